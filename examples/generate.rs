@@ -1,0 +1,2 @@
+//! Generates a thousand events.
+fn main() {}

@@ -1,0 +1,36 @@
+//! The `semilep` command line: one module for each subcommand, on the library's public API.
+
+mod options;
+mod terminal;
+
+use clap::{Parser, Subcommand};
+use semilep::{Error, Result};
+use std::process::ExitCode;
+
+/// Samples B → Dπℓν, and extracts the Dπ phase shift, the D0* pole and the scattering length
+#[derive(Parser)]
+#[command(name = "semilep", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn run(command: Command) -> Result<()> {
+    match command {}
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let Err(error) = run(cli.command) else {
+        return ExitCode::SUCCESS;
+    };
+    terminal::note(&format!("error: {error}"));
+    ExitCode::from(if matches!(error, Error::Input(_)) {
+        2
+    } else {
+        1
+    })
+}

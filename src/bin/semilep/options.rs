@@ -1,0 +1,39 @@
+//! Flags that several subcommands share.
+
+/// Reads a whole number written as `10000000`, `10_000_000` or `1e7`.
+pub fn count(text: &str) -> Result<u64, String> {
+    let digits = text.replace('_', "").to_lowercase();
+    let (mantissa, exponent) = digits.split_once('e').unwrap_or((&digits, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let fraction = fraction.trim_end_matches('0');
+    // Integer arithmetic, since f64 cannot hold every event index.
+    let exact = || {
+        let zeros = exponent
+            .parse::<u32>()
+            .ok()?
+            .checked_sub(fraction.len().try_into().ok()?)?;
+        format!("{whole}{fraction}")
+            .parse::<u64>()
+            .ok()?
+            .checked_mul(10_u64.checked_pow(zeros)?)
+    };
+    exact().ok_or_else(|| {
+        "expected a whole number below 2^64, such as 10000000, 10_000_000 or 1e7".to_owned()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::count;
+
+    #[test]
+    fn counts_are_read_exactly() {
+        for text in ["25000000", "25_000_000", "2.5e7", "25E+6", "25000000.0"] {
+            assert_eq!(count(text), Ok(25_000_000));
+        }
+        assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
+        for text in ["", "-1", "1.5", "1e-2", "1e20", "nan", "1,000"] {
+            assert!(count(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The one error type of the library.
+
+use std::path::{Path, PathBuf};
+
+/// A result whose error is this library's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument, model or input file is invalid. The message names it and the cause.
+    #[error("{0}")]
+    Input(String),
+    /// A file could not be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Write {
+        /// The file that was to be written.
+        path: PathBuf,
+        /// What the system or the format's library reported.
+        cause: String,
+    },
+    /// No usable GPU was found, or it failed during a run.
+    #[error("{0}")]
+    Device(String),
+    /// A computation could not be completed correctly.
+    #[error("{0}")]
+    Computation(String),
+    /// The [`Observer`](crate::Observer) asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    pub(crate) fn input(message: impl Into<String>) -> Self {
+        Self::Input(message.into())
+    }
+
+    /// An input file is unreadable or its content is invalid.
+    pub(crate) fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::Input(format!("{}: {cause}", path.display()))
+    }
+
+    pub(crate) fn write(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::Write {
+            path: path.to_owned(),
+            cause: cause.to_string(),
+        }
+    }
+}
+
+/// "; did you mean `x`?" for the candidate closest to `given`, or nothing if none is close.
+pub(crate) fn suggestion<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    let given = given.to_lowercase();
+    let similarity = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let last_part = candidate.rsplit('.').next().unwrap_or_default();
+        let whole = strsim::normalized_damerau_levenshtein(&given, &candidate);
+        whole.max(0.9 * strsim::normalized_damerau_levenshtein(&given, last_part))
+    };
+    candidates
+        .into_iter()
+        .map(|candidate| (similarity(candidate), candidate))
+        .filter(|(score, _)| *score >= 0.5)
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map_or_else(String::new, |(_, best)| format!("; did you mean `{best}`?"))
+}

@@ -1,0 +1,123 @@
+//! One event, and columns of them.
+
+use crate::error::{Error, Result};
+
+/// The five variables of one decay, in the conventions of `docs/conventions.md`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Event {
+    /// The squared mass of the lepton pair, in GeV².
+    pub q2: f64,
+    /// The Dπ mass, in GeV.
+    pub m_dpi: f64,
+    /// The D in the Dπ frame, from the direction of flight of the Dπ system.
+    pub cos_theta: f64,
+    /// The charged lepton in the ℓν frame, from the direction of flight of the ℓν system.
+    pub cos_theta_l: f64,
+    /// The angle between the decay planes in [0, 2π), already flipped for ℓ⁺.
+    pub chi: f64,
+}
+
+/// Events in memory, with or without weights.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Events {
+    events: Vec<Event>,
+    weights: Option<Vec<f64>>,
+}
+
+impl Events {
+    /// Gives each event a weight, which may be negative.
+    pub fn with_weights(mut self, weights: Vec<f64>) -> Result<Self> {
+        if weights.len() != self.len() {
+            return Err(Error::input(format!(
+                "{} weights for {} events",
+                weights.len(),
+                self.len()
+            )));
+        }
+        if let Some(row) = weights.iter().position(|weight| !weight.is_finite()) {
+            return Err(Error::input(format!(
+                "the weight of event {row} is {}",
+                weights[row]
+            )));
+        }
+        self.weights = Some(weights);
+        Ok(self)
+    }
+
+    /// The number of events.
+    pub fn len(&self) -> usize {
+        self.events.len()
+    }
+
+    /// Whether there are no events.
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    /// The events, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Event> + Clone + '_ {
+        self.events.iter().copied()
+    }
+
+    /// The weights, if there are any.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    pub(crate) fn as_slice(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// Each event with its weight, which is one if there are none.
+    pub(crate) fn weighted(&self) -> impl Iterator<Item = (Event, f64)> + Clone + '_ {
+        let weights = self.weights.iter().flatten().copied();
+        self.iter().zip(weights.chain(std::iter::repeat(1.0)))
+    }
+}
+
+impl FromIterator<Event> for Events {
+    fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
+        Self {
+            events: events.into_iter().collect(),
+            weights: None,
+        }
+    }
+}
+
+/// Consecutive generated events, as columns in the precision that the samplers have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct SampleBlock {
+    pub(crate) q2: Vec<f32>,
+    pub(crate) m_dpi: Vec<f64>,
+    pub(crate) cos_theta: Vec<f32>,
+    pub(crate) cos_theta_l: Vec<f32>,
+    pub(crate) chi: Vec<f32>,
+}
+
+impl SampleBlock {
+    pub(crate) fn len(&self) -> usize {
+        self.q2.len()
+    }
+
+    pub(crate) fn resize(&mut self, events: usize) {
+        self.m_dpi.resize(events, 0.0);
+        for column in [
+            &mut self.q2,
+            &mut self.cos_theta,
+            &mut self.cos_theta_l,
+            &mut self.chi,
+        ] {
+            column.resize(events, 0.0);
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Event> + '_ {
+        (0..self.len()).map(|row| Event {
+            q2: self.q2[row].into(),
+            m_dpi: self.m_dpi[row],
+            cos_theta: self.cos_theta[row].into(),
+            cos_theta_l: self.cos_theta_l[row].into(),
+            chi: self.chi[row].into(),
+        })
+    }
+}

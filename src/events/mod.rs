@@ -1,0 +1,11 @@
+//! Events, mass bins and sign cells.
+
+mod bins;
+mod cells;
+mod columns;
+
+pub use bins::MassBins;
+pub use cells::CellCounts;
+pub(crate) use cells::{CELLS_PER_BIN, sign_cell};
+pub(crate) use columns::SampleBlock;
+pub use columns::{Event, Events};

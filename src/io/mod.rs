@@ -1,0 +1,3 @@
+//! Files: one module for each format, and the safe way to write any of them.
+
+pub(crate) mod output;

@@ -1,0 +1,15 @@
+//! Samples B → Dπℓν on GPUs and CPUs, and turns events into the Dπ phase shift, the D0* pole and
+//! the scattering length.
+
+mod error;
+mod math;
+mod observer;
+mod rng;
+
+mod events;
+
+mod io;
+
+pub use error::{Error, Result};
+pub use events::{CellCounts, Event, Events, MassBins};
+pub use observer::Observer;

@@ -1,0 +1,3 @@
+//! Numerical tools that know no physics.
+
+pub(crate) mod quadrature;

@@ -1,0 +1,39 @@
+//! How a long computation reports to its caller, and is stopped by it.
+
+use crate::error::{Error, Result};
+
+/// Receives progress and warnings, and can stop a computation. Every method has a silent default.
+///
+/// The methods may be called from any thread.
+pub trait Observer: Send + Sync {
+    /// `done` of `total` units of `task` (such as "events" or "toys") are finished.
+    fn progress(&self, task: &str, done: u64, total: u64) {
+        let _ = (task, done, total);
+    }
+
+    /// Something that the user should know, although the computation goes on.
+    fn warning(&self, message: &str) {
+        let _ = message;
+    }
+
+    /// Polled between batches of work. `true` ends the computation with [`Error::Interrupted`].
+    fn should_stop(&self) -> bool {
+        false
+    }
+}
+
+/// The observer that ignores everything.
+pub(crate) struct Silent;
+
+impl Observer for Silent {}
+
+impl dyn Observer + '_ {
+    /// Reports progress, and fails if the observer wants to stop.
+    pub(crate) fn step(&self, task: &str, done: u64, total: u64) -> Result<()> {
+        self.progress(task, done, total);
+        if self.should_stop() {
+            return Err(Error::Interrupted);
+        }
+        Ok(())
+    }
+}

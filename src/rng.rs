@@ -1,0 +1,181 @@
+//! Counter-based random numbers: Threefry4x32-20 (Salmon et al., SC11, doi:10.1145/2063384.2063405).
+//!
+//! `shaders/rng.wgsl` is the twin of this file. The key holds the seed and a [`Purpose`], and the
+//! counter says which event, toy or replica a block belongs to, so no state is ever shared.
+
+use std::convert::Infallible;
+
+/// What a stream is used for. Different purposes give independent streams for one seed.
+///
+/// The numbers are part of every result: never reuse or change one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Events = 0,
+    ToyEvents = 1,
+    BootstrapWeights = 2,
+    BootstrapPicks = 3,
+    ReplicaSizes = 4,
+    CellReplicas = 5,
+    ToySizes = 6,
+    CellToys = 7,
+    Calibration = 8,
+    Orientation = 9,
+    Detector = 10,
+    Normalisation = 11,
+}
+
+/// The key of a seed's stream for one purpose.
+pub(crate) fn key(seed: u64, purpose: Purpose) -> [u32; 4] {
+    [seed as u32, (seed >> 32) as u32, purpose as u32, 0]
+}
+
+/// Four random words. Straight-line code, so that a loop over counters vectorises.
+#[inline(always)]
+pub(crate) fn threefry(counter: [u32; 4], key: [u32; 4]) -> [u32; 4] {
+    let [k0, k1, k2, k3] = key;
+    let k4 = 0x1BD1_1BDA ^ k0 ^ k1 ^ k2 ^ k3;
+    let mut x = inject(counter, [k0, k1, k2, k3], 0);
+    x = inject(rounds(x, EVEN_ROTATIONS), [k1, k2, k3, k4], 1);
+    x = inject(rounds(x, ODD_ROTATIONS), [k2, k3, k4, k0], 2);
+    x = inject(rounds(x, EVEN_ROTATIONS), [k3, k4, k0, k1], 3);
+    x = inject(rounds(x, ODD_ROTATIONS), [k4, k0, k1, k2], 4);
+    inject(rounds(x, EVEN_ROTATIONS), [k0, k1, k2, k3], 5)
+}
+
+const EVEN_ROTATIONS: [u32; 8] = [10, 26, 11, 21, 13, 27, 23, 5];
+const ODD_ROTATIONS: [u32; 8] = [6, 20, 17, 11, 25, 10, 18, 20];
+
+#[inline(always)]
+fn rounds(x: [u32; 4], r: [u32; 8]) -> [u32; 4] {
+    mix(
+        mix(mix(mix(x, r[0], r[1]), r[2], r[3]), r[4], r[5]),
+        r[6],
+        r[7],
+    )
+}
+
+/// One round, including the exchange of words 1 and 3.
+#[inline(always)]
+fn mix(x: [u32; 4], first: u32, second: u32) -> [u32; 4] {
+    let a = x[0].wrapping_add(x[1]);
+    let c = x[2].wrapping_add(x[3]);
+    [
+        a,
+        x[3].rotate_left(second) ^ c,
+        c,
+        x[1].rotate_left(first) ^ a,
+    ]
+}
+
+#[inline(always)]
+fn inject(x: [u32; 4], key: [u32; 4], step: u32) -> [u32; 4] {
+    [
+        x[0].wrapping_add(key[0]),
+        x[1].wrapping_add(key[1]),
+        x[2].wrapping_add(key[2]),
+        x[3].wrapping_add(key[3].wrapping_add(step)),
+    ]
+}
+
+/// A sequential stream for the host, usable with `rand` and `rand_distr`.
+///
+/// It is a pure function of the seed, the purpose, an index (of a toy, say) and a branch.
+#[derive(Clone, Debug)]
+pub(crate) struct Stream {
+    key: [u32; 4],
+    index: u64,
+    next_block: u64,
+    words: [u32; 4],
+    used: usize,
+}
+
+impl Stream {
+    pub(crate) fn new(seed: u64, purpose: Purpose, index: u64) -> Self {
+        Self::branched(seed, purpose, index, 0)
+    }
+
+    /// One of 2³² independent streams for the same index.
+    pub(crate) fn branched(seed: u64, purpose: Purpose, index: u64, branch: u32) -> Self {
+        let mut key = key(seed, purpose);
+        key[3] = branch;
+        Self {
+            key,
+            index,
+            next_block: 0,
+            words: [0; 4],
+            used: 4,
+        }
+    }
+
+    #[inline]
+    fn word(&mut self) -> u32 {
+        if self.used >= 4 {
+            let (index, block) = (self.index, self.next_block);
+            let counter = [index, index >> 32, block, block >> 32].map(|part| part as u32);
+            self.words = threefry(counter, self.key);
+            self.next_block = block.wrapping_add(1);
+            self.used = 0;
+        }
+        self.used += 1;
+        self.words[self.used - 1]
+    }
+}
+
+impl rand::TryRng for Stream {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok(self.word())
+    }
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(u64::from(self.word()) | u64::from(self.word()) << 32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        for part in bytes.chunks_mut(4) {
+            part.copy_from_slice(&self.word().to_le_bytes()[..part.len()]);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::Rng;
+
+    #[test]
+    fn threefry_gives_the_known_answers_of_random123() {
+        let answers: Vec<Vec<u32>> = include_str!("../tests/reference/rng_known_answers.txt")
+            .lines()
+            .filter_map(|line| line.strip_prefix("threefry4x32 20"))
+            .map(|line| {
+                line.split_whitespace()
+                    .map(|word| u32::from_str_radix(word, 16).unwrap())
+                    .collect()
+            })
+            .collect();
+        assert_eq!(answers.len(), 3);
+        for words in answers {
+            let four = |at: usize| <[u32; 4]>::try_from(&words[at..at + 4]).unwrap();
+            assert_eq!(threefry(four(0), four(4)), four(8));
+        }
+    }
+
+    #[test]
+    fn streams_differ_in_every_part_of_their_name() {
+        let mut first_words = [
+            Stream::new(1, Purpose::CellToys, 1),
+            Stream::new(1 + (1 << 32), Purpose::CellToys, 1),
+            Stream::new(1, Purpose::ToySizes, 1),
+            Stream::new(1, Purpose::CellToys, 1 + (1 << 32)),
+            Stream::branched(1, Purpose::CellToys, 1, 1),
+        ]
+        .map(|mut stream| stream.next_u64());
+        first_words.sort_unstable();
+        assert!(first_words.windows(2).all(|pair| pair[0] != pair[1]));
+    }
+}

@@ -5,11 +5,14 @@ mod error;
 mod math;
 mod observer;
 mod rng;
+mod table;
 
 mod events;
 
 mod io;
+mod plot;
 
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use observer::Observer;
+pub use plot::report::check_report_folder;

@@ -1,0 +1,138 @@
+//! Panels on a page.
+
+use super::legend::Legend;
+use super::panel::{LEFT_MARGIN, RIGHT_MARGIN};
+use super::{Panel, Rect};
+
+const FONTS: &str = "'Times New Roman', Times, 'Liberation Serif', 'STIX Two Text', serif";
+
+/// One panel, or several in rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Figure {
+    panels: Vec<Panel>,
+    columns: usize,
+    panel_size: (f64, f64),
+    shared_legend: bool,
+}
+
+impl Figure {
+    /// A figure for one column of a journal.
+    pub(crate) fn single(panel: Panel) -> Self {
+        Self {
+            panel_size: (520.0, 390.0),
+            ..Self::grid(1, [panel])
+        }
+    }
+
+    /// Panels in rows of `columns`.
+    pub(crate) fn grid(columns: usize, panels: impl IntoIterator<Item = Panel>) -> Self {
+        let panels: Vec<_> = panels.into_iter().collect();
+        let columns = columns.min(panels.len()).max(1);
+        let panel_size = if columns > 2 {
+            (320.0, 260.0)
+        } else {
+            (420.0, 300.0)
+        };
+        Self {
+            panels,
+            columns,
+            panel_size,
+            shared_legend: false,
+        }
+    }
+
+    /// One legend above all panels. A legend that finds no free place in its panel goes there anyway.
+    pub(crate) fn shared_legend(self) -> Self {
+        Self {
+            shared_legend: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn to_svg(&self) -> String {
+        let (width, height) = self.panel_size;
+        let (mut panels, mut unexplained) = (String::new(), Vec::new());
+        for (i, panel) in self.panels.iter().enumerate() {
+            let (left, top) = (
+                width * (i % self.columns) as f64,
+                height * (i / self.columns) as f64,
+            );
+            let drawn = panel.draw(
+                &Rect {
+                    left,
+                    top,
+                    width,
+                    height,
+                },
+                !self.shared_legend,
+            );
+            panels += &drawn.svg;
+            if !drawn.has_legend {
+                unexplained.extend(&panel.series);
+            }
+        }
+        let page_width = width * self.columns as f64;
+        let (legend, above) =
+            Legend::of(unexplained).across(LEFT_MARGIN, page_width - RIGHT_MARGIN);
+        let page_height = above + height * self.panels.len().div_ceil(self.columns).max(1) as f64;
+        format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{page_width}\" height=\"{page_height}\" \
+             viewBox=\"0 0 {page_width} {page_height}\" font-family=\"{FONTS}\" stroke-linejoin=\"round\">\n\
+             <rect width=\"{page_width}\" height=\"{page_height}\" fill=\"#fff\"/>\n\
+             {legend}<g transform=\"translate(0 {above})\">\n{panels}</g>\n</svg>\n"
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Axis, Series};
+    use super::*;
+
+    #[test]
+    fn no_data_puts_a_non_number_on_the_page() {
+        let values = [
+            f64::NAN,
+            f64::INFINITY,
+            f64::NEG_INFINITY,
+            f64::MAX,
+            f64::MIN_POSITIVE,
+            0.0,
+            -1.0,
+            2.0,
+        ];
+        for (a, b) in values.iter().flat_map(|a| values.map(|b| (*a, b))) {
+            for axis in [
+                Axis::linear("x"),
+                Axis::log("x"),
+                Axis::linear("x").range(a, b),
+                Axis::log("x").starting_at(b),
+            ] {
+                let panel = Panel::new(axis.clone(), axis).with_all([
+                    Series::curve([]),
+                    Series::contour([(a, b), (b, a)]).filled().label("c"),
+                    Series::band([(a, b, a), (b, a, b)]),
+                    Series::steps(&[a, b], [a]),
+                    Series::measurements([(a, b, a)]),
+                ]);
+                let svg = Figure::single(panel).to_svg();
+                assert!(
+                    !svg.contains("NaN") && !svg.contains("inf") && svg.len() < 100_000,
+                    "{a} {b}\n{svg}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_legend_leaves_a_panel_that_is_full() {
+        let moved = |top: f64| {
+            let axis = Axis::linear("").range(0.0, 1.0);
+            let band = Series::band([(0.0, 0.0, top), (1.0, 0.0, top)]).label("band");
+            !Figure::single(Panel::new(axis.clone(), axis).with(band))
+                .to_svg()
+                .contains("translate(0 0)")
+        };
+        assert_eq!([moved(0.5), moved(1.0)], [false, true]);
+    }
+}

@@ -1,0 +1,4 @@
+//! Figures and reports: the drawing layer in `canvas`, and one file for each figure.
+
+pub(crate) mod canvas;
+pub(crate) mod report;

@@ -1,3 +1,19 @@
-//! Files: one module for each format, and the safe way to write any of them.
+//! Tables in files: one module for each format, and the safe way to write any of them.
+//! Nothing here knows any physics.
 
+pub(crate) mod column;
 pub(crate) mod output;
+pub(crate) mod provenance;
+pub(crate) mod shards;
+pub(crate) mod small_table;
+pub(crate) mod table;
+pub(crate) mod writer;
+
+mod guard;
+mod hdf5;
+mod parquet;
+mod root;
+mod text;
+
+#[cfg(test)]
+mod tests;

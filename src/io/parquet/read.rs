@@ -1,0 +1,195 @@
+//! Reads the flat columns of a Parquet file, a batch at a time however large its row groups are.
+
+use crate::error::Result;
+use crate::io::column::{Attribute, Column, Kind};
+use crate::io::guard::guarded;
+use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table};
+use parquet::basic::{ConvertedType, Type as Physical};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::{ByteArray, DataType};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{KeyValue, ParquetMetaData};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+const FORMAT: &str = "Parquet";
+
+type ParquetResult<T> = std::result::Result<T, ParquetError>;
+
+struct ParquetSource {
+    path: PathBuf,
+    reader: SerializedFileReader<File>,
+}
+
+pub(in crate::io) fn open(path: &Path) -> Result<Table> {
+    guarded(path, FORMAT, || {
+        let reader = SerializedFileReader::new(File::open(path)?)?;
+        let metadata = reader.metadata();
+        let columns = metadata.file_metadata().schema_descr().num_columns();
+        let fields = (0..columns).map(|at| field(metadata, at)).collect();
+        let pairs = metadata.file_metadata().key_value_metadata();
+        let attributes = pairs.into_iter().flatten().filter_map(attribute).collect();
+        let source = ParquetSource {
+            path: path.to_owned(),
+            reader,
+        };
+        ParquetResult::Ok(Table::new(path, fields, attributes, source))
+    })
+}
+
+/// Parquet stores only text. What is spelt exactly as we spell a number is one.
+fn attribute(pair: &KeyValue) -> Option<(String, Attribute)> {
+    let text = pair.value.as_deref()?;
+    let numbers = [
+        text.parse().ok().map(Attribute::Integer),
+        text.parse().ok().map(Attribute::Number),
+    ];
+    let number = numbers
+        .into_iter()
+        .flatten()
+        .find(|number| number.to_string() == text);
+    Some((pair.key.clone(), number.unwrap_or_else(|| text.into())))
+}
+
+fn field(metadata: &ParquetMetaData, at: usize) -> Field {
+    let column = metadata.file_metadata().schema_descr().column(at);
+    let has_nulls = column.max_def_level() > 0
+        && metadata.row_groups().iter().any(|group| {
+            let statistics = group.column(at).statistics();
+            statistics
+                .and_then(|found| found.null_count_opt())
+                .is_some_and(|nulls| nulls > 0)
+        });
+    let kind = match (column.physical_type(), column.converted_type()) {
+        _ if column.max_rep_level() > 0 => {
+            Err("holds lists, not one number in each row".to_owned())
+        }
+        (_, ConvertedType::DECIMAL) => {
+            Err("holds fixed-point decimals; cast it to double".to_owned())
+        }
+        // Only a float can show a missing value.
+        (Physical::BOOLEAN | Physical::INT32 | Physical::INT64, _) if has_nulls => Ok(Kind::F64),
+        (Physical::BOOLEAN, _) => Ok(Kind::Bool),
+        (Physical::INT32, ConvertedType::UINT_32) => Ok(Kind::I64),
+        (Physical::INT32, _) => Ok(Kind::I32),
+        (Physical::INT64, ConvertedType::UINT_64) => Ok(Kind::U64),
+        (Physical::INT64, _) => Ok(Kind::I64),
+        (Physical::FLOAT, _) => Ok(Kind::F32),
+        (Physical::DOUBLE, _) => Ok(Kind::F64),
+        (Physical::BYTE_ARRAY, ConvertedType::UTF8) => Ok(Kind::Text),
+        (other, _) => Err(format!("has the unsupported type {other}")),
+    };
+    // The leaf of a list has a name of the format's own.
+    let name = match column.path().parts() {
+        [list, ..] if column.max_rep_level() > 0 => list.clone(),
+        parts => parts.join("."),
+    };
+    Field { name, kind }
+}
+
+/// The next `rows` values of one column.
+struct Request {
+    rows: usize,
+    /// The definition level of a value that is present.
+    present: i16,
+}
+
+impl Request {
+    /// `missing` stands in for a null, where the type has such a value.
+    fn read<T: DataType, V: Clone>(
+        &self,
+        reader: &mut ColumnReaderImpl<T>,
+        missing: Option<V>,
+        convert: impl Fn(T::T) -> V,
+    ) -> ParquetResult<Vec<V>> {
+        let (mut levels, mut values) = (Vec::new(), Vec::new());
+        let (rows, ..) = reader.read_records(self.rows, Some(&mut levels), None, &mut values)?;
+        let mut values = values.into_iter().map(convert);
+        let filled: Option<Vec<V>> = if values.len() == rows {
+            Some(values.collect())
+        } else {
+            let value = |level: &i16| {
+                if *level == self.present {
+                    values.next()
+                } else {
+                    missing.clone()
+                }
+            };
+            levels.iter().map(value).collect()
+        };
+        let cause = "a column is short, or has nulls that its statistics do not declare";
+        filled
+            .filter(|values| values.len() == self.rows)
+            .ok_or_else(|| ParquetError::General(cause.to_owned()))
+    }
+
+    fn column(&self, reader: &mut ColumnReader, kind: Kind) -> ParquetResult<Column<'static>> {
+        use ColumnReader::*;
+        let nan = Some(f64::NAN);
+        Ok(match (reader, kind) {
+            (BoolColumnReader(from), Kind::Bool) => self.read(from, None, |flag| flag)?.into(),
+            (BoolColumnReader(from), _) => self.read(from, nan, f64::from)?.into(),
+            (Int32ColumnReader(from), Kind::I32) => self.read(from, None, |value| value)?.into(),
+            (Int32ColumnReader(from), Kind::I64) => {
+                self.read(from, None, |bits| i64::from(bits as u32))?.into()
+            }
+            (Int32ColumnReader(from), _) => self.read(from, nan, f64::from)?.into(),
+            (Int64ColumnReader(from), Kind::I64) => self.read(from, None, |value| value)?.into(),
+            (Int64ColumnReader(from), Kind::U64) => {
+                self.read(from, None, |bits| bits as u64)?.into()
+            }
+            (Int64ColumnReader(from), _) => self.read(from, nan, |value| value as f64)?.into(),
+            (FloatColumnReader(from), _) => self.read(from, Some(f32::NAN), |value| value)?.into(),
+            (DoubleColumnReader(from), _) => self.read(from, nan, |value| value)?.into(),
+            (ByteArrayColumnReader(from), _) => {
+                let text = |bytes: ByteArray| String::from_utf8_lossy(bytes.data()).into_owned();
+                self.read(from, Some(String::new()), text)?.into()
+            }
+            _ => return Err(ParquetError::NYI("the type of a column".to_owned())),
+        })
+    }
+}
+
+impl Source for ParquetSource {
+    fn scan(
+        &self,
+        fields: &[Field],
+        wanted: &[usize],
+        each: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let schema = self.reader.metadata().file_metadata().schema_descr();
+        let mut first_row = 0;
+        for group in 0..self.reader.num_row_groups() {
+            let (mut left, mut readers) = guarded(&self.path, FORMAT, || {
+                let group = self.reader.get_row_group(group)?;
+                let readers = wanted.iter().map(|&at| group.get_column_reader(at));
+                let rows = usize::try_from(group.metadata().num_rows())?;
+                ParquetResult::Ok((rows, readers.collect::<ParquetResult<Vec<_>>>()?))
+            })?;
+            while left > 0 && !wanted.is_empty() {
+                let rows = left.min(BATCH_ROWS);
+                let read = |(reader, &at): (&mut ColumnReader, &usize)| {
+                    let present = schema.column(at).max_def_level();
+                    Request { rows, present }
+                        .column(reader, fields[at].kind.clone().unwrap_or(Kind::F64))
+                };
+                let columns = guarded(&self.path, FORMAT, || {
+                    readers
+                        .iter_mut()
+                        .zip(wanted)
+                        .map(read)
+                        .collect::<ParquetResult<_>>()
+                })?;
+                each(Batch::new(first_row, columns))?;
+                first_row += rows as u64;
+                left -= rows;
+            }
+        }
+        Ok(())
+    }
+
+    fn rows(&self) -> u64 {
+        self.reader.metadata().file_metadata().num_rows().max(0) as u64
+    }
+}

@@ -1,0 +1,230 @@
+//! Checks that files are shards of one run of events or toys, and joins them.
+
+use super::column::Attribute;
+use super::provenance::{Content, Provenance, Run};
+use super::table::Table;
+use super::writer::{Schema, TableWriter};
+use crate::error::{Error, Result};
+use crate::observer::Observer;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// Files that together hold one unbroken range of events or toys.
+pub(crate) struct Shards {
+    /// In order of their first index.
+    pub(crate) paths: Vec<PathBuf>,
+    /// That of the whole range.
+    pub(crate) provenance: Provenance,
+    pub(crate) schema: Schema,
+}
+
+struct Shard {
+    path: PathBuf,
+    provenance: Provenance,
+    schema: Schema,
+}
+
+impl Shard {
+    /// Closes the file again, since there may be more shards than a process can hold open.
+    fn inspect(path: &Path) -> Result<Self> {
+        let table = open_ours(path)?;
+        let provenance = Provenance::of(&table)?.ok_or_else(|| {
+            table.error(
+                "is not an HDF5 or Parquet file from `generate` or `toys`, so it has no range to merge by",
+            )
+        })?;
+        let (range, rows) = (provenance.range(), provenance.content.name());
+        if table.rows() != range.end - range.start {
+            return Err(table.error(format!(
+                "has {} rows, but its attributes promise {} {rows}",
+                table.rows(),
+                range.end - range.start
+            )));
+        }
+        let column = |field: &super::table::Field| match &field.kind {
+            Ok(kind) => Ok((field.name.clone(), *kind)),
+            Err(cause) => Err(table.error(format!("column `{}` {cause}", field.name))),
+        };
+        let schema = table.fields().iter().map(column).collect::<Result<_>>()?;
+        Ok(Self {
+            path: path.to_owned(),
+            provenance,
+            schema,
+        })
+    }
+
+    /// Why `next`, which starts no earlier, cannot follow this shard.
+    fn conflict(&self, next: &Self) -> Option<String> {
+        let names = |schema: &Schema| -> BTreeSet<String> {
+            schema
+                .iter()
+                .map(|(name, kind)| format!("{name} ({kind:?})"))
+                .collect()
+        };
+        let (ours, theirs) = (names(&self.schema), names(&next.schema));
+        let (end, after) = (self.provenance.range().end, next.provenance.range());
+        let rows = self.provenance.content.name();
+        difference(&self.provenance, &next.provenance).or_else(|| {
+            if let Some(column) = ours.symmetric_difference(&theirs).next() {
+                Some(format!("have different columns: only one has {column}"))
+            } else if after.start < end {
+                Some(format!(
+                    "overlap: both hold {rows} {} to {}",
+                    after.start,
+                    end.min(after.end).max(1) - 1
+                ))
+            } else if after.start > end {
+                Some(format!(
+                    "leave a gap: {rows} {end} to {} are missing",
+                    after.start - 1
+                ))
+            } else {
+                None
+            }
+        })
+    }
+}
+
+fn open_ours(path: &Path) -> Result<Table> {
+    Table::open(path, None, &["q2", "m_dpi"])
+}
+
+/// How two files differ in anything but their range, backend and release, worded to follow "A and B".
+pub(crate) fn difference(a: &Provenance, b: &Provenance) -> Option<String> {
+    if a.content != b.content {
+        return Some(format!(
+            "hold {} and {}",
+            a.content.name(),
+            b.content.name()
+        ));
+    }
+    if let Some(keys) = model_difference(&a.model, &b.model) {
+        return Some(format!("have different models: {keys}"));
+    }
+    if a.seed != b.seed {
+        return Some(format!("have different seeds: {} and {}", a.seed, b.seed));
+    }
+    let texts = |provenance: &Provenance| {
+        let text = |(name, value): (&String, &Attribute)| (name.clone(), value.to_string());
+        provenance.settings.iter().map(text).collect()
+    };
+    unequal_values(&texts(a), &texts(b)).map(|keys| format!("have different settings: {keys}"))
+}
+
+/// The keys in which two model files differ, whatever their layout and comments.
+pub(crate) fn model_difference(a: &str, b: &str) -> Option<String> {
+    fn flatten(prefix: &str, table: &toml::Table, into: &mut BTreeMap<String, String>) {
+        for (key, value) in table {
+            match value {
+                toml::Value::Table(inner) => flatten(&format!("{prefix}{key}."), inner, into),
+                other => drop(into.insert(format!("{prefix}{key}"), other.to_string())),
+            }
+        }
+    }
+    let keys = |text: &str| {
+        let mut keys = BTreeMap::new();
+        match text.parse() {
+            Ok(table) => flatten("", &table, &mut keys),
+            Err(_) => drop(keys.insert("model".to_owned(), text.to_owned())),
+        }
+        keys
+    };
+    (a != b)
+        .then(|| unequal_values(&keys(a), &keys(b)))
+        .flatten()
+}
+
+fn unequal_values(a: &BTreeMap<String, String>, b: &BTreeMap<String, String>) -> Option<String> {
+    let shown = |value: Option<&String>| {
+        value.map_or_else(|| "unset".to_owned(), |text| super::table::excerpt(text))
+    };
+    let keys: BTreeSet<&String> = a.keys().chain(b.keys()).collect();
+    let unequal: Vec<String> = keys
+        .into_iter()
+        .filter(|key| a.get(*key) != b.get(*key))
+        .take(4)
+        .map(|key| format!("`{key}` is {} and {}", shown(a.get(key)), shown(b.get(key))))
+        .collect();
+    (!unequal.is_empty()).then(|| unequal.join(", "))
+}
+
+impl Shards {
+    /// Takes files in any order. Refuses overlaps, gaps, and differing models, seeds, settings or columns.
+    pub(crate) fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let mut shards = paths
+            .iter()
+            .map(|path| Shard::inspect(path.as_ref()))
+            .collect::<Result<Vec<_>>>()?;
+        shards.sort_by_key(|shard| (shard.provenance.range().start, shard.provenance.range().end));
+        for pair in shards.windows(2) {
+            if let Some(conflict) = pair[0].conflict(&pair[1]) {
+                let [a, b] = [0, 1].map(|at| pair[at].path.display());
+                return Err(Error::input(format!("{a} and {b} {conflict}")));
+            }
+        }
+        let first = shards
+            .first()
+            .ok_or_else(|| Error::input("there are no files to merge"))?;
+        let mut runs: Vec<Run> = Vec::new();
+        for run in shards.iter().flat_map(|shard| &shard.provenance.runs) {
+            let origin = |run: &Run| {
+                (
+                    run.backend.clone(),
+                    run.device.clone(),
+                    run.program_version.clone(),
+                )
+            };
+            match runs.last_mut() {
+                Some(last) if origin(last) == origin(run) => {
+                    last.count = last.count.saturating_add(run.count)
+                }
+                _ => runs.push(run.clone()),
+            }
+        }
+        Ok(Self {
+            provenance: Provenance {
+                runs,
+                ..first.provenance.clone()
+            },
+            schema: first.schema.clone(),
+            paths: shards.into_iter().map(|shard| shard.path).collect(),
+        })
+    }
+
+    pub(crate) fn content(&self) -> Content {
+        self.provenance.content
+    }
+
+    /// Copies all rows, in order, into one file.
+    pub(crate) fn join(
+        &self,
+        output: &Path,
+        overwrite: bool,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let (range, name) = (self.provenance.range(), self.content().name());
+        let (mut done, total) = (0, range.end - range.start);
+        let mut writer = TableWriter::create(output, overwrite, name, &self.schema, Some(total))?;
+        for path in &self.paths {
+            let table = open_ours(path)?;
+            let position = |(name, kind): &(String, _)| {
+                let found = table
+                    .fields()
+                    .iter()
+                    .position(|field| field.name == *name && field.kind == Ok(*kind));
+                found.ok_or_else(|| table.error("changed while it was being merged"))
+            };
+            let wanted = self
+                .schema
+                .iter()
+                .map(position)
+                .collect::<Result<Vec<_>>>()?;
+            table.scan(&wanted, |batch| {
+                writer.append(&batch.columns)?;
+                done += batch.len() as u64;
+                observer.step(name, done, total)
+            })?;
+        }
+        writer.finish(&self.provenance.to_attributes())
+    }
+}

@@ -1,0 +1,95 @@
+//! A short table of numbers, such as a spectrum or a list of phases, read whole.
+
+use super::table::{Batch, Table};
+use crate::error::{Error, Result};
+use std::fmt::Display;
+use std::path::Path;
+
+const MAX_CELLS: usize = 5_000_000;
+
+/// A table in memory, from any input format, whose errors name the file, the line and the cause.
+pub(crate) struct SmallTable {
+    table: Table,
+    /// The positions in the file of the columns that were read.
+    read: Vec<usize>,
+    batches: Vec<Batch>,
+}
+
+impl SmallTable {
+    /// Reads a table of at least one row. The names in `expected` tell the header from titles above it.
+    pub(crate) fn read(path: &Path, expected: &[&str]) -> Result<Self> {
+        Self::of(Table::open(path, None, expected)?)
+    }
+
+    pub(crate) fn of(table: Table) -> Result<Self> {
+        let readable = |at: &usize| table.fields()[*at].kind.is_ok();
+        let read: Vec<usize> = (0..table.fields().len()).filter(readable).collect();
+        let (mut batches, mut cells) = (Vec::new(), 0);
+        table.scan(&read, |batch| {
+            cells += batch.len() * read.len();
+            if cells > MAX_CELLS {
+                return Err(table.error(format!(
+                    "has more than {MAX_CELLS} cells, the limit for a table of this kind"
+                )));
+            }
+            batches.push(batch);
+            Ok(())
+        })?;
+        if cells == 0 {
+            return Err(table.error(format!("has no rows of data ({})", table.column_list())));
+        }
+        Ok(Self {
+            table,
+            read,
+            batches,
+        })
+    }
+
+    /// The column `name`, in any letter case. Every value is finite.
+    pub(crate) fn numbers(&self, name: &str) -> Result<Vec<f64>> {
+        let position = self.table.require(name)?;
+        let column = self.read.partition_point(|&other| other < position);
+        let mut numbers = Vec::new();
+        for batch in &self.batches {
+            let values = batch.columns[column].numbers();
+            if let Some(row) = values.iter().position(|value| !value.is_finite()) {
+                let fault = batch.fault(row, column, values[row]);
+                return Err(self.error_in_row(numbers.len() + row, format!("`{name}` {fault}")));
+            }
+            numbers.extend_from_slice(&values);
+        }
+        Ok(numbers)
+    }
+
+    /// As [`Self::numbers`], for a column that may be absent.
+    pub(crate) fn optional(&self, name: &str) -> Result<Option<Vec<f64>>> {
+        self.table
+            .find(name)?
+            .map(|_| self.numbers(name))
+            .transpose()
+    }
+
+    /// The first of `names`, which are spellings of one column, that the table has.
+    pub(crate) fn any_of(&self, names: &[&str]) -> Result<Vec<f64>> {
+        for name in names {
+            if let Some(numbers) = self.optional(name)? {
+                return Ok(numbers);
+            }
+        }
+        self.numbers(names.first().unwrap_or(&""))
+    }
+
+    pub(crate) fn error(&self, cause: impl Display) -> Error {
+        self.table.error(cause)
+    }
+
+    /// An error about the row with index `row`, counted from zero.
+    pub(crate) fn error_in_row(&self, row: usize, cause: impl Display) -> Error {
+        let holder = self
+            .batches
+            .iter()
+            .rfind(|batch| batch.first_row <= row as u64);
+        let place = holder.map(|batch| batch.place(row - batch.first_row as usize));
+        self.error(format!("{}: {cause}", place.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,315 @@
+//! A table in any input format, read in batches of rows.
+
+use super::column::{Attributes, Column, Kind};
+use super::{hdf5, parquet, root, text};
+use crate::error::{Error, Result, suggestion};
+use std::fmt::Display;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// Enough rows to hide the cost of a call, and few enough to stay in the cache.
+pub(crate) const BATCH_ROWS: usize = 1 << 14;
+const MAX_COLUMNS: usize = 20_000;
+
+/// A column's name, and its type or why it cannot be read.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Field {
+    pub(crate) name: String,
+    pub(crate) kind: std::result::Result<Kind, String>,
+}
+
+/// Consecutive rows of the columns that were asked for.
+#[derive(Debug, Default)]
+pub(crate) struct Batch {
+    pub(crate) columns: Vec<Column<'static>>,
+    /// The number of rows before this batch.
+    pub(crate) first_row: u64,
+    /// In a text file, the line of each row.
+    pub(super) lines: Vec<u64>,
+    /// What is wrong with the text cells that were read as NaN, in order of (row, column).
+    pub(super) faults: Vec<((usize, usize), String)>,
+}
+
+impl Batch {
+    pub(super) fn new(first_row: u64, columns: Vec<Column<'static>>) -> Self {
+        Self {
+            columns,
+            first_row,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.columns.first().map_or(0, Column::len)
+    }
+
+    /// Where a user finds a row of this batch in the file.
+    pub(crate) fn place(&self, row: usize) -> String {
+        let number = self.first_row + row as u64;
+        match self.lines.get(row) {
+            Some(line) => format!("line {line} (row {})", number + 1),
+            None => format!("row {} (index {number})", number + 1),
+        }
+    }
+
+    /// Why a cell that holds `value` is not a finite number, to follow the column's name.
+    pub(crate) fn fault(&self, row: usize, column: usize, value: f64) -> String {
+        match self
+            .faults
+            .binary_search_by_key(&(row, column), |fault| fault.0)
+        {
+            Ok(found) => self.faults[found].1.clone(),
+            Err(_) if value.is_nan() => "is NaN or missing".to_owned(),
+            Err(_) => "is infinite".to_owned(),
+        }
+    }
+}
+
+/// What a format's reader does.
+pub(super) trait Source {
+    /// Passes all rows of the columns at `wanted`, which are readable, to `each`.
+    fn scan(
+        &self,
+        fields: &[Field],
+        wanted: &[usize],
+        each: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Where a format has no types, finds them from the content.
+    fn infer_kinds(&self, _fields: &mut [Field], _keep: &[usize]) -> Result<()> {
+        Ok(())
+    }
+
+    /// How many rows there are, or about how many.
+    fn rows(&self) -> u64;
+}
+
+/// An open table: HDF5, Parquet, ROOT or text, told apart by content and not by name.
+pub(crate) struct Table {
+    path: PathBuf,
+    fields: Vec<Field>,
+    attributes: Attributes,
+    source: Box<dyn Source>,
+}
+
+impl Table {
+    /// `name` picks a group, compound dataset or tree. Without it, and for the header line of a
+    /// text file, the choice falls on what holds most of the `expected` column names.
+    pub(crate) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Self> {
+        let head = read_head(path)?;
+        // An HDF5 signature may follow a user block, whose size is a power of two.
+        let signature_at = |at: usize| head.get(at..at + 8) == Some(b"\x89HDF\r\n\x1a\n");
+        let table = if [0, 512, 1024, 2048].into_iter().any(signature_at) {
+            hdf5::open(path, name, expected)
+        } else if head.starts_with(b"PAR1") {
+            parquet::open(path)
+        } else if head.starts_with(b"root\0") {
+            root::open(path, name, expected)
+        } else if let Some(format) = foreign_format(&head) {
+            Err(Error::in_file(path, format!("is {format}")))
+        } else {
+            text::open(path, expected)
+        }?;
+        if table.fields.len() > MAX_COLUMNS {
+            return Err(table.error(format!("has more than {MAX_COLUMNS} columns")));
+        }
+        Ok(table)
+    }
+
+    pub(super) fn new(
+        path: &Path,
+        fields: Vec<Field>,
+        attributes: Attributes,
+        source: impl Source + 'static,
+    ) -> Self {
+        Self {
+            path: path.to_owned(),
+            fields,
+            attributes,
+            source: Box::new(source),
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    pub(crate) fn attributes(&self) -> &Attributes {
+        &self.attributes
+    }
+
+    /// The number of rows; for a text file an estimate, good enough for a progress bar.
+    pub(crate) fn rows(&self) -> u64 {
+        self.source.rows()
+    }
+
+    pub(crate) fn error(&self, cause: impl Display) -> Error {
+        Error::in_file(&self.path, cause)
+    }
+
+    /// The position of a column of numbers. Letter case and spaces for underscores do not matter,
+    /// unless they alone tell two columns apart.
+    pub(crate) fn find(&self, name: &str) -> Result<Option<usize>> {
+        let positions = |matches: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            (0..self.fields.len())
+                .filter(|&at| matches(&self.fields[at].name))
+                .collect()
+        };
+        let mut found = positions(&|other| other == name);
+        if found.is_empty() {
+            found = positions(&|other| same_name(other, name));
+        }
+        let [at] = found[..] else {
+            return match found.len() {
+                0 => Ok(None),
+                count => Err(self.error(format!("has {count} columns named `{name}`"))),
+            };
+        };
+        match &self.fields[at].kind {
+            Ok(Kind::Text) => Err(self.error(format!("column `{name}` holds text, not numbers"))),
+            Ok(_) => Ok(Some(at)),
+            Err(cause) => Err(self.error(format!("column `{name}` {cause}"))),
+        }
+    }
+
+    /// As [`Self::find`], for a column that must be there.
+    pub(crate) fn require(&self, name: &str) -> Result<usize> {
+        self.find(name)?.ok_or_else(|| {
+            let names = self.fields.iter().map(|field| field.name.as_str());
+            self.error(format!(
+                "has no column `{name}` ({}){}",
+                self.column_list(),
+                suggestion(name, names)
+            ))
+        })
+    }
+
+    /// "its columns are a, b, c", for messages.
+    pub(crate) fn column_list(&self) -> String {
+        const SHOWN: usize = 24;
+        let named = self.fields.iter().filter(|field| !field.name.is_empty());
+        let names: Vec<String> = named.map(|field| excerpt(&field.name)).collect();
+        match names.len() {
+            0 => "it has no named columns".to_owned(),
+            1..=SHOWN => format!("its columns are {}", names.join(", ")),
+            count => format!("its {count} columns begin {}", names[..SHOWN].join(", ")),
+        }
+    }
+
+    /// Gives a text file's columns, which are otherwise all read as numbers, the types of their
+    /// content. That takes a pass over the file. The columns at `numbers` stay numbers.
+    pub(crate) fn infer_kinds(&mut self, numbers: &[usize]) -> Result<()> {
+        self.source.infer_kinds(&mut self.fields, numbers)
+    }
+
+    /// Passes all rows of the columns at `wanted` to `each`. It can be called again.
+    pub(crate) fn scan(
+        &self,
+        wanted: &[usize],
+        mut each: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        self.source.scan(&self.fields, wanted, &mut each)
+    }
+}
+
+/// Whether two column names are the same but for letter case, and spaces or hyphens for underscores.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    fn plain(name: &str) -> impl Iterator<Item = u8> + '_ {
+        name.trim().bytes().map(|byte| match byte {
+            b' ' | b'-' => b'_',
+            other => other.to_ascii_lowercase(),
+        })
+    }
+    plain(a).eq(plain(b))
+}
+
+/// How many of the `expected` names are among `names`.
+pub(super) fn matches<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    expected: &[&str],
+) -> usize {
+    let present = |wanted: &&&str| names.clone().any(|name| same_name(name, wanted));
+    expected.iter().filter(present).count()
+}
+
+/// Picks one of a file's tables: the one called `name`, or else the best match for `expected`.
+pub(super) fn choose(
+    path: &Path,
+    tables: &[(String, Vec<String>)],
+    name: Option<&str>,
+    expected: &[&str],
+) -> Result<usize> {
+    let score = |(table, columns): &(String, Vec<String>)| match name {
+        Some(name) => (table.trim_matches('/') == name.trim_matches('/')).then_some(0),
+        None => Some(matches(columns.iter().map(String::as_str), expected)),
+    };
+    let scores: Vec<Option<usize>> = tables.iter().map(score).collect();
+    let top = scores.iter().copied().max().flatten();
+    let best: Vec<usize> = (0..tables.len())
+        .filter(|&at| top.is_some() && scores[at] == top)
+        .collect();
+    let all: Vec<String> = tables
+        .iter()
+        .take(24)
+        .map(|table| excerpt(&table.0))
+        .collect();
+    let all = all.join(", ");
+    let cause = match (&best[..], name) {
+        (&[at], _) => return Ok(at),
+        _ if tables.is_empty() => "holds no table of columns".to_owned(),
+        (_, Some(name)) => format!("has no table `{name}`; it has {all}"),
+        (_, None) => format!("holds several tables ({all}); choose one with --table"),
+    };
+    Err(Error::in_file(path, cause))
+}
+
+/// A user's text made safe and short for a message.
+pub(super) fn excerpt(text: &str) -> String {
+    let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
+    let mut shown: String = text.chars().take(48).map(printable).collect();
+    if text.chars().nth(48).is_some() {
+        shown.push('…');
+    }
+    shown
+}
+
+fn read_head(path: &Path) -> Result<Vec<u8>> {
+    let failed = |cause: std::io::Error| Error::in_file(path, format!("cannot be read: {cause}"));
+    if !path.metadata().map_err(failed)?.is_file() {
+        return Err(Error::in_file(
+            path,
+            "is not a regular file; a folder or a pipe cannot be read",
+        ));
+    }
+    let mut head = Vec::new();
+    let file = std::fs::File::open(path).map_err(failed)?;
+    file.take(4096).read_to_end(&mut head).map_err(failed)?;
+    if head.is_empty() {
+        return Err(Error::in_file(path, "is empty"));
+    }
+    Ok(head)
+}
+
+fn foreign_format(head: &[u8]) -> Option<&'static str> {
+    let text = head.trim_ascii_start();
+    Some(match head {
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+            "compressed; unpack it first"
+        }
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            "a spreadsheet or a zip archive; save the table as CSV"
+        }
+        _ if text.starts_with(b"HepMC::") => {
+            "a HepMC file, which is written for detector simulation but not read"
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return None,
+        _ if head.contains(&0) => {
+            "not HDF5, Parquet, ROOT or a text table; if it should be one, its writing may have been interrupted"
+        }
+        _ => return None,
+    })
+}

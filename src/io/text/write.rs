@@ -1,0 +1,53 @@
+//! Writes plain CSV or TSV: one header line, and numbers that read back exactly.
+
+use crate::io::column::{Attributes, Column};
+use crate::io::writer::{Schema, Sink, SinkResult};
+use std::fmt::Write;
+use std::fs::File;
+use std::path::Path;
+
+struct TextSink(csv::Writer<File>);
+
+pub(in crate::io) fn create(
+    path: &Path,
+    separator: u8,
+    schema: &Schema,
+) -> SinkResult<Box<dyn Sink>> {
+    let mut builder = csv::WriterBuilder::new();
+    let mut writer = builder
+        .delimiter(separator)
+        .buffer_capacity(1 << 18)
+        .from_path(path)?;
+    writer.write_record(schema.iter().map(|(name, _)| name))?;
+    Ok(Box::new(TextSink(writer)))
+}
+
+impl Sink for TextSink {
+    fn append(&mut self, columns: &[Column<'_>]) -> SinkResult<()> {
+        let mut cell = String::new();
+        for row in 0..columns.first().map_or(0, Column::len) {
+            for column in columns {
+                cell.clear();
+                match column {
+                    Column::Bool(values) => {
+                        cell.write_str(if values[row] { "True" } else { "False" })
+                    }
+                    Column::I32(values) => write!(cell, "{}", values[row]),
+                    Column::I64(values) => write!(cell, "{}", values[row]),
+                    Column::U64(values) => write!(cell, "{}", values[row]),
+                    // Readers parse doubles, and so get the very number that the binary formats hold.
+                    Column::F32(values) => write!(cell, "{:?}", f64::from(values[row])),
+                    Column::F64(values) => write!(cell, "{:?}", values[row]),
+                    Column::Text(values) => cell.write_str(&values[row]),
+                }?;
+                self.0.write_field(&cell)?;
+            }
+            self.0.write_record(None::<&[u8]>)?;
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, _: &Attributes) -> SinkResult<()> {
+        Ok(self.0.flush()?)
+    }
+}

@@ -1,0 +1,112 @@
+//! A table in any output format, written in batches of rows.
+
+use super::column::{Attributes, Column, Kind};
+use super::output::PendingFile;
+use super::{hdf5, parquet, text};
+use crate::error::{Error, Result};
+use std::path::Path;
+
+/// The names and types of a table's columns.
+pub(crate) type Schema = Vec<(String, Kind)>;
+
+pub(super) type SinkResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// What a format's writer does.
+pub(super) trait Sink: Send {
+    fn append(&mut self, columns: &[Column<'_>]) -> SinkResult<()>;
+    fn close(&mut self, attributes: &Attributes) -> SinkResult<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TableFormat {
+    Hdf5,
+    Parquet,
+    Text { separator: u8 },
+}
+
+impl TableFormat {
+    pub(crate) const EXTENSIONS: &str = ".h5, .hdf5, .parquet, .csv or .tsv";
+
+    /// The format that the name of an output file asks for.
+    pub(crate) fn of(path: &Path) -> Result<Self> {
+        match extension(path).as_str() {
+            "h5" | "hdf5" | "hdf" => Ok(Self::Hdf5),
+            "parquet" | "pq" => Ok(Self::Parquet),
+            "csv" => Ok(Self::Text { separator: b',' }),
+            "tsv" => Ok(Self::Text { separator: b'\t' }),
+            _ => Err(Error::in_file(
+                path,
+                format!("the output's name must end in {}", Self::EXTENSIONS),
+            )),
+        }
+    }
+}
+
+/// A file name's extension in lower case, or nothing.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+/// A table on its way to a file, which appears only when [`Self::finish`] succeeds.
+pub(crate) struct TableWriter {
+    // Declared first, so that it is closed before an abandoned file is removed.
+    sink: Box<dyn Sink>,
+    file: PendingFile,
+    promised: Option<u64>,
+    written: u64,
+}
+
+impl TableWriter {
+    /// Writes in the format that the extension of `path` names. HDF5 puts the columns in `group`,
+    /// contiguously and fastest if the number of `rows` is known.
+    pub(crate) fn create(
+        path: &Path,
+        overwrite: bool,
+        group: &str,
+        schema: &Schema,
+        rows: Option<u64>,
+    ) -> Result<Self> {
+        let format = TableFormat::of(path)?;
+        let file = PendingFile::create(path, overwrite)?;
+        let sink = match format {
+            TableFormat::Hdf5 => hdf5::create(file.path(), group, schema, rows),
+            TableFormat::Parquet => parquet::create(file.path(), schema),
+            TableFormat::Text { separator } => text::create(file.path(), separator, schema),
+        };
+        Ok(Self {
+            sink: sink.map_err(|cause| file.error(cause))?,
+            file,
+            promised: rows,
+            written: 0,
+        })
+    }
+
+    /// Adds rows: one column for each of the schema, all of one length.
+    pub(crate) fn append(&mut self, columns: &[Column<'_>]) -> Result<()> {
+        let rows = columns.first().map_or(0, Column::len);
+        if rows > 0 {
+            self.sink
+                .append(columns)
+                .map_err(|cause| self.file.error(cause))?;
+            self.written += rows as u64;
+        }
+        Ok(())
+    }
+
+    /// Stores the attributes (text files have no place for them) and gives the file its name.
+    pub(crate) fn finish(mut self, attributes: &Attributes) -> Result<()> {
+        if let Some(promised) = self.promised.filter(|rows| *rows != self.written) {
+            return Err(self
+                .file
+                .error(format!("{} of {promised} rows arrived", self.written)));
+        }
+        self.sink
+            .close(attributes)
+            .map_err(|cause| self.file.error(cause))?;
+        drop(self.sink);
+        self.file.commit()
+    }
+}

@@ -1,0 +1,295 @@
+//! A damped Newton (Levenberg–Marquardt) minimiser with bounds.
+//!
+//! With a dimension fixed at compile time, such as `Minimiser<Const<2>>`, nothing is allocated.
+
+use super::cost::{Cost, second_derivatives};
+use nalgebra::allocator::Allocator;
+use nalgebra::{DefaultAllocator, Dim, Dyn, OMatrix, OVector, U1};
+
+/// How a minimisation ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    /// At a minimum, which may lie on a bound.
+    Converged,
+    /// The slope vanishes but so does the curvature: some combination of parameters is undetermined.
+    Flat,
+    /// No step lowers the cost although it has a slope, or the cost is not finite at the start.
+    Stalled,
+    /// The cost was still falling at the last step.
+    OutOfSteps,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(match self {
+            Self::Converged => "converged",
+            Self::Flat => "NOT converged: the data leave a parameter undetermined",
+            Self::Stalled => "NOT converged: no step lowers the cost",
+            Self::OutOfSteps => "NOT converged: out of steps",
+        })
+    }
+}
+
+/// The lowest point found, with the diagnostics by which to judge it.
+#[derive(Clone, Debug)]
+pub(crate) struct Minimum<D: Dim = Dyn>
+where
+    DefaultAllocator: Allocator<D> + Allocator<D, D>,
+{
+    pub(crate) x: OVector<f64, D>,
+    pub(crate) value: f64,
+    pub(crate) status: Status,
+    /// The estimated fall that remains (Minuit's EDM); infinite without positive curvature.
+    pub(crate) distance: f64,
+    /// The cost's own curvature, which may be approximate. See [`Minimiser::hesse`].
+    pub(crate) curvature: OMatrix<f64, D, D>,
+}
+
+impl<D: Dim> Minimum<D>
+where
+    DefaultAllocator: Allocator<D> + Allocator<D, D>,
+{
+    pub(crate) fn converged(&self) -> bool {
+        self.status == Status::Converged
+    }
+}
+
+/// The bounds and the tolerance of a fit.
+#[derive(Clone, Debug)]
+pub(crate) struct Minimiser<D: Dim = Dyn>
+where
+    DefaultAllocator: Allocator<D> + Allocator<D, D>,
+{
+    pub(super) lower: OVector<f64, D>,
+    pub(super) upper: OVector<f64, D>,
+    pub(super) tolerance: f64,
+}
+
+const MAX_STEPS: usize = 500;
+/// Damping, relative to the curvature's diagonal, that only lifts an exactly flat direction.
+const LEAST_DAMPING: f64 = 1e-9;
+const FIRST_DAMPING: f64 = 1e-3;
+const MOST_DAMPING: f64 = 1e12;
+
+impl Minimiser {
+    /// For `parameters` unbounded parameters.
+    pub(crate) fn new(parameters: usize) -> Self {
+        Self::of_dimension(Dyn(parameters))
+    }
+}
+
+impl<D: Dim> Minimiser<D>
+where
+    DefaultAllocator: Allocator<D> + Allocator<D, D>,
+{
+    pub(crate) fn of_dimension(dimension: D) -> Self {
+        Self {
+            lower: OVector::repeat_generic(dimension, U1, f64::NEG_INFINITY),
+            upper: OVector::repeat_generic(dimension, U1, f64::INFINITY),
+            tolerance: 1e-8,
+        }
+    }
+
+    pub(crate) fn bounded(mut self, parameter: usize, lower: f64, upper: f64) -> Self {
+        (self.lower[parameter], self.upper[parameter]) = (lower, upper);
+        self
+    }
+
+    pub(crate) fn fixed(self, parameter: usize, value: f64) -> Self {
+        self.bounded(parameter, value, value)
+    }
+
+    /// The estimated fall of the cost below which the search ends. The default is 10⁻⁸.
+    pub(crate) fn with_tolerance(mut self, tolerance: f64) -> Self {
+        self.tolerance = tolerance;
+        self
+    }
+
+    pub(crate) fn is_at_bound(&self, x: &[f64], parameter: usize) -> bool {
+        x[parameter] <= self.lower[parameter] || x[parameter] >= self.upper[parameter]
+    }
+
+    pub(super) fn dimension(&self) -> D {
+        self.lower.shape_generic().0
+    }
+
+    pub(super) fn vector(&self, entry: impl Fn(usize) -> f64) -> OVector<f64, D> {
+        OVector::from_fn_generic(self.dimension(), U1, |i, _| entry(i))
+    }
+
+    /// The local minimum downhill from `start`.
+    pub(crate) fn minimise(&self, cost: &(impl Cost + ?Sized), start: &[f64]) -> Minimum<D> {
+        let mut here = self.expansion(cost, |i| start[i]);
+        let mut scale = self.vector(|_| 1e-12);
+        let (mut damping, mut distance) = (0.0_f64, f64::INFINITY);
+        let mut status = Status::OutOfSteps;
+        for _ in 0..MAX_STEPS {
+            if !here.value.is_finite() || damping > MOST_DAMPING {
+                status = Status::Stalled;
+                break;
+            }
+            let free = self.without_held(&here);
+            // Moré's scaling, with a fading memory so that a flattening valley can be followed.
+            scale = self.vector(|i| free.curvature[(i, i)].abs().max(0.25 * scale[i]).max(1e-12));
+            let newton = free.step(0.0, &scale);
+            distance = newton
+                .as_ref()
+                .map_or(f64::INFINITY, |step| free.fall(step));
+            if distance < self.tolerance {
+                status = Status::Converged;
+                break;
+            }
+            if newton.is_none() && free.is_flat(&scale, self.tolerance) {
+                status = Status::Flat;
+                break;
+            }
+            let step = match newton {
+                Some(step) if damping == 0.0 => Some(step),
+                _ => free.damped_step(&mut damping, &scale),
+            };
+            let trial = step.map(|step| self.expansion(cost, |i| here.x[i] + step[i]));
+            match trial.filter(|trial| trial.value < here.value) {
+                Some(trial) => {
+                    here = trial;
+                    damping = if damping > LEAST_DAMPING {
+                        0.1 * damping
+                    } else {
+                        0.0
+                    };
+                }
+                // Rounding hides a fall this small.
+                None if distance < 1e-12 * here.value.abs().max(1e6) => {
+                    status = Status::Converged;
+                    break;
+                }
+                None => damping = (10.0 * damping).max(30.0 * FIRST_DAMPING),
+            }
+        }
+        Minimum {
+            x: here.x,
+            value: here.value,
+            status,
+            distance,
+            curvature: here.curvature,
+        }
+    }
+
+    /// The covariance from exact second derivatives, or `None` unless they are positive definite.
+    ///
+    /// A parameter that is fixed or on a bound is held there, and has zero variance.
+    pub(crate) fn hesse(
+        &self,
+        cost: &(impl Cost + ?Sized),
+        minimum: &Minimum<D>,
+    ) -> Option<OMatrix<f64, D, D>> {
+        let mut curvature = minimum.curvature.clone();
+        second_derivatives(cost, minimum.x.as_slice(), curvature.as_mut_slice());
+        self.inverse(curvature, |i| self.is_at_bound(minimum.x.as_slice(), i))
+    }
+
+    /// The covariance from the cost's own curvature, holding only the fixed parameters.
+    pub(crate) fn quick_covariance(&self, minimum: &Minimum<D>) -> Option<OMatrix<f64, D, D>> {
+        self.inverse(minimum.curvature.clone(), |i| {
+            self.lower[i] == self.upper[i]
+        })
+    }
+
+    fn inverse(
+        &self,
+        mut curvature: OMatrix<f64, D, D>,
+        is_held: impl Fn(usize) -> bool,
+    ) -> Option<OMatrix<f64, D, D>> {
+        let held = || (0..self.lower.len()).filter(|&i| is_held(i));
+        held().for_each(|i| isolate(&mut curvature, i));
+        let mut covariance = curvature.cholesky()?.inverse() * 2.0;
+        held().for_each(|i| covariance[(i, i)] = 0.0);
+        covariance
+            .iter()
+            .all(|entry| entry.is_finite())
+            .then_some(covariance)
+    }
+
+    fn expansion(&self, cost: &(impl Cost + ?Sized), at: impl Fn(usize) -> f64) -> Expansion<D> {
+        let x = self.vector(|i| at(i).max(self.lower[i]).min(self.upper[i]));
+        let mut gradient = self.vector(|_| 0.0);
+        let mut curvature = OMatrix::zeros_generic(self.dimension(), self.dimension());
+        let value = cost.expand(
+            x.as_slice(),
+            gradient.as_mut_slice(),
+            curvature.as_mut_slice(),
+        );
+        let finite = (value + gradient.sum() + curvature.sum()).is_finite();
+        Expansion {
+            x,
+            value: if finite { value } else { f64::INFINITY },
+            gradient,
+            curvature,
+        }
+    }
+
+    /// Takes out the parameters that are fixed, or that the slope presses against a bound.
+    fn without_held(&self, full: &Expansion<D>) -> Expansion<D> {
+        let mut free = full.clone();
+        for (i, (&x, &slope)) in full.x.iter().zip(&full.gradient).enumerate() {
+            if (x <= self.lower[i] && slope >= 0.0) || (x >= self.upper[i] && slope <= 0.0) {
+                free.gradient[i] = 0.0;
+                isolate(&mut free.curvature, i);
+            }
+        }
+        free
+    }
+}
+
+fn isolate<D: Dim>(curvature: &mut OMatrix<f64, D, D>, parameter: usize)
+where
+    DefaultAllocator: Allocator<D, D>,
+{
+    curvature.fill_row(parameter, 0.0);
+    curvature.fill_column(parameter, 0.0);
+    curvature[(parameter, parameter)] = 1.0;
+}
+
+/// The cost to second order about a point.
+#[derive(Clone)]
+struct Expansion<D: Dim>
+where
+    DefaultAllocator: Allocator<D> + Allocator<D, D>,
+{
+    x: OVector<f64, D>,
+    value: f64,
+    gradient: OVector<f64, D>,
+    curvature: OMatrix<f64, D, D>,
+}
+
+impl<D: Dim> Expansion<D>
+where
+    DefaultAllocator: Allocator<D> + Allocator<D, D>,
+{
+    /// `None` unless the damped curvature is positive definite.
+    fn step(&self, damping: f64, scale: &OVector<f64, D>) -> Option<OVector<f64, D>> {
+        let mut damped = self.curvature.clone();
+        for (i, scale) in scale.iter().enumerate() {
+            damped[(i, i)] += damping * scale;
+        }
+        Some(-damped.cholesky()?.solve(&self.gradient))
+    }
+
+    /// Raises the damping until the curvature is safely positive.
+    fn damped_step(&self, damping: &mut f64, scale: &OVector<f64, D>) -> Option<OVector<f64, D>> {
+        while self.step(0.5 * *damping, scale).is_none() && *damping <= MOST_DAMPING {
+            *damping = (4.0 * *damping).max(FIRST_DAMPING);
+        }
+        self.step(*damping, scale)
+    }
+
+    fn fall(&self, step: &OVector<f64, D>) -> f64 {
+        -0.5 * self.gradient.dot(step)
+    }
+
+    fn is_flat(&self, scale: &OVector<f64, D>, tolerance: f64) -> bool {
+        let slopes = self.gradient.iter().zip(scale);
+        let fall_along_axes: f64 = slopes.map(|(slope, scale)| slope * slope / scale).sum();
+        fall_along_axes < 1e-3 * tolerance
+    }
+}

@@ -10,6 +10,9 @@ mod table;
 mod events;
 
 mod io;
+
+pub mod b_to_pi;
+
 mod plot;
 
 pub use error::{Error, Result};

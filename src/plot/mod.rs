@@ -2,3 +2,5 @@
 
 pub(crate) mod canvas;
 pub(crate) mod report;
+
+mod b_to_pi;

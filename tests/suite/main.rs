@@ -3,4 +3,5 @@
 // Helpers outside `#[test]` functions may fail loudly too.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod b_to_pi;
 mod support;

@@ -1,6 +1,8 @@
 //! The `semilep` command line: one module for each subcommand, on the library's public API.
 
+mod b_to_pi;
 mod options;
+mod report;
 mod terminal;
 
 use clap::{Parser, Subcommand};
@@ -16,10 +18,15 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
+    BToPi(b_to_pi::Arguments),
+}
 
 fn run(command: Command) -> Result<()> {
-    match command {}
+    match command {
+        Command::BToPi(arguments) => b_to_pi::run(arguments),
+    }
 }
 
 fn main() -> ExitCode {

@@ -9,6 +9,8 @@ mod table;
 
 mod events;
 
+mod physics;
+
 mod io;
 
 pub mod b_to_pi;
@@ -18,4 +20,5 @@ mod plot;
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use observer::Observer;
+pub use physics::Model;
 pub use plot::report::check_report_folder;

@@ -1,5 +1,6 @@
 //! Numerical tools that know no physics.
 
+pub(crate) mod interpolation;
 pub(crate) mod quadrature;
 
 pub(crate) mod cost;

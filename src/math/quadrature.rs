@@ -45,9 +45,93 @@ impl Rule {
     }
 }
 
+/// A composite rule whose pieces are fitted to one integrand, for use on any part of its range.
+#[derive(Clone, Debug)]
+pub(crate) struct PiecewiseRule {
+    rule: Rule,
+    breaks: Vec<f64>,
+}
+
+impl PiecewiseRule {
+    /// Halves pieces until each component of the positive `integrand` has converged on each.
+    ///
+    /// `landmarks` are its cusps and peaks, which bisection alone might miss.
+    pub(crate) fn adapted_to<const N: usize>(
+        integrand: impl Fn(f64) -> [f64; N],
+        low: f64,
+        high: f64,
+        landmarks: &[f64],
+    ) -> Self {
+        const TOLERANCE: f64 = 1e-9;
+        const NARROWEST: f64 = 1e-6;
+        const MAX_PIECES: usize = 10_000;
+        let rule = Rule::new(16);
+        let integral = |low, high| {
+            let add = |sums: [f64; N], (x, weight): (f64, f64)| {
+                let values = integrand(x);
+                std::array::from_fn(|i| sums[i] + weight * values[i])
+            };
+            rule.on_with_root_ends(low, high).fold([0.0; N], add)
+        };
+        let mut pending = cut_points(low, high, landmarks);
+        pending.reverse();
+        let mut breaks: Vec<f64> = pending.pop().into_iter().collect();
+        while let (Some(&start), Some(&end)) = (breaks.last(), pending.last()) {
+            let middle = 0.5 * (start + end);
+            let (whole, left, right) = (
+                integral(start, end),
+                integral(start, middle),
+                integral(middle, end),
+            );
+            let inexact =
+                (0..N).any(|i| (left[i] + right[i] - whole[i]).abs() > TOLERANCE * whole[i]);
+            if inexact && end - start > NARROWEST && breaks.len() < MAX_PIECES {
+                pending.push(middle);
+            } else {
+                breaks.extend(pending.pop());
+            }
+        }
+        Self { rule, breaks }
+    }
+
+    /// Positions and weights for an integral from `low` to `high`. There are none if `low` ≥ `high`.
+    pub(crate) fn on(&self, low: f64, high: f64) -> Vec<(f64, f64)> {
+        let pieces = cut_points(low, high, &self.breaks);
+        pieces
+            .windows(2)
+            .flat_map(|piece| self.rule.on_with_root_ends(piece[0], piece[1]))
+            .collect()
+    }
+}
+
+/// `low`, the `landmarks` between it and `high` in rising order, and `high`. Empty if `low` ≥ `high`.
+pub(crate) fn cut_points(low: f64, high: f64, landmarks: &[f64]) -> Vec<f64> {
+    if low >= high {
+        return Vec::new();
+    }
+    let inside = landmarks.iter().copied().filter(|x| low < *x && *x < high);
+    let mut points: Vec<f64> = inside.chain([low, high]).collect();
+    points.sort_by(f64::total_cmp);
+    points.dedup();
+    points
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_narrow_lorentzian_integrates_to_its_arc_tangent() {
+        let peak = |x: f64| 4e-5 / ((x - 2.01).powi(2) + 16e-10);
+        let rule = PiecewiseRule::adapted_to(|x| [peak(x)], 2.0, 3.0, &[2.01]);
+        let area: f64 = rule
+            .on(2.005, 2.3)
+            .iter()
+            .map(|(x, weight)| weight * peak(*x))
+            .sum();
+        let exact = (0.29_f64 / 4e-5).atan() + (0.005_f64 / 4e-5).atan();
+        assert!((area / exact - 1.0).abs() < 1e-8, "{area}");
+    }
 
     #[test]
     fn the_area_of_a_half_disc_is_exact_with_root_ends() {

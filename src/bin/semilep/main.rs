@@ -1,6 +1,7 @@
 //! The `semilep` command line: one module for each subcommand, on the library's public API.
 
 mod b_to_pi;
+mod model;
 mod options;
 mod report;
 mod terminal;
@@ -21,11 +22,14 @@ struct Cli {
 enum Command {
     /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
     BToPi(b_to_pi::Arguments),
+    /// Show the model: inputs, branching fractions, pole and scattering length
+    Model(model::Args),
 }
 
 fn run(command: Command) -> Result<()> {
     match command {
         Command::BToPi(arguments) => b_to_pi::run(arguments),
+        Command::Model(args) => model::run(args),
     }
 }
 

@@ -1,5 +1,45 @@
 //! Flags that several subcommands share.
 
+use semilep::Model;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct ModelOptions {
+    /// A model file in TOML; `semilep model --toml` prints one to start from
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    model: Option<PathBuf>,
+    /// Change one key of the model, as in --set lepton=mu (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "Model")]
+    set: Vec<(String, String)>,
+}
+
+impl ModelOptions {
+    /// The model file, or else the default model, with the settings applied.
+    pub fn load(&self) -> semilep::Result<Model> {
+        let settings: Vec<_> = self
+            .set
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
+            .collect();
+        match &self.model {
+            Some(path) => Model::from_file(path, &settings),
+            None => Model::default().with(&settings),
+        }
+    }
+
+    /// As [`Self::load`], or nothing if neither flag was given.
+    pub fn load_if_given(&self) -> semilep::Result<Option<Model>> {
+        let given = self.model.is_some() || !self.set.is_empty();
+        given.then(|| self.load()).transpose()
+    }
+}
+
+/// Splits `KEY=VALUE`.
+pub fn setting(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
 /// Reads a whole number written as `10000000`, `10_000_000` or `1e7`.
 pub fn count(text: &str) -> Result<u64, String> {
     let digits = text.replace('_', "").to_lowercase();

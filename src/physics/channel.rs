@@ -1,0 +1,94 @@
+//! The two decay channels and the four leptons.
+
+use super::constants::*;
+use super::kinematics::Pair;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Channel {
+    /// B⁻ → D⁺π⁻ℓ⁻ν̄, through the D*⁰, which lies below threshold.
+    DPlusPiMinus,
+    /// B̄⁰ → D⁰π⁺ℓ⁻ν̄, through the D*⁺, which lies above it.
+    DZeroPiPlus,
+}
+
+impl Channel {
+    pub(crate) const ALL: [Self; 2] = [Self::DPlusPiMinus, Self::DZeroPiPlus];
+
+    fn pick<T>(self, charged_b: T, neutral_b: T) -> T {
+        match self {
+            Self::DPlusPiMinus => charged_b,
+            Self::DZeroPiPlus => neutral_b,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.pick("D+pi-", "D0pi+")
+    }
+
+    pub(crate) fn b_mass(self) -> f64 {
+        self.pick(B_PLUS, B_ZERO)
+    }
+
+    pub(crate) fn b_lifetime(self) -> f64 {
+        self.pick(B_PLUS_LIFETIME, B_ZERO_LIFETIME)
+    }
+
+    /// The D and the charged pion of the final state.
+    pub(crate) fn pair(self) -> Pair {
+        Pair::new(self.pick(D_PLUS, D_ZERO), PI_PLUS)
+    }
+
+    /// The D*'s other strong decay, with a π⁰.
+    pub(crate) fn neutral_pion_pair(self) -> Pair {
+        Pair::new(self.pick(D_ZERO, D_PLUS), PI_ZERO)
+    }
+
+    pub(crate) fn d_star_mass(self) -> f64 {
+        self.pick(D_STAR_ZERO, D_STAR_PLUS)
+    }
+
+    /// 1/(M_B² − M*²).
+    pub(crate) fn inverse_d_star_splitting(self) -> f64 {
+        (self.b_mass().powi(2) - self.d_star_mass().powi(2)).recip()
+    }
+
+    /// Γ(D* → Dγ).
+    pub(crate) fn d_star_radiative_width(self) -> f64 {
+        self.pick(19.6e-6, 1.33e-6)
+    }
+
+    /// The S wave up to 2.3 GeV: from Belle's spectrum (arXiv:2211.09833), and by isospin.
+    pub(crate) fn default_s_wave_fraction(self) -> f64 {
+        self.pick(0.68e-3, 0.63e-3)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lepton {
+    Massless,
+    Electron,
+    Muon,
+    Tau,
+}
+
+impl Lepton {
+    pub(crate) const ALL: [Self; 4] = [Self::Massless, Self::Electron, Self::Muon, Self::Tau];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Massless => "massless",
+            Self::Electron => "e",
+            Self::Muon => "mu",
+            Self::Tau => "tau",
+        }
+    }
+
+    pub(crate) fn mass(self) -> f64 {
+        match self {
+            Self::Massless => 0.0,
+            Self::Electron => ELECTRON,
+            Self::Muon => MUON,
+            Self::Tau => TAU,
+        }
+    }
+}

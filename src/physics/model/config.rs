@@ -1,0 +1,216 @@
+//! The inputs of a model, their defaults, and the checks that involve more than one of them.
+
+use crate::error::{Error, Result};
+use crate::physics::bgl::Coefficients;
+use crate::physics::channel::{Channel, Lepton};
+use crate::physics::constants::{LISTED_MASS, LISTED_WIDTH};
+use crate::physics::k_matrix::KMatrix;
+use crate::physics::kinematics::Pole;
+use crate::physics::s_wave::{Chiral, LowEnergyConstants, PhaseTable, Shape};
+
+/// The highest Dπ mass that can be generated. The waves' descriptions end well below it.
+pub(crate) const MASS_LIMIT: f64 = 3.2;
+/// The branching fractions of the S and D wave are counted from threshold to these masses.
+pub(crate) const S_WAVE_RANGE_END: f64 = 2.3;
+pub(crate) const D_WAVE_RANGE_END: f64 = 2.8;
+/// The samplers' mass grid is a thousand times finer than this.
+const NARROWEST_MASS_RANGE: f64 = 1e-5;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Config {
+    pub(crate) channel: Channel,
+    pub(crate) lepton: Lepton,
+    /// `None` is the channel's threshold.
+    pub(crate) mass_min: Option<f64>,
+    pub(crate) mass_max: f64,
+    pub(crate) vcb: f64,
+    pub(crate) q0: f64,
+    pub(crate) s_wave: SWaveConfig,
+    pub(crate) p_wave: PWaveConfig,
+    pub(crate) d_wave: DWaveConfig,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ShapeKind {
+    Chiral,
+    KMatrix,
+    BreitWigner,
+    Table,
+}
+
+impl ShapeKind {
+    pub(crate) const ALL: [Self; 4] = [Self::Chiral, Self::KMatrix, Self::BreitWigner, Self::Table];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Chiral => "uchpt",
+            Self::KMatrix => "k-matrix",
+            Self::BreitWigner => "breit-wigner",
+            Self::Table => "table",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SWaveConfig {
+    pub(crate) shape: ShapeKind,
+    /// `None` is the channel's default.
+    pub(crate) branching_fraction: Option<f64>,
+    pub(crate) sign: f64,
+    /// p₁ and p₂ of the form factor.
+    pub(crate) slopes: [f64; 2],
+    pub(crate) chiral: LowEnergyConstants,
+    pub(crate) k_matrix: KMatrix,
+    /// Mass and width of a pole that replaces `k_matrix`.
+    pub(crate) pole: [Option<f64>; 2],
+    /// Mass and width.
+    pub(crate) breit_wigner: [f64; 2],
+    pub(crate) table: Vec<Vec<f64>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PWaveConfig {
+    pub(crate) coefficients: Coefficients,
+    pub(crate) enforce_unitarity: bool,
+    pub(crate) d_star_width: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DWaveConfig {
+    pub(crate) branching_fraction: f64,
+    pub(crate) sign: f64,
+    pub(crate) mass: f64,
+    pub(crate) width: f64,
+    /// τ(1), its relative slope, τ₁ and τ₂.
+    pub(crate) isgur_wise: [f64; 4],
+}
+
+/// The K matrix whose pole is the listed D0*(2300).
+const DEFAULT_K_MATRIX: KMatrix = KMatrix {
+    m_r: 2.376356,
+    g0: 13.02482,
+    g1: 0.0,
+    g2: 0.0,
+};
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            channel: Channel::DPlusPiMinus,
+            lepton: Lepton::Massless,
+            mass_min: None,
+            mass_max: 2.3,
+            vcb: 0.0417,
+            q0: 0.25,
+            s_wave: SWaveConfig {
+                shape: ShapeKind::Chiral,
+                branching_fraction: None,
+                sign: 1.0,
+                slopes: [0.0; 2],
+                chiral: LowEnergyConstants::default(),
+                k_matrix: DEFAULT_K_MATRIX,
+                pole: [None; 2],
+                breit_wigner: [LISTED_MASS, LISTED_WIDTH],
+                table: Vec::new(),
+            },
+            p_wave: PWaveConfig {
+                coefficients: Coefficients::default(),
+                enforce_unitarity: true,
+                d_star_width: 83.4e-6,
+            },
+            d_wave: DWaveConfig {
+                branching_fraction: 0.0,
+                sign: 1.0,
+                mass: 2.4611,
+                width: 0.0473,
+                isgur_wise: [0.70, -1.6, -0.5, 2.9],
+            },
+        }
+    }
+}
+
+impl Config {
+    pub(crate) fn mass_range(&self) -> (f64, f64) {
+        (
+            self.mass_min
+                .unwrap_or(0.0)
+                .max(self.channel.pair().threshold()),
+            self.mass_max,
+        )
+    }
+
+    pub(crate) fn s_wave_fraction(&self) -> f64 {
+        self.s_wave
+            .branching_fraction
+            .unwrap_or(self.channel.default_s_wave_fraction())
+    }
+
+    fn k_matrix(&self) -> Option<KMatrix> {
+        match self.s_wave.pole {
+            [Some(mass), Some(width)] => {
+                KMatrix::with_pole(self.channel.pair(), Pole { mass, width })
+            }
+            _ => Some(self.s_wave.k_matrix),
+        }
+    }
+
+    /// Requires that [`Self::check`] has passed.
+    pub(super) fn s_wave_shape(&self) -> Shape {
+        let (pair, wave) = (self.channel.pair(), &self.s_wave);
+        let [mass, width] = wave.breit_wigner;
+        match wave.shape {
+            ShapeKind::Chiral => Shape::Chiral(Chiral::new(pair, wave.chiral)),
+            ShapeKind::KMatrix => Shape::KMatrix(self.k_matrix().unwrap_or(wave.k_matrix)),
+            ShapeKind::BreitWigner => Shape::BreitWigner { mass, width },
+            ShapeKind::Table => Shape::Table(PhaseTable::new(pair, &wave.table)),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let (low, high) = self.mass_range();
+        if high - low < NARROWEST_MASS_RANGE {
+            return Err(Error::input(format!(
+                "`mass_max` = {high} must lie at least 10 keV above `mass_min` and the threshold, here {low:.6} GeV"
+            )));
+        }
+        self.check_unitarity()?;
+        match self.s_wave.shape {
+            ShapeKind::KMatrix => self.check_pole(),
+            ShapeKind::Table => PhaseTable::check(
+                self.channel.pair(),
+                &self.s_wave.table,
+                high.max(S_WAVE_RANGE_END),
+            )
+            .map_err(|cause| Error::input(format!("`s_wave.table` {cause}"))),
+            ShapeKind::Chiral | ShapeKind::BreitWigner => Ok(()),
+        }
+    }
+
+    fn check_unitarity(&self) -> Result<()> {
+        let sums = self.p_wave.coefficients.unitarity_sums();
+        let keys = ["`p_wave.a`", "`p_wave.b` and `p_wave.c`", "`p_wave.d`"];
+        match keys.iter().zip(sums).find(|(_, sum)| *sum > 1.0) {
+            Some((keys, sum)) if self.p_wave.enforce_unitarity => Err(Error::input(format!(
+                "the squares of {keys} add up to {sum:.3}, above the unitarity bound of 1; set `p_wave.enforce_unitarity` = false to allow it"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_pole(&self) -> Result<()> {
+        let cause = match self.s_wave.pole {
+            [None, None] => return Ok(()),
+            [None, _] | [_, None] => "must be given together",
+            _ if self.s_wave.k_matrix != DEFAULT_K_MATRIX => {
+                "replace `s_wave.m_r`, `s_wave.g0`, `s_wave.g1` and `s_wave.g2`; give only one set"
+            }
+            _ if self.k_matrix().is_none() => {
+                "give a pole that no K matrix with real M_R and g0 has"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::input(format!(
+            "`s_wave.pole_mass` and `s_wave.pole_width` {cause}"
+        )))
+    }
+}

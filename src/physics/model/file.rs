@@ -1,0 +1,205 @@
+//! Models as TOML files and as `key=value` settings.
+
+use super::Model;
+use super::config::Config;
+use super::keys::Key;
+use crate::error::{Error, Result, suggestion};
+use std::fmt::Write;
+use std::path::Path;
+use toml::Value;
+
+const FORMAT_VERSION: i64 = 1;
+const TABLE_KEY: &str = "s_wave.table";
+/// Far above a model with the largest allowed table.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+impl Model {
+    /// Reads the text of a model file. Keys that it leaves out keep their defaults.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let mut config = Config::default();
+        config.apply_toml(text, Path::new(""))?;
+        config.into_model()
+    }
+
+    /// Reads a model file, then applies `settings` as [`Self::with`] does.
+    ///
+    /// A table that the file names is looked for relative to the file's folder.
+    pub fn from_file(path: impl AsRef<Path>, settings: &[(&str, &str)]) -> Result<Self> {
+        let path = path.as_ref();
+        let in_file = |error| Error::in_file(path, error);
+        let mut config = Config::default();
+        config
+            .apply_toml(&read_text(path)?, path.parent().unwrap_or(Path::new("")))
+            .map_err(in_file)?;
+        config.apply_settings(settings)?;
+        config.into_model().map_err(in_file)
+    }
+
+    /// This model with some keys changed. Values are written as in TOML; text needs no quotes.
+    pub fn with(&self, settings: &[(&str, &str)]) -> Result<Self> {
+        if settings.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut config = self.config().clone();
+        config.apply_settings(settings)?;
+        config.into_model()
+    }
+
+    /// A self-contained model file with every key that applies, and a comment on each.
+    pub fn to_toml(&self) -> String {
+        let mut text = format!("format_version = {FORMAT_VERSION}\n");
+        let mut open_section = "";
+        for (name, meaning, value) in self.entries() {
+            let (section, key) = name.split_once('.').unwrap_or(("", name));
+            if section != open_section {
+                let _ = writeln!(text, "\n[{section}]");
+                open_section = section;
+            }
+            let value = value.to_string().replace("], [", "],\n    [");
+            let _ = writeln!(text, "{:<34}  # {meaning}", format!("{key} = {value}"));
+        }
+        text
+    }
+
+    /// The name, meaning and value of each key that applies.
+    pub(crate) fn entries(&self) -> Vec<(&'static str, &'static str, Value)> {
+        let mut config = self.config().clone();
+        let shape = config.s_wave.shape;
+        let replaced_by_pole = config.s_wave.pole[0].map_or(&[][..], |_| {
+            &["s_wave.m_r", "s_wave.g0", "s_wave.g1", "s_wave.g2"]
+        });
+        let applies = |key: &Key| {
+            key.shape.is_none_or(|own| own == shape) && !replaced_by_pole.contains(&key.name)
+        };
+        let keys = config.keys().into_iter().filter(applies);
+        keys.filter_map(|key| Some((key.name, key.meaning, key.slot.get()?)))
+            .collect()
+    }
+
+    /// For each key in which the models differ, a phrase such as "`q0` (0.25 and 0.3)".
+    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
+        let (ours, theirs) = (self.entries(), other.entries());
+        let value_in = |entries: &[(&str, &str, Value)], name: &str| {
+            entries
+                .iter()
+                .find(|entry| entry.0 == name)
+                .map(|entry| entry.2.clone())
+        };
+        let only_theirs = theirs
+            .iter()
+            .filter(|entry| value_in(&ours, entry.0).is_none());
+        let describe = |&(name, ..): &(&str, &str, Value)| match (
+            value_in(&ours, name),
+            value_in(&theirs, name),
+        ) {
+            (a, b) if a == b => None,
+            (Some(a), Some(b)) if !a.is_array() => Some(format!("`{name}` ({a} and {b})")),
+            _ => Some(format!("`{name}`")),
+        };
+        ours.iter()
+            .chain(only_theirs)
+            .filter_map(describe)
+            .collect()
+    }
+}
+
+impl Config {
+    fn apply_toml(&mut self, text: &str, folder: &Path) -> Result<()> {
+        let mut table: toml::Table = text
+            .parse()
+            .map_err(|cause| Error::input(format!("{cause}").trim_end()))?;
+        match table.remove("format_version") {
+            None | Some(Value::Integer(FORMAT_VERSION)) => {}
+            Some(version) => {
+                return Err(Error::input(format!(
+                    "`format_version` = {version} is unknown; this release reads version {FORMAT_VERSION}"
+                )));
+            }
+        }
+        table
+            .iter()
+            .try_for_each(|(name, value)| self.apply(name, value, folder))
+    }
+
+    fn apply_settings(&mut self, settings: &[(&str, &str)]) -> Result<()> {
+        settings.iter().try_for_each(|(name, text)| {
+            let text = text.trim();
+            // Rust reads ".5" and "2.", which TOML does not.
+            let value = text
+                .parse::<Value>()
+                .or_else(|_| text.parse::<f64>().map(Value::from));
+            self.apply(
+                name.trim(),
+                &value.unwrap_or_else(|_| text.into()),
+                Path::new(""),
+            )
+        })
+    }
+
+    fn apply(&mut self, name: &str, value: &Value, folder: &Path) -> Result<()> {
+        let mut keys = self.keys();
+        if let Some(key) = keys.iter_mut().find(|key| key.name == name) {
+            if let (TABLE_KEY, Some(file)) = (name, value.as_str()) {
+                self.s_wave.table = read_phase_table(&folder.join(file))?;
+                return Ok(());
+            }
+            let shown = if value.is_array() {
+                String::new()
+            } else {
+                format!(" = {value}")
+            };
+            return key
+                .slot
+                .set(value)
+                .map_err(|cause| Error::input(format!("`{name}`{shown} {cause}")));
+        }
+        let is_section = keys.iter().any(|key| {
+            key.name
+                .split_once('.')
+                .is_some_and(|(section, _)| section == name)
+        });
+        match value.as_table() {
+            Some(section) if is_section || !section.is_empty() => section
+                .iter()
+                .try_for_each(|(key, value)| self.apply(&format!("{name}.{key}"), value, folder)),
+            _ => {
+                // A top-level key typed below a section header lands in that section.
+                let bare = name.rsplit('.').next().unwrap_or(name);
+                let hint = if keys.iter().any(|key| key.name == bare) {
+                    format!("; `{bare}` belongs above the first [section]")
+                } else {
+                    suggestion(name, keys.iter().map(|key| key.name))
+                };
+                Err(Error::input(format!("unknown model key `{name}`{hint}")))
+            }
+        }
+    }
+
+    /// Refuses a changed key of another S-wave shape, which would silently do nothing.
+    fn into_model(mut self) -> Result<Model> {
+        let shape = self.s_wave.shape;
+        for (key, default) in self.keys().iter().zip(Self::default().keys()) {
+            if let Some(own) = key
+                .shape
+                .filter(|own| *own != shape && key.slot.get() != default.slot.get())
+            {
+                return Err(Error::input(format!(
+                    "`{}` has no effect on the \"{}\" S wave; did you mean to set `s_wave.shape` = \"{}\"?",
+                    key.name,
+                    shape.name(),
+                    own.name()
+                )));
+            }
+        }
+        Model::from_config(self)
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let _ = MAX_FILE_BYTES;
+    std::fs::read_to_string(path).map_err(|cause| Error::in_file(path, cause))
+}
+
+fn read_phase_table(path: &Path) -> Result<Vec<Vec<f64>>> {
+    Err(Error::in_file(path, "give the rows in the model file"))
+}

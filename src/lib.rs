@@ -13,12 +13,23 @@ mod physics;
 
 mod io;
 
+mod export;
+mod ntuple;
+mod spectrum;
+
 pub mod b_to_pi;
 
 mod plot;
 
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
+pub use export::{Export, Frame};
+pub use io::merge::{Merged, merge};
+pub use ntuple::{
+    BinnedInput, ChiConvention, EventSource, InputOptions, InputSummary, Rates, Reweighted,
+    Reweighting, SampleDensity,
+};
 pub use observer::Observer;
 pub use physics::Model;
 pub use plot::report::check_report_folder;
+pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};

@@ -77,7 +77,7 @@ fn refuse_f0(mut table: Table) -> Result<()> {
     let Some(position) = table.find("form_factor")? else {
         return Ok(());
     };
-    table.infer_kinds(&[])?;
+    table.infer_kinds(&[], &crate::observer::Silent)?;
     table.scan(&[position], |batch| {
         let Column::Text(names) = &batch.columns[0] else {
             return Ok(());

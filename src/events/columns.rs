@@ -22,6 +22,7 @@ pub struct Event {
 pub struct Events {
     events: Vec<Event>,
     weights: Option<Vec<f64>>,
+    columns: Vec<(String, Vec<f64>)>,
 }
 
 impl Events {
@@ -42,6 +43,46 @@ impl Events {
         }
         self.weights = Some(weights);
         Ok(self)
+    }
+
+    /// Attaches a further number to each event, such as `lepton_charge` or a label.
+    pub fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
+        if values.len() != self.len() {
+            return Err(Error::input(format!(
+                "{} values of `{name}` for {} events",
+                values.len(),
+                self.len()
+            )));
+        }
+        self.columns.retain(|(other, _)| other != name);
+        self.columns.push((name.to_owned(), values));
+        Ok(self)
+    }
+
+    /// A further column, if the events have one of that name.
+    pub fn column(&self, name: &str) -> Option<&[f64]> {
+        let found = self.columns.iter().find(|(other, _)| other == name);
+        found.map(|(_, values)| values.as_slice())
+    }
+
+    pub(crate) fn columns(&self) -> &[(String, Vec<f64>)] {
+        &self.columns
+    }
+
+    /// Adds `more`. Further columns that it lacks are dropped.
+    pub(crate) fn append(&mut self, more: &Self) {
+        if self.weights.is_some() || more.weights.is_some() {
+            let weights = self
+                .weights
+                .get_or_insert_with(|| vec![1.0; self.events.len()]);
+            weights.extend(more.weighted().map(|(_, weight)| weight));
+        }
+        self.events.extend_from_slice(&more.events);
+        self.columns.retain_mut(|(name, values)| {
+            more.column(name)
+                .map(|more| values.extend_from_slice(more))
+                .is_some()
+        });
     }
 
     /// The number of events.
@@ -79,7 +120,7 @@ impl FromIterator<Event> for Events {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
         Self {
             events: events.into_iter().collect(),
-            weights: None,
+            ..Self::default()
         }
     }
 }

@@ -3,6 +3,7 @@
 mod bins;
 mod cells;
 mod columns;
+pub(crate) mod four_vectors;
 
 pub use bins::MassBins;
 pub use cells::CellCounts;

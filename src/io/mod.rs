@@ -2,6 +2,8 @@
 //! Nothing here knows any physics.
 
 pub(crate) mod column;
+pub(crate) mod memory;
+pub(crate) mod merge;
 pub(crate) mod output;
 pub(crate) mod provenance;
 pub(crate) mod shards;

@@ -48,15 +48,34 @@ impl SmallTable {
     /// The column `name`, in any letter case. Every value is finite.
     pub(crate) fn numbers(&self, name: &str) -> Result<Vec<f64>> {
         let position = self.table.require(name)?;
-        let column = self.read.partition_point(|&other| other < position);
+        self.numbers_at(self.read.partition_point(|&other| other < position), 0)
+    }
+
+    /// The numbers of rows and of readable columns.
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        (self.batches.iter().map(Batch::len).sum(), self.read.len())
+    }
+
+    /// The readable column with the index `column`, from `first_row` on.
+    pub(crate) fn numbers_at(&self, column: usize, first_row: usize) -> Result<Vec<f64>> {
+        let name = match self.table.fields()[self.read[column]].name.as_str() {
+            "" => format!("column {}", column + 1),
+            name => format!("`{name}`"),
+        };
         let mut numbers = Vec::new();
         for batch in &self.batches {
-            let values = batch.columns[column].numbers();
-            if let Some(row) = values.iter().position(|value| !value.is_finite()) {
-                let fault = batch.fault(row, column, values[row]);
-                return Err(self.error_in_row(numbers.len() + row, format!("`{name}` {fault}")));
+            let (values, start) = (batch.columns[column].numbers(), batch.first_row as usize);
+            for (row, &value) in values
+                .iter()
+                .enumerate()
+                .skip(first_row.saturating_sub(start))
+            {
+                if !value.is_finite() {
+                    let fault = batch.fault(row, column, value);
+                    return Err(self.error_in_row(start + row, format!("{name} {fault}")));
+                }
+                numbers.push(value);
             }
-            numbers.extend_from_slice(&values);
         }
         Ok(numbers)
     }

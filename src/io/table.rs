@@ -3,6 +3,7 @@
 use super::column::{Attributes, Column, Kind};
 use super::{hdf5, parquet, root, text};
 use crate::error::{Error, Result, suggestion};
+use crate::observer::Observer;
 use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -76,7 +77,7 @@ pub(super) trait Source {
     ) -> Result<()>;
 
     /// Where a format has no types, finds them from the content.
-    fn infer_kinds(&self, _fields: &mut [Field], _keep: &[usize]) -> Result<()> {
+    fn infer_kinds(&self, _fields: &mut [Field], _keep: &[usize], _: &dyn Observer) -> Result<()> {
         Ok(())
     }
 
@@ -178,14 +179,17 @@ impl Table {
 
     /// As [`Self::find`], for a column that must be there.
     pub(crate) fn require(&self, name: &str) -> Result<usize> {
-        self.find(name)?.ok_or_else(|| {
-            let names = self.fields.iter().map(|field| field.name.as_str());
-            self.error(format!(
-                "has no column `{name}` ({}){}",
-                self.column_list(),
-                suggestion(name, names)
-            ))
-        })
+        self.find(name)?.ok_or_else(|| self.missing(name))
+    }
+
+    /// The error for a column that is not there.
+    pub(crate) fn missing(&self, name: &str) -> Error {
+        let names = self.fields.iter().map(|field| field.name.as_str());
+        self.error(format!(
+            "has no column `{name}` ({}){}",
+            self.column_list(),
+            suggestion(name, names)
+        ))
     }
 
     /// "its columns are a, b, c", for messages.
@@ -202,8 +206,21 @@ impl Table {
 
     /// Gives a text file's columns, which are otherwise all read as numbers, the types of their
     /// content. That takes a pass over the file. The columns at `numbers` stay numbers.
-    pub(crate) fn infer_kinds(&mut self, numbers: &[usize]) -> Result<()> {
-        self.source.infer_kinds(&mut self.fields, numbers)
+    pub(crate) fn infer_kinds(&mut self, numbers: &[usize], observer: &dyn Observer) -> Result<()> {
+        self.source.infer_kinds(&mut self.fields, numbers, observer)
+    }
+
+    /// Takes the types that [`Self::infer_kinds`] found when the file was open before.
+    pub(crate) fn restore_kinds(&mut self, fields: Vec<Field>) -> Result<()> {
+        if !fields
+            .iter()
+            .map(|field| &field.name)
+            .eq(self.fields.iter().map(|field| &field.name))
+        {
+            return Err(self.error("changed while it was being read"));
+        }
+        self.fields = fields;
+        Ok(())
     }
 
     /// Passes all rows of the columns at `wanted` to `each`. It can be called again.

@@ -56,7 +56,7 @@ fn write(path: &Path, rows: u64, promise: bool) {
 
 fn read(path: &Path) -> Result<(Vec<Column<'static>>, Attributes)> {
     let mut table = Table::open(path, None, &["a", "b"])?;
-    table.infer_kinds(&[])?;
+    table.infer_kinds(&[], &crate::observer::Silent)?;
     let readable = table.fields().iter().enumerate();
     let (wanted, mut all): (Vec<_>, Vec<_>) = readable
         .filter_map(|(at, field)| Some((at, Column::empty(field.kind.clone().ok()?))))

@@ -4,3 +4,4 @@ pub(crate) mod canvas;
 pub(crate) mod report;
 
 mod b_to_pi;
+mod spectrum_fit;

@@ -4,4 +4,6 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod b_to_pi;
+mod rate;
+mod spectrum;
 mod support;

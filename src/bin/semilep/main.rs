@@ -1,9 +1,14 @@
 //! The `semilep` command line: one module for each subcommand, on the library's public API.
 
 mod b_to_pi;
+mod input;
+mod merge;
 mod model;
 mod options;
+mod rate;
 mod report;
+mod reweight;
+mod spectrum;
 mod terminal;
 
 use clap::{Parser, Subcommand};
@@ -20,6 +25,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Evaluate the five-fold rate at the points of a table
+    Rate(rate::Args),
+    /// Weight a sample so that it follows another model
+    Reweight(reweight::Args),
+    /// Fit the S- and D-wave branching fractions to a binned mass spectrum
+    Spectrum(spectrum::Args),
+    /// Join shards of events or toys
+    Merge(merge::Args),
     /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
     BToPi(b_to_pi::Arguments),
     /// Show the model: inputs, branching fractions, pole and scattering length
@@ -28,6 +41,10 @@ enum Command {
 
 fn run(command: Command) -> Result<()> {
     match command {
+        Command::Rate(args) => rate::run(args),
+        Command::Reweight(args) => reweight::run(args),
+        Command::Spectrum(args) => spectrum::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::BToPi(arguments) => b_to_pi::run(arguments),
         Command::Model(args) => model::run(args),
     }

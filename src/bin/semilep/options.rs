@@ -1,7 +1,7 @@
 //! Flags that several subcommands share.
 
 use semilep::Model;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct ModelOptions {
@@ -16,21 +16,25 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// The model file, or else the default model, with the settings applied.
     pub fn load(&self) -> semilep::Result<Model> {
-        let settings: Vec<_> = self
-            .set
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()))
-            .collect();
-        match &self.model {
-            Some(path) => Model::from_file(path, &settings),
-            None => Model::default().with(&settings),
-        }
+        load_model(self.model.as_deref(), &self.set)
     }
 
     /// As [`Self::load`], or nothing if neither flag was given.
     pub fn load_if_given(&self) -> semilep::Result<Option<Model>> {
         let given = self.model.is_some() || !self.set.is_empty();
         given.then(|| self.load()).transpose()
+    }
+}
+
+/// The model in `file`, or else the default model, with `settings` applied.
+pub fn load_model(file: Option<&Path>, settings: &[(String, String)]) -> semilep::Result<Model> {
+    let settings: Vec<_> = settings
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()))
+        .collect();
+    match file {
+        Some(path) => Model::from_file(path, &settings),
+        None => Model::default().with(&settings),
     }
 }
 

@@ -81,6 +81,7 @@ pub(super) struct Header {
 }
 
 /// The header is the line with most of the `expected` names. It may be a comment, as NumPy writes it.
+/// If no names are expected, a bare matrix of numbers needs none.
 pub(super) fn find(lines: &[String], expected: &[&str]) -> Result<Header, String> {
     let mut best: Option<((usize, usize), Header)> = None;
     let mut rows_below_best = 0;
@@ -99,7 +100,17 @@ pub(super) fn find(lines: &[String], expected: &[&str]) -> Result<Header, String
         let mostly_numbers = |cells: &[String]| {
             2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len()
         };
-        if splits.iter().any(|(_, cells)| only_numbers(cells)) {
+        let numeric = splits.iter().filter(|(_, cells)| only_numbers(cells));
+        if let Some((separator, cells)) = numeric.min_by_key(|(_, cells)| usize::MAX - cells.len())
+        {
+            if expected.is_empty() && !commented {
+                let (separator, names) = (*separator, vec![String::new(); cells.len()]);
+                return Ok(Header {
+                    lines: at,
+                    separator,
+                    names,
+                });
+            }
             rows_below_best += usize::from(!commented);
         } else {
             let data = splits.iter().any(|(_, cells)| mostly_numbers(cells));

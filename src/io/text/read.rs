@@ -6,6 +6,7 @@ use super::number::NumberReader;
 use crate::error::{Error, Result};
 use crate::io::column::{Attributes, Column, Kind};
 use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, same_name};
+use crate::observer::Observer;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -186,11 +187,23 @@ impl Source for TextSource {
         }
     }
 
-    fn infer_kinds(&self, fields: &mut [Field], keep: &[usize]) -> Result<()> {
+    fn infer_kinds(
+        &self,
+        fields: &mut [Field],
+        keep: &[usize],
+        observer: &dyn Observer,
+    ) -> Result<()> {
         let narrowest_first = vec![Kind::Bool, Kind::I64, Kind::U64, Kind::F64, Kind::Text];
         let mut possible = vec![narrowest_first; fields.len()];
         let mut numbers = self.number_reader();
-        self.for_each_row(|_, cells| {
+        self.for_each_row(|line, cells| {
+            if line % BATCH_ROWS as u64 == 0 {
+                observer.step(
+                    "finding column types",
+                    line,
+                    self.estimated_rows.max(line + 1),
+                )?;
+            }
             for (at, kinds) in possible.iter_mut().enumerate() {
                 let cell = cells.get(at).copied().unwrap_or_default();
                 // A label such as 007 would lose its zeros as a number.

@@ -1,0 +1,145 @@
+//! The two HepMC text formats. Each event is one vertex: the B goes in, and D, π, ℓ and ν come out.
+
+use super::frame::Placed;
+use crate::error::Result;
+use crate::events::four_vectors::Masses;
+use crate::io::column::Attributes;
+use crate::io::output::PendingFile;
+use crate::physics::Model;
+use crate::physics::channel::{Channel, Lepton};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+
+/// Readers hold the event number in a 32-bit integer.
+pub(super) const MAX_EVENT_NUMBER: u64 = i32::MAX as u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Version {
+    /// `IO_GenEvent`, which older basf2 releases need.
+    Two,
+    /// `Asciiv3`.
+    Three,
+}
+
+impl Version {
+    fn listing(self) -> &'static str {
+        match self {
+            Self::Two => "HepMC::IO_GenEvent",
+            Self::Three => "HepMC::Asciiv3",
+        }
+    }
+}
+
+pub(super) struct HepMcWriter {
+    text: BufWriter<File>,
+    file: PendingFile,
+    version: Version,
+    /// The PDG codes and masses of B, D, π, ℓ and ν in the decay to ℓ⁻.
+    particles: [(i32, f64); 5],
+}
+
+impl HepMcWriter {
+    pub(super) fn create(
+        file: PendingFile,
+        version: Version,
+        model: &Model,
+        masses: &Masses,
+        attributes: &Attributes,
+    ) -> Result<Self> {
+        let [b, d, pion] = match model.channel() {
+            Channel::DPlusPiMinus => [-521, 411, -211],
+            Channel::DZeroPiPlus => [-511, 421, 211],
+        };
+        let lepton = match model.lepton() {
+            Lepton::Massless | Lepton::Electron => 11,
+            Lepton::Muon => 13,
+            Lepton::Tau => 15,
+        };
+        let particles = [
+            (b, masses.b),
+            (d, masses.d),
+            (pion, masses.pion),
+            (lepton, masses.lepton),
+            (-lepton - 1, 0.0),
+        ];
+        let text = File::create(file.path()).map_err(|cause| file.error(cause))?;
+        let mut writer = Self {
+            text: BufWriter::with_capacity(1 << 18, text),
+            file,
+            version,
+            particles,
+        };
+        writer
+            .header(attributes)
+            .map_err(|cause| writer.file.error(cause))?;
+        Ok(writer)
+    }
+
+    fn header(&mut self, attributes: &Attributes) -> io::Result<()> {
+        let (text, listing) = (&mut self.text, self.version.listing());
+        if self.version == Version::Two {
+            return writeln!(
+                text,
+                "HepMC::Version 2.06.09\n{listing}-START_EVENT_LISTING"
+            );
+        }
+        writeln!(
+            text,
+            "HepMC::Version 3.02.05\n{listing}-START_EVENT_LISTING\nW nominal"
+        )?;
+        writeln!(
+            text,
+            "T semilep\\|{}\\|B -> D pi l nu",
+            env!("CARGO_PKG_VERSION")
+        )?;
+        for (name, value) in attributes {
+            let escaped = value.to_string().replace('\\', "\\\\").replace('\n', "\\|");
+            writeln!(text, "A {name} {escaped}")?;
+        }
+        Ok(())
+    }
+
+    /// `first` is the index of the first event, which is also its number.
+    pub(super) fn append(&mut self, first: u64, events: &[Placed]) -> Result<()> {
+        let written = (first..)
+            .zip(events)
+            .try_for_each(|(number, event)| self.event(number, event));
+        written.map_err(|cause| self.file.error(cause))
+    }
+
+    fn event(&mut self, number: u64, event: &Placed) -> io::Result<()> {
+        let text = &mut self.text;
+        match self.version {
+            Version::Two => writeln!(
+                text,
+                "E {number} 0 0 0 0 0 -1 1 0 0 0 1 1\nN 1 \"nominal\"\nU GEV MM\nV -1 0 0 0 0 0 1 4 0"
+            ),
+            Version::Three => writeln!(text, "E {number} 1 5\nU GEV MM\nW 1"),
+        }?;
+        let [d, pion, lepton, neutrino] = event.decay.0;
+        let vectors = [d + pion + lepton + neutrino, d, pion, lepton, neutrino];
+        for ((id, vector), (code, mass)) in (1..).zip(vectors).zip(self.particles) {
+            let ([e, x, y, z], code) = (vector.components(), -event.lepton_charge * code);
+            let (status, mother, end_vertex) = if id == 1 { (2, 0, -1) } else { (1, 1, 0) };
+            match self.version {
+                Version::Two => writeln!(
+                    text,
+                    "P {id} {code} {x:e} {y:e} {z:e} {e:e} {mass:e} {status} 0 0 {end_vertex} 0"
+                ),
+                Version::Three => writeln!(
+                    text,
+                    "P {id} {mother} {code} {x:e} {y:e} {z:e} {e:e} {mass:e} {status}"
+                ),
+            }?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Result<()> {
+        let closed = writeln!(self.text, "{}-END_EVENT_LISTING", self.version.listing())
+            .and_then(|()| self.text.flush());
+        closed.map_err(|cause| self.file.error(cause))?;
+        drop(self.text);
+        self.file.commit()
+    }
+}

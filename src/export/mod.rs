@@ -1,0 +1,8 @@
+//! Generated events on their way to a file.
+
+mod file;
+mod frame;
+mod hepmc;
+
+pub use file::Export;
+pub use frame::Frame;

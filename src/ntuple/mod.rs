@@ -1,0 +1,23 @@
+//! Events from users' tables: which columns to read, their units and conventions, and their checks.
+
+mod annotate;
+pub(crate) mod binned;
+mod charges;
+mod checks;
+mod convert;
+mod layout;
+pub(crate) mod names;
+mod options;
+mod rates;
+mod reweight;
+mod reweighted;
+mod source;
+mod summary;
+
+pub use binned::BinnedInput;
+pub use options::{ChiConvention, InputOptions};
+pub use rates::Rates;
+pub use reweight::{Reweighting, SampleDensity};
+pub use reweighted::Reweighted;
+pub use source::EventSource;
+pub use summary::InputSummary;

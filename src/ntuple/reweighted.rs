@@ -1,0 +1,125 @@
+//! What a reweighting cost in statistical power.
+
+use super::summary::InputSummary;
+use crate::observer::Observer;
+use serde::Serialize;
+use std::fmt;
+
+/// Below this share of effective events, a few large weights decide any result.
+const POOR_EFFICIENCY: f64 = 0.05;
+
+#[derive(Default)]
+pub(super) struct WeightSums {
+    pub(super) events: u64,
+    zero: u64,
+    sum: f64,
+    squares: f64,
+    largest: f64,
+}
+
+impl WeightSums {
+    pub(super) fn add(&mut self, weights: &[f64]) {
+        self.events += weights.len() as u64;
+        for weight in weights {
+            self.zero += u64::from(*weight == 0.0);
+            self.sum += weight;
+            self.squares += weight * weight;
+            self.largest = self.largest.max(weight.abs());
+        }
+    }
+}
+
+/// The outcome of a [`Reweighting`](crate::Reweighting).
+#[derive(Clone, Debug, Serialize)]
+pub struct Reweighted {
+    events: u64,
+    effective_sample_size: f64,
+    sum_of_weights: f64,
+    largest_weight: f64,
+    zero_weights: u64,
+    from: String,
+    /// The new model's branching fraction over the old one's, in the masses that both cover.
+    branching_fraction_ratio: Option<f64>,
+    columns: Vec<String>,
+    pub(super) output: Option<String>,
+    input: InputSummary,
+    #[serde(skip)]
+    pub(super) sets: Vec<Vec<f64>>,
+}
+
+impl Reweighted {
+    pub(super) fn new(
+        input: InputSummary,
+        from: String,
+        columns: Vec<String>,
+        sums: &WeightSums,
+        branching_fraction_ratio: Option<f64>,
+        observer: &dyn Observer,
+    ) -> Self {
+        let effective = if sums.squares > 0.0 {
+            sums.sum * sums.sum / sums.squares
+        } else {
+            0.0
+        };
+        let counted = sums.events - sums.zero;
+        if counted == 0 {
+            observer.warning("every weight is zero: no event lies in the new model's mass range");
+        } else if effective < POOR_EFFICIENCY * counted as f64 {
+            observer.warning(&format!(
+                "the {counted} weighted events are worth only {effective:.1}: the sample is thin where the new model is large"
+            ));
+        }
+        Self {
+            events: sums.events,
+            effective_sample_size: effective,
+            sum_of_weights: sums.sum,
+            largest_weight: sums.largest,
+            zero_weights: sums.zero,
+            from,
+            branching_fraction_ratio,
+            columns,
+            output: None,
+            input,
+            sets: Vec::new(),
+        }
+    }
+
+    /// (Σw)²/Σw²: the number of unweighted events that would give the same precision.
+    pub fn effective_sample_size(&self) -> f64 {
+        self.effective_sample_size
+    }
+
+    /// Each set of weights with its name, `weight` first. None are held if they went to a file.
+    pub fn weights(&self) -> impl Iterator<Item = (&str, &[f64])> {
+        self.columns
+            .iter()
+            .map(String::as_str)
+            .zip(self.sets.iter().map(Vec::as_slice))
+    }
+}
+
+impl fmt::Display for Reweighted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\nReweighted from {}", self.input, self.from)?;
+        let share = 100.0 * self.effective_sample_size / self.events.max(1) as f64;
+        writeln!(
+            f,
+            "Effective sample size      {:.1} ({share:.1}% of the events)",
+            self.effective_sample_size
+        )?;
+        writeln!(f, "Sum of weights             {:.2}", self.sum_of_weights)?;
+        writeln!(f, "Largest weight             {:.4}", self.largest_weight)?;
+        writeln!(f, "Events with weight zero    {}", self.zero_weights)?;
+        if let Some(ratio) = self.branching_fraction_ratio {
+            writeln!(f, "Branching fraction ratio   {ratio:.5}")?;
+        }
+        let variations = match &self.columns[..] {
+            [_, first, .., last] => format!(" and `{first}` to `{last}`"),
+            _ => String::new(),
+        };
+        match &self.output {
+            Some(output) => writeln!(f, "Wrote {output} with `weight`{variations}"),
+            None => Ok(()),
+        }
+    }
+}

@@ -84,6 +84,7 @@ WRITERS = {
     "zlib.root": tree(uproot.ZLIB(1)),
     "lz4.root": tree(uproot.LZ4(1)),
     "lzma.root": tree(uproot.LZMA(1)),
+    "zstd.root": tree(uproot.ZSTD(1)),
     "pandas.csv": lambda path, frame: frame.to_csv(path),
     "german.csv": lambda path, frame: frame.to_csv(
         path, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n"
@@ -109,6 +110,20 @@ def test_several_formats_at_once_with_a_column_map(tmp_path):
         WRITERS[name](tmp_path / name, renamed.iloc[rows])
     found = result("rate", *[tmp_path / name for name in names], "--column", "m_dpi=M")
     np.testing.assert_allclose(found["rate"], EXPECTED[:400], rtol=1e-4)
+
+
+@pytest.mark.parametrize("compression", [uproot.ZLIB(1), uproot.LZ4(1)], ids=["zlib", "lz4"])
+def test_a_basket_of_several_compressed_blocks(tmp_path, compression):
+    rows = 2**21 + 1000
+    columns = {name: np.full(rows, 1, np.int8) for name in VARIABLES}
+    columns["m_dpi"] = 2.1 + np.arange(rows) % 101 / 1000
+    columns["lepton_charge"] = np.where(np.arange(rows) < rows - 2000, -1, 1).astype(np.int8)
+    with uproot.recreate(tmp_path / "a.root", compression=compression) as file:
+        file.mktree("t", {name: values.dtype for name, values in columns.items()})
+        file["t"].extend(columns)
+    run("rate", tmp_path / "a.root", "--only-charge", "+1", "-o", tmp_path / "b.parquet")
+    found = pd.read_parquet(tmp_path / "b.parquet")
+    np.testing.assert_array_equal(found["m_dpi"], columns["m_dpi"][-2000:])
 
 
 def test_numpy_text(tmp_path):
@@ -154,8 +169,6 @@ def test_one_of_several_tables_is_chosen_by_name(tmp_path):
 
 
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path):
-    tree(uproot.ZSTD(1))(tmp_path / "zstd.root", POINTS)
-    assert "Zstandard" in refusal("rate", tmp_path / "zstd.root")
     with uproot.recreate(tmp_path / "rntuple.root") as file:
         file.mkrntuple("t", {name: POINTS[name][:3].to_numpy() for name in POINTS})
     assert "RNTuple" in refusal("rate", tmp_path / "rntuple.root")

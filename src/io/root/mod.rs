@@ -1,11 +1,13 @@
 //! Reads flat ROOT TTrees. This is the only module that names `oxyroot`, which reports most
 //! damage by panicking, so every call into it is guarded.
 
+mod baskets;
+
 use super::column::{Attributes, Column, Kind};
 use super::guard::{guarded, unreadable};
 use super::table::{BATCH_ROWS, Batch, Field, Source, Table, choose};
 use crate::error::{Error, Result};
-use oxyroot::{Branch, Named, ReaderTree, RootFile, UnmarshalerInto};
+use oxyroot::{Branch, Named, RBuffer, ReaderTree, RootFile, UnmarshalerInto};
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
@@ -17,16 +19,12 @@ const ZSTD_ALGORITHM: i32 = 5;
 struct RootSource {
     path: PathBuf,
     tree: ReaderTree,
+    zstd: bool,
 }
 
-pub(super) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Table> {
+pub(in crate::io) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Table> {
     let mut file = guarded(path, FORMAT, || RootFile::open(path))?;
-    if file.compression() / 100 == ZSTD_ALGORITHM {
-        return Err(Error::in_file(
-            path,
-            "is compressed with Zstandard, which the ROOT reader lacks; write it with zlib, LZ4 or LZMA",
-        ));
-    }
+    let zstd = file.compression() / 100 == ZSTD_ALGORITHM;
     let keys = file.keys();
     let of_class = |class: &str| -> BTreeSet<&str> {
         let matching = keys.iter().filter(|key| key.class_name().contains(class));
@@ -64,28 +62,52 @@ pub(super) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result
     let source = RootSource {
         path: path.to_owned(),
         tree,
+        zstd,
     };
     Ok(Table::new(path, fields, Attributes::new(), source))
 }
 
 /// Returns up to the given number of a branch's next values.
-type Cursor<'a> = Box<dyn FnMut(usize) -> Column<'static> + 'a>;
-type OpenCursor = for<'a> fn(&'a Branch) -> Cursor<'a>;
+type Cursor<'a> = Box<dyn FnMut(usize) -> Unpacked<Column<'static>> + 'a>;
+type OpenCursor = for<'a> fn(&'a RootSource, &'a Branch) -> Cursor<'a>;
+type Unpacked<T> = std::result::Result<T, String>;
 
-fn cursor<Stored, Value>(branch: &Branch) -> Cursor<'_>
+fn cursor<'a, Stored, Value>(source: &'a RootSource, branch: &'a Branch) -> Cursor<'a>
 where
     Stored: UnmarshalerInto<Item = Stored> + 'static,
     Value: From<Stored>,
     Column<'static>: From<Vec<Value>>,
 {
-    let mut values = branch.as_iter_unchecked::<Stored>();
+    let beyond_the_library = |baskets: &Vec<baskets::Basket>| {
+        source.zstd
+            || baskets
+                .iter()
+                .any(|basket| basket.has_several_blocks(size_of::<Stored>()))
+    };
+    let unpack = |basket: baskets::Basket| -> Unpacked<Vec<Stored>> {
+        let bytes = basket
+            .read(&source.path)
+            .map_err(|cause| cause.to_string())?;
+        let mut buffer = RBuffer::new(&bytes, 0);
+        let entries = (0..basket.entries).map(|_| buffer.read_object_into::<Stored>());
+        entries
+            .map(|entry| entry.map_err(|cause| cause.to_string()))
+            .collect()
+    };
+    let mut values: Box<dyn Iterator<Item = Unpacked<Stored>>> =
+        match baskets::list(branch).filter(beyond_the_library) {
+            None => Box::new(branch.as_iter_unchecked().map(Ok)),
+            Some(baskets) => Box::new(baskets.into_iter().map(unpack).flat_map(|basket| {
+                let failure = basket.as_ref().err().cloned().map(Err);
+                basket.into_iter().flatten().map(Ok).chain(failure)
+            })),
+        };
     Box::new(move |rows| {
-        values
+        let next = values
             .by_ref()
             .take(rows)
-            .map(Value::from)
-            .collect::<Vec<_>>()
-            .into()
+            .map(|value| value.map(Value::from));
+        next.collect::<Unpacked<Vec<_>>>().map(Column::from)
     })
 }
 
@@ -127,7 +149,8 @@ impl Source for RootSource {
     ) -> Result<()> {
         let branches: Vec<&Branch> = self.tree.branches().collect();
         let mut cursors = guarded(&self.path, FORMAT, || {
-            let open = |&at: &usize| reading(branches[at]).map(|(_, open)| open(branches[at]));
+            let open =
+                |&at: &usize| reading(branches[at]).map(|(_, open)| open(self, branches[at]));
             wanted
                 .iter()
                 .map(open)
@@ -136,12 +159,15 @@ impl Source for RootSource {
         for first in (0..self.rows()).step_by(BATCH_ROWS) {
             let rows = (self.rows() - first).min(BATCH_ROWS as u64) as usize;
             let columns = guarded(&self.path, FORMAT, || {
-                let columns: Vec<_> = cursors.iter_mut().map(|next| next(rows)).collect();
+                let columns = cursors
+                    .iter_mut()
+                    .map(|next| next(rows))
+                    .collect::<Unpacked<Vec<_>>>()?;
                 let complete =
                     !columns.is_empty() && columns.iter().all(|column| column.len() == rows);
                 complete
                     .then_some(columns)
-                    .ok_or("a branch has fewer entries than its tree")
+                    .ok_or_else(|| "a branch has fewer entries than its tree".to_owned())
             })?;
             each(Batch::new(first, columns))?;
         }

@@ -17,10 +17,15 @@ mod export;
 mod ntuple;
 mod spectrum;
 
+mod analysis;
+mod analyzer;
+
 pub mod b_to_pi;
 
 mod plot;
 
+pub use analysis::{Analysis, Method};
+pub use analyzer::Analyzer;
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};

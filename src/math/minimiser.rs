@@ -53,6 +53,17 @@ where
     pub(crate) fn converged(&self) -> bool {
         self.status == Status::Converged
     }
+
+    /// The better of two ends of a restarted fit. Of two equally low ones it is the converged one.
+    pub(crate) fn or_lower(self, other: Self) -> Self {
+        const SAME: f64 = 1e-4;
+        let rank = |end: &Self| end.value + if end.converged() { 0.0 } else { SAME };
+        if rank(&other) < rank(&self) {
+            other
+        } else {
+            self
+        }
+    }
 }
 
 /// The bounds and the tolerance of a fit.
@@ -104,6 +115,10 @@ where
     pub(crate) fn with_tolerance(mut self, tolerance: f64) -> Self {
         self.tolerance = tolerance;
         self
+    }
+
+    pub(crate) fn is_fixed(&self, parameter: usize) -> bool {
+        self.lower[parameter] == self.upper[parameter]
     }
 
     pub(crate) fn is_at_bound(&self, x: &[f64], parameter: usize) -> bool {
@@ -190,9 +205,7 @@ where
 
     /// The covariance from the cost's own curvature, holding only the fixed parameters.
     pub(crate) fn quick_covariance(&self, minimum: &Minimum<D>) -> Option<OMatrix<f64, D, D>> {
-        self.inverse(minimum.curvature.clone(), |i| {
-            self.lower[i] == self.upper[i]
-        })
+        self.inverse(minimum.curvature.clone(), |i| self.is_fixed(i))
     }
 
     fn inverse(

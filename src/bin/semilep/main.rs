@@ -1,5 +1,6 @@
 //! The `semilep` command line: one module for each subcommand, on the library's public API.
 
+mod analyze;
 mod b_to_pi;
 mod input;
 mod merge;
@@ -25,6 +26,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Turn events into phases, the pole and the scattering length
+    Analyze(analyze::Args),
     /// Evaluate the five-fold rate at the points of a table
     Rate(rate::Args),
     /// Weight a sample so that it follows another model
@@ -41,6 +44,7 @@ enum Command {
 
 fn run(command: Command) -> Result<()> {
     match command {
+        Command::Analyze(args) => analyze::run(args),
         Command::Rate(args) => rate::run(args),
         Command::Reweight(args) => reweight::run(args),
         Command::Spectrum(args) => spectrum::run(args),

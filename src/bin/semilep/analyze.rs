@@ -1,0 +1,95 @@
+//! `semilep analyze`
+
+use crate::input::InputFlags;
+use crate::options::{ModelOptions, count};
+use crate::terminal::{self, Terminal};
+use semilep::{Analyzer, MassBins, Method, Result};
+use std::path::PathBuf;
+
+/// The flags of every command that fits.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Analysis")]
+pub struct AnalysisOptions {
+    /// How the phases are taken from the events: ratio or asymmetry
+    #[arg(long, value_name = "M")]
+    pub method: Option<Method>,
+    /// Mass bins in GeV, as LOW:HIGH:COUNT or a list of edges [default: 2.0:2.3:6]
+    #[arg(long, value_name = "BINS")]
+    bins: Option<MassBins>,
+    /// Calibrate intervals and the significance with toys (Feldman-Cousins)
+    #[arg(long)]
+    calibrate: bool,
+    /// Toys for each hypothesis of the calibration
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = Analyzer::CALIBRATION_TOYS, requires = "calibrate")]
+    calibration_toys: u64,
+    /// The seed of all random numbers
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = 0)]
+    pub seed: u64,
+}
+
+impl AnalysisOptions {
+    pub fn analyzer(&self, default_method: Method) -> Analyzer {
+        let mut analyzer = Analyzer::new()
+            .method(self.method.unwrap_or(default_method))
+            .seed(self.seed);
+        if let Some(bins) = &self.bins {
+            analyzer = analyzer.bins(bins.clone());
+        }
+        if self.calibrate {
+            analyzer = analyzer.calibrate(self.calibration_toys);
+        }
+        analyzer
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Analysis")]
+pub struct CouplingOptions {
+    /// Free g1 of the K matrix
+    #[arg(long)]
+    free_g1: bool,
+    /// Free g2 of the K matrix
+    #[arg(long)]
+    free_g2: bool,
+}
+
+impl CouplingOptions {
+    pub fn apply(&self, analyzer: Analyzer) -> Analyzer {
+        analyzer.free_g1(self.free_g1).free_g2(self.free_g2)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files of events
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Take the asymmetries' covariance from R bootstrap replicas, not from their exact limit
+    #[arg(long, value_name = "R", value_parser = count)]
+    replicas: Option<u64>,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    analysis: AnalysisOptions,
+    #[command(flatten)]
+    couplings: CouplingOptions,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut analyzer = args
+        .couplings
+        .apply(args.analysis.analyzer(Method::default()));
+    if let Some(model) = args.model.load_if_given()? {
+        analyzer = analyzer.model(model);
+    }
+    if let Some(replicas) = args.replicas {
+        analyzer = analyzer.replicas(replicas);
+    }
+    let analysis = analyzer.events(&args.input.open(&args.files)?, &Terminal::new())?;
+    terminal::print(&analysis, args.json)
+}

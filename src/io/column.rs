@@ -89,11 +89,6 @@ impl Column<'_> {
         }
     }
 
-    /// The same values, without a copy.
-    pub(crate) fn borrowed(&self) -> Column<'_> {
-        with_values!(self, values => Column::from(&values[..]))
-    }
-
     /// A copy of the values in `rows`.
     pub(crate) fn select(&self, rows: &[usize]) -> Column<'static> {
         fn pick<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {

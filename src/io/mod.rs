@@ -11,6 +11,7 @@ pub(crate) mod small_table;
 pub(crate) mod table;
 pub(crate) mod writer;
 
+mod flusher;
 mod guard;
 mod hdf5;
 mod parquet;

@@ -1,10 +1,14 @@
 //! A table in any output format, written in batches of rows.
 
 use super::column::{Attributes, Column, Kind};
+use super::flusher::Flusher;
 use super::output::PendingFile;
 use super::{hdf5, parquet, text};
 use crate::error::{Error, Result};
 use std::path::Path;
+
+/// About 20 MB.
+const CELLS_PER_FLUSH: usize = 1 << 22;
 
 /// The names and types of a table's columns.
 pub(crate) type Schema = Vec<(String, Kind)>;
@@ -54,6 +58,8 @@ pub(crate) fn extension(path: &Path) -> String {
 pub(crate) struct TableWriter {
     // Declared first, so that it is closed before an abandoned file is removed.
     sink: Box<dyn Sink>,
+    flusher: Flusher,
+    unflushed_cells: usize,
     file: PendingFile,
     promised: Option<u64>,
     written: u64,
@@ -78,6 +84,8 @@ impl TableWriter {
         };
         Ok(Self {
             sink: sink.map_err(|cause| file.error(cause))?,
+            flusher: Flusher::start(file.path()).map_err(|cause| file.error(cause))?,
+            unflushed_cells: 0,
             file,
             promised: rows,
             written: 0,
@@ -92,6 +100,11 @@ impl TableWriter {
                 .append(columns)
                 .map_err(|cause| self.file.error(cause))?;
             self.written += rows as u64;
+            self.unflushed_cells += rows * columns.len();
+        }
+        if self.unflushed_cells >= CELLS_PER_FLUSH {
+            self.flusher.request();
+            self.unflushed_cells = 0;
         }
         Ok(())
     }
@@ -107,6 +120,9 @@ impl TableWriter {
             .close(attributes)
             .map_err(|cause| self.file.error(cause))?;
         drop(self.sink);
+        self.flusher
+            .finish()
+            .map_err(|cause| self.file.error(cause))?;
         self.file.commit()
     }
 }

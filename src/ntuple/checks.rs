@@ -114,7 +114,7 @@ pub(super) fn units(
     };
     let all_below = |values: &[f64], limit: f64| {
         rows >= ROWS_FOR_EVIDENCE
-            && values.iter().any(|value| value.is_finite())
+            && values.iter().any(|value| value.is_normal())
             && !values.iter().any(|value| value.abs() > limit)
     };
     let variables = kinematics == Kinematics::Variables;

@@ -8,11 +8,13 @@ mod convert;
 mod layout;
 pub(crate) mod names;
 mod options;
+mod phase_space;
 mod rates;
 mod reweight;
 mod reweighted;
 mod source;
 mod summary;
+mod survey;
 
 pub use binned::BinnedInput;
 pub use options::{ChiConvention, InputOptions};

@@ -60,7 +60,7 @@ impl Rates {
     pub fn evaluate(model: &Model, source: &EventSource, observer: &dyn Observer) -> Result<Self> {
         let (mut evaluator, mut rate, mut points) =
             (Evaluator { model, outside: 0 }, Vec::new(), Vec::new());
-        let input = source.scan(
+        let input = source.as_points().scan(
             observer,
             |_| Ok(Vec::new()),
             |_, chunk| {
@@ -109,7 +109,7 @@ impl Rates {
             attributes,
         };
         let mut evaluator = Evaluator { model, outside: 0 };
-        let input = annotation.write(source, observer, |events| {
+        let input = annotation.write(&source.as_points(), observer, |events| {
             Ok(vec![
                 events.iter().map(|event| evaluator.rate(&event)).collect(),
             ])

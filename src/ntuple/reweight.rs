@@ -2,17 +2,17 @@
 
 use super::annotate::Annotation;
 use super::names::WEIGHT;
+use super::phase_space::{phase_space, phase_space_integral};
 use super::reweighted::{Reweighted, WeightSums};
 use super::source::EventSource;
+use super::summary::InputSummary;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::io::provenance::format_attributes;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::channel::Lepton;
-use crate::physics::kinematics::root_kallen;
 use rayon::prelude::*;
-use std::f64::consts::PI;
 use std::path::Path;
 
 /// The distribution that a sample follows before it is reweighted.
@@ -86,14 +86,7 @@ impl Reweighting {
             attributes,
         };
         let input = annotation.write(&source, observer, |events| scales.weights(events))?;
-        let mut result = Reweighted::new(
-            input,
-            scales.origin(),
-            scales.names(),
-            &scales.sums,
-            scales.rate_ratio,
-            observer,
-        );
+        let mut result = scales.outcome(input, observer);
         result.output = Some(output.display().to_string());
         Ok(result)
     }
@@ -108,14 +101,7 @@ impl Reweighting {
                 .for_each(|(set, more)| set.extend(more));
             Ok(())
         })?;
-        let mut result = Reweighted::new(
-            input,
-            scales.origin(),
-            scales.names(),
-            &scales.sums,
-            scales.rate_ratio,
-            observer,
-        );
+        let mut result = scales.outcome(input, observer);
         result.sets = sets;
         Ok(result)
     }
@@ -230,33 +216,6 @@ fn shared_range(from: &Model, to: &Model, observer: &dyn Observer) -> Result<(f6
     Ok(shared)
 }
 
-/// Four-body phase space in the five variables, up to a constant: dΦ₂(B) dΦ₂(Dπ) dΦ₂(ℓν) dM² dq².
-fn phase_space(model: &Model, q2: f64, mass: f64) -> f64 {
-    let (channel, threshold) = (model.channel(), model.q2_range(mass).0);
-    let leptons = if threshold > 0.0 {
-        (1.0 - threshold / q2).max(0.0)
-    } else {
-        1.0
-    };
-    root_kallen(channel.b_mass(), mass, q2) * channel.pair().momentum(mass) * leptons
-}
-
-fn phase_space_integral(model: &Model, (low, high): (f64, f64)) -> f64 {
-    let over_q2 = |(mass, weight): (f64, f64)| -> f64 {
-        model
-            .q2_nodes(mass)
-            .into_iter()
-            .map(|(q2, step)| weight * step * phase_space(model, q2, mass))
-            .sum()
-    };
-    8.0 * PI
-        * model
-            .mass_nodes(low, high)
-            .into_iter()
-            .map(over_q2)
-            .sum::<f64>()
-}
-
 struct Target {
     name: String,
     model: Model,
@@ -273,6 +232,17 @@ struct Scales {
 }
 
 impl Scales {
+    fn outcome(&self, input: InputSummary, observer: &dyn Observer) -> Reweighted {
+        Reweighted::new(
+            input,
+            self.origin(),
+            self.names(),
+            &self.sums,
+            self.rate_ratio,
+            observer,
+        )
+    }
+
     fn names(&self) -> Vec<String> {
         self.targets
             .iter()

@@ -1,18 +1,17 @@
 //! Events from several files, or from memory, as one stream.
 
 use super::convert::{Chunk, Ntuple};
-use super::layout::Kinematics;
 use super::names::{VARIABLES, WEIGHT};
 use super::options::InputOptions;
 use super::summary::{InputSummary, Skipped, Tally};
+use super::survey::Survey;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::io::memory::SharedColumns;
-use crate::io::provenance::{Content, Provenance, check_version};
+use crate::io::provenance::{Content, Provenance};
 use crate::io::table::Table;
 use crate::observer::Observer;
 use crate::physics::Model;
-use crate::physics::channel::Lepton;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -54,17 +53,6 @@ pub struct EventSource {
     warned: Arc<AtomicBool>,
 }
 
-/// What the tables' headers say.
-#[derive(Clone, Default)]
-struct Survey {
-    rows: u64,
-    weighted: bool,
-    four_vectors: bool,
-    model: Option<Model>,
-    several_models: bool,
-    warnings: Vec<String>,
-}
-
 impl EventSource {
     /// Checks every file's columns, but reads no events yet.
     pub fn open(paths: &[impl AsRef<Path>], options: &InputOptions) -> Result<Self> {
@@ -90,7 +78,7 @@ impl EventSource {
             survey: Survey::default(),
             warned: Arc::default(),
         };
-        source.survey = source.survey()?;
+        source.survey = Survey::of(source.ntuples())?;
         Ok(source)
     }
 
@@ -131,6 +119,14 @@ impl EventSource {
         Ok((all.unwrap_or_default(), summary))
     }
 
+    /// The same rows as points to evaluate something at, which need not look like a sample.
+    pub(super) fn as_points(&self) -> Self {
+        let mut points = self.clone();
+        points.survey.warnings.clear();
+        points.survey.points = true;
+        points
+    }
+
     pub(super) fn has_several_models(&self) -> bool {
         self.survey.several_models
     }
@@ -152,7 +148,7 @@ impl EventSource {
                 }
                 Origin::Memory(columns) => Table::in_memory("the given events", columns.clone()),
             };
-            if Provenance::of(&table)?.is_some_and(|found| found.content == Content::Toys) {
+            if matches!(Provenance::of(&table), Ok(Some(found)) if found.content == Content::Toys) {
                 return Err(table.error("holds the results of toys, not events"));
             }
             Ntuple::new(table, options)
@@ -166,7 +162,8 @@ impl EventSource {
         mut prepare: impl FnMut(&mut Ntuple<'_>) -> Result<Vec<usize>>,
         mut each: impl FnMut(&Ntuple<'_>, Chunk<'_>) -> Result<()>,
     ) -> Result<InputSummary> {
-        let (mut tally, mut skipped, mut done) = (Tally::default(), Skipped::default(), 0);
+        let (mut tally, mut skipped, mut done) =
+            (Tally::new(!self.survey.points), Skipped::default(), 0);
         let (survey, task) = (&self.survey, "reading");
         for ntuple in self.ntuples() {
             let mut ntuple = ntuple?;
@@ -214,100 +211,6 @@ impl EventSource {
             Origin::Memory(_) => None,
         })
     }
-
-    fn survey(&self) -> Result<Survey> {
-        let mut survey = Survey::default();
-        let (mut unweighted, mut models, mut runs) =
-            (None, Vec::<(PathBuf, String)>::new(), Vec::new());
-        for ntuple in self.ntuples() {
-            let Ntuple { table, layout, .. } = ntuple?;
-            let path = table.path().to_owned();
-            survey.rows = survey.rows.saturating_add(table.rows());
-            survey.weighted |= layout.weight.is_some();
-            survey.four_vectors |= layout.kinematics != Kinematics::Variables;
-            if layout.weight.is_none() {
-                unweighted.get_or_insert(path.clone());
-            }
-            if let Some(model) =
-                stored_model(&table)?.filter(|model| models.iter().all(|known| known.1 != *model))
-            {
-                models.push((path.clone(), model));
-            }
-            let real_path = || {
-                path.canonicalize()
-                    .unwrap_or_default()
-                    .display()
-                    .to_string()
-            };
-            runs.push(match Provenance::of(&table)? {
-                Some(found) => (
-                    format!("{} {}", found.seed, found.model),
-                    found.range(),
-                    path,
-                ),
-                None => (real_path(), 0..1, path),
-            });
-        }
-        if let Some(path) = unweighted.filter(|_| survey.weighted) {
-            let path = path.display();
-            survey.warnings.push(format!(
-                "{path} has no weights, unlike other files; its events count with weight 1"
-            ));
-        }
-        runs.sort_by(|a, b| (&a.0, a.1.start).cmp(&(&b.0, b.1.start)));
-        if let Some(pair) = runs
-            .windows(2)
-            .find(|pair| pair[0].0 == pair[1].0 && pair[1].1.start < pair[0].1.end)
-        {
-            let [a, b] = [0, 1].map(|at| pair[at].2.display());
-            survey.warnings.push(format!(
-                "{a} and {b} hold the same events, which count twice and make errors too small"
-            ));
-        }
-        let known_warnings = survey.warnings.len();
-        survey.model = common_model(&models, &mut survey.warnings)?;
-        survey.several_models = survey.warnings.len() > known_warnings;
-        Ok(survey)
-    }
-}
-
-/// The text of the model in one of our files.
-fn stored_model(table: &Table) -> Result<Option<String>> {
-    let text = |name: &str| table.attributes().get(name).map(ToString::to_string);
-    if !text("format").is_some_and(|format| format.starts_with("semilep ")) {
-        return Ok(None);
-    }
-    check_version(table)?;
-    Ok(text("model"))
-}
-
-/// The first of the files' models. Events of different channels or leptons must not be pooled.
-fn common_model(models: &[(PathBuf, String)], warnings: &mut Vec<String>) -> Result<Option<Model>> {
-    let parse = |(path, text): &(PathBuf, String)| {
-        Model::from_toml(text)
-            .map_err(|cause| Error::in_file(path, format!("its model is invalid: {cause}")))
-    };
-    let Some((first, others)) = models.split_first() else {
-        return Ok(None);
-    };
-    let model = parse(first)?;
-    for entry in others {
-        let other = parse(entry)?;
-        let both = format!("{} and {}", first.0.display(), entry.0.display());
-        let keys = model.differences(&other).join(", ");
-        let is_tau = |model: &Model| model.lepton() == Lepton::Tau;
-        if other.channel() != model.channel() || is_tau(&other) != is_tau(&model) {
-            return Err(Error::input(format!(
-                "{both} differ in their channel or lepton, and cannot be pooled: {keys}"
-            )));
-        }
-        if !keys.is_empty() {
-            warnings.push(format!(
-                "{both} have different models ({keys}); the first counts as the files' own"
-            ));
-        }
-    }
-    Ok(Some(model))
 }
 
 /// The events pass the same checks as a file's when they are read.

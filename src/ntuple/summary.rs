@@ -65,12 +65,23 @@ pub(super) struct Tally {
     events: u64,
     charges: ChargeTally,
     chi_above_pi: bool,
+    is_sample: bool,
 }
 
 impl Tally {
+    /// Only a sample has a distribution to check.
+    pub(super) fn new(is_sample: bool) -> Self {
+        Self {
+            is_sample,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn add(&mut self, events: &Events) {
         self.events += events.len() as u64;
-        self.charges.add(events);
+        if self.is_sample {
+            self.charges.add(events);
+        }
         self.chi_above_pi = self.chi_above_pi || events.iter().any(|event| event.chi > PI + 1e-3);
     }
 
@@ -96,7 +107,7 @@ impl Tally {
                  That is the mark of a missed or doubled flip of χ for ℓ⁺, which cancels the phase; see --chi-convention"
             ));
         }
-        if self.events >= EVENTS_FOR_HALF_RANGE && !self.chi_above_pi {
+        if self.is_sample && self.events >= EVENTS_FOR_HALF_RANGE && !self.chi_above_pi {
             warnings.push("no χ lies between π and 2π. An angle from an arc cosine has lost its sign, and with it the phase".to_owned());
         }
         InputSummary {

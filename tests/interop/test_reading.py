@@ -37,7 +37,9 @@ def datasets(group="/", **options):
         with h5py.File(path, "w", libver=options.get("libver")) as file:
             storage = {key: value for key, value in options.items() if key != "libver"}
             for name in frame:
-                file.require_group(group).create_dataset(name, data=frame[name], **storage)
+                file.require_group(group).create_dataset(
+                    name, data=frame[name], **storage
+                )
             file.create_group("other")["image"] = np.zeros((3, 3))
             file.attrs["list"] = [1, 2, 3]
 
@@ -66,7 +68,9 @@ def tree(compression):
 
 
 def parquet(**options):
-    return lambda path, frame: pq.write_table(pa.Table.from_pandas(frame), path, **options)
+    return lambda path, frame: pq.write_table(
+        pa.Table.from_pandas(frame), path, **options
+    )
 
 
 WRITERS = {
@@ -77,7 +81,9 @@ WRITERS = {
     "compound_gzip.h5": compound(compression="gzip"),
     "compound_big_endian.h5": compound(">"),
     "snappy.parquet": parquet(),
-    "zstd.parquet": parquet(compression="zstd", row_group_size=7000, data_page_version="2.0"),
+    "zstd.parquet": parquet(
+        compression="zstd", row_group_size=7000, data_page_version="2.0"
+    ),
     "gzip.parquet": parquet(compression="gzip", use_dictionary=False),
     "lz4.parquet": parquet(compression="lz4", write_statistics=False),
     "raw.root": tree(None),
@@ -100,7 +106,9 @@ def test_points_are_read_and_other_columns_kept(tmp_path, name):
     found = pd.read_parquet(tmp_path / "out.parquet")
     np.testing.assert_allclose(found["rate"], EXPECTED, rtol=1e-4)
     for column in EXTRA:
-        np.testing.assert_array_equal(found[column].astype(EXTRA[column].dtype), EXTRA[column])
+        np.testing.assert_array_equal(
+            found[column].astype(EXTRA[column].dtype), EXTRA[column]
+        )
 
 
 def test_several_formats_at_once_with_a_column_map(tmp_path):
@@ -112,23 +120,31 @@ def test_several_formats_at_once_with_a_column_map(tmp_path):
     np.testing.assert_allclose(found["rate"], EXPECTED[:400], rtol=1e-4)
 
 
-@pytest.mark.parametrize("compression", [uproot.ZLIB(1), uproot.LZ4(1)], ids=["zlib", "lz4"])
+@pytest.mark.parametrize(
+    "compression", [uproot.ZLIB(1), uproot.LZ4(1)], ids=["zlib", "lz4"]
+)
 def test_a_basket_of_several_compressed_blocks(tmp_path, compression):
     rows = 2**21 + 1000
     columns = {name: np.full(rows, 1, np.int8) for name in VARIABLES}
     columns["m_dpi"] = 2.1 + np.arange(rows) % 101 / 1000
-    columns["lepton_charge"] = np.where(np.arange(rows) < rows - 2000, -1, 1).astype(np.int8)
+    columns["lepton_charge"] = np.where(np.arange(rows) < rows - 2000, -1, 1).astype(
+        np.int8
+    )
     with uproot.recreate(tmp_path / "a.root", compression=compression) as file:
         file.mktree("t", {name: values.dtype for name, values in columns.items()})
         file["t"].extend(columns)
-    run("rate", tmp_path / "a.root", "--only-charge", "+1", "-o", tmp_path / "b.parquet")
+    run(
+        "rate", tmp_path / "a.root", "--only-charge", "+1", "-o", tmp_path / "b.parquet"
+    )
     found = pd.read_parquet(tmp_path / "b.parquet")
     np.testing.assert_array_equal(found["m_dpi"], columns["m_dpi"][-2000:])
 
 
 def test_numpy_text(tmp_path):
     np.savetxt(tmp_path / "a.txt", POINTS[:50], header=" ".join(VARIABLES))
-    np.testing.assert_allclose(result("rate", tmp_path / "a.txt")["rate"], EXPECTED[:50], rtol=1e-4)
+    np.testing.assert_allclose(
+        result("rate", tmp_path / "a.txt")["rate"], EXPECTED[:50], rtol=1e-4
+    )
 
 
 def test_text_is_kept_and_lists_are_left_out_by_name(tmp_path):
@@ -136,10 +152,15 @@ def test_text_is_kept_and_lists_are_left_out_by_name(tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     with uproot.recreate(tmp_path / "a.root") as file:
         columns = {name: ak.Array(frame[name].tolist()) for name in frame}
-        file.mktree("t", {name: values.type.content for name, values in columns.items()})
+        file.mktree(
+            "t", {name: values.type.content for name, values in columns.items()}
+        )
         file["t"].extend(columns)
     for name in ["a.parquet", "a.root"]:
-        assert "`hits`" in run("rate", tmp_path / name, "-o", tmp_path / "b.h5", "--force").stderr
+        assert (
+            "`hits`"
+            in run("rate", tmp_path / name, "-o", tmp_path / "b.h5", "--force").stderr
+        )
         with h5py.File(tmp_path / "b.h5") as file:
             assert list(file["events/mode"].asstr()[:]) == list(frame["mode"])
 
@@ -162,7 +183,9 @@ def test_one_of_several_tables_is_chosen_by_name(tmp_path):
     with uproot.recreate(tmp_path / "a.root") as file:
         for name, rows in [("data", 3), ("mc", 5)]:
             file.mktree(name, dict.fromkeys(VARIABLES, "f8"))
-            file[name].extend({column: POINTS[column][:rows].to_numpy() for column in VARIABLES})
+            file[name].extend(
+                {column: POINTS[column][:rows].to_numpy() for column in VARIABLES}
+            )
     for name in ["a.h5", "a.root"]:
         assert "--table" in refusal("rate", tmp_path / name)
         assert len(result("rate", tmp_path / name, "--table", "mc")["rate"]) == 5
@@ -178,7 +201,9 @@ def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path):
     assert "4 rows" in refusal("rate", tmp_path / "ragged.h5")
 
 
-@pytest.mark.parametrize("name", ["gzip.h5", "compound.h5", "snappy.parquet", "zlib.root"])
+@pytest.mark.parametrize(
+    "name", ["gzip.h5", "compound.h5", "snappy.parquet", "zlib.root"]
+)
 def test_damaged_files_never_crash(tmp_path, name):
     path = tmp_path / name
     WRITERS[name](path, POINTS[:200])
@@ -191,6 +216,8 @@ def test_damaged_files_never_crash(tmp_path, name):
         damaged = np.frombuffer(whole, np.uint8).copy()
         damaged[random.integers(len(whole), size=8)] = random.integers(256, size=8)
         path.write_bytes(damaged.tobytes())
-        done = subprocess.run(command("rate", path), capture_output=True, timeout=60, check=False)
+        done = subprocess.run(
+            command("rate", path), capture_output=True, timeout=60, check=False
+        )
         assert done.returncode in (0, 2), done.stderr
         assert b"panicked" not in done.stderr

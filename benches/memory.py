@@ -1,0 +1,93 @@
+"""Peak memory and time of whole commands, for a small and a large job in one run.
+
+    python benches/memory.py [--semilep PATH] [--folder DIR] [analyze] [generate] [toys]
+
+Memory should not grow with the job, and time should grow as the job does. `analyze` needs 2.4 GB
+of disk. Linux only: the peak is the resident size that the kernel reports for the process.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+JOBS = ["analyze", "generate", "toys"]
+CPU = ["--backend", "cpu"]
+
+
+@dataclass
+class Usage:
+    megabytes: float
+    cpu_seconds: float
+    wall_seconds: float
+
+
+def measure(command: list[str]) -> Usage:
+    """Runs one command. A child starts with this script's small peak, which is thus a floor."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"failed: {' '.join(command)}")
+    wall = time.perf_counter() - start
+    return Usage(usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, wall)
+
+
+def analyze(semilep: str, folder: Path, size: str) -> Usage:
+    path = str(folder / "events.h5")
+    measure([semilep, "generate", "-n", size, "-o", path, "--force", *CPU])
+    return measure([semilep, "analyze", path, *CPU])
+
+
+def generate(semilep: str, _: Path, size: str) -> Usage:
+    return measure([semilep, "generate", "-n", size, "--count", *CPU])
+
+
+def toys(semilep: str, folder: Path, size: str) -> Usage:
+    output = ["-o", str(folder / f"toys{size}.h5")]
+    return measure([semilep, "toys", "-n", size, "--luminosity", "2000", *output, *CPU])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument(
+        "jobs", nargs="*", help=f"any of {', '.join(JOBS)}; default: all"
+    )
+    parser.add_argument("--semilep", default="target/release/semilep")
+    parser.add_argument("--folder", help="where to put temporary files")
+    parser.add_argument(
+        "--sizes", nargs=2, metavar=("SMALL", "LARGE"), help="other job sizes"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.jobs) - set(JOBS):
+        parser.error(f"unknown jobs: {', '.join(sorted(unknown))}")
+    runs = {
+        "analyze": (analyze, ["1e6", "1e8"]),
+        "generate": (generate, ["1e8", "1e9"]),
+        "toys": (toys, ["1e4", "1e6"]),
+    }
+    print(f"{'job':10}{'size':>8}{'peak MB':>10}{'CPU s':>10}{'wall s':>10}")
+    for name in arguments.jobs or JOBS:
+        job, sizes = runs[name]
+        sizes = arguments.sizes or sizes
+        with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+            small, large = (
+                job(arguments.semilep, Path(folder), size) for size in sizes
+            )
+        ratio = Usage(
+            large.megabytes / small.megabytes,
+            large.cpu_seconds / small.cpu_seconds,
+            large.wall_seconds / small.wall_seconds,
+        )
+        for label, usage in zip([*sizes, "ratio"], [small, large, ratio], strict=True):
+            figures = f"{usage.megabytes:10.2f}{usage.cpu_seconds:10.2f}{usage.wall_seconds:10.2f}"
+            print(f"{name:10}{label:>8}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

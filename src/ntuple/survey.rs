@@ -1,0 +1,119 @@
+//! What the headers of several tables say, and whether the tables belong together.
+
+use super::convert::Ntuple;
+use super::layout::Kinematics;
+use crate::error::{Error, Result};
+use crate::io::provenance::{Provenance, check_version};
+use crate::io::table::Table;
+use crate::physics::Model;
+use crate::physics::channel::Lepton;
+use std::path::PathBuf;
+
+#[derive(Clone, Default)]
+pub(super) struct Survey {
+    pub(super) rows: u64,
+    pub(super) weighted: bool,
+    pub(super) four_vectors: bool,
+    pub(super) model: Option<Model>,
+    pub(super) several_models: bool,
+    /// The rows are points to evaluate something at, not a sample.
+    pub(super) points: bool,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Survey {
+    pub(super) fn of<'a>(ntuples: impl Iterator<Item = Result<Ntuple<'a>>>) -> Result<Self> {
+        let mut survey = Self::default();
+        let (mut unweighted, mut models, mut runs) =
+            (None, Vec::<(PathBuf, String)>::new(), Vec::new());
+        for ntuple in ntuples {
+            let Ntuple { table, layout, .. } = ntuple?;
+            let path = table.path().to_owned();
+            survey.rows = survey.rows.saturating_add(table.rows());
+            survey.weighted |= layout.weight.is_some();
+            survey.four_vectors |= layout.kinematics != Kinematics::Variables;
+            if layout.weight.is_none() {
+                unweighted.get_or_insert(path.clone());
+            }
+            if let Some(model) =
+                stored_model(&table)?.filter(|model| models.iter().all(|known| known.1 != *model))
+            {
+                models.push((path.clone(), model));
+            }
+            let real_path = || {
+                path.canonicalize()
+                    .unwrap_or_default()
+                    .display()
+                    .to_string()
+            };
+            // Reading events needs no provenance, so a copy that kept only part of it will do.
+            runs.push(match Provenance::of(&table).ok().flatten() {
+                Some(found) => (
+                    format!("{} {}", found.seed, found.model),
+                    found.range(),
+                    path,
+                ),
+                None => (real_path(), 0..1, path),
+            });
+        }
+        if let Some(path) = unweighted.filter(|_| survey.weighted) {
+            let path = path.display();
+            survey.warnings.push(format!(
+                "{path} has no weights, unlike other files; its events count with weight 1"
+            ));
+        }
+        runs.sort_by(|a, b| (&a.0, a.1.start).cmp(&(&b.0, b.1.start)));
+        if let Some(pair) = runs
+            .windows(2)
+            .find(|pair| pair[0].0 == pair[1].0 && pair[1].1.start < pair[0].1.end)
+        {
+            let [a, b] = [0, 1].map(|at| pair[at].2.display());
+            survey.warnings.push(format!(
+                "{a} and {b} hold the same events, which count twice and make errors too small"
+            ));
+        }
+        let known_warnings = survey.warnings.len();
+        survey.model = common_model(&models, &mut survey.warnings)?;
+        survey.several_models = survey.warnings.len() > known_warnings;
+        Ok(survey)
+    }
+}
+
+/// The text of the model in one of our files.
+fn stored_model(table: &Table) -> Result<Option<String>> {
+    let text = |name: &str| table.attributes().get(name).map(ToString::to_string);
+    if !text("format").is_some_and(|format| format.starts_with("semilep ")) {
+        return Ok(None);
+    }
+    check_version(table)?;
+    Ok(text("model"))
+}
+
+/// The first of the files' models. Events of different channels or leptons must not be pooled.
+fn common_model(models: &[(PathBuf, String)], warnings: &mut Vec<String>) -> Result<Option<Model>> {
+    let parse = |(path, text): &(PathBuf, String)| {
+        Model::from_toml(text)
+            .map_err(|cause| Error::in_file(path, format!("its model is invalid: {cause}")))
+    };
+    let Some((first, others)) = models.split_first() else {
+        return Ok(None);
+    };
+    let model = parse(first)?;
+    for entry in others {
+        let other = parse(entry)?;
+        let both = format!("{} and {}", first.0.display(), entry.0.display());
+        let keys = model.differences(&other).join(", ");
+        let is_tau = |model: &Model| model.lepton() == Lepton::Tau;
+        if other.channel() != model.channel() || is_tau(&other) != is_tau(&model) {
+            return Err(Error::input(format!(
+                "{both} differ in their channel or lepton, and cannot be pooled: {keys}"
+            )));
+        }
+        if !keys.is_empty() {
+            warnings.push(format!(
+                "{both} have different models ({keys}); the first counts as the files' own"
+            ));
+        }
+    }
+    Ok(Some(model))
+}

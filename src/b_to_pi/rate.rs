@@ -3,7 +3,7 @@
 use super::Shape;
 use super::inputs::Constants;
 use crate::math::quadrature::Rule;
-const HBAR: f64 = 6.582_119_569e-25;
+use crate::physics::constants::HBAR;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 

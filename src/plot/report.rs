@@ -54,6 +54,11 @@ impl Report {
         self.body += &format!("<p class=\"warning\">{}</p>\n", escape(text));
     }
 
+    /// Shows text as the terminal would.
+    pub(crate) fn preformatted(&mut self, text: &str) {
+        self.body += &format!("<pre>{}</pre>\n", escape(text.trim_end()));
+    }
+
     /// Shows a table on the page.
     pub(crate) fn table(&mut self, table: &Table) {
         let classes: Vec<_> = (0..table.header().len())

@@ -105,6 +105,14 @@ impl Series {
             .y_bars(rows.iter().map(|row| (row.1 - row.2, row.1 + row.2)))
     }
 
+    /// Draws nothing, but makes the axes show these points.
+    pub(crate) fn invisible(points: impl IntoIterator<Item = Point>) -> Self {
+        Self {
+            lines: points.into_iter().map(|point| vec![point]).collect(),
+            ..Self::empty()
+        }
+    }
+
     /// A thin grey line across the panel.
     pub(crate) fn horizontal(y: f64) -> Self {
         Self::curve([(f64::NEG_INFINITY, y), (f64::INFINITY, y)])

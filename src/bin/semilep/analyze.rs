@@ -2,8 +2,9 @@
 
 use crate::input::InputFlags;
 use crate::options::{ModelOptions, count};
-use crate::terminal::{self, Terminal};
-use semilep::{Analyzer, MassBins, Method, Result};
+use crate::report::ReportOptions;
+use crate::terminal::Terminal;
+use semilep::{Analysis, Analyzer, MassBins, Method, Result};
 use std::path::PathBuf;
 
 /// The flags of every command that fits.
@@ -67,9 +68,8 @@ pub struct Args {
     /// Take the asymmetries' covariance from R bootstrap replicas, not from their exact limit
     #[arg(long, value_name = "R", value_parser = count)]
     replicas: Option<u64>,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    output: ReportOptions,
     #[command(flatten)]
     analysis: AnalysisOptions,
     #[command(flatten)]
@@ -90,6 +90,6 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(replicas) = args.replicas {
         analyzer = analyzer.replicas(replicas);
     }
-    let analysis = analyzer.events(&args.input.open(&args.files)?, &Terminal::new())?;
-    terminal::print(&analysis, args.json)
+    let analyse = || analyzer.events(&args.input.open(&args.files)?, &Terminal::new());
+    args.output.deliver(analyse, Analysis::write_report)
 }

@@ -7,7 +7,7 @@ use semilep::b_to_pi::{Inputs, Shape};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Args {
     /// luo-rosner-2003, hflav-2021, flag-2024, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = "flag-2024")]
     inputs: PathBuf,
@@ -30,24 +30,23 @@ pub struct Arguments {
     output: ReportOptions,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let mut inputs = Inputs::load(&arguments.inputs)?;
-    if !arguments.lattice.is_empty() {
-        inputs = inputs.with_lattice_files(&arguments.lattice)?;
+pub fn run(args: Args) -> Result<()> {
+    let mut inputs = Inputs::load(&args.inputs)?;
+    if !args.lattice.is_empty() {
+        inputs = inputs.with_lattice_files(&args.lattice)?;
     }
-    if arguments.fermilab_points {
+    if args.fermilab_points {
         inputs = inputs.with_fermilab_points()?;
     }
-    if let Some(shape) = arguments.shape {
+    if let Some(shape) = args.shape {
         inputs = inputs.with_shape(shape);
     }
-    if let Some(a1) = arguments.a1 {
+    if let Some(a1) = args.a1 {
         inputs = inputs.with_a1(a1)?;
     }
-    if arguments.toml {
+    if args.toml {
         return terminal::print_text(&inputs.to_toml());
     }
-    arguments
-        .output
+    args.output
         .deliver(|| inputs.fit(), semilep::b_to_pi::Fit::write_report)
 }

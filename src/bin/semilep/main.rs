@@ -37,7 +37,7 @@ enum Command {
     /// Join shards of events or toys
     Merge(merge::Args),
     /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
-    BToPi(b_to_pi::Arguments),
+    BToPi(b_to_pi::Args),
     /// Show the model: inputs, branching fractions, pole and scattering length
     Model(model::Args),
 }
@@ -49,7 +49,7 @@ fn run(command: Command) -> Result<()> {
         Command::Reweight(args) => reweight::run(args),
         Command::Spectrum(args) => spectrum::run(args),
         Command::Merge(args) => merge::run(args),
-        Command::BToPi(arguments) => b_to_pi::run(arguments),
+        Command::BToPi(args) => b_to_pi::run(args),
         Command::Model(args) => model::run(args),
     }
 }

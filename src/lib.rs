@@ -31,8 +31,8 @@ pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};
 pub use io::merge::{Merged, merge};
 pub use ntuple::{
-    BinnedInput, ChiConvention, EventSource, InputOptions, InputSummary, Rates, Reweighted,
-    Reweighting, SampleDensity,
+    ChiConvention, EventSource, InputOptions, InputSummary, Rates, Reweighted, Reweighting,
+    SampleDensity,
 };
 pub use observer::Observer;
 pub use physics::Model;

@@ -1,5 +1,6 @@
 //! What a user calls to analyse data.
 
+mod files;
 mod given;
 mod warnings;
 

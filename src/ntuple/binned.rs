@@ -1,6 +1,7 @@
 //! Results that a user has binned already: yields per sign cell, or asymmetries, with their covariance.
 
-use crate::error::{Error, Result};
+use super::options::InputOptions;
+use crate::error::Result;
 use crate::events::{CELLS_PER_BIN, MassBins};
 use crate::io::small_table::SmallTable;
 use crate::io::table::Table;
@@ -12,100 +13,67 @@ const CELLS: [&str; CELLS_PER_BIN] = [
     "cell0", "cell1", "cell2", "cell3", "cell4", "cell5", "cell6", "cell7",
 ];
 const ASYMMETRIES: [&str; 4] = ["sin_chi", "cos_l_cos_chi", "cos_chi", "cos_l_sin_chi"];
-/// In the correlation matrix: room for entries that were printed with a few digits.
-const ROUNDING: f64 = 1e-3;
 
-#[derive(Clone, Debug)]
 pub(crate) enum BinnedValues {
     Yields(Vec<[f64; CELLS_PER_BIN]>),
     Asymmetries(Vec<[f64; 4]>),
 }
 
-/// Background-subtracted yields per sign cell, or the four asymmetries, in each mass bin.
-///
-/// A covariance runs over all values, bin by bin, and is given row by row.
-#[derive(Clone, Debug)]
-pub struct BinnedInput {
+pub(crate) struct BinnedTable {
     pub(crate) bins: MassBins,
     pub(crate) values: BinnedValues,
-    pub(crate) covariance: DMatrix<f64>,
+    /// The rows of the matrix of all values, bin after bin.
+    pub(crate) covariance: Vec<f64>,
 }
 
-impl BinnedInput {
-    /// Yields in the order of [`CellCounts::cells`](crate::CellCounts::cells). They may be negative.
-    pub fn yields(bins: &MassBins, yields: &[[f64; 8]], covariance: &[f64]) -> Result<Self> {
-        let covariance = checked_covariance(covariance, bins, yields)?;
-        Ok(Self {
-            bins: bins.clone(),
-            values: BinnedValues::Yields(yields.to_vec()),
-            covariance,
-        })
-    }
-
-    /// The asymmetries of sinχ, cosθℓ cosχ, cosχ and cosθℓ sinχ.
-    pub fn asymmetries(
-        bins: &MassBins,
-        asymmetries: &[[f64; 4]],
-        covariance: &[f64],
-    ) -> Result<Self> {
-        let covariance = checked_covariance(covariance, bins, asymmetries)?;
-        // Background subtraction can take an asymmetry past one, but not this far.
-        if let Some(value) = asymmetries
-            .as_flattened()
-            .iter()
-            .find(|value| value.abs() > 2.0)
-        {
-            return Err(Error::input(format!(
-                "an asymmetry is {value}; give fractions, not per cent"
-            )));
-        }
-        Ok(Self {
-            bins: bins.clone(),
-            values: BinnedValues::Asymmetries(asymmetries.to_vec()),
-            covariance,
-        })
-    }
-
-    /// Whether a file is a table of mass bins, as [`Self::read`] wants, rather than of events.
-    pub fn is_binned(path: &Path) -> bool {
-        let expected: Vec<&str> = EDGES.into_iter().chain(super::names::all()).collect();
-        Table::open(path, None, &expected).is_ok_and(|table| {
+impl BinnedTable {
+    /// Whether a file is a table of mass bins rather than of events.
+    pub(crate) fn is_binned(path: &Path, options: &InputOptions) -> bool {
+        let expected = [&EDGES[..], &options.expected()].concat();
+        Table::open(path, options.table.as_deref(), &expected).is_ok_and(|table| {
             let has = |name| matches!(table.find(name), Ok(Some(_)));
             EDGES.into_iter().all(has) && !has("chi") && !has("D_E")
         })
     }
 
-    /// Reads a table with one row for each mass bin, and a file with the covariance matrix.
-    /// Yields can do without that file; `docs/input.md` says how.
-    pub fn read(path: &Path, covariance: Option<&Path>) -> Result<Self> {
+    /// Reads one row for each mass bin, and the matrix in the file `covariance`, which yields can do without.
+    pub(crate) fn read(path: &Path, covariance: Option<&Path>) -> Result<Self> {
         let table = SmallTable::read(path, &[&EDGES[..], &CELLS, &ASYMMETRIES].concat())?;
         let bins = bins_of(&table)?;
-        let files = [Some(path), covariance]
-            .into_iter()
-            .flatten()
-            .map(|file| file.display().to_string());
-        let in_files = |error| {
-            Error::input(format!(
-                "{}: {error}",
-                files.collect::<Vec<_>>().join(" with ")
-            ))
-        };
         if table.optional(CELLS[0])?.is_none() && table.optional(ASYMMETRIES[0])?.is_some() {
             let asymmetries = rows(&table, ASYMMETRIES.map(str::to_owned))?;
+            // Background subtraction can take an asymmetry past one, but not this far.
+            if let Some(row) = asymmetries
+                .iter()
+                .position(|row| row.iter().any(|value| value.abs() > 2.0))
+            {
+                return Err(table.error_in_row(
+                    row,
+                    "an asymmetry is far beyond ±1; give fractions, not per cent",
+                ));
+            }
             let file = covariance.ok_or_else(|| {
                 table.error("the asymmetries of a bin share their events, so they need a covariance; give it with --covariance")
             })?;
-            return Self::asymmetries(&bins, &asymmetries, &read_matrix(file, 4 * bins.len())?)
-                .map_err(in_files);
+            let covariance = read_matrix(file, ASYMMETRIES.len() * bins.len())?;
+            return Ok(Self {
+                bins,
+                values: BinnedValues::Asymmetries(asymmetries),
+                covariance,
+            });
         }
         let yields = rows(&table, CELLS.map(str::to_owned))?;
-        let matrix = match covariance {
+        let covariance = match covariance {
             Some(file) => read_matrix(file, CELLS_PER_BIN * bins.len())?,
             None => DMatrix::from_diagonal(&variances(&table, yields.as_flattened())?.into())
                 .as_slice()
                 .to_vec(),
         };
-        Self::yields(&bins, &yields, &matrix).map_err(in_files)
+        Ok(Self {
+            bins,
+            values: BinnedValues::Yields(yields),
+            covariance,
+        })
     }
 }
 
@@ -186,72 +154,10 @@ fn read_matrix(path: &Path, size: usize) -> Result<Vec<f64>> {
             "is a matrix of {height} × {width}, but the table has {size} values, so their covariance is {size} × {size}"
         )));
     }
+    if (0..size).all(|at| columns[at][first_row + at] == 1.0) {
+        return Err(table.error("has ones on its diagonal; give covariances, not correlations"));
+    }
     Ok((first_row..first_row + size)
         .flat_map(|row| columns.iter().map(move |column| column[row]))
         .collect())
-}
-
-fn checked_covariance<const N: usize>(
-    entries: &[f64],
-    bins: &MassBins,
-    values: &[[f64; N]],
-) -> Result<DMatrix<f64>> {
-    let size = N * bins.len();
-    if values.len() != bins.len() || entries.len() != size * size {
-        return Err(Error::input(format!(
-            "{} bins need as many rows of values and {size} × {size} covariances, not {} and {}",
-            bins.len(),
-            values.len(),
-            entries.len()
-        )));
-    }
-    if !values
-        .as_flattened()
-        .iter()
-        .chain(entries)
-        .all(|value| value.is_finite())
-    {
-        return Err(Error::input("a value or a covariance is NaN or infinite"));
-    }
-    let matrix = DMatrix::from_row_slice(size, size, entries);
-    if let Some(at) = matrix
-        .diagonal()
-        .iter()
-        .position(|variance| *variance < 0.0)
-    {
-        return Err(Error::input(format!(
-            "the covariance has a negative variance in row {}",
-            at + 1
-        )));
-    }
-    if size > 1
-        && matrix.diagonal().iter().all(|variance| *variance == 1.0)
-        && N == ASYMMETRIES.len()
-    {
-        return Err(Error::input(
-            "the covariance has ones on its diagonal; give covariances, not correlations",
-        ));
-    }
-    let scale = matrix
-        .diagonal()
-        .map(|variance| variance.sqrt().max(f64::MIN_POSITIVE.sqrt()));
-    let correlation = DMatrix::from_fn(size, size, |i, j| matrix[(i, j)] / (scale[i] * scale[j]));
-    let mut pairs = (0..size).flat_map(|i| (0..i).map(move |j| (i, j)));
-    if let Some((i, j)) =
-        pairs.find(|&(i, j)| (correlation[(i, j)] - correlation[(j, i)]).abs() > ROUNDING)
-    {
-        return Err(Error::input(format!(
-            "the covariance is not symmetric: see row {}, column {}",
-            i + 1,
-            j + 1
-        )));
-    }
-    // Yields may have a singular covariance, such as the multinomial one.
-    if (correlation + DMatrix::identity(size, size) * ROUNDING)
-        .cholesky()
-        .is_none()
-    {
-        return Err(Error::input("the covariance is not positive definite"));
-    }
-    Ok((&matrix + matrix.transpose()) / 2.0)
 }

@@ -16,7 +16,6 @@ mod source;
 mod summary;
 mod survey;
 
-pub use binned::BinnedInput;
 pub use options::{ChiConvention, InputOptions};
 pub use rates::Rates;
 pub use reweight::{Reweighting, SampleDensity};

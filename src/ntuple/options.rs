@@ -62,7 +62,7 @@ impl std::str::FromStr for ChiConvention {
 /// How to read tables of events. The default reads the standard column names, in GeV and radians.
 ///
 /// `docs/input.md` describes the columns.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InputOptions {
     pub(super) columns: Vec<(String, String)>,
     pub(super) carried: Vec<String>,

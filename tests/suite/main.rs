@@ -4,6 +4,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod b_to_pi;
+mod binned_input;
 mod rate;
+mod scratch;
 mod spectrum;
 mod support;

@@ -1,14 +1,11 @@
 //! `rate`, and through it the reading of events: conventions, units and bad rows.
 
+use crate::scratch::Quiet;
 use crate::support::{assert_close, fixture, json, reference, refusal, semilep};
 use semilep::{ChiConvention, Event, EventSource, Events, InputOptions};
 use std::collections::HashMap;
 use std::f64::consts::{PI, TAU};
 use tempfile::TempDir;
-
-pub struct Quiet;
-
-impl semilep::Observer for Quiet {}
 
 type Row = HashMap<String, f64>;
 

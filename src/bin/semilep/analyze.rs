@@ -62,9 +62,12 @@ impl CouplingOptions {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of events
+    /// Files of events, or one table of cell yields or asymmetries
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// The covariance matrix of the cell yields or asymmetries
+    #[arg(long, value_name = "FILE")]
+    covariance: Option<PathBuf>,
     /// Take the asymmetries' covariance from R bootstrap replicas, not from their exact limit
     #[arg(long, value_name = "R", value_parser = count)]
     replicas: Option<u64>,
@@ -90,6 +93,13 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(replicas) = args.replicas {
         analyzer = analyzer.replicas(replicas);
     }
-    let analyse = || analyzer.events(&args.input.open(&args.files)?, &Terminal::new());
+    let analyse = || {
+        analyzer.files(
+            &args.files,
+            &args.input.options(),
+            args.covariance.as_deref(),
+            &Terminal::new(),
+        )
+    };
     args.output.deliver(analyse, Analysis::write_report)
 }

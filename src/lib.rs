@@ -11,6 +11,13 @@ mod events;
 
 mod physics;
 
+mod plan;
+
+mod cpu;
+mod gpu;
+
+mod generator;
+
 mod io;
 
 mod export;
@@ -29,6 +36,7 @@ pub use analyzer::Analyzer;
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};
+pub use generator::{Backend, Engine, Generated, Generator};
 pub use io::merge::{Merged, merge};
 pub use ntuple::{
     ChiConvention, EventSource, InputOptions, InputSummary, Rates, Reweighted, Reweighting,

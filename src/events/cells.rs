@@ -13,10 +13,12 @@ pub(crate) fn sign_cell(cos_theta_l: f64, chi: f64) -> usize {
 }
 
 /// Numbers of events by mass bin and sign cell.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(transparent)]
 pub struct CellCounts {
     pub(crate) cells: Vec<[u64; CELLS_PER_BIN]>,
     /// For each bin, the number of events with cosθ ≥ 0.
+    #[serde(skip)]
     pub(crate) forward: Vec<u64>,
 }
 

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod b_to_pi;
+mod generate;
 mod input;
 mod merge;
 mod model;
@@ -26,6 +27,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Sample events from the five-fold rate
+    Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
     Analyze(analyze::Args),
     /// Evaluate the five-fold rate at the points of a table
@@ -44,6 +47,7 @@ enum Command {
 
 fn run(command: Command) -> Result<()> {
     match command {
+        Command::Generate(args) => generate::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Rate(args) => rate::run(args),
         Command::Reweight(args) => reweight::run(args),

@@ -1,6 +1,7 @@
 //! Flags that several subcommands share.
 
-use semilep::Model;
+use crate::terminal::{self, Terminal};
+use semilep::{Backend, Engine, Model};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -35,6 +36,31 @@ pub fn load_model(file: Option<&Path>, settings: &[(String, String)]) -> semilep
     match file {
         Some(path) => Model::from_file(path, &settings),
         None => Model::default().with(&settings),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct EngineOptions {
+    /// The seed of all random numbers
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count, help_heading = "Running")]
+    pub seed: u64,
+    /// auto (a hardware GPU, or else the CPU), gpu, gpu:N (from `semilep devices`) or cpu
+    #[arg(long, default_value = "auto", help_heading = "Running")]
+    pub backend: Backend,
+    /// CPU threads; no result depends on them [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    pub threads: Option<usize>,
+}
+
+impl EngineOptions {
+    /// Opens the backend with a progress bar, and says on standard error which it is.
+    pub fn open(&self) -> semilep::Result<Engine> {
+        let mut engine = Engine::new(self.backend)?;
+        if let Some(threads) = self.threads {
+            engine = engine.with_threads(threads)?;
+        }
+        terminal::note(&format!("backend: {engine}"));
+        Ok(engine.with_observer(Terminal::new()))
     }
 }
 

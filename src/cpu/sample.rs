@@ -1,0 +1,279 @@
+//! Sampling on the CPU. `shaders/sample.wgsl` does the same on a GPU.
+//!
+//! A tile's events pass in rounds through stages that each loop over all lanes. Rejected events
+//! move to the front for their next attempt, and new ones fill the lanes behind them.
+
+use super::vectorised;
+use crate::events::CELLS_PER_BIN;
+use crate::plan::constants::with_variant;
+use crate::plan::mass_table::{POSITION_BITS, interpolate, position};
+use crate::plan::trial::{self, MAX_ATTEMPTS};
+use crate::plan::work::{
+    Batch, EVENT_COLUMNS, HEADER_WORDS, Output, PROBE_WORDS, TILE_EVENTS, Tile, TileHeader,
+    split_by,
+};
+use crate::plan::{CELL_BITS, CELLS, Plan, alias_pick};
+use rayon::prelude::*;
+
+/// All of a round's arrays then stay in the first-level cache.
+const LANES: usize = 128;
+/// Rounds are padded to this many lanes, so that no loop ends in scalar code.
+const LANE_GROUP: usize = 16;
+const EVENT_BITS: u32 = TILE_EVENTS.ilog2();
+
+/// Fills `words` with the outputs of the batch's tiles, on all threads of the current pool.
+pub(crate) fn run(plan: &Plan, key: [u32; 4], output: &Output, batch: &Batch, words: &mut [u32]) {
+    let parts = split_by(
+        words,
+        batch.tiles.iter().map(|tile| output.words(tile.count)),
+    );
+    parts
+        .into_par_iter()
+        .zip(&batch.tiles)
+        .for_each(|(words, tile)| {
+            let (header, body) = words.split_at_mut(HEADER_WORDS);
+            let job = Job {
+                plan,
+                key,
+                output,
+                tile,
+            };
+            let totals = with_variant!(plan.constants, run_tile(&job, body));
+            header.copy_from_slice(bytemuck::cast_slice(&[totals]));
+        });
+}
+
+struct Job<'a> {
+    plan: &'a Plan,
+    key: [u32; 4],
+    output: &'a Output,
+    tile: &'a Tile,
+}
+
+#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Lanes {
+    /// The attempt, above the event's number within the tile.
+    state: [u32; LANES],
+    words: [[u32; LANES]; 8],
+    cell: [u32; LANES],
+    height: [f32; LANES],
+    at_mass: [[f32; 8]; LANES],
+    /// The mass key, then the bits of q², cosθ, cosθℓ and χ.
+    event: [[u32; LANES]; EVENT_COLUMNS],
+    rejected: [u32; LANES],
+    exceeded: [u32; LANES],
+}
+
+fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]) -> TileHeader {
+    let lanes = &mut <Lanes as bytemuck::Zeroable>::zeroed();
+    let mut totals = TileHeader::default();
+    if !matches!(job.output, Output::Events) {
+        body.fill(0);
+    }
+    let (mut retries, mut next) = (0, 0);
+    while retries > 0 || next < job.tile.count {
+        let active = LANES.min(retries + (job.tile.count - next) as usize);
+        let padded = active.next_multiple_of(LANE_GROUP);
+        lanes.state[retries..active]
+            .iter_mut()
+            .zip(next..)
+            .for_each(|(state, event)| *state = event);
+        next += (active - retries) as u32;
+        totals.trials += active as u32;
+        totals.lane_slots += padded as u32;
+
+        vectorised!(lanes.draw_words(job, padded));
+        if matches!(job.output, Output::Stream) {
+            body[0] ^= vectorised!(lanes.words.iter().fold(0, |all, words| {
+                words[..active].iter().fold(all, |all, word| all ^ word)
+            }));
+            totals.accepted = next;
+            continue;
+        }
+        vectorised!(lanes.look_up(job.plan, padded));
+        vectorised!(lanes.evaluate::<MASSIVE, D_WAVE>(job.plan, padded));
+        totals.exceeded += lanes.exceeded[..active].iter().sum::<u32>();
+        match job.output {
+            Output::Events => lanes.store(active, body),
+            Output::Tally(edges) => vectorised!(lanes.tally(active, edges, body)),
+            Output::Probe | Output::Stream => {
+                lanes.probe::<MASSIVE, D_WAVE>(job.plan, active, body)
+            }
+        }
+        retries = lanes.keep_rejected(active);
+        totals.accepted += (active - retries) as u32;
+        // The first lane holds the event with the most attempts.
+        if retries > 0 && lanes.state[0] >> EVENT_BITS >= MAX_ATTEMPTS {
+            break;
+        }
+    }
+    totals
+}
+
+impl Lanes {
+    #[inline(always)]
+    fn draw_words(&mut self, job: &Job, lanes: usize) {
+        let ([first, second, third], key) = (job.tile.event, job.key);
+        for (block, words) in (0..).zip(self.words.as_chunks_mut::<4>().0) {
+            for lane in 0..lanes.min(LANES) {
+                let state = self.state[lane];
+                let event = [first.wrapping_add(state % TILE_EVENTS), second, third];
+                [
+                    words[0][lane],
+                    words[1][lane],
+                    words[2][lane],
+                    words[3][lane],
+                ] = trial::trial_words(event, state >> EVENT_BITS, block, key);
+            }
+        }
+    }
+
+    /// Short loops, so that the processor overlaps the cache misses of many lanes.
+    #[inline(always)]
+    fn look_up(&mut self, plan: &Plan, lanes: usize) {
+        let lanes = lanes.min(LANES);
+        let (choices, cells, rows) = (
+            &plan.interval_choices[..],
+            &plan.cells[..],
+            &plan.masses.rows[..],
+        );
+        let (interval_mask, cell_mask) = (choices.len() as u32 - 1, CELLS as u32 - 1);
+        let [interval_words, cell_words, mass_words, ..] = &self.words;
+        let keys = &mut self.event[0];
+        let mut entries = [0; LANES];
+
+        for lane in 0..lanes {
+            entries[lane] = choices[(interval_words[lane] & interval_mask) as usize];
+        }
+        for lane in 0..lanes {
+            let interval = alias_pick(entries[lane], interval_words[lane], interval_mask);
+            keys[lane] = interval << POSITION_BITS | mass_words[lane] >> (32 - POSITION_BITS);
+            self.cell[lane] = interval << CELL_BITS | cell_words[lane] & cell_mask;
+        }
+        for lane in 0..lanes {
+            entries[lane] = cells[self.cell[lane] as usize].choice;
+        }
+        let mut positions = [0.0; LANES];
+        for lane in 0..lanes {
+            self.cell[lane] = self.cell[lane] & !cell_mask
+                | alias_pick(entries[lane], cell_words[lane], cell_mask);
+            positions[lane] = position(keys[lane]);
+        }
+        for lane in 0..lanes {
+            let cell = self.cell[lane] as usize;
+            self.height[lane] = cells[cell].height;
+            self.at_mass[lane] = interpolate(&rows[cell >> CELL_BITS], positions[lane]);
+        }
+    }
+
+    #[inline(always)]
+    fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
+        &self,
+        constants: &crate::plan::constants::Constants,
+        lane: usize,
+    ) -> trial::Candidate {
+        let words = [
+            self.words[3][lane],
+            self.words[4][lane],
+            self.words[5][lane],
+            self.words[6][lane],
+        ];
+        trial::candidate::<MASSIVE, D_WAVE>(
+            constants,
+            self.at_mass[lane],
+            self.cell[lane] % CELLS as u32,
+            words,
+        )
+    }
+
+    #[inline(always)]
+    fn evaluate<const MASSIVE: bool, const D_WAVE: bool>(&mut self, plan: &Plan, lanes: usize) {
+        let constants = plan.constants;
+        for lane in 0..lanes.min(LANES) {
+            let candidate = self.candidate::<MASSIVE, D_WAVE>(&constants, lane);
+            let decision = trial::decide(&candidate, self.height[lane], self.words[7][lane]);
+            self.event[1][lane] = candidate.q2.to_bits();
+            self.event[2][lane] = decision.cos_theta.to_bits();
+            self.event[3][lane] = candidate.cos_l.to_bits();
+            self.event[4][lane] = decision.chi.to_bits();
+            self.rejected[lane] = u32::from(!decision.accepted);
+            self.exceeded[lane] = u32::from(!decision.bounded);
+        }
+    }
+
+    /// Stores rejected trials too, which saves a branch: a later attempt overwrites them.
+    fn store(&self, lanes: usize, body: &mut [u32]) {
+        for (column, values) in body
+            .chunks_exact_mut(body.len() / EVENT_COLUMNS)
+            .zip(&self.event)
+        {
+            for (state, value) in self.state.iter().zip(values).take(lanes) {
+                column[(state % TILE_EVENTS) as usize] = *value;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn tally(&self, lanes: usize, edges: &[u32], body: &mut [u32]) {
+        let [keys, _, cos_theta, cos_l, chi] = &self.event;
+        let mut slots = [u32::MAX; LANES];
+        for &edge in edges {
+            for (bin, key) in slots.iter_mut().zip(keys) {
+                *bin = bin.wrapping_add(u32::from(*key >= edge));
+            }
+        }
+        let (bins, mut increments) = (edges.len() as u32 - 1, [0; LANES]);
+        for lane in 0..LANES {
+            let counts = (self.rejected[lane] == 0) & (slots[lane] < bins);
+            let forward = f32::from_bits(cos_theta[lane]) >= 0.0;
+            increments[lane] = u32::from(counts) | u32::from(counts & forward) << 16;
+            let cell = trial::sign_cell(f32::from_bits(cos_l[lane]), f32::from_bits(chi[lane]));
+            slots[lane] = slots[lane].min(bins - 1) * CELLS_PER_BIN as u32 + cell;
+        }
+        for (slot, increment) in slots.iter().zip(&increments).take(lanes) {
+            body[*slot as usize] += increment;
+        }
+    }
+
+    /// Records each first attempt, and lets no event have a second.
+    fn probe<const MASSIVE: bool, const D_WAVE: bool>(
+        &mut self,
+        plan: &Plan,
+        lanes: usize,
+        body: &mut [u32],
+    ) {
+        for lane in 0..lanes {
+            let candidate = self.candidate::<MASSIVE, D_WAVE>(&plan.constants, lane);
+            let point = [
+                candidate.q2,
+                candidate.cos_theta,
+                candidate.cos_l,
+                trial::chi(candidate.half_turns),
+            ];
+            let numbers = point
+                .into_iter()
+                .chain(candidate.weights.map(|weight| weight / self.height[lane]));
+            let words = self
+                .words
+                .iter()
+                .map(|words| words[lane])
+                .chain([self.cell[lane], self.event[0][lane]]);
+            let record = &mut body[self.state[lane] as usize * PROBE_WORDS..];
+            record
+                .iter_mut()
+                .zip(words.chain(numbers.map(f32::to_bits)))
+                .for_each(|(slot, word)| *slot = word);
+            self.rejected[lane] = 0;
+        }
+    }
+
+    fn keep_rejected(&mut self, lanes: usize) -> usize {
+        let mut kept = 0;
+        for lane in 0..lanes.min(LANES) {
+            self.state[kept % LANES] = self.state[lane].wrapping_add(TILE_EVENTS);
+            kept += self.rejected[lane] as usize;
+        }
+        kept
+    }
+}

@@ -1,0 +1,154 @@
+//! The compute kernels: their sources and their variants.
+
+use crate::plan::work::Output;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kernel {
+    Sample {
+        output: u8,
+        massive: bool,
+        d_wave: bool,
+    },
+    WeightedSums,
+    PickCounts,
+}
+
+impl Kernel {
+    pub(super) fn sample(output: &Output, massive: bool, d_wave: bool) -> Self {
+        let output = match output {
+            Output::Events => 0,
+            Output::Tally(_) => 1,
+            Output::Probe => 2,
+            Output::Stream => 3,
+        };
+        Self::Sample {
+            output,
+            massive,
+            d_wave,
+        }
+    }
+
+    pub(super) fn source(self) -> &'static str {
+        match self {
+            Self::Sample { .. } => concat!(
+                include_str!("../../shaders/rng.wgsl"),
+                include_str!("../../shaders/rate.wgsl"),
+                include_str!("../../shaders/trial.wgsl"),
+                include_str!("../../shaders/sample.wgsl"),
+            ),
+            Self::WeightedSums | Self::PickCounts => {
+                concat!(
+                    include_str!("../../shaders/rng.wgsl"),
+                    include_str!("../../shaders/bootstrap.wgsl")
+                )
+            }
+        }
+    }
+
+    pub(super) fn entry_point(self) -> &'static str {
+        match self {
+            Self::Sample { .. } => "sample_tile",
+            Self::WeightedSums => "weighted_sums",
+            Self::PickCounts => "pick_counts",
+        }
+    }
+
+    pub(super) fn overrides(self) -> Vec<(&'static str, f64)> {
+        match self {
+            Self::Sample {
+                output,
+                massive,
+                d_wave,
+            } => vec![
+                ("OUTPUT", output.into()),
+                ("MASSIVE", massive.into()),
+                ("D_WAVE", d_wave.into()),
+            ],
+            Self::WeightedSums | Self::PickCounts => Vec::new(),
+        }
+    }
+}
+
+/// Laid out as `Job` in the shaders: the key, and two numbers that each kernel names for itself.
+pub(super) fn job(key: [u32; 4], first: u32, second: u32) -> [[u32; 4]; 2] {
+    [key, [first, second, 0, 0]]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::Cell;
+    use crate::plan::constants::Constants;
+    use crate::plan::resampling::{Member, PickTile, SumTile};
+    use crate::plan::work::Tile;
+    use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+    use std::mem::offset_of;
+
+    #[test]
+    fn naga_translates_every_kernel_for_vulkan_metal_and_directx() {
+        let samplers = (0..16).map(|i| Kernel::Sample {
+            output: i / 4,
+            massive: i & 1 == 1,
+            d_wave: i & 2 == 2,
+        });
+        for kernel in samplers.chain([Kernel::WeightedSums, Kernel::PickCounts]) {
+            let module = naga::front::wgsl::parse_str(kernel.source()).unwrap();
+            // No optional capability is allowed: no f64, 64-bit integers or subgroups.
+            let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
+                .validate(&module)
+                .unwrap();
+            let overrides = kernel
+                .overrides()
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect();
+            let entry = Some((naga::ShaderStage::Compute, kernel.entry_point()));
+            let (module, info) = process_overrides(&module, &info, entry, &overrides).unwrap();
+
+            assert!(
+                spv::write_vec(&module, &info, &spv::Options::default(), None)
+                    .unwrap()
+                    .len()
+                    > 1000
+            );
+            let options = msl::Options {
+                lang_version: (2, 1),
+                ..Default::default()
+            };
+            let (_, metal) =
+                msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+            assert!(matches!(metal.entry_point_names[..], [Ok(_)]), "{kernel:?}");
+            let (mut text, options, pipeline) =
+                (String::new(), hlsl::Options::default(), Default::default());
+            let direct_x = hlsl::Writer::new(&mut text, &options, &pipeline)
+                .write(&module, &info, None)
+                .unwrap();
+            assert!(
+                matches!(direct_x.entry_point_names[..], [Ok(_)]),
+                "{kernel:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn rust_and_wgsl_agree_on_every_layout() {
+        macro_rules! check {
+            ($kernel:expr, $name:ident: $($field:ident),*) => {
+                let module = naga::front::wgsl::parse_str($kernel.source()).unwrap();
+                let (_, found) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(stringify!($name))).unwrap();
+                let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("not a struct") };
+                let offsets: Vec<_> = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+                assert_eq!(offsets, [$((stringify!($field), offset_of!($name, $field))),*]);
+                assert_eq!(*span as usize, size_of::<$name>());
+            };
+        }
+        let sample = Kernel::sample(&Output::Events, false, false);
+        check!(sample, Constants: form_factors, isgur_wise, b_mass, lepton_mass_squared, inverse_splitting, interval_bits, massive, d_wave);
+        check!(sample, Cell: choice, height);
+        check!(sample, Tile: event, count, output, owner);
+        check!(Kernel::WeightedSums, Member: index, value);
+        check!(Kernel::WeightedSums, SumTile: first_member, members, first_block, blocks, group);
+        check!(Kernel::PickCounts, PickTile: replica, first_block, draws);
+    }
+}

@@ -1,0 +1,105 @@
+//! The part of a plan that is the same for every trial.
+
+use crate::error::{Error, Result};
+use crate::math::interpolation::{PolynomialFit, polynomial};
+use crate::physics::channel::Lepton;
+use crate::physics::{Model, s_wave};
+
+pub(crate) const FORM_FACTOR_TERMS: usize = 6;
+/// The polynomials' variable is q² × this − 1, which covers 0 ≤ q² ≤ 10.8 GeV².
+pub(crate) const Q2_SCALE: f64 = 1.0 / 5.4;
+/// Relative to a form factor's largest value.
+const FORM_FACTOR_TOLERANCE: f64 = 1e-5;
+
+/// Laid out as `Constants` in `shaders/trial.wgsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+pub(crate) struct Constants {
+    /// For each power: g, f, F₁, F₂, the S wave's P, and padding.
+    pub(crate) form_factors: [[f32; 8]; FORM_FACTOR_TERMS],
+    pub(crate) isgur_wise: [f32; 4],
+    pub(crate) b_mass: f32,
+    pub(crate) lepton_mass_squared: f32,
+    pub(crate) inverse_splitting: f32,
+    pub(crate) interval_bits: u32,
+    /// The flags choose which variant of a kernel runs.
+    pub(crate) massive: u32,
+    pub(crate) d_wave: u32,
+    padding: [u32; 2],
+}
+
+impl Constants {
+    pub(super) fn new(model: &Model) -> Result<Self> {
+        let massive = model.lepton() != Lepton::Massless;
+        Ok(Self {
+            form_factors: form_factor_polynomials(model)?,
+            isgur_wise: model.config().d_wave.isgur_wise.map(|value| value as f32),
+            b_mass: model.channel().b_mass() as f32,
+            // Rounded up, so that no event lies below the physical limit.
+            lepton_mass_squared: if massive {
+                (model.lepton().mass().powi(2) as f32).next_up()
+            } else {
+                0.0
+            },
+            inverse_splitting: model.channel().inverse_d_star_splitting() as f32,
+            interval_bits: 0,
+            massive: massive.into(),
+            d_wave: model.has_d_wave().into(),
+            padding: [0; 2],
+        })
+    }
+}
+
+/// Calls a function that is generic over `MASSIVE` and `D_WAVE` in the variant that `constants` need.
+macro_rules! with_variant {
+    ($constants:expr, $function:ident($($argument:expr),*)) => {
+        match ($constants.massive != 0, $constants.d_wave != 0) {
+            (false, false) => $function::<false, false>($($argument),*),
+            (false, true) => $function::<false, true>($($argument),*),
+            (true, false) => $function::<true, false>($($argument),*),
+            (true, true) => $function::<true, true>($($argument),*),
+        }
+    };
+}
+pub(crate) use with_variant;
+
+fn form_factor_polynomials(model: &Model) -> Result<[[f32; 8]; FORM_FACTOR_TERMS]> {
+    let exact = |x: f64| {
+        let q2 = (x + 1.0) / Q2_SCALE;
+        let p_wave = model.bgl().at(q2);
+        [
+            p_wave.g,
+            p_wave.f,
+            p_wave.f1,
+            p_wave.f2,
+            s_wave::form_factor(model.config().s_wave.slopes, q2),
+        ]
+    };
+    let fit = PolynomialFit::<FORM_FACTOR_TERMS>::on(-1.0, 1.0);
+    let mut table = [[0.0; 8]; FORM_FACTOR_TERMS];
+    for (column, key) in ["p_wave.a", "p_wave.b", "p_wave.c", "p_wave.d", "s_wave.p2"]
+        .into_iter()
+        .enumerate()
+    {
+        let coefficients = fit.through(fit.nodes.map(|x| exact(x)[column]));
+        let points = (-20..=20).map(|i| f64::from(i) / 20.0);
+        let size = points
+            .clone()
+            .map(|x| exact(x)[column].abs())
+            .fold(0.0, f64::max);
+        let error = points
+            .map(|x| (exact(x)[column] - polynomial(&coefficients, x)).abs())
+            .fold(0.0, f64::max);
+        if error > FORM_FACTOR_TOLERANCE * size {
+            return Err(Error::input(format!(
+                "the form factor of `{key}` varies too fast for the samplers: their polynomial is off by {:.1e}, and the limit is {FORM_FACTOR_TOLERANCE:e}",
+                error / size
+            )));
+        }
+        table
+            .iter_mut()
+            .zip(coefficients)
+            .for_each(|(row, coefficient)| row[column] = coefficient as f32);
+    }
+    Ok(table)
+}

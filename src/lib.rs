@@ -8,6 +8,7 @@ mod rng;
 mod table;
 
 mod events;
+mod io;
 
 mod physics;
 
@@ -17,8 +18,6 @@ mod cpu;
 mod gpu;
 
 mod generator;
-
-mod io;
 
 mod export;
 mod ntuple;

@@ -105,6 +105,10 @@ impl Events {
         self.weights.as_deref()
     }
 
+    pub(crate) fn into_vec(self) -> Vec<Event> {
+        self.events
+    }
+
     pub(crate) fn as_slice(&self) -> &[Event] {
         &self.events
     }

@@ -60,8 +60,7 @@ impl Export {
         self
     }
 
-    /// Refuses a name, a destination or a charge that will not do. Writing checks this too.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         if self.hepmc().is_none() && TableFormat::of(&self.path).is_err() {
             let cause = format!(
                 "the output's name must end in .hepmc3, .hepmc2, {}",
@@ -80,7 +79,7 @@ impl Export {
         check_destination(&self.path, self.overwrite)
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub(super) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -190,7 +189,7 @@ impl EventFile {
         })
     }
 
-    pub(super) fn append(&mut self, block: &SampleBlock) -> Result<()> {
+    pub(super) fn append(&mut self, block: &SampleBlock, observer: &dyn Observer) -> Result<()> {
         let variables = |rows: std::ops::Range<usize>| -> [Column<'_>; 5] {
             [
                 Column::from(&block.q2[rows.clone()]),
@@ -211,6 +210,9 @@ impl EventFile {
             .zip(first..self.next_index)
             .map(|(event, index)| self.placer.place(&event, index));
         for start in (0..block.len()).step_by(BATCH_ROWS) {
+            if observer.should_stop() {
+                return Err(Error::Interrupted);
+            }
             let placed: Vec<Placed> = events.by_ref().take(BATCH_ROWS).collect();
             match &mut self.writer {
                 Writer::HepMc(text) => text.append(first + start as u64, &placed)?,

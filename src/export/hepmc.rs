@@ -30,6 +30,15 @@ impl Version {
     }
 }
 
+/// Displays the shortest digits that read back exactly, several times faster than `{:e}` does.
+struct Exact(f64);
+
+impl std::fmt::Display for Exact {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(ryu::Buffer::new().format(self.0))
+    }
+}
+
 pub(super) struct HepMcWriter {
     text: BufWriter<File>,
     file: PendingFile,
@@ -120,15 +129,16 @@ impl HepMcWriter {
         let vectors = [d + pion + lepton + neutrino, d, pion, lepton, neutrino];
         for ((id, vector), (code, mass)) in (1..).zip(vectors).zip(self.particles) {
             let ([e, x, y, z], code) = (vector.components(), -event.lepton_charge * code);
+            let [e, x, y, z, mass] = [e, x, y, z, mass].map(Exact);
             let (status, mother, end_vertex) = if id == 1 { (2, 0, -1) } else { (1, 1, 0) };
             match self.version {
                 Version::Two => writeln!(
                     text,
-                    "P {id} {code} {x:e} {y:e} {z:e} {e:e} {mass:e} {status} 0 0 {end_vertex} 0"
+                    "P {id} {code} {x} {y} {z} {e} {mass} {status} 0 0 {end_vertex} 0"
                 ),
                 Version::Three => writeln!(
                     text,
-                    "P {id} {mother} {code} {x:e} {y:e} {z:e} {e:e} {mass:e} {status}"
+                    "P {id} {mother} {code} {x} {y} {z} {e} {mass} {status}"
                 ),
             }?;
         }

@@ -3,6 +3,7 @@
 mod file;
 mod frame;
 mod hepmc;
+mod pipeline;
 
 pub use file::Export;
 pub use frame::Frame;

@@ -78,14 +78,25 @@ impl Column<'_> {
 
     /// The values as numbers. Text has none, and gives NaN.
     pub(crate) fn numbers(&self) -> Cow<'_, [f64]> {
+        if let Self::F64(values) = self {
+            return Cow::Borrowed(values);
+        }
+        let mut numbers = Vec::new();
+        self.copy_numbers(&mut numbers);
+        numbers.into()
+    }
+
+    /// Replaces the content of `numbers` with [`Self::numbers`].
+    pub(crate) fn copy_numbers(&self, numbers: &mut Vec<f64>) {
+        numbers.clear();
         match self {
-            Self::Bool(values) => values.iter().map(|&value| f64::from(value)).collect(),
-            Self::I32(values) => values.iter().map(|&value| f64::from(value)).collect(),
-            Self::I64(values) => values.iter().map(|&value| value as f64).collect(),
-            Self::U64(values) => values.iter().map(|&value| value as f64).collect(),
-            Self::F32(values) => values.iter().map(|&value| f64::from(value)).collect(),
-            Self::F64(values) => Cow::Borrowed(values),
-            Self::Text(values) => vec![f64::NAN; values.len()].into(),
+            Self::Bool(values) => numbers.extend(values.iter().map(|&value| f64::from(value))),
+            Self::I32(values) => numbers.extend(values.iter().map(|&value| f64::from(value))),
+            Self::I64(values) => numbers.extend(values.iter().map(|&value| value as f64)),
+            Self::U64(values) => numbers.extend(values.iter().map(|&value| value as f64)),
+            Self::F32(values) => numbers.extend(values.iter().map(|&value| f64::from(value))),
+            Self::F64(values) => numbers.extend_from_slice(values),
+            Self::Text(values) => numbers.resize(values.len(), f64::NAN),
         }
     }
 

@@ -9,7 +9,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Enough rows to hide the cost of a call, and few enough to stay in the cache.
-pub(crate) const BATCH_ROWS: usize = 1 << 14;
+pub(crate) const BATCH_ROWS: usize = 1 << 13;
 const MAX_COLUMNS: usize = 20_000;
 
 /// A column's name, and its type or why it cannot be read.

@@ -30,7 +30,8 @@ impl Sums {
         let mean = self.wx / self.w;
         let cross = mean * self.wwx.transpose();
         let scatter = self.wwxx - cross - cross.transpose() + self.ww * mean * mean.transpose();
-        (self.w > 0.0).then(|| (mean, scatter / (self.w * self.w)))
+        // One event has no spread to take an error from.
+        (self.w > self.ww.sqrt()).then(|| (mean, scatter / (self.w * self.w)))
     }
 }
 

@@ -5,7 +5,6 @@ use super::options::InputOptions;
 use crate::events::Event;
 use crate::events::four_vectors::Decay;
 use crate::physics::constants::{B_ZERO, D_ZERO, PI_ZERO};
-use std::borrow::Cow;
 use std::f64::consts::TAU;
 
 /// Room for values that were rounded, to single precision or to a few printed digits.
@@ -101,7 +100,7 @@ pub(super) fn plausible(decay: &Decay) -> Result<(), Fault> {
 /// of its values would pass and be misread.
 pub(super) fn units(
     kinematics: Kinematics,
-    columns: &[Cow<'_, [f64]>],
+    columns: &[Vec<f64>],
     options: &InputOptions,
 ) -> Result<(), String> {
     let rows = columns[0].len();

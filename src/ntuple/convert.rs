@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::events::four_vectors::{Decay, FourVector};
 use crate::events::{Event, Events};
 use crate::io::table::{Batch, Table};
-use std::borrow::Cow;
+use std::mem::take;
 
 /// With `skip_bad_rows`, a table of at least this many rows must still be mostly good.
 const ROWS_FOR_MAJORITY: u64 = 20;
@@ -20,6 +20,15 @@ pub(super) struct Chunk<'a> {
     /// Each event's row in the batch.
     pub(super) rows: Vec<usize>,
     pub(super) batch: &'a Batch,
+}
+
+/// Kept from batch to batch. Freed each time, this memory goes back to the system, and faulting
+/// it in again takes as long as all the rest.
+#[derive(Default)]
+struct Buffers {
+    columns: Vec<Vec<f64>>,
+    events: Vec<Event>,
+    rows: Vec<usize>,
 }
 
 /// One open table, and how to read it.
@@ -43,12 +52,13 @@ impl<'a> Ntuple<'a> {
         &self,
         further: &[usize],
         skipped: &mut Skipped,
-        mut each: impl FnMut(Chunk<'_>) -> Result<()>,
+        mut each: impl FnMut(&mut Chunk<'_>) -> Result<()>,
     ) -> Result<()> {
         let (mut rows, mut bad, mut first_fault) = (0, 0, None);
+        let mut buffers = Buffers::default();
         self.table
             .scan(&[&self.layout.columns, further].concat(), |batch| {
-                let chunk = self.convert(&batch, |row, fault| {
+                let mut chunk = self.convert(&batch, &mut buffers, |row, fault| {
                     let describe = || format!("{}: {}", batch.place(row), fault.detail);
                     if !self.options.skip_bad_rows {
                         let advice = "--skip-bad-rows skips and counts such rows";
@@ -60,7 +70,9 @@ impl<'a> Ntuple<'a> {
                     Ok(())
                 })?;
                 rows += batch.len() as u64;
-                each(chunk)
+                each(&mut chunk)?;
+                (buffers.events, buffers.rows) = (chunk.events.into_vec(), chunk.rows);
+                Ok(())
             })?;
         match first_fault {
             Some(first) if bad == rows || (rows >= ROWS_FOR_MAJORITY && 2 * bad > rows) => Err(self.table.error(format!(
@@ -73,15 +85,17 @@ impl<'a> Ntuple<'a> {
     fn convert<'b>(
         &self,
         batch: &'b Batch,
+        buffers: &mut Buffers,
         mut refuse: impl FnMut(usize, Fault) -> Result<()>,
     ) -> Result<Chunk<'b>> {
         let (layout, options) = (&self.layout, self.options);
-        let columns: Vec<_> = batch.columns[..layout.columns.len()]
-            .iter()
-            .map(|column| column.numbers())
-            .collect();
+        buffers.columns.resize(layout.columns.len(), Vec::new());
+        for (numbers, column) in buffers.columns.iter_mut().zip(&batch.columns) {
+            column.copy_numbers(numbers);
+        }
+        let columns = &buffers.columns[..];
         if batch.first_row == 0 {
-            checks::units(layout.kinematics, &columns, options)
+            checks::units(layout.kinematics, columns, options)
                 .map_err(|cause| self.table.error(cause))?;
         }
         // One pass that vectorises spares clean batches the search in every row.
@@ -90,17 +104,16 @@ impl<'a> Ntuple<'a> {
                 .iter()
                 .fold(true, |all, value| all & value.is_finite())
         });
-        let (mut events, mut rows) = (
-            Vec::with_capacity(batch.len()),
-            Vec::with_capacity(batch.len()),
-        );
+        let (mut events, mut rows) = (take(&mut buffers.events), take(&mut buffers.rows));
+        events.clear();
+        rows.clear();
         for row in 0..batch.len() {
             let finite = if all_finite {
                 Ok(())
             } else {
-                self.finite(batch, &columns, row)
+                self.finite(batch, columns, row)
             };
-            match finite.and_then(|()| self.event(&columns, row)) {
+            match finite.and_then(|()| self.event(columns, row)) {
                 Ok(None) => {}
                 Ok(Some(event)) => {
                     events.push(event);
@@ -139,7 +152,7 @@ impl<'a> Ntuple<'a> {
     fn finite(
         &self,
         batch: &Batch,
-        columns: &[Cow<'_, [f64]>],
+        columns: &[Vec<f64>],
         row: usize,
     ) -> std::result::Result<(), Fault> {
         let Some(at) = columns.iter().position(|column| !column[row].is_finite()) else {
@@ -154,11 +167,7 @@ impl<'a> Ntuple<'a> {
 
     /// The row's event, or nothing if it has the charge that is not wanted.
     #[inline]
-    fn event(
-        &self,
-        columns: &[Cow<'_, [f64]>],
-        row: usize,
-    ) -> std::result::Result<Option<Event>, Fault> {
+    fn event(&self, columns: &[Vec<f64>], row: usize) -> std::result::Result<Option<Event>, Fault> {
         let options = self.options;
         let charge = self.charge(columns, row)?;
         if options
@@ -207,7 +216,7 @@ impl<'a> Ntuple<'a> {
 
     /// Where no charge is known none is needed, and the lepton counts as negative.
     #[inline]
-    fn charge(&self, columns: &[Cow<'_, [f64]>], row: usize) -> std::result::Result<f64, Fault> {
+    fn charge(&self, columns: &[Vec<f64>], row: usize) -> std::result::Result<f64, Fault> {
         let stated = self.options.lepton_charge.map(f64::from);
         let Some(charge) = self.layout.charge.map(|at| columns[at][row]) else {
             return Ok(stated.unwrap_or(-1.0));

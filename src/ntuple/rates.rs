@@ -71,7 +71,7 @@ impl Rates {
                     )));
                 }
                 rate.resize(first + chunk.batch.len(), None);
-                for (event, row) in chunk.events.iter().zip(chunk.rows) {
+                for (event, row) in chunk.events.iter().zip(&chunk.rows) {
                     rate[first + row] = Some(evaluator.rate(&event));
                     points.push(event);
                 }

@@ -8,6 +8,7 @@ use super::source::EventSource;
 use super::summary::InputSummary;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
+use crate::generator::Engine;
 use crate::io::provenance::format_attributes;
 use crate::observer::Observer;
 use crate::physics::Model;
@@ -33,6 +34,7 @@ pub enum SampleDensity {
 ///
 /// A weight is the ratio of two probability densities, so its mean over the events in the model's
 /// mass range is one. It is zero outside that range, and multiplies any weight that the event has.
+/// Weights are computed in double precision on an engine's threads, whatever its backend.
 #[derive(Clone, Debug)]
 pub struct Reweighting {
     from: SampleDensity,
@@ -70,8 +72,9 @@ impl Reweighting {
         source: &EventSource,
         output: &Path,
         overwrite: bool,
-        observer: &dyn Observer,
+        engine: &Engine,
     ) -> Result<Reweighted> {
+        let observer = engine.observer();
         let (source, mut scales) = self.prepare(source, observer)?;
         let mut attributes = format_attributes("semilep reweighted events");
         attributes.insert("model".to_owned(), self.to.to_toml().into());
@@ -85,19 +88,22 @@ impl Reweighting {
             names: scales.names(),
             attributes,
         };
-        let input = annotation.write(&source, observer, |events| scales.weights(events))?;
+        let input = annotation.write(&source, observer, |events| {
+            engine.install(|| scales.weights(events))
+        })?;
         let mut result = scales.outcome(input, observer);
         result.output = Some(output.display().to_string());
         Ok(result)
     }
 
     /// Keeps the weights in memory, for [`Reweighted::weights`].
-    pub fn compute(&self, source: &EventSource, observer: &dyn Observer) -> Result<Reweighted> {
+    pub fn compute(&self, source: &EventSource, engine: &Engine) -> Result<Reweighted> {
+        let observer = engine.observer();
         let (source, mut scales) = self.prepare(source, observer)?;
         let mut sets = vec![Vec::new(); scales.targets.len()];
         let input = source.for_each_chunk(observer, |events| {
             sets.iter_mut()
-                .zip(scales.weights(events)?)
+                .zip(engine.install(|| scales.weights(events))?)
                 .for_each(|(set, more)| set.extend(more));
             Ok(())
         })?;

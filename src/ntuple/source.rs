@@ -160,7 +160,7 @@ impl EventSource {
         &self,
         observer: &dyn Observer,
         mut prepare: impl FnMut(&mut Ntuple<'_>) -> Result<Vec<usize>>,
-        mut each: impl FnMut(&Ntuple<'_>, Chunk<'_>) -> Result<()>,
+        mut each: impl FnMut(&Ntuple<'_>, &Chunk<'_>) -> Result<()>,
     ) -> Result<InputSummary> {
         let (mut tally, mut skipped, mut done) =
             (Tally::new(!self.survey.points), Skipped::default(), 0);
@@ -168,9 +168,11 @@ impl EventSource {
         for ntuple in self.ntuples() {
             let mut ntuple = ntuple?;
             let further = prepare(&mut ntuple)?;
-            ntuple.scan(&further, &mut skipped, |mut chunk| {
+            ntuple.scan(&further, &mut skipped, |chunk| {
                 if survey.weighted && chunk.events.weights().is_none() {
-                    chunk.events = chunk.events.with_weights(vec![1.0; chunk.rows.len()])?;
+                    chunk.events =
+                        std::mem::take(&mut chunk.events)
+                            .with_weights(vec![1.0; chunk.rows.len()])?;
                 }
                 tally.add(&chunk.events);
                 done += chunk.batch.len() as u64;

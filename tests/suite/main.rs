@@ -5,7 +5,10 @@
 
 mod b_to_pi;
 mod binned_input;
+mod export;
+mod merge;
 mod rate;
+mod reweight;
 mod scratch;
 mod spectrum;
 mod support;

@@ -1,5 +1,6 @@
 //! `semilep generate`.
 
+use crate::export::ExportFlags;
 use crate::options::{EngineOptions, ModelOptions, count};
 use crate::terminal;
 use semilep::{Error, Generator, MassBins, Result};
@@ -13,14 +14,16 @@ pub struct Args {
     #[arg(long, value_name = "K", default_value = "0", value_parser = count)]
     first_event: u64,
     /// Count the events by mass bin and sign cell, and write no file
-    #[arg(long, required = true)]
+    #[arg(long, required_unless_present = "output", conflicts_with = "output")]
     count: bool,
     /// The mass bins of --count, as LOW:HIGH:COUNT or as a list of edges
-    #[arg(long, default_value = "2.0:2.3:6", requires = "count")]
+    #[arg(long, default_value = "2.0:2.3:6", conflicts_with = "output")]
     bins: MassBins,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    export: ExportFlags,
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
@@ -36,8 +39,9 @@ pub fn run(args: Args) -> Result<()> {
         Error::Input("-n must be at least 1, and with --first-event stay below 2^64".to_owned())
     })?;
     let generator = Generator::new(&args.model.load()?, args.engine.seed, &args.engine.open()?)?;
-    terminal::print(
-        &generator.count(args.first_event..end, &args.bins)?,
-        args.json,
-    )
+    let generated = match args.export.export() {
+        Some(export) => generator.export(args.first_event..end, &export),
+        None => generator.count(args.first_event..end, &args.bins),
+    };
+    terminal::print(&generated?, args.json)
 }

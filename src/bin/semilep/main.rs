@@ -2,6 +2,7 @@
 
 mod analyze;
 mod b_to_pi;
+mod export;
 mod generate;
 mod input;
 mod merge;

@@ -3,7 +3,7 @@
 use crate::input::InputFlags;
 use crate::options::{ModelOptions, load_model, setting};
 use crate::terminal::{self, Terminal};
-use semilep::{Result, Reweighting, SampleDensity};
+use semilep::{Backend, Engine, Result, Reweighting, SampleDensity};
 use std::path::PathBuf;
 
 const SAMPLE: &str = "How the sample was made (default: the model in its file)";
@@ -22,6 +22,9 @@ pub struct Args {
     /// Use the plain ratio of rates, so that the yield follows the branching fraction
     #[arg(long)]
     keep_luminosity: bool,
+    /// CPU threads; no result depends on them [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
     /// Overwrite the output if it exists
     #[arg(long)]
     force: bool,
@@ -59,6 +62,10 @@ pub fn run(args: Args) -> Result<()> {
     } else {
         SampleDensity::Stored
     };
+    let mut engine = Engine::new(Backend::Cpu)?.with_observer(Terminal::new());
+    if let Some(threads) = args.threads {
+        engine = engine.with_threads(threads)?;
+    }
     let reweighted = Reweighting::new(from, &args.model.load()?)
         .form_factor_variations(args.form_factor_variations)
         .keep_luminosity(args.keep_luminosity)
@@ -66,7 +73,7 @@ pub fn run(args: Args) -> Result<()> {
             &args.input.open(&args.files)?,
             &args.output,
             args.force,
-            &Terminal::new(),
+            &engine,
         )?;
     terminal::print(&reweighted, args.json)
 }

@@ -24,7 +24,7 @@ pub(in crate::io) fn create(
 
 impl Sink for TextSink {
     fn append(&mut self, columns: &[Column<'_>]) -> SinkResult<()> {
-        let mut cell = String::new();
+        let (mut cell, mut digits) = (String::new(), ryu::Buffer::new());
         for row in 0..columns.first().map_or(0, Column::len) {
             for column in columns {
                 cell.clear();
@@ -36,8 +36,8 @@ impl Sink for TextSink {
                     Column::I64(values) => write!(cell, "{}", values[row]),
                     Column::U64(values) => write!(cell, "{}", values[row]),
                     // Readers parse doubles, and so get the very number that the binary formats hold.
-                    Column::F32(values) => write!(cell, "{:?}", f64::from(values[row])),
-                    Column::F64(values) => write!(cell, "{:?}", values[row]),
+                    Column::F32(values) => cell.write_str(digits.format(f64::from(values[row]))),
+                    Column::F64(values) => cell.write_str(digits.format(values[row])),
                     Column::Text(values) => cell.write_str(&values[row]),
                 }?;
                 self.0.write_field(&cell)?;

@@ -35,7 +35,7 @@ pub use analyzer::Analyzer;
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};
-pub use generator::{Backend, Engine, Generated, Generator};
+pub use generator::{Backend, Devices, Engine, Generated, Generator};
 pub use io::merge::{Merged, merge};
 pub use ntuple::{
     ChiConvention, EventSource, InputOptions, InputSummary, Rates, Reweighted, Reweighting,

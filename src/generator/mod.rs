@@ -1,10 +1,15 @@
 //! What joins a model to a backend: the engine, the generator and the bootstrap's resampling.
 
+mod check;
+mod devices;
 mod engine;
 pub(crate) mod resample;
 mod sampler;
 mod summary;
+#[cfg(test)]
+mod tests;
 
+pub use devices::Devices;
 pub use engine::{Backend, Engine};
 pub use summary::Generated;
 

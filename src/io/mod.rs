@@ -20,3 +20,5 @@ mod text;
 
 #[cfg(test)]
 mod tests;
+
+pub(crate) use text::read_settings;

@@ -98,6 +98,15 @@ impl SmallTable {
         self.numbers(names.first().unwrap_or(&""))
     }
 
+    /// The number of columns that have a name.
+    pub(crate) fn named_columns(&self) -> usize {
+        self.table
+            .fields()
+            .iter()
+            .filter(|field| !field.name.is_empty())
+            .count()
+    }
+
     pub(crate) fn error(&self, cause: impl Display) -> Error {
         self.table.error(cause)
     }

@@ -65,8 +65,8 @@ impl PiecewiseRule {
         const TOLERANCE: f64 = 1e-9;
         const NARROWEST: f64 = 1e-6;
         const MAX_PIECES: usize = 10_000;
-        let rule = Rule::new(16);
-        let integral = |low, high| {
+        let (rule, finer) = (Rule::new(16), Rule::new(23));
+        let integral = |rule: &Rule, low, high| {
             let add = |sums: [f64; N], (x, weight): (f64, f64)| {
                 let values = integrand(x);
                 std::array::from_fn(|i| sums[i] + weight * values[i])
@@ -78,13 +78,16 @@ impl PiecewiseRule {
         let mut breaks: Vec<f64> = pending.pop().into_iter().collect();
         while let (Some(&start), Some(&end)) = (breaks.last(), pending.last()) {
             let middle = 0.5 * (start + end);
-            let (whole, left, right) = (
-                integral(start, end),
-                integral(start, middle),
-                integral(middle, end),
-            );
-            let inexact =
-                (0..N).any(|i| (left[i] + right[i] - whole[i]).abs() > TOLERANCE * whole[i]);
+            let [whole, left, right] = [(start, end), (start, middle), (middle, end)]
+                .map(|(low, high)| integral(&rule, low, high));
+            // Two comparisons, since one can agree by accident.
+            let other = integral(&finer, start, end);
+            let error = |i: usize| {
+                (left[i] + right[i] - whole[i])
+                    .abs()
+                    .max((other[i] - whole[i]).abs())
+            };
+            let inexact = (0..N).any(|i| error(i) > TOLERANCE * whole[i]);
             if inexact && end - start > NARROWEST && breaks.len() < MAX_PIECES {
                 pending.push(middle);
             } else {

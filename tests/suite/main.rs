@@ -5,8 +5,10 @@
 
 mod b_to_pi;
 mod binned_input;
+mod devices;
 mod export;
 mod merge;
+mod model;
 mod rate;
 mod reweight;
 mod scratch;

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod b_to_pi;
+mod devices;
 mod export;
 mod generate;
 mod input;
@@ -28,6 +29,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the CPU and the GPU adapters, and check them against the f64 reference
+    Devices(devices::Args),
     /// Sample events from the five-fold rate
     Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
@@ -48,6 +51,7 @@ enum Command {
 
 fn run(command: Command) -> Result<()> {
     match command {
+        Command::Devices(args) => devices::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Rate(args) => rate::run(args),

@@ -7,6 +7,24 @@ use std::path::Path;
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
+/// Far above any file of settings.
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+
+/// The whole text of a file of settings, such as a model.
+pub(crate) fn read_settings(path: &Path) -> crate::Result<String> {
+    let mut bytes = Vec::new();
+    let read = PlainText::open(path)
+        .and_then(|text| text.take(MAX_SETTINGS_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|cause| crate::Error::in_file(path, cause))? as u64 > MAX_SETTINGS_BYTES {
+        return Err(crate::Error::in_file(
+            path,
+            "is over 1 MiB, too large for a file of settings",
+        ));
+    }
+    // Comments may be in a legacy encoding.
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
 pub(super) struct PlainText {
     inner: DecodeReaderBytes<File, Vec<u8>>,
     after_cr: bool,

@@ -6,5 +6,6 @@ mod number;
 mod read;
 mod write;
 
+pub(crate) use decode::read_settings;
 pub(super) use read::open;
 pub(super) use write::create;

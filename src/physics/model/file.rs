@@ -4,14 +4,13 @@ use super::Model;
 use super::config::Config;
 use super::keys::Key;
 use crate::error::{Error, Result, suggestion};
+use crate::io::{read_settings, small_table::SmallTable};
 use std::fmt::Write;
 use std::path::Path;
 use toml::Value;
 
 const FORMAT_VERSION: i64 = 1;
 const TABLE_KEY: &str = "s_wave.table";
-/// Far above a model with the largest allowed table.
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 impl Model {
     /// Reads the text of a model file. Keys that it leaves out keep their defaults.
@@ -29,7 +28,10 @@ impl Model {
         let in_file = |error| Error::in_file(path, error);
         let mut config = Config::default();
         config
-            .apply_toml(&read_text(path)?, path.parent().unwrap_or(Path::new("")))
+            .apply_toml(
+                &read_settings(path)?,
+                path.parent().unwrap_or(Path::new("")),
+            )
             .map_err(in_file)?;
         config.apply_settings(settings)?;
         config.into_model().map_err(in_file)
@@ -195,11 +197,19 @@ impl Config {
     }
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    let _ = MAX_FILE_BYTES;
-    std::fs::read_to_string(path).map_err(|cause| Error::in_file(path, cause))
-}
-
 fn read_phase_table(path: &Path) -> Result<Vec<Vec<f64>>> {
-    Err(Error::in_file(path, "give the rows in the model file"))
+    let table = SmallTable::read(path, &["m_dpi", "m", "mass", "delta0_deg"])?;
+    // Only a name that says "deg" is taken, since radians would pass for small angles.
+    let mut columns = vec![
+        table.any_of(&["m_dpi", "m", "mass"])?,
+        table.numbers("delta0_deg")?,
+    ];
+    columns.extend(table.optional("modulus")?);
+    // A modulus under another name must not be dropped silently.
+    if columns.len() == 2 && table.named_columns() > 2 {
+        return Err(table.error("has more columns than m_dpi and delta0_deg; name that of |F_S| `modulus`, or remove them"));
+    }
+    Ok((0..columns[0].len())
+        .map(|row| columns.iter().map(|column| column[row]).collect())
+        .collect())
 }

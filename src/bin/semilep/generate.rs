@@ -6,6 +6,7 @@ use crate::terminal;
 use semilep::{Error, Generator, MassBins, Result};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("destination").required(true).args(["output", "count"]))]
 pub struct Args {
     /// The number of events
     #[arg(short = 'n', long, value_name = "N", value_parser = count)]
@@ -14,7 +15,7 @@ pub struct Args {
     #[arg(long, value_name = "K", default_value = "0", value_parser = count)]
     first_event: u64,
     /// Count the events by mass bin and sign cell, and write no file
-    #[arg(long, required_unless_present = "output", conflicts_with = "output")]
+    #[arg(long)]
     count: bool,
     /// The mass bins of --count, as LOW:HIGH:COUNT or as a list of edges
     #[arg(long, default_value = "2.0:2.3:6", conflicts_with = "output")]

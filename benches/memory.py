@@ -41,7 +41,7 @@ def measure(command: list[str]) -> Usage:
 def analyze(semilep: str, folder: Path, size: str) -> Usage:
     path = str(folder / "events.h5")
     measure([semilep, "generate", "-n", size, "-o", path, "--force", *CPU])
-    return measure([semilep, "analyze", path, *CPU])
+    return measure([semilep, "analyze", path])
 
 
 def generate(semilep: str, _: Path, size: str) -> Usage:

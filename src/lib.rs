@@ -28,10 +28,12 @@ mod analyzer;
 
 pub mod b_to_pi;
 
+mod benchmark;
 mod plot;
 
 pub use analysis::{Analysis, Method};
 pub use analyzer::Analyzer;
+pub use benchmark::Benchmark;
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};

@@ -27,6 +27,19 @@ pub(crate) struct Silent;
 
 impl Observer for Silent {}
 
+/// Passes on everything but progress.
+pub(crate) struct WithoutProgress(pub(crate) std::sync::Arc<dyn Observer>);
+
+impl Observer for WithoutProgress {
+    fn warning(&self, message: &str) {
+        self.0.warning(message);
+    }
+
+    fn should_stop(&self) -> bool {
+        self.0.should_stop()
+    }
+}
+
 impl dyn Observer + '_ {
     /// Reports progress, and fails if the observer wants to stop.
     pub(crate) fn step(&self, task: &str, done: u64, total: u64) -> Result<()> {

@@ -3,12 +3,11 @@
 use super::{Inputs, Kind, Source};
 use crate::error::{Error, Result};
 use crate::io::column::Column;
+use crate::io::read_settings;
 use crate::io::small_table::SmallTable;
 use crate::io::table::Table;
-use std::io::Read;
 use std::path::Path;
 
-const MAX_BYTES: u64 = 16 << 20;
 const Q2: [&str; 4] = ["q2", "q^2", "q²", "qsq"];
 const VALUE: [&str; 5] = ["f_plus", "f+", "fplus", "fp", "value"];
 const ERROR: [&str; 4] = ["error", "err", "sigma", "uncertainty"];
@@ -22,19 +21,7 @@ impl Inputs {
         if Self::built_in_names().any(|known| known == name) || (is_bare_name && !path.exists()) {
             return Self::built_in(&name);
         }
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error::in_file(path, cause))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(Error::in_file(
-                path,
-                "is larger than 16 MiB, the limit for an input set",
-            ));
-        }
-        // This follows a byte-order mark, as Windows editors write it.
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        Self::from_toml(&text).map_err(|cause| Error::in_file(path, cause))
+        Self::from_toml(&read_settings(path)?).map_err(|cause| Error::in_file(path, cause))
     }
 
     /// Replaces the lattice input with tables of independent points, one source for each file.

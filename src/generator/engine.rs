@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, adapters};
-use crate::observer::{Observer, Silent};
+use crate::observer::{Observer, Silent, WithoutProgress};
 use std::sync::Arc;
 
 const MAX_THREADS: usize = 4096;
@@ -82,6 +82,12 @@ impl Engine {
 
     pub(crate) fn observer(&self) -> &(dyn Observer + 'static) {
         &*self.observer
+    }
+
+    /// This engine for an inner step, whose progress would hide that of the whole.
+    pub(crate) fn without_progress(&self) -> Self {
+        self.clone()
+            .with_observer(WithoutProgress(Arc::clone(&self.observer)))
     }
 
     /// Fails if the observer wants to stop.

@@ -156,6 +156,14 @@ impl Generator {
         Ok(toys.into_iter().map(Events::from_iter).collect())
     }
 
+    /// Draws the random words of `trials` trials and nothing else: the limit of the sampler's speed.
+    pub(crate) fn draw_stream(&self, trials: u64) -> Result<()> {
+        let (key, tiles) = (key(self.seed, Purpose::Events), event_tiles(0..trials));
+        self.sampler
+            .run(key, &Output::Stream, tiles, |_| self.engine().check_stop())
+            .map(drop)
+    }
+
     fn tally(
         &self,
         purpose: Purpose,

@@ -17,6 +17,9 @@ pub struct Generated {
     device: String,
     trials: u64,
     efficiency: f64,
+    /// The share of SIMD or GPU lanes that had a trial to make.
+    #[serde(skip)]
+    pub(crate) lane_occupancy: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     mass_edges: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,6 +36,7 @@ impl Generated {
             device: generator.engine().device(),
             trials: totals.trials,
             efficiency: totals.events as f64 / totals.trials as f64,
+            lane_occupancy: totals.trials as f64 / totals.lane_slots as f64,
             mass_edges: None,
             cells: None,
         }

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod b_to_pi;
+mod bench;
 mod binned_input;
 mod devices;
 mod export;

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod b_to_pi;
+mod bench;
 mod devices;
 mod export;
 mod generate;
@@ -29,6 +30,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Time the kernels on each backend
+    Bench(bench::Args),
     /// List the CPU and the GPU adapters, and check them against the f64 reference
     Devices(devices::Args),
     /// Sample events from the five-fold rate
@@ -51,6 +54,7 @@ enum Command {
 
 fn run(command: Command) -> Result<()> {
     match command {
+        Command::Bench(args) => bench::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Analyze(args) => analyze::run(args),

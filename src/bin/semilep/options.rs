@@ -55,12 +55,18 @@ pub struct EngineOptions {
 impl EngineOptions {
     /// Opens the backend with a progress bar, and says on standard error which it is.
     pub fn open(&self) -> semilep::Result<Engine> {
-        let mut engine = Engine::new(self.backend)?;
-        if let Some(threads) = self.threads {
-            engine = engine.with_threads(threads)?;
-        }
+        let engine = open_engine(self.backend, self.threads)?;
         terminal::note(&format!("backend: {engine}"));
-        Ok(engine.with_observer(Terminal::new()))
+        Ok(engine)
+    }
+}
+
+/// An engine that reports to the terminal.
+pub fn open_engine(backend: Backend, threads: Option<usize>) -> semilep::Result<Engine> {
+    let engine = Engine::new(backend)?.with_observer(Terminal::new());
+    match threads {
+        Some(threads) => engine.with_threads(threads),
+        None => Ok(engine),
     }
 }
 

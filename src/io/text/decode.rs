@@ -8,7 +8,7 @@ use std::path::Path;
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// Far above any file of settings.
-const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 
 /// The whole text of a file of settings, such as a model.
 pub(crate) fn read_settings(path: &Path) -> crate::Result<String> {
@@ -18,7 +18,7 @@ pub(crate) fn read_settings(path: &Path) -> crate::Result<String> {
     if read.map_err(|cause| crate::Error::in_file(path, cause))? as u64 > MAX_SETTINGS_BYTES {
         return Err(crate::Error::in_file(
             path,
-            "is over 1 MiB, too large for a file of settings",
+            "is larger than 16 MiB, the limit for a file of settings",
         ));
     }
     // Comments may be in a legacy encoding.

@@ -3,20 +3,19 @@
     python benches/memory.py [--semilep PATH] [--folder DIR] [analyze] [generate] [toys]
 
 Memory should not grow with the job, and time should grow as the job does. `analyze` needs 2.4 GB
-of disk. Linux only: the peak is the resident size that the kernel reports for the process.
+of disk. The peak is the resident size that GNU time (Debian's `time`) reports.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 JOBS = ["analyze", "generate", "toys"]
 CPU = ["--backend", "cpu"]
+RESOLUTION = 0.01  # GNU time prints hundredths of a second.
 
 
 @dataclass
@@ -27,15 +26,17 @@ class Usage:
 
 
 def measure(command: list[str]) -> Usage:
-    """Runs one command. A child starts with this script's small peak, which is thus a floor."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"failed: {' '.join(command)}")
-    wall = time.perf_counter() - start
-    return Usage(usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, wall)
+    """Through GNU time, since a direct child would inherit this script's own, larger peak."""
+    with tempfile.NamedTemporaryFile("r") as record:
+        timer = ["time", "--format", "%M %U %S %e", "--output", record.name]
+        if subprocess.run(
+            [*timer, *command], stdout=subprocess.DEVNULL, check=False
+        ).returncode:
+            sys.exit(f"failed: {' '.join(command)}")
+        kilobytes, user, system, wall = map(float, record.read().split())
+    return Usage(
+        kilobytes / 1024, max(user + system, RESOLUTION), max(wall, RESOLUTION)
+    )
 
 
 def analyze(semilep: str, folder: Path, size: str) -> Usage:

@@ -31,7 +31,7 @@ pub mod b_to_pi;
 mod benchmark;
 mod plot;
 
-pub use analysis::{Analysis, Method};
+pub use analysis::{Analysis, Freedom, LikelihoodOptions, Method};
 pub use analyzer::Analyzer;
 pub use benchmark::Benchmark;
 pub use error::{Error, Result};

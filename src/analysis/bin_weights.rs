@@ -53,7 +53,6 @@ impl BinWeights {
 
     /// `weight` includes the factor e^{−iδ₁}. A bin that the model's mass range cuts is cut with it.
     pub(crate) fn new(model: &Model, bins: &MassBins, weight: impl Fn(f64) -> Complex64) -> Self {
-        let (first, last) = model.mass_range();
         let threshold = model.channel().pair().threshold();
         let mut weights = Self {
             groups: Vec::new(),
@@ -62,11 +61,7 @@ impl BinWeights {
         };
         for (bin, (low, high)) in bins.ranges().enumerate() {
             let centre = 0.5 * (low + high);
-            let (low, high) = if low < last && first < high {
-                (low.max(first), high.min(last))
-            } else {
-                (low.max(threshold), high)
-            };
+            let (low, high) = covered(model, (low, high));
             let pieces = ((high - low) / WIDEST_PIECE).ceil().max(0.0);
             let edge = |i: usize| low + (high - low) * i as f64 / pieces;
             let mut edges: Vec<f64> = (0..=pieces as usize).map(edge).collect();
@@ -162,6 +157,16 @@ impl BinWeights {
     /// In radians.
     pub(crate) fn mean_delta1(&self, bin: usize) -> f64 {
         self.means[bin].1
+    }
+}
+
+/// The part of a bin within the model's mass range, or above threshold if there is none.
+pub(super) fn covered(model: &Model, (low, high): (f64, f64)) -> (f64, f64) {
+    let (first, last) = model.mass_range();
+    if low < last && first < high {
+        (low.max(first), high.min(last))
+    } else {
+        (low.max(model.channel().pair().threshold()), high)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Sums over the sign cells, and the asymmetries that follow from them.
 
 use super::observables::{BinMeans, Observables, Projectors};
+use super::points::Pool;
+use super::waves::Template;
 use crate::events::{CELLS_PER_BIN, CellCounts, Events, MassBins, sign_cell};
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
@@ -95,6 +97,18 @@ impl CellSums {
 
     /// The model's expectation for `events` events in its mass range.
     pub(crate) fn expected(model: &Model, bins: &MassBins, events: f64) -> Self {
+        if model.detector().is_some() {
+            let pool = Pool::of_model(&Template::new(model, bins));
+            let weights = pool.cells(&pool.model_phases);
+            let forward = pool.forward_shares().map(|share| [share; 2]).collect();
+            return Self {
+                squares: weights.clone(),
+                weights,
+                forward,
+                ..Self::new(0)
+            }
+            .scaled(events);
+        }
         let forward = AngularIntegral::new(
             (0.0, 1.0),
             AngularIntegral::ALL_COSINES,

@@ -1,8 +1,9 @@
 //! What a method must supply, so that the fits, toys and calibration work for it.
 
 use super::bin_weights::BinWeights;
+use super::likelihood::LikelihoodReport;
 use super::observables::Observables;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::{CELLS_PER_BIN, Events};
 use crate::ntuple::EventSource;
 use crate::observer::Observer;
@@ -37,6 +38,11 @@ pub(crate) trait PhaseObjective: Send + Sync {
 
     /// The degrees of freedom of [`Self::value`] at the true phases, if it is a χ².
     fn degrees_of_freedom(&self) -> Option<usize>;
+
+    /// What an unbinned fit of a user's events finds besides the phases.
+    fn likelihood_report(&self) -> Option<LikelihoodReport> {
+        None
+    }
 }
 
 /// A data set, in the forms in which it reaches a method.
@@ -56,6 +62,19 @@ pub(crate) enum Data<'a> {
     Asymmetries(&'a Observables),
     /// The model's expectation, free of fluctuations, for this many events in its mass range.
     Expected(f64),
+}
+
+impl Data<'_> {
+    /// For the methods that need the events themselves.
+    pub(super) fn for_each_chunk(self, mut each: impl FnMut(&Events) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Events(events) => each(events),
+            Self::Source {
+                source, observer, ..
+            } => source.for_each_chunk(observer, each).map(drop),
+            _ => Err(Error::input("this method needs events, not their counts")),
+        }
+    }
 }
 
 /// One simulated data set.

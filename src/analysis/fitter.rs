@@ -7,6 +7,7 @@ use super::effective_range::LengthFitter;
 use super::estimator::{Estimator, PhaseObjective};
 use super::free_couplings::FreeCouplings;
 use super::levels::{Levels, nominal_significance};
+use super::likelihood::LikelihoodOptions;
 use super::observables::Observables;
 use super::pole::{LISTED_POLE, Point, PoleFitter};
 use super::result::{Analysis, Count, Exclusion, LengthResult, PoleResult};
@@ -45,7 +46,12 @@ pub(crate) struct ToyFits {
 
 /// The paper's bins, starting at 2.02 GeV where they would hold the D* peak.
 pub(crate) fn default_bins(model: &Model) -> Result<MassBins> {
-    let mut edges = MassBins::default().edges().to_vec();
+    clear_of_d_star(model, &MassBins::default())
+}
+
+/// `bins`, starting at 2.02 GeV if they would hold the D* peak.
+pub(crate) fn clear_of_d_star(model: &Model, bins: &MassBins) -> Result<MassBins> {
+    let mut edges = bins.edges().to_vec();
     if holds_d_star(model, edges[0]) {
         edges[0] = 2.02;
     }
@@ -60,6 +66,15 @@ fn holds_d_star(model: &Model, first_edge: f64) -> bool {
 
 impl Fitter {
     pub(crate) fn new(model: &Model, bins: &MassBins, method: Method) -> Result<Self> {
+        Self::with_options(model, bins, method, &LikelihoodOptions::default())
+    }
+
+    pub(crate) fn with_options(
+        model: &Model,
+        bins: &MassBins,
+        method: Method,
+        options: &LikelihoodOptions,
+    ) -> Result<Self> {
         let (pair, edges) = (model.channel().pair(), bins.edges());
         let masses = (edges[0].max(pair.threshold()), edges[bins.len()]);
         if masses.1 <= masses.0 + 1e-4 {
@@ -76,7 +91,7 @@ impl Fitter {
                 edges[0]
             )));
         }
-        let estimator = method.estimator(model, bins)?;
+        let estimator = method.estimator(model, bins, options)?;
         let pole = PoleFitter::new(pair, masses, estimator.weights());
         Ok(Self {
             model: model.clone(),
@@ -104,7 +119,7 @@ impl Fitter {
 
     /// The mean number of events in each bin, for `events` in the model's mass range.
     pub(crate) fn expected_yields(&self, events: f64) -> Vec<f64> {
-        let probabilities = self.model.cell_probabilities(&self.bins);
+        let probabilities = super::points::observed_cells(&self.model, &self.bins);
         probabilities
             .iter()
             .map(|bin| events * bin.iter().sum::<f64>())
@@ -207,6 +222,8 @@ impl Fitter {
             ),
             reference: Exclusion::nominal(delta_chi2),
             calibration: None,
+            likelihood: objective.likelihood_report(),
+            second_channel: None,
             warnings: Vec::new(),
             input: None,
             model: self.model.clone(),

@@ -1,6 +1,8 @@
 //! The ways from events to phases.
 
 use super::estimator::Estimator;
+use super::likelihood::{LikelihoodEstimator, LikelihoodOptions};
+use super::moments::MomentEstimator;
 use super::signs::{Combination, SignEstimator};
 use crate::error::{Error, Result, suggestion};
 use crate::events::MassBins;
@@ -16,15 +18,26 @@ pub enum Method {
     /// A χ² of the four asymmetries themselves, with their sizes free in each bin.
     #[default]
     Asymmetry,
+    /// The same χ² of the angular functions' means, which weigh each event better than signs do.
+    Moments,
+    /// An unbinned fit in q² and the three angles. It needs coherent waves and a known acceptance.
+    Likelihood,
 }
 
 impl Method {
-    pub(crate) const ALL: [Self; 2] = [Self::Ratio, Self::Asymmetry];
+    pub(crate) const ALL: [Self; 4] = [
+        Self::Ratio,
+        Self::Asymmetry,
+        Self::Moments,
+        Self::Likelihood,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Ratio => "ratio",
             Self::Asymmetry => "asymmetry",
+            Self::Moments => "moments",
+            Self::Likelihood => "likelihood",
         }
     }
 
@@ -33,10 +46,22 @@ impl Method {
         matches!(self, Self::Ratio | Self::Asymmetry)
     }
 
-    pub(crate) fn estimator(self, model: &Model, bins: &MassBins) -> Result<Box<dyn Estimator>> {
+    pub(crate) fn estimator(
+        self,
+        model: &Model,
+        bins: &MassBins,
+        options: &LikelihoodOptions,
+    ) -> Result<Box<dyn Estimator>> {
+        if self != Self::Likelihood && *options != LikelihoodOptions::default() {
+            return Err(Error::input(format!(
+                "accepted events and the other settings of the unbinned fit need --method likelihood, not {self}"
+            )));
+        }
         Ok(match self {
             Self::Ratio => Box::new(SignEstimator::new(model, bins, Combination::Ratios)?),
             Self::Asymmetry => Box::new(SignEstimator::new(model, bins, Combination::Asymmetries)?),
+            Self::Moments => Box::new(MomentEstimator::new(model, bins)?),
+            Self::Likelihood => Box::new(LikelihoodEstimator::new(model, bins, options)?),
         })
     }
 }

@@ -12,11 +12,15 @@ pub(crate) mod estimator;
 pub(crate) mod fitter;
 mod form;
 mod free_couplings;
+pub(crate) mod joint;
 mod k_shape;
 pub(crate) mod levels;
+mod likelihood;
 mod method;
+mod moments;
 pub(crate) mod observables;
 mod outline;
+pub(crate) mod points;
 pub(crate) mod pole;
 pub(crate) mod ratio;
 pub(crate) mod replicas;
@@ -25,12 +29,16 @@ pub(crate) mod result;
 pub(crate) mod signs;
 pub(crate) mod splitting;
 pub(crate) mod text;
+mod waves;
 
+#[cfg(test)]
+mod event_method_tests;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use cell_sums::CellSums;
 pub(crate) use effective_range::alice_phase_deg;
+pub use likelihood::{Freedom, LikelihoodOptions};
 pub use method::Method;
 pub(crate) use replicas::{cell_replica, replica_covariance};
 pub use result::Analysis;

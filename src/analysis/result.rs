@@ -28,6 +28,10 @@ pub struct Analysis {
     pub(crate) plain_effective_range: LengthResult,
     pub(crate) reference: Exclusion,
     pub(crate) calibration: Option<CalibrationNote>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) likelihood: Option<super::likelihood::LikelihoodReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) second_channel: Option<super::joint::SecondChannel>,
     pub(crate) warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<InputSummary>,

@@ -5,8 +5,10 @@ use super::bin_weights::BinWeights;
 use super::cell_sums::{CellSums, Cells, asymmetries, bin_means, signs};
 use super::estimator::{Data, Estimator, PhaseObjective, Phasor, Simulator, Toy};
 use super::observables::{Observables, Projectors};
+use super::points::Pool;
 use super::ratio::RatioChi2;
 use super::replicas::PoissonCells;
+use super::waves::Template;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::physics::Model;
@@ -23,6 +25,8 @@ pub(super) struct SignEstimator {
     bins: MassBins,
     weights: BinWeights,
     probabilities: Vec<Cells>,
+    /// The model's events behind its detector, if it has one.
+    observed: Option<Pool>,
 }
 
 /// The terms of the rate pair up as cosΔ and sinΔ only if the lepton is light.
@@ -38,11 +42,18 @@ pub(crate) fn refuse_tau(model: &Model) -> Result<()> {
 impl SignEstimator {
     pub(super) fn new(model: &Model, bins: &MassBins, combination: Combination) -> Result<Self> {
         refuse_tau(model)?;
+        let observed = model
+            .detector()
+            .map(|_| Pool::of_model(&Template::new(model, bins)));
         Ok(Self {
             combination,
             bins: bins.clone(),
             weights: BinWeights::of_asymmetries(model, bins),
-            probabilities: model.cell_probabilities(bins),
+            probabilities: observed.as_ref().map_or_else(
+                || model.cell_probabilities(bins),
+                |pool| pool.cells(&pool.model_phases),
+            ),
+            observed,
         })
     }
 
@@ -114,8 +125,13 @@ impl Estimator for SignEstimator {
     }
 
     fn simulator(&self, phases: &[Phasor], yields: &[f64]) -> Result<Simulator<'_>> {
-        let means =
-            (0..self.bins.len()).map(|bin| self.turned_cells(bin, phases[bin], yields[bin]));
+        let observed = self.observed.as_ref().map(|pool| pool.cells(phases));
+        let means = (0..self.bins.len()).map(|bin| match &observed {
+            Some(cells) => {
+                cells[bin].map(|share| yields[bin] * share / cells[bin].iter().sum::<f64>())
+            }
+            None => self.turned_cells(bin, phases[bin], yields[bin]),
+        });
         let cells = PoissonCells::new(&means.collect::<Vec<_>>());
         Ok(Box::new(move |stream| Toy::Cells(cells.draw(stream))))
     }

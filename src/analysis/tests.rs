@@ -212,7 +212,7 @@ fn correlated_bins_agree_with_independent_ones_when_the_correlation_cancels() {
     };
     for method in SIGN_METHODS {
         let estimator = method
-            .estimator(&Model::default(), &MassBins::default())
+            .estimator(&Model::default(), &MassBins::default(), &Default::default())
             .unwrap();
         let observables = observables_of_yields(&yields, &matrix(0.01));
         assert!(
@@ -247,7 +247,9 @@ fn a_correlation_between_bins_enters_the_chi2() {
     let observables =
         observables::Observables::correlated(&[Some([0.0, 0.2, 0.3, 0.0]); 2], covariance);
     for method in SIGN_METHODS {
-        let estimator = method.estimator(&Model::default(), &bins).unwrap();
+        let estimator = method
+            .estimator(&Model::default(), &bins, &Default::default())
+            .unwrap();
         let objective = estimator
             .objective(Data::Asymmetries(&observables))
             .unwrap();

@@ -239,6 +239,12 @@ impl fmt::Display for Analysis {
             self.asymmetry_table(),
             self.phase_table()
         )?;
+        if let Some(report) = &self.likelihood {
+            writeln!(out, "{report}")?;
+        }
+        if let Some(second) = &self.second_channel {
+            writeln!(out, "{second}")?;
+        }
         writeln!(out, "{}", self.pole)?;
         writeln!(
             out,

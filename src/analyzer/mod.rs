@@ -2,6 +2,7 @@
 
 mod files;
 mod given;
+mod measurement;
 mod warnings;
 
 use crate::analysis::calibration::{Calibration, NUISANCE_PARAMETERS, check_toys, quantile};
@@ -32,6 +33,8 @@ pub struct Analyzer {
     pub(crate) replicas: Option<u64>,
     pub(crate) calibration_toys: Option<u64>,
     pub(crate) seed: u64,
+    pub(crate) likelihood: crate::analysis::LikelihoodOptions,
+    measurement: measurement::Measurement,
 }
 
 impl Analyzer {
@@ -104,6 +107,8 @@ impl Analyzer {
             ));
         }
         let mut fitter = self.fitter(&model)?;
+        let subtracted = self.subtracted(source, &fitter, observer)?;
+        let source = subtracted.as_ref().map_or(source, |all| &all.source);
         let mut sums = CellSums::new(fitter.bins.len());
         let input = source.for_each_chunk(observer, |events| {
             sums.add(events, &fitter.bins);
@@ -134,7 +139,11 @@ impl Analyzer {
         let analysis = self.finish(&fitter, data, &asymmetries, Some(&sums), observer)?;
         Ok(Analysis {
             covariance,
-            input: Some(input),
+            events: subtracted
+                .as_ref()
+                .map(|all| Count(all.events_in_bins as f64))
+                .or(analysis.events),
+            input: Some(subtracted.map_or(input, |all| all.input)),
             ..analysis
         }
         .announced(observer))
@@ -233,7 +242,10 @@ impl Analyzer {
             )));
         }
         let bins = self.bins.clone().map_or_else(|| default_bins(model), Ok)?;
-        Ok(Fitter::new(model, &bins, self.method)?.with_free_couplings(self.free_couplings))
+        Ok(
+            Fitter::with_options(model, &bins, self.method, &self.likelihood)?
+                .with_free_couplings(self.free_couplings),
+        )
     }
 
     pub(crate) fn calibration<'a>(
@@ -278,7 +290,11 @@ impl Analyzer {
         sums: Option<&CellSums>,
         observer: &dyn Observer,
     ) -> Result<Analysis> {
-        let objective = fitter.estimator().objective(data)?;
+        if !matches!(data, Data::Source { .. }) {
+            self.refuse_measurement("an analysis without events")?;
+        }
+        let (objective, second_channel) =
+            self.joined(fitter.estimator().objective(data)?, fitter, observer)?;
         let yields = asymmetries.effective_events();
         let calibration = self.calibration(fitter, &yields, observer);
         let levels =
@@ -294,6 +310,7 @@ impl Analyzer {
                 nuisance_parameters: NUISANCE_PARAMETERS,
             }
         });
+        analysis.second_channel = second_channel;
         analysis.warnings = warnings::about(&analysis);
         Ok(analysis)
     }

@@ -26,7 +26,12 @@ fn significance_of_chi2(chi2: f64, ndf: usize) -> f64 {
 }
 
 pub(super) fn about(analysis: &Analysis) -> Vec<String> {
-    let mut warnings = Vec::new();
+    let second = analysis
+        .second_channel
+        .iter()
+        .flat_map(|channel| &channel.likelihood);
+    let unbinned = analysis.likelihood.iter().chain(second);
+    let mut warnings: Vec<_> = unbinned.flat_map(|report| report.warnings()).collect();
     let bins = &analysis.bins;
     let silent = |bin: &&BinResult| bin.delta0_deg.is_none();
     if let Some(first) = bins.iter().find(silent) {

@@ -43,10 +43,15 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// Tabulates the model and fixes its envelope.
+    /// Tabulates the model and fixes its envelope. Its detector is left out, with a warning.
     pub fn new(model: &Model, seed: u64, engine: &Engine) -> Result<Self> {
+        if model.detector().is_some() {
+            engine
+                .observer()
+                .warning("the model's [detector] is not applied to generated events");
+        }
         Ok(Self {
-            sampler: Sampler::new(model, engine)?,
+            sampler: Sampler::new(&model.without_detector(), engine)?,
             seed,
         })
     }

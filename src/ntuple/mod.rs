@@ -17,6 +17,7 @@ mod summary;
 mod survey;
 
 pub use options::{ChiConvention, InputOptions};
+pub(crate) use phase_space::phase_space;
 pub use rates::Rates;
 pub use reweight::{Reweighting, SampleDensity};
 pub use reweighted::Reweighted;

@@ -5,7 +5,7 @@ use crate::physics::kinematics::root_kallen;
 use std::f64::consts::PI;
 
 /// Four-body phase space in the five variables, up to a constant: dΦ₂(B) dΦ₂(Dπ) dΦ₂(ℓν) dM² dq².
-pub(super) fn phase_space(model: &Model, q2: f64, mass: f64) -> f64 {
+pub(crate) fn phase_space(model: &Model, q2: f64, mass: f64) -> f64 {
     let (channel, threshold) = (model.channel(), model.q2_range(mass).0);
     let leptons = if threshold > 0.0 {
         (1.0 - threshold / q2).max(0.0)

@@ -127,11 +127,11 @@ impl EventSource {
         points
     }
 
-    pub(super) fn has_several_models(&self) -> bool {
+    pub(crate) fn has_several_models(&self) -> bool {
         self.survey.several_models
     }
 
-    pub(super) fn with_options(
+    pub(crate) fn with_options(
         &self,
         change: impl FnOnce(InputOptions) -> InputOptions,
     ) -> Result<Self> {

@@ -8,6 +8,7 @@ pub(crate) mod bgl;
 pub(crate) mod channel;
 pub(crate) mod constants;
 pub(crate) mod d_wave;
+pub(crate) mod detector;
 pub(crate) mod k_matrix;
 pub(crate) mod kinematics;
 pub(crate) mod loops;

@@ -1,6 +1,7 @@
 //! `semilep analyze`
 
 use crate::input::InputFlags;
+use crate::likelihood::{LikelihoodFlags, MeasurementFlags};
 use crate::options::{ModelOptions, count};
 use crate::report::ReportOptions;
 use crate::terminal::Terminal;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Analysis")]
 pub struct AnalysisOptions {
-    /// How the phases are taken from the events: ratio or asymmetry
+    /// How the phases are taken from the events: ratio, asymmetry, moments or likelihood
     #[arg(long, value_name = "M")]
     pub method: Option<Method>,
     /// Mass bins in GeV, as LOW:HIGH:COUNT or a list of edges [default: 2.0:2.3:6]
@@ -26,12 +27,15 @@ pub struct AnalysisOptions {
     /// The seed of all random numbers
     #[arg(long, value_name = "N", value_parser = count, default_value_t = 0)]
     pub seed: u64,
+    #[command(flatten)]
+    likelihood: LikelihoodFlags,
 }
 
 impl AnalysisOptions {
     pub fn analyzer(&self, default_method: Method) -> Analyzer {
         let mut analyzer = Analyzer::new()
             .method(self.method.unwrap_or(default_method))
+            .likelihood(self.likelihood.options())
             .seed(self.seed);
         if let Some(bins) = &self.bins {
             analyzer = analyzer.bins(bins.clone());
@@ -78,6 +82,8 @@ pub struct Args {
     #[command(flatten)]
     couplings: CouplingOptions,
     #[command(flatten)]
+    measurement: MeasurementFlags,
+    #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
     model: ModelOptions,
@@ -87,19 +93,21 @@ pub fn run(args: Args) -> Result<()> {
     let mut analyzer = args
         .couplings
         .apply(args.analysis.analyzer(Method::default()));
-    if let Some(model) = args.model.load_if_given()? {
+    if let Some(model) = args.model.load_with_detector_if_given()? {
         analyzer = analyzer.model(model);
     }
     if let Some(replicas) = args.replicas {
         analyzer = analyzer.replicas(replicas);
     }
     let analyse = || {
-        analyzer.files(
-            &args.files,
-            &args.input.options(),
-            args.covariance.as_deref(),
-            &Terminal::new(),
-        )
+        args.measurement
+            .apply(analyzer, &args.analysis.likelihood, &args.input)?
+            .files(
+                &args.files,
+                &args.input.options(),
+                args.covariance.as_deref(),
+                &Terminal::new(),
+            )
     };
     args.output.deliver(analyse, Analysis::write_report)
 }

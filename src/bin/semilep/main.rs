@@ -7,6 +7,7 @@ mod devices;
 mod export;
 mod generate;
 mod input;
+mod likelihood;
 mod merge;
 mod model;
 mod options;

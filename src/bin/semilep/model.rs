@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let model = args.model.load()?;
+    let model = args.model.load_with_detector()?;
     if args.toml {
         return terminal::print_text(&model.to_toml());
     }

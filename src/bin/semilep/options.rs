@@ -16,14 +16,37 @@ pub struct ModelOptions {
 
 impl ModelOptions {
     /// The model file, or else the default model, with the settings applied.
-    pub fn load(&self) -> semilep::Result<Model> {
+    pub fn load_with_detector(&self) -> semilep::Result<Model> {
         load_model(self.model.as_deref(), &self.set)
+    }
+
+    /// As [`Self::load_with_detector`], or nothing if neither flag was given.
+    pub fn load_with_detector_if_given(&self) -> semilep::Result<Option<Model>> {
+        self.is_given()
+            .then(|| self.load_with_detector())
+            .transpose()
+    }
+
+    /// For the commands that do not apply a detector, and say so.
+    pub fn load(&self) -> semilep::Result<Model> {
+        let model = self.load_with_detector()?;
+        let ideal = model.without_detector();
+        if ideal != model {
+            semilep::Observer::warning(
+                &Terminal::new(),
+                "this command does not apply the model's [detector]",
+            );
+        }
+        Ok(ideal)
+    }
+
+    fn is_given(&self) -> bool {
+        self.model.is_some() || !self.set.is_empty()
     }
 
     /// As [`Self::load`], or nothing if neither flag was given.
     pub fn load_if_given(&self) -> semilep::Result<Option<Model>> {
-        let given = self.model.is_some() || !self.set.is_empty();
-        given.then(|| self.load()).transpose()
+        self.is_given().then(|| self.load()).transpose()
     }
 }
 

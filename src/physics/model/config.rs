@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::physics::bgl::Coefficients;
 use crate::physics::channel::{Channel, Lepton};
 use crate::physics::constants::{LISTED_MASS, LISTED_WIDTH};
+use crate::physics::detector::Detector;
 use crate::physics::k_matrix::KMatrix;
 use crate::physics::kinematics::Pole;
 use crate::physics::s_wave::{Chiral, LowEnergyConstants, PhaseTable, Shape};
@@ -28,6 +29,7 @@ pub(crate) struct Config {
     pub(crate) s_wave: SWaveConfig,
     pub(crate) p_wave: PWaveConfig,
     pub(crate) d_wave: DWaveConfig,
+    pub(crate) detector: Detector,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +127,7 @@ impl Default for Config {
                 width: 0.0473,
                 isgur_wise: [0.70, -1.6, -0.5, 2.9],
             },
+            detector: Detector::default(),
         }
     }
 }

@@ -44,6 +44,8 @@ impl Config {
         let [pole_mass, pole_width] = &mut s.pole;
         let [peak_mass, peak_width] = &mut s.breit_wigner;
         let [tau, tau_slope, tau1, tau2] = &mut d.isgur_wise;
+        let [pion, lepton] = &mut self.detector.half_efficiency;
+        let [q2, mass, cos_theta, cos_theta_l, chi] = &mut self.detector.resolution;
         vec![
             key("channel", "\"D+pi-\" or \"D0pi+\"", Slot::Channel(&mut self.channel)),
             key("lepton", "\"massless\", \"e\", \"mu\" or \"tau\"", Slot::Lepton(&mut self.lepton)),
@@ -89,6 +91,15 @@ impl Config {
             key("d_wave.tau_slope", "its relative slope in w", Number(tau_slope, -10.0..=10.0)),
             key("d_wave.tau1", "subleading function in GeV", Number(tau1, -10.0..=10.0)),
             key("d_wave.tau2", "subleading function in GeV", Number(tau2, -10.0..=10.0)),
+
+            key("detector.pion_momentum", "in GeV, at which half of the pions are found", Optional(pion, 0.0..=1.0, None)),
+            key("detector.lepton_momentum", "in GeV, at which half of the leptons are found", Optional(lepton, 0.0..=3.0, None)),
+            key("detector.sigma_q2", "resolution in GeV²", Optional(q2, 0.0..=5.0, None)),
+            key("detector.sigma_mass", "resolution in GeV", Optional(mass, 0.0..=0.05, None)),
+            key("detector.sigma_cos_theta", "resolution", Optional(cos_theta, 0.0..=1.0, None)),
+            key("detector.sigma_cos_theta_l", "resolution", Optional(cos_theta_l, 0.0..=1.0, None)),
+            key("detector.sigma_chi", "resolution in radians", Optional(chi, 0.0..=2.0, None)),
+            key("detector.background_fraction", "of the events in the mass bins", Optional(&mut self.detector.background_fraction, 0.0..=0.9, None)),
         ]
     }
 }

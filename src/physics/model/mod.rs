@@ -138,6 +138,14 @@ impl Model {
         self.config().mass_range()
     }
 
+    pub(super) fn with_detector(&self, detector: super::detector::Detector) -> Self {
+        let mut model = self.clone();
+        if self.config().detector != detector {
+            Arc::make_mut(&mut model.0).config.detector = detector;
+        }
+        model
+    }
+
     pub(crate) fn config(&self) -> &Config {
         &self.0.config
     }

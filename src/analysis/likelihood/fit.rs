@@ -1,0 +1,216 @@
+//! The maximum of the likelihood: damped Newton steps that eliminate each bin's own parameters first.
+
+use super::sample::{Expansion, OWN, PHASE, Parameters, SIZES, Sample};
+use crate::error::Result;
+use crate::observer::Observer;
+use nalgebra::{Matrix3, Matrix4, Matrix4x3, SMatrix, SVector, Vector3, Vector4};
+use std::f64::consts::TAU;
+
+/// The precision of a constraint that holds a parameter in place.
+pub(super) const FIXED: f64 = 1e24;
+/// γ, η and p of the model.
+pub(super) const UNCHANGED: Vector3<f64> = Vector3::new(1.0, 1.0, 0.0);
+/// The fall of −ln L that is left when a fit ends.
+const TOLERANCE: f64 = 1e-4;
+const MOST_STEPS: u32 = 80;
+const LEAST_DAMPING: f64 = 0.01;
+const MOST_DAMPING: f64 = 1e5;
+const STARTING_PHASES: u32 = 8;
+
+/// The bins that have enough events.
+pub(super) struct Problem<'a> {
+    pub(super) samples: Vec<Sample>,
+    /// Of the constraints on the shared parameters.
+    pub(super) precisions: Vector3<f64>,
+    pub(super) d_wave: bool,
+    pub(super) observer: &'a dyn Observer,
+}
+
+#[derive(Clone)]
+pub(super) struct Fit {
+    /// One for each sample, with the same shared parameters.
+    pub(super) points: Vec<Parameters>,
+    pub(super) expansions: Vec<Expansion>,
+    /// −ln L, the constraints included.
+    pub(super) value: f64,
+    pub(super) converged: bool,
+}
+
+fn more(damping: f64) -> f64 {
+    (4.0 * damping).max(4.0 * LEAST_DAMPING)
+}
+
+fn less(damping: f64) -> f64 {
+    if damping > LEAST_DAMPING {
+        damping / 5.0
+    } else {
+        0.0
+    }
+}
+
+/// The inverse of the first `N` rows of the curvature, damped at least until it is positive.
+pub(super) fn damped_inverse<const N: usize>(
+    at: &Expansion,
+    mut damping: f64,
+) -> Option<SMatrix<f64, N, N>> {
+    let stiffness = SMatrix::from_diagonal(&at.stiffness.fixed_rows::<N>(0).into_owned());
+    while damping < MOST_DAMPING {
+        if let Some(factor) =
+            (at.curvature.fixed_view::<N, N>(0, 0) + stiffness * damping).cholesky()
+        {
+            return Some(factor.inverse());
+        }
+        damping = more(damping);
+    }
+    None
+}
+
+impl Problem<'_> {
+    /// Without a D wave, d stays zero.
+    pub(super) fn expand<const ROWS: usize>(&self, sample: &Sample, x: &Parameters) -> Expansion {
+        let mut at = sample.expand::<ROWS>(x);
+        if !self.d_wave {
+            at.curvature.row_mut(2).fill(0.0);
+            at.curvature.column_mut(2).fill(0.0);
+            (at.gradient[2], at.curvature[(2, 2)], at.stiffness[2]) = (0.0, 1.0, 1.0);
+        }
+        at
+    }
+
+    /// The best of a ring of phases, with the waves sharing the events roughly as `sizes` say.
+    pub(super) fn start(&self, sample: &Sample, sizes: [f64; SIZES]) -> Parameters {
+        let mut x = Parameters::zeros();
+        x.fixed_rows_mut::<3>(OWN).copy_from(&UNCHANGED);
+        let integrals = sample.norm.of_waves(&x);
+        let shares = Vector3::from_fn(|wave, _| integrals[wave] * sizes[wave] * sizes[wave]);
+        let shares = shares / shares.sum() + Vector3::new(0.03, 0.03, 0.02);
+        let signal = (sample.total_weight - sample.background * sample.norm.volume)
+            .max(0.1 * sample.total_weight);
+        let waves = if self.d_wave { SIZES } else { 2 };
+        for wave in 0..waves {
+            x[wave] =
+                (signal * shares[wave] / shares.rows(0, waves).sum() / integrals[wave]).sqrt();
+        }
+        let mut best = (f64::INFINITY, x);
+        for _sign in 1..waves {
+            for step in 0..STARTING_PHASES {
+                x[PHASE] = TAU * (f64::from(step) + 0.5) / f64::from(STARTING_PHASES);
+                let value = sample.expand::<0>(&x).value;
+                if value < best.0 {
+                    best = (value, x);
+                }
+            }
+            x[2] = -x[2];
+        }
+        best.1
+    }
+
+    fn at(&self, points: Vec<Parameters>) -> Fit {
+        let expand = |(sample, x)| self.expand::<7>(sample, x);
+        let expansions: Vec<_> = self.samples.iter().zip(&points).map(expand).collect();
+        let offset = shared_offset(&points);
+        let constraints = 0.5 * offset.component_mul(&offset).dot(&self.precisions);
+        let value = constraints + expansions.iter().map(|at| at.value).sum::<f64>();
+        Fit {
+            points,
+            expansions,
+            value,
+            converged: false,
+        }
+    }
+
+    pub(super) fn minimise(&self, start: Vec<Parameters>) -> Result<Fit> {
+        let (mut fit, mut damping) = (self.at(start), 0.0);
+        for _ in 0..MOST_STEPS {
+            self.check_interruption()?;
+            let Some((points, fall)) = self.step(&fit, damping) else {
+                damping = more(damping);
+                continue;
+            };
+            if fall * (1.0 + 10.0 * damping) < TOLERANCE {
+                fit.converged = true;
+                break;
+            }
+            let trial = self.at(points);
+            if trial.value < fit.value {
+                (fit, damping) = (trial, less(damping));
+            } else {
+                damping = more(damping);
+            }
+        }
+        Ok(fit)
+    }
+
+    pub(super) fn check_interruption(&self) -> Result<()> {
+        if self.observer.should_stop() {
+            Err(crate::Error::Interrupted)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Where a step leads, and the fall that it promises.
+    fn step(&self, fit: &Fit, damping: f64) -> Option<(Vec<Parameters>, f64)> {
+        let mut gradient = self.precisions.component_mul(&shared_offset(&fit.points));
+        let mut curvature = Matrix3::from_diagonal(&self.precisions);
+        let mut fall = 0.0;
+        let mut eliminated: Vec<(Vector4<f64>, Matrix4x3<f64>)> =
+            Vec::with_capacity(fit.points.len());
+        for at in &fit.expansions {
+            let inverse: Matrix4<f64> = damped_inverse(at, damping)?;
+            let (own, mixed) = (
+                at.gradient.fixed_rows::<OWN>(0),
+                at.curvature.fixed_view::<OWN, 3>(0, OWN),
+            );
+            let (alone, response) = (inverse * own, inverse * mixed);
+            fall += 0.5 * alone.dot(&own);
+            gradient += at.gradient.fixed_rows::<3>(OWN) - mixed.transpose() * alone;
+            curvature += at.curvature.fixed_view::<3, 3>(OWN, OWN) - mixed.transpose() * response;
+            curvature += Matrix3::from_diagonal(&(at.stiffness.fixed_rows::<3>(OWN) * damping));
+            eliminated.push((alone, response));
+        }
+        let shared = curvature.cholesky()?.solve(&gradient);
+        let moved = |(x, (alone, response)): (&Parameters, (Vector4<f64>, Matrix4x3<f64>))| {
+            let own = alone - response * shared;
+            x - Parameters::from_iterator(own.iter().chain(&shared).copied())
+        };
+        Some((
+            fit.points.iter().zip(eliminated).map(moved).collect(),
+            fall + 0.5 * shared.dot(&gradient),
+        ))
+    }
+
+    /// One bin's minimum over ρ, r and d alone. It may miss by a small share of its rise above `lowest`.
+    pub(super) fn minimise_sizes(
+        &self,
+        sample: &Sample,
+        mut x: Parameters,
+        lowest: f64,
+    ) -> (Parameters, Expansion) {
+        let (mut at, mut damping) = (self.expand::<SIZES>(sample, &x), 0.0);
+        for _ in 0..MOST_STEPS / 4 {
+            let Some(inverse) = damped_inverse::<SIZES>(&at, damping) else {
+                break;
+            };
+            let step: SVector<f64, SIZES> = inverse * at.gradient.fixed_rows::<SIZES>(0);
+            let fall = 0.5 * step.dot(&at.gradient.fixed_rows::<SIZES>(0));
+            if fall * (1.0 + 3.0 * damping) < 2e-3 + 2e-4 * (at.value - lowest) {
+                break;
+            }
+            let moved = x - step.fixed_resize::<7, 1>(0.0);
+            let trial = self.expand::<SIZES>(sample, &moved);
+            if trial.value < at.value {
+                (x, at, damping) = (moved, trial, less(damping));
+            } else {
+                damping = more(2.0 * damping + 0.05);
+            }
+        }
+        (x, at)
+    }
+}
+
+fn shared_offset(points: &[Parameters]) -> Vector3<f64> {
+    points
+        .first()
+        .map_or(Vector3::zeros(), |x| x.fixed_rows::<3>(OWN) - UNCHANGED)
+}

@@ -1,0 +1,309 @@
+//! −2 ln L as a function of the bins' phases, minimised over everything else.
+//!
+//! Each bin's −ln L is minimised over its sizes at a row of phases, and interpolated between them, so
+//! its whole shape is kept. The shared parameters, which all bins fix together and which therefore
+//! move little, are eliminated to second order. An evaluation then costs the same for any number
+//! of events, and is free of the spikes that single events put into the likelihood.
+
+use super::fit::{Fit, Problem, damped_inverse};
+use super::report::LikelihoodReport;
+use super::sample::{Expansion, OWN, PHASE, Parameters, SIZES, Sample};
+use crate::analysis::estimator::{PhaseEstimate, PhaseObjective, Phasor};
+use crate::error::Result;
+use nalgebra::{Matrix3, Vector3, Vector4};
+use std::collections::VecDeque;
+use std::f64::consts::PI;
+
+const WIDEST_STEP: f64 = PI / 12.0;
+/// A node that lies this far below the best fit shows that the fit found a false minimum.
+const CLEARLY_LOWER: f64 = 0.02;
+const MOST_RESTARTS: u32 = 3;
+
+/// The rise of −ln L, then the change of its gradient in γ, η and p.
+type Rise = Vector4<f64>;
+
+#[derive(Clone, Copy)]
+struct Node {
+    x: Parameters,
+    rise: Rise,
+    slope: Rise,
+}
+
+/// One bin's nodes, in order of their phase. They span more than π.
+struct Curve {
+    nodes: Vec<Node>,
+    /// The node of the best fit.
+    best: usize,
+}
+
+impl Curve {
+    /// Walks away from the best fit, always on the side where the likelihood is higher.
+    fn scan(
+        problem: &Problem<'_>,
+        sample: &Sample,
+        x: &Parameters,
+        at: &Expansion,
+    ) -> Result<Self> {
+        let error =
+            damped_inverse::<OWN>(at, 0.0).map_or(PI, |inverse| inverse[(PHASE, PHASE)].sqrt());
+        let first_step = (1.3 * error).clamp(1e-5, WIDEST_STEP);
+        let mut nodes = VecDeque::from([Node {
+            x: *x,
+            rise: Rise::zeros(),
+            slope: Rise::zeros(),
+        }]);
+        let mut best = 0;
+        loop {
+            let last = nodes.len() - 1;
+            let enclosed = best > 0 && best < last;
+            if enclosed && nodes[last].x[PHASE] - nodes[0].x[PHASE] > PI + 0.5 * WIDEST_STEP {
+                break;
+            }
+            problem.check_interruption()?;
+            let downwards = best == 0 || (best < last && nodes[0].rise.x < nodes[last].rise.x);
+            let (end, inner, sense) = if downwards {
+                (0, 1.min(last), -1.0)
+            } else {
+                (last, last - 1, 1.0)
+            };
+            let (end, inner) = (nodes[end].x, nodes[inner].x);
+            let step = sense * (end[PHASE] - x[PHASE]).abs().clamp(first_step, WIDEST_STEP);
+            let mut start = end;
+            if inner[PHASE] != end[PHASE] {
+                start += (end - inner) * (step / (end[PHASE] - inner[PHASE]));
+            }
+            start[PHASE] = end[PHASE] + step;
+            let (found, there) = problem.minimise_sizes(sample, start, at.value);
+            let pull = (there.gradient - at.gradient)
+                .fixed_rows::<3>(OWN)
+                .into_owned();
+            let node = Node {
+                x: found,
+                rise: pull.insert_row(0, there.value - at.value),
+                slope: Rise::x() * there.gradient[PHASE],
+            };
+            if downwards {
+                nodes.push_front(node);
+                best += 1;
+            } else {
+                nodes.push_back(node);
+            }
+        }
+        Ok(Self {
+            nodes: nodes.into(),
+            best,
+        })
+    }
+
+    /// Multiplies −ln L by `scale`, and whitens the gradients.
+    fn finish(&mut self, scale: f64, whitening: &Matrix3<f64>) {
+        for node in &mut self.nodes {
+            node.rise = (whitening * node.rise.fixed_rows::<3>(1) * scale.sqrt())
+                .insert_row(0, scale * node.rise.x);
+            node.slope *= scale;
+        }
+        for i in 0..self.nodes.len() {
+            let (before, after) = (
+                self.nodes[i.saturating_sub(1)],
+                self.nodes[(i + 1).min(self.nodes.len() - 1)],
+            );
+            let secant = (after.rise - before.rise) / (after.x[PHASE] - before.x[PHASE]);
+            self.nodes[i]
+                .slope
+                .fixed_rows_mut::<3>(1)
+                .copy_from(&secant.fixed_rows::<3>(1));
+        }
+    }
+
+    /// Hermite's cubic: the value and its first two derivatives.
+    fn interpolate(&self, phase: f64) -> [Rise; 3] {
+        let inner = &self.nodes[1..self.nodes.len() - 1];
+        let index = inner.partition_point(|node| node.x[PHASE] <= phase);
+        let (low, high) = (&self.nodes[index], &self.nodes[index + 1]);
+        let (t, per_width) = (phase - low.x[PHASE], (high.x[PHASE] - low.x[PHASE]).recip());
+        let secant = (high.rise - low.rise) * per_width;
+        let square = (3.0 * secant - 2.0 * low.slope - high.slope) * per_width;
+        let cube = (low.slope + high.slope - 2.0 * secant) * (per_width * per_width);
+        [
+            low.rise + (low.slope + (square + cube * t) * t) * t,
+            low.slope + (2.0 * square + cube * (3.0 * t)) * t,
+            2.0 * square + cube * (6.0 * t),
+        ]
+    }
+
+    /// The sign of r is free, so the phase counts modulo π.
+    fn at(&self, phase: Phasor) -> [Rise; 3] {
+        let (first, last) = (
+            self.nodes[0].x[PHASE],
+            self.nodes[self.nodes.len() - 1].x[PHASE],
+        );
+        let angle = first + (phase.arg() - first).rem_euclid(PI);
+        let found = self.interpolate(angle);
+        if angle + PI > last {
+            return found;
+        }
+        let other = self.interpolate(angle + PI);
+        if other[0].x < found[0].x {
+            other
+        } else {
+            found
+        }
+    }
+
+    /// Over about one standard deviation, where single events no longer show.
+    fn curvature(&self) -> f64 {
+        let (below, above) = (&self.nodes[self.best - 1], &self.nodes[self.best + 1]);
+        (below.rise.x + above.rise.x) / (0.5 * (above.x[PHASE] - below.x[PHASE])).powi(2)
+    }
+}
+
+/// A fit with the curves of its bins.
+pub(super) struct Scanned {
+    pub(super) fit: Fit,
+    curves: Vec<Curve>,
+}
+
+impl Scanned {
+    /// Fits, and fits again wherever the curves lead to a lower minimum.
+    pub(super) fn new(problem: &Problem<'_>, start: Vec<Parameters>) -> Result<Self> {
+        let (mut fit, mut restarts) = (problem.minimise(start)?, 0);
+        loop {
+            let bins = problem.samples.iter().zip(&fit.points).zip(&fit.expansions);
+            let curves = bins
+                .map(|((sample, x), at)| Curve::scan(problem, sample, x, at))
+                .collect::<Result<Vec<_>>>()?;
+            let lowest = |curve: &Curve| {
+                curve.nodes.iter().fold(curve.nodes[curve.best], |a, b| {
+                    if b.rise.x < a.rise.x { *b } else { a }
+                })
+            };
+            let lowest: Vec<Node> = curves.iter().map(lowest).collect();
+            if restarts == MOST_RESTARTS || lowest.iter().all(|node| node.rise.x > -CLEARLY_LOWER) {
+                return Ok(Self { fit, curves });
+            }
+            fit = problem.minimise(lowest.iter().map(|node| node.x).collect())?;
+            restarts += 1;
+        }
+    }
+
+    /// L⁻¹, where L Lᵀ is the curvature in the shared parameters at fixed phases.
+    fn whitening(&self, problem: &Problem<'_>) -> Option<Matrix3<f64>> {
+        let mut curvature = Matrix3::from_diagonal(&problem.precisions);
+        for at in &self.fit.expansions {
+            let mixed = at.curvature.fixed_view::<SIZES, 3>(0, OWN);
+            curvature += at.curvature.fixed_view::<3, 3>(OWN, OWN)
+                - mixed.transpose() * damped_inverse::<SIZES>(at, 0.0)? * mixed;
+        }
+        curvature
+            .cholesky()?
+            .l()
+            .solve_lower_triangular(&Matrix3::identity())
+    }
+
+    /// `bins` says which of all `count` bins each sample is, and `scales` what multiplies its −ln L.
+    pub(super) fn into_profile(
+        self,
+        problem: &Problem<'_>,
+        bins: &[usize],
+        count: usize,
+        scales: &[f64],
+    ) -> Profile {
+        let whitening = self.whitening(problem).unwrap_or_else(Matrix3::zeros);
+        let mut curves = self.curves;
+        curves
+            .iter_mut()
+            .zip(scales)
+            .for_each(|(curve, scale)| curve.finish(*scale, &whitening));
+        // Woodbury's identity for the inverse of diag(curvatures) − pulls pullsᵀ.
+        let response =
+            |curve: &Curve| curve.nodes[curve.best].slope.fixed_rows::<3>(1) / curve.curvature();
+        let curved = |curve: &&Curve| curve.curvature() > 0.0;
+        let taken: Matrix3<f64> = curves
+            .iter()
+            .filter(curved)
+            .map(|curve| response(curve) * curve.curvature() * response(curve).transpose())
+            .sum();
+        let shared = (Matrix3::identity() - taken)
+            .cholesky()
+            .map_or_else(Matrix3::identity, |factor| factor.inverse());
+        let mut estimates = vec![None; count];
+        for (curve, &bin) in curves.iter().zip(bins) {
+            let variance = curve.curvature().max(PI.powi(-2)).recip()
+                + if curved(&curve) {
+                    (shared * response(curve)).dot(&response(curve))
+                } else {
+                    0.0
+                };
+            estimates[bin] = Some(PhaseEstimate {
+                value: curve.nodes[curve.best].x[PHASE],
+                error: variance.sqrt(),
+            });
+        }
+        Profile {
+            curves: bins.iter().copied().zip(curves).collect(),
+            estimates,
+            report: None,
+        }
+    }
+}
+
+/// Zero at the best fit.
+pub(super) struct Profile {
+    curves: Vec<(usize, Curve)>,
+    estimates: Vec<Option<PhaseEstimate>>,
+    pub(super) report: Option<LikelihoodReport>,
+}
+
+fn chi2(total: &Rise) -> f64 {
+    2.0 * total.x - total.fixed_rows::<3>(1).norm_squared()
+}
+
+impl PhaseObjective for Profile {
+    fn value(&self, phases: &[Phasor]) -> f64 {
+        chi2(
+            &self
+                .curves
+                .iter()
+                .map(|(bin, curve)| curve.at(phases[*bin])[0])
+                .sum(),
+        )
+    }
+
+    fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
+        let terms: Vec<_> = self
+            .curves
+            .iter()
+            .map(|(bin, curve)| (*bin, curve.at(phases[*bin])))
+            .collect();
+        let total: Rise = terms.iter().map(|(_, term)| term[0]).sum();
+        let pull = |rise: &Rise| -> Vector3<f64> { rise.fixed_rows::<3>(1).into_owned() };
+        let by_total = 2.0 * (-pull(&total)).insert_row(0, 1.0);
+        gradient.fill(0.0);
+        curvature.fill(0.0);
+        for (bin, [_, slope, bend]) in &terms {
+            gradient[*bin] = by_total.dot(slope);
+            let row = &mut curvature[bin * phases.len()..];
+            terms
+                .iter()
+                .for_each(|(other, term)| row[*other] = -2.0 * pull(slope).dot(&pull(&term[1])));
+            row[*bin] += by_total.dot(bend);
+        }
+        chi2(&total)
+    }
+
+    fn couples_bins(&self) -> bool {
+        true
+    }
+
+    fn estimates(&self) -> Vec<Option<PhaseEstimate>> {
+        self.estimates.clone()
+    }
+
+    fn degrees_of_freedom(&self) -> Option<usize> {
+        Some(self.curves.len())
+    }
+
+    fn likelihood_report(&self) -> Option<LikelihoodReport> {
+        self.report.clone()
+    }
+}

@@ -95,13 +95,13 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
         vectorised!(lanes.evaluate::<MASSIVE, D_WAVE>(job.plan, padded));
         totals.exceeded += lanes.exceeded[..active].iter().sum::<u32>();
         match job.output {
-            Output::Events => lanes.store(active, body),
+            Output::Events => lanes.store(retries, active, body),
             Output::Tally(edges) => vectorised!(lanes.tally(active, edges, body)),
             Output::Probe | Output::Stream => {
                 lanes.probe::<MASSIVE, D_WAVE>(job.plan, active, body)
             }
         }
-        retries = lanes.keep_rejected(active);
+        retries = vectorised!(lanes.keep_rejected(active));
         totals.accepted += (active - retries) as u32;
         // The first lane holds the event with the most attempts.
         if retries > 0 && lanes.state[0] >> EVENT_BITS >= MAX_ATTEMPTS {
@@ -160,11 +160,8 @@ impl Lanes {
                 | alias_pick(entries[lane], cell_words[lane], cell_mask);
             positions[lane] = position(keys[lane]);
         }
-        for lane in 0..lanes {
-            let cell = self.cell[lane] as usize;
-            self.height[lane] = cells[cell].height;
-            self.at_mass[lane] = interpolate(&rows[cell >> CELL_BITS], positions[lane]);
-        }
+        for (height, cell) in self.height.iter_mut().zip(&self.cell[..lanes]) { *height = cells[*cell as usize].height; }
+for lane in 0..lanes { self.at_mass[lane] = interpolate(&rows[(self.cell[lane] >> CELL_BITS) as usize], positions[lane]); }
     }
 
     #[inline(always)]
@@ -203,13 +200,15 @@ impl Lanes {
     }
 
     /// Stores rejected trials too, which saves a branch: a later attempt overwrites them.
-    fn store(&self, lanes: usize, body: &mut [u32]) {
-        for (column, values) in body
-            .chunks_exact_mut(body.len() / EVENT_COLUMNS)
-            .zip(&self.event)
-        {
-            for (state, value) in self.state.iter().zip(values).take(lanes) {
+    fn store(&self, retries: usize, lanes: usize, body: &mut [u32]) {
+        // The lanes after the retries hold consecutive events.
+        let first_new = (self.state[retries % LANES] % TILE_EVENTS) as usize;
+        for (column, values) in body.chunks_exact_mut(body.len() / EVENT_COLUMNS).zip(&self.event) {
+            for (state, value) in self.state.iter().zip(&values[..retries]) {
                 column[(state % TILE_EVENTS) as usize] = *value;
+            }
+            if lanes > retries {
+                column[first_new..][..lanes - retries].copy_from_slice(&values[retries..lanes]);
             }
         }
     }
@@ -268,12 +267,20 @@ impl Lanes {
         }
     }
 
+    /// Visits only the rejected lanes, through a bit mask.
+    #[inline(always)]
     fn keep_rejected(&mut self, lanes: usize) -> usize {
         let mut kept = 0;
-        for lane in 0..lanes.min(LANES) {
-            self.state[kept % LANES] = self.state[lane].wrapping_add(TILE_EVENTS);
-            kept += self.rejected[lane] as usize;
+        for (first, rejected) in (0..lanes).step_by(64).zip(self.rejected.as_chunks::<64>().0) {
+            let all = rejected.iter().enumerate().fold(0, |mask, (bit, rejected)| mask | u64::from(*rejected != 0) << bit);
+            let mut mask = all & u64::MAX >> 64_usize.saturating_sub(lanes - first);
+            while mask != 0 {
+                self.state[kept % LANES] = self.state[(first + mask.trailing_zeros() as usize) % LANES].wrapping_add(TILE_EVENTS);
+                kept += 1;
+                mask &= mask - 1;
+            }
         }
         kept
     }
 }
+

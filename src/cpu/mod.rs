@@ -2,6 +2,7 @@
 //!
 //! No loop fuses a multiplication with an addition, so every level gives the same bits.
 
+mod columns;
 pub(crate) mod resample;
 pub(crate) mod sample;
 

@@ -3,9 +3,10 @@
 //! A tile's events pass in rounds through stages that each loop over all lanes. Rejected events
 //! move to the front for their next attempt, and new ones fill the lanes behind them.
 
+use super::columns::{AngleColumns, HadronicColumns};
 use super::vectorised;
 use crate::events::CELLS_PER_BIN;
-use crate::plan::constants::with_variant;
+use crate::plan::constants::{Constants, with_variant};
 use crate::plan::mass_table::{POSITION_BITS, interpolate, position};
 use crate::plan::trial::{self, MAX_ATTEMPTS};
 use crate::plan::work::{
@@ -16,7 +17,7 @@ use crate::plan::{CELL_BITS, CELLS, Plan, alias_pick};
 use rayon::prelude::*;
 
 /// All of a round's arrays then stay in the first-level cache.
-const LANES: usize = 128;
+pub(super) const LANES: usize = 128;
 /// Rounds are padded to this many lanes, so that no loop ends in scalar code.
 const LANE_GROUP: usize = 16;
 const EVENT_BITS: u32 = TILE_EVENTS.ilog2();
@@ -59,6 +60,8 @@ struct Lanes {
     cell: [u32; LANES],
     height: [f32; LANES],
     at_mass: [[f32; 8]; LANES],
+    hadronic: HadronicColumns,
+    angles: AngleColumns,
     /// The mass key, then the bits of q², cosθ, cosθℓ and χ.
     event: [[u32; LANES]; EVENT_COLUMNS],
     rejected: [u32; LANES],
@@ -160,33 +163,49 @@ impl Lanes {
                 | alias_pick(entries[lane], cell_words[lane], cell_mask);
             positions[lane] = position(keys[lane]);
         }
-        for (height, cell) in self.height.iter_mut().zip(&self.cell[..lanes]) { *height = cells[*cell as usize].height; }
-for lane in 0..lanes { self.at_mass[lane] = interpolate(&rows[(self.cell[lane] >> CELL_BITS) as usize], positions[lane]); }
+        for (height, cell) in self.height.iter_mut().zip(&self.cell[..lanes]) {
+            *height = cells[*cell as usize].height;
+        }
+        for lane in 0..lanes {
+            self.at_mass[lane] = interpolate(
+                &rows[(self.cell[lane] >> CELL_BITS) as usize],
+                positions[lane],
+            );
+        }
     }
 
     #[inline(always)]
     fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
         &self,
-        constants: &crate::plan::constants::Constants,
+        constants: &Constants,
         lane: usize,
     ) -> trial::Candidate {
-        let words = [
-            self.words[3][lane],
-            self.words[4][lane],
-            self.words[5][lane],
-            self.words[6][lane],
-        ];
+        let half_turns = trial::place_half_turns(self.words[6][lane]);
         trial::candidate::<MASSIVE, D_WAVE>(
             constants,
-            self.at_mass[lane],
-            self.cell[lane] % CELLS as u32,
-            words,
+            &self.hadronic.get(lane),
+            &self.angles.get(lane),
+            half_turns,
         )
     }
 
     #[inline(always)]
     fn evaluate<const MASSIVE: bool, const D_WAVE: bool>(&mut self, plan: &Plan, lanes: usize) {
         let constants = plan.constants;
+        for lane in 0..lanes.min(LANES) {
+            let u = trial::place_u(self.cell[lane], self.words[3][lane]);
+            self.hadronic
+                .put::<MASSIVE, D_WAVE>(lane, trial::hadronic(&constants, self.at_mass[lane], u));
+        }
+        for lane in 0..lanes.min(LANES) {
+            let words = [
+                self.words[4][lane],
+                self.words[5][lane],
+                self.words[6][lane],
+            ];
+            self.angles
+                .put(lane, trial::place_angles(self.cell[lane], words));
+        }
         for lane in 0..lanes.min(LANES) {
             let candidate = self.candidate::<MASSIVE, D_WAVE>(&constants, lane);
             let decision = trial::decide(&candidate, self.height[lane], self.words[7][lane]);
@@ -203,7 +222,10 @@ for lane in 0..lanes { self.at_mass[lane] = interpolate(&rows[(self.cell[lane] >
     fn store(&self, retries: usize, lanes: usize, body: &mut [u32]) {
         // The lanes after the retries hold consecutive events.
         let first_new = (self.state[retries % LANES] % TILE_EVENTS) as usize;
-        for (column, values) in body.chunks_exact_mut(body.len() / EVENT_COLUMNS).zip(&self.event) {
+        for (column, values) in body
+            .chunks_exact_mut(body.len() / EVENT_COLUMNS)
+            .zip(&self.event)
+        {
             for (state, value) in self.state.iter().zip(&values[..retries]) {
                 column[(state % TILE_EVENTS) as usize] = *value;
             }
@@ -271,11 +293,21 @@ for lane in 0..lanes { self.at_mass[lane] = interpolate(&rows[(self.cell[lane] >
     #[inline(always)]
     fn keep_rejected(&mut self, lanes: usize) -> usize {
         let mut kept = 0;
-        for (first, rejected) in (0..lanes).step_by(64).zip(self.rejected.as_chunks::<64>().0) {
-            let all = rejected.iter().enumerate().fold(0, |mask, (bit, rejected)| mask | u64::from(*rejected != 0) << bit);
+        for (first, rejected) in (0..lanes)
+            .step_by(64)
+            .zip(self.rejected.as_chunks::<64>().0)
+        {
+            let all = rejected
+                .iter()
+                .enumerate()
+                .fold(0, |mask, (bit, rejected)| {
+                    mask | u64::from(*rejected != 0) << bit
+                });
             let mut mask = all & u64::MAX >> 64_usize.saturating_sub(lanes - first);
             while mask != 0 {
-                self.state[kept % LANES] = self.state[(first + mask.trailing_zeros() as usize) % LANES].wrapping_add(TILE_EVENTS);
+                self.state[kept % LANES] = self.state
+                    [(first + mask.trailing_zeros() as usize) % LANES]
+                    .wrapping_add(TILE_EVENTS);
                 kept += 1;
                 mask &= mask - 1;
             }
@@ -283,4 +315,3 @@ for lane in 0..lanes { self.at_mass[lane] = interpolate(&rows[(self.cell[lane] >
         kept
     }
 }
-

@@ -124,7 +124,7 @@ pub(crate) fn position(key: u32) -> f32 {
 pub(crate) fn interpolate(row: &Row, t: f32) -> [f32; 8] {
     let mut values = [0.0; 8];
     for (i, value) in values.iter_mut().enumerate() {
-        *value = row[0][i] + t * (row[1][i] + t * (row[2][i] + t * row[3][i]));
+        *value = (row[0][i] + t * row[1][i]) + (t * t) * (row[2][i] + t * row[3][i]);
     }
     values
 }

@@ -3,7 +3,7 @@
 //! A trial is a point with cosθ ≥ 0 and χ < π. It stands for its four images (see
 //! [`amplitude::squared_images`]), and one uniform number rejects it or picks an image.
 
-use super::constants::{Constants, FORM_FACTOR_TERMS, Q2_SCALE};
+use super::constants::{Constants, Q2_SCALE};
 use super::mass_table::column;
 use crate::physics::amplitude::{self, Angles, Helicities, LineShapes, Recoil};
 use crate::physics::bgl::FormFactors;
@@ -74,27 +74,71 @@ pub(crate) fn hadronic(constants: &Constants, at_mass: [f32; 8], u: f32) -> Hadr
 
 #[inline(always)]
 fn form_factor(constants: &Constants, which: usize, x: f32) -> f32 {
-    let mut sum = constants.form_factors[FORM_FACTOR_TERMS - 1][which];
-    for power in (0..FORM_FACTOR_TERMS - 1).rev() {
-        sum = sum * x + constants.form_factors[power][which];
-    }
-    sum
+    let [c0, c1, c2, c3, c4, c5] = &constants.form_factors;
+    quintic(
+        [
+            c0[which], c1[which], c2[which], c3[which], c4[which], c5[which],
+        ],
+        x,
+    )
+}
+
+/// Estrin's scheme, whose chain of dependent operations is shorter than Horner's.
+#[inline(always)]
+fn quintic(c: [f32; 6], x: f32) -> f32 {
+    let square = x * x;
+    (c[0] + c[1] * x) + square * (c[2] + c[3] * x) + (square * square) * (c[4] + c[5] * x)
 }
 
 /// cos(πv) and sin(πv) for v in [0, 1], to 5e-7. A GPU's own functions may be off by 5e-4.
 #[inline(always)]
 fn cos_sin_pi(v: f32) -> (f32, f32) {
     let a = (0.5 - v) * PI;
-    let b = a * a;
-    let sine = 1.0
-        + b * (-1.0 / 6.0
-            + b * (1.0 / 120.0
-                + b * (-1.0 / 5040.0 + b * (1.0 / 362_880.0 + b * (-1.0 / 39_916_800.0)))));
-    let cosine = 1.0
-        + b * (-0.5
-            + b * (1.0 / 24.0
-                + b * (-1.0 / 720.0 + b * (1.0 / 40320.0 + b * (-1.0 / 3_628_800.0)))));
+    let sine = quintic(
+        [
+            1.0,
+            -1.0 / 6.0,
+            1.0 / 120.0,
+            -1.0 / 5040.0,
+            1.0 / 362_880.0,
+            -1.0 / 39_916_800.0,
+        ],
+        a * a,
+    );
+    let cosine = quintic(
+        [
+            1.0,
+            -0.5,
+            1.0 / 24.0,
+            -1.0 / 720.0,
+            1.0 / 40320.0,
+            -1.0 / 3_628_800.0,
+        ],
+        a * a,
+    );
     (a * sine, cosine)
+}
+
+/// u within the envelope's `cell`.
+#[inline(always)]
+pub(crate) fn place_u(cell: u32, word: u32) -> f32 {
+    ((cell >> 6 & 15) << 27 | word >> 5) as i32 as f32 * PER_WORD
+}
+
+/// χ/π, between 0 and 1.
+#[inline(always)]
+pub(crate) fn place_half_turns(word: u32) -> f32 {
+    (word >> 9 | 1) as i32 as f32 * (256.0 * PER_WORD)
+}
+
+/// The angles within the envelope's `cell`, from the words for cosθ, cosθℓ and χ.
+#[inline(always)]
+pub(crate) fn place_angles(cell: u32, words: [u32; 3]) -> Angles<f32> {
+    // The lowest bit is set so that neither cosine is zero, which has no sign.
+    let cos_theta = ((cell >> 4 & 3) << 29 | words[0] >> 3 | 1) as i32 as f32 * PER_WORD;
+    let cos_l = ((cell ^ 8) << 28 | words[1] >> 4 | 1) as i32 as f32 * PER_WORD;
+    let (cos_chi, sin_chi) = cos_sin_pi(place_half_turns(words[2]));
+    Angles::new(cos_theta, cos_l, cos_chi, sin_chi)
 }
 
 /// A proposed point and the weights of its four images.
@@ -107,31 +151,21 @@ pub(crate) struct Candidate {
     pub(crate) weights: [f32; 4],
 }
 
-/// `words` place q², cosθ, cosθℓ and χ within the envelope's `cell`.
 #[inline(always)]
 pub(crate) fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
     constants: &Constants,
-    at_mass: [f32; 8],
-    cell: u32,
-    words: [u32; 4],
+    at: &Hadronic,
+    angles: &Angles<f32>,
+    half_turns: f32,
 ) -> Candidate {
-    let u = ((cell >> 6) << 27 | words[0] >> 5) as i32 as f32 * PER_WORD;
-    // The lowest bit is set so that neither cosine is zero, which has no sign.
-    let cos_theta = ((cell >> 4 & 3) << 29 | words[1] >> 3 | 1) as i32 as f32 * PER_WORD;
-    let cos_l = ((cell ^ 8) << 28 | words[2] >> 4 | 1) as i32 as f32 * PER_WORD;
-    let half_turns = (words[3] >> 9 | 1) as i32 as f32 * (256.0 * PER_WORD);
-
-    let at = hadronic(constants, at_mass, u);
-    let (cos_chi, sin_chi) = cos_sin_pi(half_turns);
-    let angles = Angles::new(cos_theta, cos_l, cos_chi, sin_chi);
     let lepton = amplitude::lepton_weights(constants.lepton_mass_squared / at.q2);
     let [a, b, c, d] =
-        amplitude::intensities::<f32, MASSIVE, D_WAVE>(&at.shapes, &at.helicities, &angles, lepton);
+        amplitude::intensities::<f32, MASSIVE, D_WAVE>(&at.shapes, &at.helicities, angles, lepton);
     let size = at.phase_space;
     Candidate {
         q2: at.q2,
-        cos_theta,
-        cos_l,
+        cos_theta: angles.cos_theta,
+        cos_l: angles.cos_l,
         half_turns,
         weights: [size * a, size * b, size * c, size * d],
     }

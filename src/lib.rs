@@ -25,6 +25,7 @@ mod spectrum;
 
 mod analysis;
 mod analyzer;
+mod toys;
 
 pub mod b_to_pi;
 
@@ -47,3 +48,4 @@ pub use observer::Observer;
 pub use physics::Model;
 pub use plot::report::check_report_folder;
 pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};
+pub use toys::{SignificanceScan, Significances, ToyStudy, Toys};

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::rng::{Purpose, Stream};
 use rayon::prelude::*;
+use std::ops::Range;
 
 pub(crate) const NUISANCE_PARAMETERS: &str = "Toys have the data's effective yield in each bin. The sizes of the interference terms are the model's, and only their phase follows the hypothesis. At each 1/a the other coefficients of the expansion are those that fit the data best there.";
 
@@ -73,11 +74,11 @@ fn axis(low: f64, centre: f64, high: f64, per_side: u32) -> Vec<f64> {
 }
 
 impl Calibration<'_> {
-    /// A statistic of `count` toys with these phases, in rising order.
+    /// A statistic of a range of toys with these phases, in rising order.
     fn sample(
         &self,
         phases: &[Phasor],
-        (branch, count): (u32, u64),
+        (branch, toys): (u32, Range<u64>),
         statistic: impl Fn(&dyn PhaseObjective) -> f64 + Sync,
     ) -> Result<Vec<f64>> {
         let estimator = self.fitter.estimator();
@@ -94,7 +95,7 @@ impl Calibration<'_> {
             ));
             Ok(statistic(&*estimator.objective(toy.data())?))
         };
-        let mut values = (0..count)
+        let mut values = toys
             .into_par_iter()
             .map(of_toy)
             .collect::<Result<Vec<f64>>>()?;
@@ -127,7 +128,7 @@ impl Calibration<'_> {
             .iter()
             .flat_map(|&slope| axes[0].iter().map(move |&phase| pole_at([phase, slope])));
         let of_node = |(point, index): (_, u32)| {
-            let streams = (Job::PoleNodes as u32 + index, self.toys);
+            let streams = (Job::PoleNodes as u32 + index, 0..self.toys);
             let rises = self.sample(&fitter.phases(point), streams, |toy| {
                 fitter.fit(toy).rise_at(point)
             })?;
@@ -174,7 +175,7 @@ impl Calibration<'_> {
     /// The critical values of 68% and 90% at one set of the expansion's parameters.
     pub(super) fn length_rises(&self, x: [f64; 3], node: u32) -> Result<[f64; 2]> {
         let fitter = &self.fitter.length;
-        let streams = (Job::LengthNodes as u32 + node, self.toys);
+        let streams = (Job::LengthNodes as u32 + node, 0..self.toys);
         let rises = self.sample(&fitter.phases(&x), streams, |toy| {
             fitter.fit(toy).rise_to_reach(x[0])
         })?;
@@ -190,7 +191,7 @@ impl Calibration<'_> {
     /// The Δχ² of the listed pole in `count` toys of the model, in rising order.
     pub(crate) fn statistics_under_model(&self, count: u64) -> Result<Vec<f64>> {
         let phases = self.fitter.estimator().weights().model_phases();
-        self.sample(phases, (Job::UnderModel as u32, count), |toy| {
+        self.sample(phases, (Job::UnderModel as u32, 0..count), |toy| {
             self.fitter.listed_rise(toy)
         })
     }
@@ -199,9 +200,24 @@ impl Calibration<'_> {
     pub(crate) fn statistics_under_listed(&self, count: u64) -> Result<Vec<f64>> {
         self.sample(
             &self.listed_phases(),
-            (Job::UnderListed as u32, count),
+            (Job::UnderListed as u32, 0..count),
             |toy| self.fitter.listed_rise(toy),
         )
+    }
+
+    /// How many of `count` plain toys of the listed pole give a Δχ² of `delta_chi2` or more.
+    pub(crate) fn count_beyond(&self, delta_chi2: f64, count: u64) -> Result<u64> {
+        const BATCH: u64 = 1 << 16;
+        let (phases, mut beyond) = (self.listed_phases(), 0);
+        for first in (0..count).step_by(BATCH as usize) {
+            let toys = first..count.min(first + BATCH);
+            let values = self.sample(&phases, (Job::UnderListed as u32, toys.clone()), |toy| {
+                self.fitter.listed_rise(toy)
+            })?;
+            beyond += values.iter().filter(|value| **value >= delta_chi2).count() as u64;
+            self.observer.step("plain toys", toys.end, count)?;
+        }
+        Ok(beyond)
     }
 
     /// The probability that the listed pole gives a Δχ² of `delta_chi2` or more.

@@ -17,6 +17,7 @@ use crate::physics::constants::HBAR_C;
 use crate::physics::kinematics::Pair;
 use nalgebra::{Const, SMatrix, SVector};
 use std::array::from_fn;
+use std::iter::successors;
 
 /// In 1/fm: the fits do not tell |a| < 0.001 fm from zero.
 pub(super) const LARGEST_INVERSE_LENGTH: f64 = 1000.0;
@@ -193,47 +194,102 @@ impl<const N: usize> LengthFit<'_, N> {
 
     /// The best fit at one 1/a, and how far its χ² lies above the minimum.
     pub(super) fn profile(&self, inverse_length: f64) -> ([f64; N], f64) {
-        let followed = self.held_at(inverse_length, self.best.x.as_slice());
-        let found = self
-            .restarted_at(inverse_length)
-            .into_iter()
-            .fold(followed, Minimum::or_lower);
+        let found = self.followed(inverse_length, self.best.x.as_slice(), 0.0);
         (found.x.into(), (found.value - self.best.value).max(0.0))
     }
 
-    /// The Δχ² at which the interval first holds `inverse_length`.
+    /// Values of 1/a from the best fit outwards, first by `first_step`, and close enough together to
+    /// notice a ridge in the profile.
+    fn path(&self, first_step: f64) -> impl Iterator<Item = f64> {
+        const LONGEST_STEP: f64 = 0.6;
+        let (centre, end) = (
+            self.inverse_length(),
+            LARGEST_INVERSE_LENGTH.copysign(first_step),
+        );
+        let start = centre.asinh();
+        let first = ((centre + first_step).asinh() - start)
+            .abs()
+            .clamp(1e-9, LONGEST_STEP);
+        let distances = successors(Some(first), |distance| {
+            Some(distance + distance.min(LONGEST_STEP))
+        });
+        let points = distances.map(move |distance| (start + distance.copysign(first_step)).sinh());
+        points
+            .take_while(|at| at.abs() < LARGEST_INVERSE_LENGTH)
+            .chain([end])
+    }
+
+    /// The fit at `at` from `start`. It is restarted if it has risen by more than `suspicious`.
+    fn followed(&self, at: f64, start: &[f64], suspicious: f64) -> Minimum<Const<N>> {
+        let found = self.held_at(at, start);
+        if found.value - self.best.value <= suspicious {
+            return found;
+        }
+        self.restarted_at(at)
+            .into_iter()
+            .fold(found, Minimum::or_lower)
+    }
+
+    /// The Δχ² at which the interval first holds `inverse_length`: the profile's highest point on the
+    /// way there. An interval is one piece, so this, and not the profile itself, must be calibrated.
     pub(super) fn rise_to_reach(&self, inverse_length: f64) -> f64 {
-        self.profile(inverse_length).1
+        let direction = (inverse_length - self.inverse_length()).signum();
+        let (mut start, mut highest) = (self.best.x, self.profile(inverse_length).1);
+        for at in self
+            .path(direction * self.parabolic_error())
+            .take_while(|at| direction * (inverse_length - at) > 0.0)
+        {
+            let found = self.followed(at, start.as_slice(), highest);
+            (start, highest) = (found.x, highest.max(found.value - self.best.value));
+        }
+        highest
     }
 
     /// The first 1/a in `direction` at which the profile has risen by `rise`(1/a).
     pub(super) fn end(&self, direction: f64, rise: &dyn Fn(f64) -> f64) -> Option<f64> {
-        const MOST_BRANCHES: usize = 4;
-        let centre = self.inverse_length();
-        let room = LARGEST_INVERSE_LENGTH - direction * centre;
-        let mut distance = self.parabolic_error() * rise(centre).sqrt();
+        let mut inside = self.best.x;
+        for at in self.path(direction * self.parabolic_error() * rise(inside[0]).sqrt()) {
+            let found = self.followed(at, inside.as_slice(), rise(at));
+            if found.value - self.best.value > rise(at) {
+                return Some(self.crossing(inside, found.x, rise));
+            }
+            inside = found.x;
+        }
+        None
+    }
+
+    /// Where the profile crosses `rise` between two of its points.
+    fn crossing(
+        &self,
+        inside: SVector<f64, N>,
+        outside: SVector<f64, N>,
+        rise: &dyn Fn(f64) -> f64,
+    ) -> f64 {
+        const MOST_RESTARTS: usize = 4;
+        let (centre, span) = (self.inverse_length(), outside[0] - self.inverse_length());
+        let at = |share: f64| centre + share * span;
+        let mut share = 0.5 * (1.0 + (inside[0] - centre) / span).max(1.6);
         // The profile is the lowest of the branches, each followed from its last point.
-        let mut branches = vec![self.best.x];
+        let (mut branches, mut restarts) = (vec![inside, outside], 0);
         loop {
-            distance = first_crossing(distance, room, TOLERANCE.sqrt(), |distance| {
-                let at = centre + direction * distance;
+            let risen = |share: f64| {
                 let mut lowest = f64::INFINITY;
                 for branch in &mut branches {
-                    let found = self.held_at(at, branch.as_slice());
+                    let found = self.held_at(at(share), branch.as_slice());
                     (*branch, lowest) = (found.x, lowest.min(found.value));
                 }
-                (lowest - self.best.value) / rise(at)
-            })?;
-            let end = centre + direction * distance;
-            match self.restarted_at(end) {
-                Some(other)
-                    if other.value < self.best.value + 0.99 * rise(end)
-                        && branches.len() < MOST_BRANCHES =>
-                {
-                    branches.push(other.x);
-                }
-                _ => return Some(end),
+                branches.dedup_by(|a, b| (*a - *b).norm() < 1e-2);
+                (lowest - self.best.value) / rise(at(share))
+            };
+            share = first_crossing(share, 1.0, TOLERANCE.sqrt(), risen).unwrap_or(1.0);
+            let lower = self
+                .restarted_at(at(share))
+                .filter(|other| other.value - self.best.value < 0.99 * rise(at(share)));
+            match lower {
+                Some(other) if share < 1.0 && restarts < MOST_RESTARTS => branches.push(other.x),
+                _ => return at(share),
             }
+            restarts += 1;
         }
     }
 

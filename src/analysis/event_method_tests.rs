@@ -76,7 +76,12 @@ fn mean_and_width(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
 }
 
 fn analyse(analyzer: Analyzer, events: &Events) -> Analysis {
-    analyzer.events(&events.clone().into(), &Silent).unwrap()
+    analyzer
+        .events(
+            &events.clone().into(),
+            &crate::Engine::new(crate::Backend::Cpu).unwrap(),
+        )
+        .unwrap()
 }
 
 fn unbinned() -> Analyzer {

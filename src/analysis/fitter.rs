@@ -1,10 +1,10 @@
 //! One method's whole chain from data to results, set up once for a model and a binning.
 
 use super::Method;
-use super::bin_table::bin_results;
+use super::bin_table::{bin_results, model_phases_deg, near_model_deg};
 use super::cell_sums::CellSums;
 use super::effective_range::LengthFitter;
-use super::estimator::{Estimator, PhaseObjective};
+use super::estimator::{Data, Estimator, PhaseObjective};
 use super::free_couplings::FreeCouplings;
 use super::levels::{Levels, nominal_significance};
 use super::likelihood::LikelihoodOptions;
@@ -15,7 +15,6 @@ use super::splitting::Tail;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::physics::Model;
-use crate::physics::kinematics::Pole;
 
 /// How far above the D* mass a bin must start if the peak lies above threshold, in GeV.
 const D_STAR_CLEARANCE: f64 = 0.001;
@@ -31,6 +30,17 @@ pub(crate) struct Fitter {
     plain: LengthFitter<2>,
     free_couplings: Option<FreeCouplings>,
     listed: Point,
+}
+
+/// What a toy study should recover.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Truth {
+    pub(crate) point: Point,
+    /// The mass and the width.
+    pub(crate) pole: Option<[f64; 2]>,
+    pub(crate) inverse_length: f64,
+    /// δ₀ as each bin shows it.
+    pub(crate) phases_deg: Vec<f64>,
 }
 
 /// What a toy study keeps of one toy's fits.
@@ -131,17 +141,25 @@ impl Fitter {
         self.pole.fit(objective).rise_at(self.listed)
     }
 
-    /// The parameters of a resonance, or else those that fit `expected` data best.
-    pub(crate) fn true_point(&self, pole: Option<Pole>, expected: &dyn PhaseObjective) -> Point {
-        pole.map_or_else(
-            || self.pole.fit(expected).point(),
-            |pole| self.pole.point_of(pole),
-        )
-    }
-
-    /// What a bin shows for the model, as δ₀ in degrees.
-    pub(crate) fn model_phases_deg(&self) -> Vec<f64> {
-        super::bin_table::model_phases_deg(self.estimator.weights(), &self.bins)
+    /// The model's own values, or where it has none, the best fits to its expected data.
+    pub(crate) fn truth(&self) -> Result<Truth> {
+        let (s_wave, weights) = (self.model.s_wave(), self.estimator.weights());
+        let expected = self.estimator.objective(Data::Expected(1e4))?;
+        let fit = self.pole.fit(&*expected);
+        let fitted = fit.result(&|_| 1.0, self.bins.len());
+        Ok(Truth {
+            point: s_wave
+                .pole()
+                .map_or(fit.point(), |pole| self.pole.point_of(pole)),
+            pole: s_wave
+                .pole()
+                .map(|pole| [pole.mass, pole.width])
+                .or(fitted.mass.zip(fitted.width).map(Into::into)),
+            inverse_length: s_wave
+                .scattering_length()
+                .map_or_else(|| self.length.fit(&*expected).inverse_length(), f64::recip),
+            phases_deg: model_phases_deg(weights, &self.bins),
+        })
     }
 
     /// The fits and intervals of [`Self::analyse`], without its contours and curves.
@@ -158,11 +176,7 @@ impl Fitter {
         let rises: [&dyn Fn(f64) -> f64; 2] =
             [&|at| levels.length(0, at), &|at| levels.length(1, at)];
         ToyFits {
-            phases: super::bin_table::near_model_deg(
-                self.estimator.weights(),
-                &self.bins,
-                &estimates,
-            ),
+            phases: near_model_deg(self.estimator.weights(), &self.bins, &estimates),
             pole: pole.result(&|point| levels.pole_interval(point), informative),
             length: self.length.fit(objective).result(rises, informative, &[]),
             listed_rise: pole.rise_at(self.listed),

@@ -141,28 +141,27 @@ impl KShape {
         None
     }
 
-    /// The pole nearest to the physical region.
-    pub(super) fn pole(&self, x: &[f64; 4]) -> Option<Root> {
+    /// The poles found from starts all over the plane, some of them more than once.
+    pub(super) fn poles(&self, x: &[f64; 4]) -> impl Iterator<Item = Root> {
         let Pair { heavy, light } = self.pair;
-        let rapidity_of = |s: f64| {
-            ((s - heavy * heavy - light * light) / (2.0 * heavy * light))
-                .clamp(1.0, 20.0)
-                .acosh()
-        };
-        let (bare, farthest) = (
-            rapidity_of(self.centre + x[0] / x[1].max(1e-9)),
-            rapidity_of(self.centre) + 1.0,
-        );
-        let starts = [(bare.max(0.2), -0.1), (1.2, -0.7), (0.3, -0.7), (0.05, 0.3)];
-        let remoteness = |root: &Root| {
-            (root.rapidity.re - farthest)
-                .max(0.0)
-                .hypot(root.rapidity.im)
-        };
-        let roots = starts
+        let bare_s = self.centre + x[0] / x[1].max(1e-9);
+        let bare = ((bare_s - heavy * heavy - light * light) / (2.0 * heavy * light))
+            .clamp(1.02, 20.0)
+            .acosh();
+        let starts = [(bare, -0.1), (1.2, -0.7), (0.3, -0.7), (0.05, 0.3)];
+        starts
             .into_iter()
-            .filter_map(|(re, im)| self.root_from(x, Complex64::new(re, im)));
-        roots.min_by(|a, b| remoteness(a).total_cmp(&remoteness(b)))
+            .filter_map(|(re, im)| self.root_from(x, Complex64::new(re, im)))
+    }
+
+    /// The state on the real axis that is nearest to threshold, or else the lightest resonance.
+    pub(super) fn pole(&self, x: &[f64; 4]) -> Option<Root> {
+        let threshold = self.pair.threshold();
+        let rank = |root: &Root| match root.kind {
+            PoleKind::Resonance => root.pole.mass,
+            _ => threshold - root.pole.mass,
+        };
+        self.poles(x).min_by(|a, b| rank(a).total_cmp(&rank(b)))
     }
 
     /// As [`Self::pole`], and faster if the resonance has moved little from `near`.

@@ -24,9 +24,9 @@ pub(crate) const LISTED_POLE: Pole = Pole {
 };
 /// The limit on β, a width of about 10 MeV. The bins do not resolve a narrower state.
 pub(super) const STEEPEST: f64 = 50.0;
-const PHASE_STARTS: usize = 12;
+const PHASE_STARTS: usize = 18;
 /// dδ₀/ds in the middle of the bins, in GeV⁻².
-const SLOPE_STARTS: [f64; 5] = [0.2, 1.2, 3.0, 7.0, 20.0];
+const SLOPE_STARTS: [f64; 6] = [0.0, 0.6, 1.5, 3.0, 7.0, 20.0];
 
 pub(super) struct PoleFitter {
     form: Form<KShape, 2>,
@@ -122,8 +122,15 @@ impl PoleFit<'_> {
             .quality(&self.fitter.minimiser, &self.best, informative_bins);
         let [alpha, beta] = self.point();
         let mut result = PoleResult::new(self.fitter.shape(), &[alpha, beta, 0.0, 0.0], fit);
-        if result.mass.is_some() {
-            [result.mass_interval, result.width_interval] = self.outline(rise).extent();
+        if let Some((mass, width)) = result.mass.zip(result.width) {
+            // At threshold the pole's mass turns back, so its extreme need not lie on the edge.
+            let reaching = |Interval { lower, upper }, value: f64| Interval {
+                lower: lower.map(|end| end.min(value)),
+                upper: upper.map(|end| end.max(value)),
+            };
+            let [masses, widths] = self.outline(rise).extent();
+            (result.mass_interval, result.width_interval) =
+                (reaching(masses, mass), reaching(widths, width));
         }
         result
     }

@@ -5,6 +5,8 @@ use super::form::{Form, FormCost, Shape};
 use crate::math::minimiser::{Minimiser, Minimum};
 use nalgebra::Const;
 
+const RESTARTS: usize = 4;
+
 /// A grid over the whole range of the parameters, with the bins' phases at each point.
 pub(super) struct Restarts<const N: usize> {
     sides: [usize; N],
@@ -41,7 +43,7 @@ impl<const N: usize> Restarts<N> {
             .iter()
             .map(|(_, phases)| cost.objective.value(phases))
             .collect();
-        let found = valleys(&values, &self.sides, N + 1).into_iter();
+        let found = valleys(&values, &self.sides, RESTARTS).into_iter();
         found
             .map(|flat| minimiser.minimise(cost, &self.points[flat].0))
             .reduce(Minimum::or_lower)

@@ -45,6 +45,22 @@ impl Tail {
         significance_of(self.p_value)
     }
 
+    /// The significance of any statistic, from the cuts on the way, and whether it is only a bound.
+    pub(crate) fn significance_at(&self, statistic: f64) -> (f64, bool) {
+        let passed = self.survival.partition_point(|[cut, _]| *cut <= statistic);
+        let [low, above_low] = passed
+            .checked_sub(1)
+            .map_or([0.0, 1.0], |last| self.survival[last]);
+        let Some([high, above_high]) = self.survival.get(passed) else {
+            return (significance_of(above_low), true);
+        };
+        let share = (statistic - low) / (high - low);
+        (
+            significance_of(above_low * (above_high / above_low).powf(share)),
+            false,
+        )
+    }
+
     pub(crate) fn significance_error(&self) -> Option<f64> {
         (!self.is_bound).then(|| self.significance() - significance_of(self.p_value + self.error))
     }

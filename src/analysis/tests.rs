@@ -10,6 +10,7 @@ use super::result::PoleKind;
 use super::*;
 use crate::analyzer::Analyzer;
 use crate::events::MassBins;
+use crate::generator::{Backend, Engine};
 use crate::math::cost::Cost;
 use crate::observer::Silent;
 use crate::physics::Model;
@@ -204,7 +205,7 @@ fn correlated_bins_agree_with_independent_ones_when_the_correlation_cancels() {
         .iter()
         .map(|bin| bin.map(|count| count as f64))
         .collect();
-    let flat = yields.as_flattened();
+    let (flat, engine) = (yields.as_flattened(), Engine::new(Backend::Cpu).unwrap());
     let matrix = |scale: f64| {
         DMatrix::from_fn(48, 48, |i, j| {
             flat[i] * (f64::from(i == j) + scale * flat[j])
@@ -224,7 +225,7 @@ fn correlated_bins_agree_with_independent_ones_when_the_correlation_cancels() {
         let [apart, joint] = [0.0, 0.01].map(|scale| {
             Analyzer::new()
                 .method(method)
-                .cell_yields(&yields, matrix(scale).as_slice(), &Silent)
+                .cell_yields(&yields, matrix(scale).as_slice(), &engine)
                 .unwrap()
         });
         assert_close(joint.reference.delta_chi2, apart.reference.delta_chi2, 1e-5);
@@ -271,5 +272,33 @@ fn toys_under_a_hypothesis_show_its_phases() {
         .estimates();
     for (estimate, phase) in estimates.into_iter().map(Option::unwrap).zip(phases) {
         assert!(modulo_pi(estimate.value - phase.arg()).abs() < 4.0 * estimate.error);
+    }
+}
+
+#[test]
+fn restarts_find_the_lowest_point_of_a_dense_scan() {
+    for method in SIGN_METHODS {
+        let fitter = Fitter::new(&Model::default(), &MassBins::default(), method).unwrap();
+        let grid = |i: u32| {
+            [
+                3.1 * (f64::from(i % 60) + 0.5) / 60.0,
+                1.5 * f64::from(i / 60) / 40.0,
+            ]
+        };
+        let scan: Vec<_> = (0..2400)
+            .map(|i| fitter.pole.phases(levels::pole_at(grid(i))))
+            .collect();
+        let is_missed = |index: &u64| {
+            let objective = fitter
+                .estimator()
+                .objective(toy_cells(&fitter, 589.0, *index).data())
+                .unwrap();
+            let best = objective.value(&fitter.pole.phases(fitter.pole.fit(&*objective).point()));
+            scan.iter()
+                .any(|phases| objective.value(phases) < best - 0.05)
+        };
+        let missed = (0..500).filter(is_missed).count();
+
+        assert!(missed <= 5, "{method} missed {missed} of 500");
     }
 }

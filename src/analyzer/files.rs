@@ -3,9 +3,9 @@
 use super::Analyzer;
 use crate::analysis::Analysis;
 use crate::error::{Error, Result};
+use crate::generator::Engine;
 use crate::ntuple::binned::{BinnedTable, BinnedValues};
 use crate::ntuple::{EventSource, InputOptions};
-use crate::observer::Observer;
 use std::path::Path;
 
 impl Analyzer {
@@ -16,13 +16,13 @@ impl Analyzer {
         paths: &[impl AsRef<Path>],
         options: &InputOptions,
         covariance: Option<&Path>,
-        observer: &dyn Observer,
+        engine: &Engine,
     ) -> Result<Analysis> {
         let first = paths.first().map(AsRef::as_ref);
         let Some(path) =
             first.filter(|path| covariance.is_some() || BinnedTable::is_binned(path, options))
         else {
-            return self.events(&EventSource::open(paths, options)?, observer);
+            return self.events(&EventSource::open(paths, options)?, engine);
         };
         if paths.len() > 1 || *options != InputOptions::default() {
             return Err(Error::in_file(
@@ -39,11 +39,9 @@ impl Analyzer {
         }
         let analyzer = self.clone().bins(table.bins);
         let outcome = match &table.values {
-            BinnedValues::Yields(yields) => {
-                analyzer.cell_yields(yields, &table.covariance, observer)
-            }
+            BinnedValues::Yields(yields) => analyzer.cell_yields(yields, &table.covariance, engine),
             BinnedValues::Asymmetries(values) => {
-                analyzer.asymmetries(values, &table.covariance, observer)
+                analyzer.asymmetries(values, &table.covariance, engine)
             }
         };
         outcome.map_err(|error| match error {

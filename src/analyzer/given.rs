@@ -8,7 +8,7 @@ use crate::analysis::fitter::Fitter;
 use crate::analysis::observables::Observables;
 use crate::analysis::result::Count;
 use crate::error::{Error, Result};
-use crate::observer::Observer;
+use crate::generator::Engine;
 use nalgebra::DMatrix;
 
 impl Analyzer {
@@ -19,14 +19,14 @@ impl Analyzer {
         &self,
         values: &[[f64; 4]],
         covariance: &[f64],
-        observer: &dyn Observer,
+        engine: &Engine,
     ) -> Result<Analysis> {
         let (fitter, covariance) = self.checked("asymmetries", values, covariance)?;
         let means: Vec<_> = values.iter().copied().map(Some).collect();
         self.of_binned(
             &fitter,
             &Observables::correlated(&means, covariance),
-            observer,
+            engine,
         )
     }
 
@@ -38,14 +38,11 @@ impl Analyzer {
         &self,
         yields: &[[f64; 8]],
         covariance: &[f64],
-        observer: &dyn Observer,
+        engine: &Engine,
     ) -> Result<Analysis> {
         let (fitter, covariance) = self.checked("cell yields", yields, covariance)?;
-        let mut analysis = self.of_binned(
-            &fitter,
-            &observables_of_yields(yields, &covariance),
-            observer,
-        )?;
+        let mut analysis =
+            self.of_binned(&fitter, &observables_of_yields(yields, &covariance), engine)?;
         analysis.events = Some(Count(yields.as_flattened().iter().sum()));
         for (bin, cells) in analysis.bins.iter_mut().zip(yields) {
             bin.cells = Some(cells.map(Count));
@@ -57,7 +54,7 @@ impl Analyzer {
         &self,
         fitter: &Fitter,
         asymmetries: &Observables,
-        observer: &dyn Observer,
+        engine: &Engine,
     ) -> Result<Analysis> {
         if !asymmetries.is_jointly_regular() {
             return Err(Error::input(
@@ -69,13 +66,13 @@ impl Analyzer {
             Data::Asymmetries(asymmetries),
             asymmetries,
             None,
-            observer,
+            engine,
         )?;
         Ok(Analysis {
             covariance: "covariance as given".to_owned(),
             ..analysis
         }
-        .announced(observer))
+        .announced(engine.observer()))
     }
 
     fn checked<const N: usize>(

@@ -1,5 +1,6 @@
 //! What a user calls to analyse data.
 
+mod bootstrap;
 mod files;
 mod given;
 mod measurement;
@@ -11,20 +12,21 @@ use crate::analysis::fitter::{Fitter, default_bins};
 use crate::analysis::levels::Levels;
 use crate::analysis::observables::Observables;
 use crate::analysis::result::{CalibrationNote, Count};
-use crate::analysis::{Analysis, CellSums, Method, cell_replica, replica_covariance};
+use crate::analysis::{Analysis, CellSums, Method};
 use crate::error::{Error, Result};
 use crate::events::MassBins;
+use crate::generator::Engine;
 use crate::ntuple::EventSource;
 use crate::observer::Observer;
 use crate::physics::Model;
 use nalgebra::Matrix4;
 
-const MOST_REPLICAS: u64 = 10_000_000;
+const MOST_REPLICAS: u64 = 1_000_000;
 
 /// The settings of an analysis, which turns data into phases, the pole and the scattering length.
 ///
 /// `docs/analysis.md` describes the methods and the results.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Analyzer {
     pub(crate) model: Option<Model>,
     pub(crate) method: Method,
@@ -37,13 +39,29 @@ pub struct Analyzer {
     measurement: measurement::Measurement,
 }
 
+impl Default for Analyzer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Analyzer {
     /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
     pub const CALIBRATION_TOYS: u64 = 2000;
 
     /// The `asymmetry` method in the default bins, with nominal intervals.
     pub fn new() -> Self {
-        Self::default()
+        Self {
+            model: None,
+            method: Method::default(),
+            bins: None,
+            free_couplings: [false; 2],
+            replicas: None,
+            calibration_toys: None,
+            seed: 1,
+            likelihood: Default::default(),
+            measurement: Default::default(),
+        }
     }
 
     /// The model that weights the phase within a bin, for data that do not bring their own.
@@ -89,14 +107,15 @@ impl Analyzer {
         self
     }
 
-    /// The seed of the replicas and the toys.
+    /// The seed of the replicas and the toys. The default is 1.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = seed;
         self
     }
 
     /// Analyses events, with or without weights. They are streamed, unless the method needs them all.
-    pub fn events(&self, source: &EventSource, observer: &dyn Observer) -> Result<Analysis> {
+    pub fn events(&self, source: &EventSource, engine: &Engine) -> Result<Analysis> {
+        let observer = engine.observer();
         let model = source.model().cloned().unwrap_or_else(|| self.own_model());
         if let (Some(own), Some(given)) = (source.model(), &self.model)
             && own != given
@@ -128,7 +147,13 @@ impl Analyzer {
         let mut asymmetries = sums.observables();
         let mut covariance = "exact covariance".to_owned();
         if let Some(replicas) = self.replicas {
-            asymmetries.set_covariances(&self.bootstrap(source, &sums, replicas, observer)?);
+            asymmetries.set_covariances(&bootstrap::covariance(
+                source,
+                (&fitter.bins, &sums),
+                replicas,
+                self.seed,
+                engine,
+            )?);
             covariance = format!("covariance from {replicas} bootstrap replicas");
         }
         let data = Data::Source {
@@ -136,7 +161,7 @@ impl Analyzer {
             asymmetries: &asymmetries,
             observer,
         };
-        let analysis = self.finish(&fitter, data, &asymmetries, Some(&sums), observer)?;
+        let analysis = self.finish(&fitter, data, &asymmetries, Some(&sums), engine)?;
         Ok(Analysis {
             covariance,
             events: subtracted
@@ -149,31 +174,11 @@ impl Analyzer {
         .announced(observer))
     }
 
-    fn bootstrap(
-        &self,
-        source: &EventSource,
-        sums: &CellSums,
-        replicas: u64,
-        observer: &dyn Observer,
-    ) -> Result<Vec<Matrix4<f64>>> {
-        if source.is_weighted() && sums.weights != sums.squares {
-            return Err(Error::input(
-                "replicas of weighted events are not available",
-            ));
-        }
-        let wanted = (0..replicas).take_while(|&done| {
-            done % 4096 != 0 || observer.step("replicas", done, replicas).is_ok()
-        });
-        let covariance =
-            replica_covariance(wanted.map(|index| cell_replica(&sums.weights, self.seed, index)));
-        observer.step("replicas", replicas, replicas)?;
-        Ok(covariance)
-    }
-
     /// The result expected for `events` events in the model's mass range.
     ///
     /// The asymmetries are those of a large `sample`, with the covariance that goes with it, or else
-    /// the model's own. A calibrated significance is the median over toys. No warning is announced.
+    /// the model's own. A calibrated significance is the median over toys. No warning is announced,
+    /// and toys run on the current thread pool.
     pub(crate) fn expected(
         &self,
         events: f64,
@@ -263,22 +268,35 @@ impl Analyzer {
         })
     }
 
+    /// Refuses the settings that only `analyze` and `study` honour.
+    pub(crate) fn refuse_extras(&self, task: &str) -> Result<()> {
+        if self.replicas.is_some() || self.free_couplings.contains(&true) {
+            return Err(Error::input(format!(
+                "replicas and free g1 or g2 are not available in {task}"
+            )));
+        }
+        self.refuse_measurement(task)
+    }
+
     fn finish(
         &self,
         fitter: &Fitter,
         data: Data<'_>,
         asymmetries: &Observables,
         sums: Option<&CellSums>,
-        observer: &dyn Observer,
+        engine: &Engine,
     ) -> Result<Analysis> {
-        let mut analysis = self.fit_and_intervals(fitter, data, asymmetries, sums, observer)?;
-        let yields = asymmetries.effective_events();
-        if let Some(calibration) = self.calibration(fitter, &yields, observer) {
-            analysis
-                .reference
-                .calibrate(&calibration.listed_tail(analysis.reference.delta_chi2)?);
-        }
-        Ok(analysis)
+        engine.install(|| {
+            let mut analysis =
+                self.fit_and_intervals(fitter, data, asymmetries, sums, engine.observer())?;
+            let yields = asymmetries.effective_events();
+            if let Some(calibration) = self.calibration(fitter, &yields, engine.observer()) {
+                analysis
+                    .reference
+                    .calibrate(&calibration.listed_tail(analysis.reference.delta_chi2)?);
+            }
+            Ok(analysis)
+        })
     }
 
     /// The whole analysis, with calibrated intervals if asked, but with the nominal significance.

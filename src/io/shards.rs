@@ -6,6 +6,7 @@ use super::table::Table;
 use super::writer::{Schema, TableWriter};
 use crate::error::{Error, Result};
 use crate::observer::Observer;
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -62,27 +63,47 @@ impl Shard {
                 .collect()
         };
         let (ours, theirs) = (names(&self.schema), names(&next.schema));
-        let (end, after) = (self.provenance.range().end, next.provenance.range());
-        let rows = self.provenance.content.name();
-        difference(&self.provenance, &next.provenance).or_else(|| {
-            if let Some(column) = ours.symmetric_difference(&theirs).next() {
-                Some(format!("have different columns: only one has {column}"))
-            } else if after.start < end {
-                Some(format!(
-                    "overlap: both hold {rows} {} to {}",
-                    after.start,
-                    end.min(after.end).max(1) - 1
-                ))
-            } else if after.start > end {
-                Some(format!(
-                    "leave a gap: {rows} {end} to {} are missing",
-                    after.start - 1
-                ))
-            } else {
-                None
-            }
-        })
+        let column = ours.symmetric_difference(&theirs).next();
+        difference(&self.provenance, &next.provenance)
+            .or_else(|| {
+                column.map(|column| format!("have different columns: only one has {column}"))
+            })
+            .or_else(|| conflict(&self.provenance, &next.provenance))
     }
+}
+
+/// Why `next`, which starts no earlier, cannot follow `first`, worded to follow "A and B".
+pub(crate) fn conflict(first: &Provenance, next: &Provenance) -> Option<String> {
+    let (end, after, rows) = (first.range().end, next.range(), first.content.name());
+    difference(first, next).or_else(|| match after.start.cmp(&end) {
+        Ordering::Less => Some(format!(
+            "overlap: both hold {rows} {} to {}",
+            after.start,
+            end.min(after.end).max(1) - 1
+        )),
+        Ordering::Greater => Some(format!(
+            "leave a gap: {rows} {end} to {} are missing",
+            after.start - 1
+        )),
+        Ordering::Equal => None,
+    })
+}
+
+/// Consecutive runs, with neighbours of one origin made into one.
+pub(crate) fn joined_runs<'a>(all: impl IntoIterator<Item = &'a Run>) -> Vec<Run> {
+    fn origin(run: &Run) -> [&str; 3] {
+        [&run.backend, &run.device, &run.program_version]
+    }
+    let mut runs: Vec<Run> = Vec::new();
+    for run in all {
+        match runs.last_mut() {
+            Some(last) if origin(last) == origin(run) => {
+                last.count = last.count.saturating_add(run.count)
+            }
+            _ => runs.push(run.clone()),
+        }
+    }
+    runs
 }
 
 fn open_ours(path: &Path) -> Result<Table> {
@@ -165,22 +186,7 @@ impl Shards {
         let first = shards
             .first()
             .ok_or_else(|| Error::input("there are no files to merge"))?;
-        let mut runs: Vec<Run> = Vec::new();
-        for run in shards.iter().flat_map(|shard| &shard.provenance.runs) {
-            let origin = |run: &Run| {
-                (
-                    run.backend.clone(),
-                    run.device.clone(),
-                    run.program_version.clone(),
-                )
-            };
-            match runs.last_mut() {
-                Some(last) if origin(last) == origin(run) => {
-                    last.count = last.count.saturating_add(run.count)
-                }
-                _ => runs.push(run.clone()),
-            }
-        }
+        let runs = joined_runs(shards.iter().flat_map(|shard| &shard.provenance.runs));
         Ok(Self {
             provenance: Provenance {
                 runs,

@@ -32,11 +32,11 @@ impl<F: Fn(&[f64]) -> f64> Cost for F {
 }
 
 /// Relative steps that balance rounding against truncation.
-const FIRST_STEP: f64 = 1e-5;
+pub(crate) const FIRST_STEP: f64 = 1e-5;
 const SECOND_STEP: f64 = 1e-4;
 
 /// Central differences of a vector function. Column j of `jacobian` is the derivative by x\[j\].
-fn differences(
+pub(crate) fn differences(
     x: &[f64],
     relative_step: f64,
     jacobian: &mut [f64],

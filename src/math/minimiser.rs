@@ -75,6 +75,7 @@ where
     pub(super) lower: OVector<f64, D>,
     pub(super) upper: OVector<f64, D>,
     pub(super) tolerance: f64,
+    steps: usize,
 }
 
 const MAX_STEPS: usize = 500;
@@ -99,6 +100,7 @@ where
             lower: OVector::repeat_generic(dimension, U1, f64::NEG_INFINITY),
             upper: OVector::repeat_generic(dimension, U1, f64::INFINITY),
             tolerance: 1e-8,
+            steps: MAX_STEPS,
         }
     }
 
@@ -114,6 +116,12 @@ where
     /// The estimated fall of the cost below which the search ends. The default is 10⁻⁸.
     pub(crate) fn with_tolerance(mut self, tolerance: f64) -> Self {
         self.tolerance = tolerance;
+        self
+    }
+
+    /// The most steps that a search takes. The default is 500.
+    pub(crate) fn with_steps(mut self, steps: usize) -> Self {
+        self.steps = steps;
         self
     }
 
@@ -139,7 +147,7 @@ where
         let mut scale = self.vector(|_| 1e-12);
         let (mut damping, mut distance) = (0.0_f64, f64::INFINITY);
         let mut status = Status::OutOfSteps;
-        for _ in 0..MAX_STEPS {
+        for _ in 0..self.steps {
             if !here.value.is_finite() || damping > MOST_DAMPING {
                 status = Status::Stalled;
                 break;

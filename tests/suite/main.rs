@@ -3,6 +3,7 @@
 // Helpers outside `#[test]` functions may fail loudly too.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod analyze;
 mod b_to_pi;
 mod bench;
 mod binned_input;
@@ -15,3 +16,4 @@ mod reweight;
 mod scratch;
 mod spectrum;
 mod support;
+mod toys;

@@ -4,7 +4,7 @@ use crate::input::InputFlags;
 use crate::likelihood::{LikelihoodFlags, MeasurementFlags};
 use crate::options::{ModelOptions, count};
 use crate::report::ReportOptions;
-use crate::terminal::Terminal;
+
 use semilep::{Analysis, Analyzer, MassBins, Method, Result};
 use std::path::PathBuf;
 
@@ -87,12 +87,16 @@ pub struct Args {
     input: InputFlags,
     #[command(flatten)]
     model: ModelOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut analyzer = args
-        .couplings
-        .apply(args.analysis.analyzer(Method::default()));
+    let mut analyzer = args.couplings.apply(
+        args.analysis
+            .analyzer(Method::default())
+            .seed(args.engine.seed),
+    );
     if let Some(model) = args.model.load_with_detector_if_given()? {
         analyzer = analyzer.model(model);
     }
@@ -106,7 +110,7 @@ pub fn run(args: Args) -> Result<()> {
                 &args.files,
                 &args.input.options(),
                 args.covariance.as_deref(),
-                &Terminal::new(),
+                &args.engine.open()?,
             )
     };
     args.output.deliver(analyse, Analysis::write_report)

@@ -14,8 +14,10 @@ mod options;
 mod rate;
 mod report;
 mod reweight;
+mod significance;
 mod spectrum;
 mod terminal;
+mod toys;
 
 use clap::{Parser, Subcommand};
 use semilep::{Error, Result};
@@ -39,6 +41,10 @@ enum Command {
     Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
     Analyze(analyze::Args),
+    /// Run toy experiments: bias, pulls and coverage
+    Toys(toys::Args),
+    /// Median significances against the listed D0*(2300), and the luminosity for 3σ and 5σ
+    Significance(significance::Args),
     /// Evaluate the five-fold rate at the points of a table
     Rate(rate::Args),
     /// Weight a sample so that it follows another model
@@ -59,6 +65,8 @@ fn run(command: Command) -> Result<()> {
         Command::Devices(args) => devices::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Analyze(args) => analyze::run(args),
+        Command::Toys(args) => toys::run(args),
+        Command::Significance(args) => significance::run(args),
         Command::Rate(args) => rate::run(args),
         Command::Reweight(args) => reweight::run(args),
         Command::Spectrum(args) => spectrum::run(args),

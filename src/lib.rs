@@ -30,11 +30,15 @@ mod toys;
 pub mod b_to_pi;
 
 mod benchmark;
+mod bootstrap;
+mod study;
+
 mod plot;
 
 pub use analysis::{Analysis, Freedom, LikelihoodOptions, Method};
 pub use analyzer::Analyzer;
 pub use benchmark::Benchmark;
+pub use bootstrap::{BootstrapOptions, Convergence};
 pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};
@@ -48,4 +52,5 @@ pub use observer::Observer;
 pub use physics::Model;
 pub use plot::report::check_report_folder;
 pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};
+pub use study::{Study, StudyOptions};
 pub use toys::{SignificanceScan, Significances, ToyStudy, Toys};

@@ -67,7 +67,6 @@ impl Rate<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::b_to_pi::Inputs;
 
     /// The expected values come from an independent implementation in Python.

@@ -12,6 +12,14 @@ pub(crate) fn sign_cell(cos_theta_l: f64, chi: f64) -> usize {
     4 * usize::from(cos_theta_l >= 0.0) + 2 * usize::from(cos_chi_positive) + usize::from(chi <= PI)
 }
 
+/// An event's cell counted through all mass bins, or `u16::MAX` outside them.
+#[inline]
+pub(crate) fn cell_group(event: &Event, bins: &MassBins) -> u16 {
+    let group = |bin: usize| CELLS_PER_BIN * bin + sign_cell(event.cos_theta_l, event.chi);
+    bins.index(event.m_dpi)
+        .map_or(u16::MAX, |bin| group(bin) as u16)
+}
+
 /// Numbers of events by mass bin and sign cell.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(transparent)]

@@ -7,6 +7,6 @@ pub(crate) mod four_vectors;
 
 pub use bins::MassBins;
 pub use cells::CellCounts;
-pub(crate) use cells::{CELLS_PER_BIN, sign_cell};
+pub(crate) use cells::{CELLS_PER_BIN, cell_group, sign_cell};
 pub(crate) use columns::SampleBlock;
 pub use columns::{Event, Events};

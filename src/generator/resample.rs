@@ -22,6 +22,17 @@ pub(crate) const MAX_POOL: usize = 1 << 24;
 /// The most events that are sorted and uploaded at once.
 const SUM_CHUNK: usize = 1 << 21;
 
+/// Consecutive ranges of `replicas` replicas, whose sums over `group_count` groups take a few megabytes.
+pub(crate) fn replica_batches(
+    replicas: u32,
+    group_count: usize,
+) -> impl Iterator<Item = Range<u32>> {
+    let size = ((1 << 19) / group_count.max(1)).next_power_of_two() as u32;
+    (0..replicas)
+        .step_by(size as usize)
+        .map(move |start| start..replicas.min(start + size))
+}
+
 impl Engine {
     /// The Poisson bootstrap: for each replica and group, the sum of the events' `weights` (or of
     /// ones), each times a Poisson number of mean one. Indexed \[replica\]\[group\].

@@ -4,9 +4,13 @@ pub(crate) mod canvas;
 pub(crate) mod report;
 
 mod analysis_report;
+mod angles;
 mod asymmetries;
 mod b_to_pi;
+mod convergence;
 mod labels;
+mod mass_spectrum;
 mod phase;
 mod pole;
 mod spectrum_fit;
+mod study_report;

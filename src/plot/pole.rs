@@ -63,7 +63,7 @@ pub(super) fn of_scenarios(model: &Model, scenarios: &[(String, &Analysis)]) -> 
             .label(label)
     };
     let regions = contours.clone().enumerate().map(styled).collect();
-    Figure::single(panel(model, contours.map(|(_, contour)| contour), regions))
+    Figure::single(panel(model, contours.map(|(_, contour)| contour), regions)).shared_legend()
 }
 
 /// All regions of one data set, and its best fit.

@@ -3,6 +3,7 @@
 mod analyze;
 mod b_to_pi;
 mod bench;
+mod bootstrap;
 mod devices;
 mod export;
 mod generate;
@@ -16,6 +17,7 @@ mod report;
 mod reweight;
 mod significance;
 mod spectrum;
+mod study;
 mod terminal;
 mod toys;
 
@@ -57,6 +59,10 @@ enum Command {
     BToPi(b_to_pi::Args),
     /// Show the model: inputs, branching fractions, pole and scattering length
     Model(model::Args),
+    /// Run the sensitivity study of Du et al., and print our results beside theirs
+    Study(study::Args),
+    /// Show how the bootstrap converges with replicas and with events
+    Bootstrap(bootstrap::Args),
 }
 
 fn run(command: Command) -> Result<()> {
@@ -73,6 +79,8 @@ fn run(command: Command) -> Result<()> {
         Command::Merge(args) => merge::run(args),
         Command::BToPi(args) => b_to_pi::run(args),
         Command::Model(args) => model::run(args),
+        Command::Study(args) => study::run(args),
+        Command::Bootstrap(args) => bootstrap::run(args),
     }
 }
 

@@ -10,6 +10,8 @@ pub(crate) struct Axis {
     log: bool,
     low: Option<f64>,
     high: Option<f64>,
+    /// If there are any, they label the values 0, 1, 2, …
+    names: Vec<String>,
 }
 
 impl Axis {
@@ -19,6 +21,7 @@ impl Axis {
             log: false,
             low: None,
             high: None,
+            names: Vec::new(),
         }
     }
 
@@ -27,6 +30,23 @@ impl Axis {
             log: true,
             ..Self::linear(label)
         }
+    }
+
+    /// An axis with one named place for each of the values 0, 1, 2, …
+    pub(crate) fn named(names: Vec<String>) -> Self {
+        let axis = Self::linear("").range(-0.6, names.len() as f64 - 0.4);
+        Self { names, ..axis }
+    }
+
+    pub(super) fn ticks(&self, scale: &Scale, room: f64) -> Vec<Tick> {
+        if self.names.is_empty() {
+            return scale.ticks(room);
+        }
+        let tick = |(i, name): (usize, &String)| Tick {
+            position: scale.position(i as f64),
+            label: Some(name.clone()),
+        };
+        self.names.iter().enumerate().map(tick).collect()
     }
 
     pub(crate) fn range(self, low: f64, high: f64) -> Self {
@@ -103,7 +123,7 @@ impl Scale {
     }
 
     /// The ticks of an axis that has room for about `room` labels.
-    pub(super) fn ticks(&self, room: f64) -> Vec<Tick> {
+    fn ticks(&self, room: f64) -> Vec<Tick> {
         let values = match self.log {
             false => linear_ticks(self.low, self.high, room),
             true if self.high - self.low < 0.8 => {

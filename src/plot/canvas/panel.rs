@@ -117,8 +117,8 @@ impl Panel {
                 "<svg {place} viewBox=\"{left} {top} {width} {height}\" overflow=\"hidden\">\n{data}</svg>\n"
             ),
             format!("<rect {place} fill=\"none\" stroke=\"#000\"/>\n"),
-            self.x_axis(&frame, &scales.0.ticks((width / 48.0).min(8.0))),
-            self.y_axis(&frame, &scales.1.ticks((height / 32.0).min(8.0))),
+            self.x_axis(&frame, &self.x.ticks(&scales.0, (width / 48.0).min(8.0))),
+            self.y_axis(&frame, &self.y.ticks(&scales.1, (height / 32.0).min(8.0))),
             text::to_svg(&self.title, (left, top - 8.0), 14.0, Anchor::Start),
             legend,
         ];

@@ -155,7 +155,7 @@ impl Series {
     pub(crate) fn filled(self) -> Self {
         Self {
             areas: self.lines.clone(),
-            opacity: 0.12,
+            opacity: 0.08,
             ..self
         }
     }
@@ -275,7 +275,7 @@ impl Series {
             || self
                 .markers
                 .iter()
-                .any(|marker| rect.is_near(*marker, 2.0 * MARGIN))
+                .any(|marker| rect.is_near(*marker, 6.0 * MARGIN))
             || self
                 .areas
                 .iter()

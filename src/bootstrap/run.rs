@@ -1,0 +1,298 @@
+//! The passes over the events, and the draws of replicas and toys.
+
+use super::centre::Centre;
+use super::ladder::Ladder;
+use super::result::{BinErrors, Resampling, SampleSize};
+use super::spread::{Covariance, Deviations, Spread};
+use super::{BootstrapOptions, Convergence};
+use crate::analysis::cell_sums::{CellSums, Cells};
+use crate::analysis::fitter::Fitter;
+use crate::analysis::replicas::PoissonCells;
+use crate::error::{Error, Result};
+use crate::events::{CELLS_PER_BIN, Events, cell_group};
+use crate::generator::Engine;
+use crate::generator::resample::{Grouped, replica_batches};
+use crate::rng::{Purpose, Stream};
+use rayon::prelude::*;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+/// Takes the events of a sample, chunk by chunk.
+pub(super) type Consumer<'a> = &'a mut dyn FnMut(&Events) -> Result<()>;
+
+pub(super) struct Run<'a> {
+    pub(super) options: &'a BootstrapOptions,
+    pub(super) fitter: &'a Fitter,
+    pub(super) engine: &'a Engine,
+    /// Gives the same events each time.
+    pub(super) stream: &'a dyn Fn(Consumer) -> Result<()>,
+    pub(super) weighted: bool,
+    /// Whether toys of the fitter's model show the true spread.
+    pub(super) follows_model: bool,
+}
+
+/// The sample's first `events` events, those outside the bins included.
+struct Prefix<'a> {
+    events: u64,
+    centre: Centre<'a>,
+}
+
+/// The sizes of the prefixes: 200, 500, 1000, 2000, 5000, and then powers of ten.
+fn next_prefix(after: u64) -> u64 {
+    let mut sizes = [200, 500, 1000, 2000, 5000]
+        .into_iter()
+        .chain((4..20).map(|power| 10_u64.pow(power)));
+    sizes.find(|size| *size > after).unwrap_or(u64::MAX)
+}
+
+fn covariances(spreads: &[Spread]) -> Vec<Covariance> {
+    spreads.iter().map(Spread::covariance).collect()
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn finish(&self) -> Result<Convergence> {
+        let prefixes = self.prefixes()?;
+        let Some(Prefix { centre: whole, .. }) =
+            prefixes.last().filter(|whole| whole.centre.sums.events > 0)
+        else {
+            return Err(Error::input("there are no events within the mass bins"));
+        };
+        let exact = whole.exact();
+        let (event_level, by_prefix) = self.event_level(&prefixes, whole, &exact)?;
+        let cell_level = (!self.weighted)
+            .then(|| self.cell_level(whole, &exact))
+            .transpose()?;
+        let mut by_events = Vec::new();
+        let mut toys = None;
+        for (Prefix { centre, .. }, found) in prefixes.iter().zip(&by_prefix) {
+            toys = self
+                .follows_model
+                .then(|| self.toys(centre.sums.events))
+                .transpose()?;
+            by_events.push(SampleSize {
+                events: centre.sums.events,
+                from_exact: Deviations::between(found, &centre.exact()),
+                from_toys: toys.as_ref().map(|toys| Deviations::between(found, toys)),
+            });
+        }
+        let of_bin = |(bin, (m_lo, m_hi)): (usize, (f64, f64))| BinErrors {
+            m_lo,
+            m_hi,
+            exact: (&exact[bin]).into(),
+            event_level: (&by_prefix[prefixes.len() - 1][bin]).into(),
+            cell_level: cell_level.as_ref().map(|(_, found)| (&found[bin]).into()),
+            toys: toys.as_ref().map(|toys| (&toys[bin]).into()),
+        };
+        let mut precisions = vec![0.1, 0.03, 0.01, self.options.precision];
+        precisions.sort_by(|a, b| b.total_cmp(a));
+        precisions.dedup();
+        Ok(Convergence {
+            events: whole.sums.events,
+            weighted: self.weighted,
+            replicas: self.options.replicas,
+            seed: self.options.seed,
+            device: self.engine.to_string(),
+            bins: self.fitter.bins.ranges().enumerate().map(of_bin).collect(),
+            replicas_needed: precisions
+                .into_iter()
+                .map(|precision| event_level.replicas_for(precision))
+                .collect(),
+            event_level,
+            cell_level: cell_level.map(|(level, _)| level),
+            by_events,
+            input: None,
+            model: self.follows_model.then(|| self.fitter.model.clone()),
+        })
+    }
+
+    /// Streams the events in pieces that end where a prefix does, each with its range of indices.
+    fn in_pieces(&self, mut each: impl FnMut(&Events, Range<u64>) -> Result<()>) -> Result<()> {
+        let mut start = 0;
+        (self.stream)(&mut |chunk| {
+            let (first, last) = (start, start + chunk.len() as u64);
+            while start < last {
+                let end = next_prefix(start).min(last);
+                let rows = (start - first) as usize..(end - first) as usize;
+                let piece: Events = chunk.as_slice()[rows.clone()].iter().copied().collect();
+                match chunk.weights() {
+                    Some(weights) => {
+                        each(&piece.with_weights(weights[rows].to_vec())?, start..end)?
+                    }
+                    None => each(&piece, start..end)?,
+                }
+                start = end;
+            }
+            Ok(())
+        })
+    }
+
+    /// The last is the whole sample.
+    fn prefixes(&self) -> Result<Vec<Prefix<'a>>> {
+        let (mut sums, mut ends) = (CellSums::new(self.fitter.bins.len()), Vec::new());
+        self.in_pieces(|events, indices| {
+            sums.add(events, &self.fitter.bins);
+            ends.pop_if(|(end, _)| *end != next_prefix(*end - 1));
+            ends.push((indices.end, sums.clone()));
+            Ok(())
+        })?;
+        let prefix = |(events, sums)| {
+            Ok(Prefix {
+                events,
+                centre: Centre::new(self.fitter.estimator(), sums)?,
+            })
+        };
+        ends.into_iter().map(prefix).collect()
+    }
+
+    fn batches(&self) -> impl Iterator<Item = Range<u32>> {
+        replica_batches(
+            self.options.replicas as u32,
+            CELLS_PER_BIN * self.fitter.bins.len(),
+        )
+    }
+
+    /// The replicas of the whole sample hold those of every prefix on the way.
+    fn event_level(
+        &self,
+        prefixes: &[Prefix],
+        whole: &Centre,
+        exact: &[Covariance],
+    ) -> Result<(Resampling, Vec<Vec<Covariance>>)> {
+        let (bins, replicas) = (&self.fitter.bins, self.options.replicas);
+        let total = prefixes.last().map_or(0, |prefix| prefix.events);
+        let mut spreads = vec![vec![Spread::default(); bins.len()]; prefixes.len()];
+        let (mut ladder, mut drawing) = (Ladder::new(exact), Duration::ZERO);
+        for batch in self.batches() {
+            let mut sums = vec![vec![Cells::default(); bins.len()]; batch.len()];
+            self.in_pieces(|events, indices| {
+                let done = u64::from(batch.start) + batch.len() as u64 * indices.start / total;
+                self.engine.observer().step("replicas", done, replicas)?;
+                let started = Instant::now();
+                let groups: Vec<u16> = events
+                    .iter()
+                    .map(|event| cell_group(&event, bins))
+                    .collect();
+                let grouped = Grouped {
+                    groups: &groups,
+                    group_count: CELLS_PER_BIN * bins.len(),
+                };
+                let more = self.engine.poisson_sums(
+                    self.options.seed,
+                    indices.start,
+                    grouped,
+                    events.weights(),
+                    batch.clone(),
+                )?;
+                sums.iter_mut()
+                    .flatten()
+                    .flatten()
+                    .zip(more.iter().flatten())
+                    .for_each(|(sum, more)| *sum += more);
+                drawing += started.elapsed();
+                match prefixes
+                    .iter()
+                    .position(|prefix| prefix.events == indices.end)
+                {
+                    Some(at) => self.add_spreads(&prefixes[at].centre, &sums, &mut spreads[at]),
+                    None => Ok(()),
+                }
+            })?;
+            self.deviations(whole, &sums)?
+                .into_iter()
+                .for_each(|replica| ladder.add(replica.into_iter()));
+        }
+        self.engine
+            .observer()
+            .step("replicas", replicas, replicas)?;
+        Ok((
+            Resampling::new(ladder.rungs(), drawing.as_secs_f64()),
+            spreads.iter().map(|spreads| covariances(spreads)).collect(),
+        ))
+    }
+
+    fn cell_level(
+        &self,
+        whole: &Centre,
+        exact: &[Covariance],
+    ) -> Result<(Resampling, Vec<Covariance>)> {
+        let (mut ladder, mut drawing) = (Ladder::new(exact), Duration::ZERO);
+        for batch in self.batches() {
+            let started = Instant::now();
+            let replicas = self.poisson_cells(&whole.sums.weights, Purpose::CellReplicas, batch)?;
+            drawing += started.elapsed();
+            self.deviations(whole, &replicas)?
+                .into_iter()
+                .for_each(|replica| ladder.add(replica.into_iter()));
+        }
+        Ok((
+            Resampling::new(ladder.rungs(), drawing.as_secs_f64()),
+            ladder.covariances(),
+        ))
+    }
+
+    /// The spread over independent samples of the model with a mean of `events` within the bins.
+    fn toys(&self, events: u64) -> Result<Vec<Covariance>> {
+        let shares = CellSums::expected(&self.fitter.model, &self.fitter.bins, 1.0);
+        let expected =
+            shares.scaled(events as f64 / shares.weights.as_flattened().iter().sum::<f64>());
+        let centre = Centre::new(self.fitter.estimator(), expected)?;
+        let mut spreads = vec![Spread::default(); self.fitter.bins.len()];
+        for batch in self.batches() {
+            self.add_spreads(
+                &centre,
+                &self.poisson_cells(&centre.sums.weights, Purpose::CellToys, batch)?,
+                &mut spreads,
+            )?;
+        }
+        Ok(covariances(&spreads))
+    }
+
+    fn poisson_cells(
+        &self,
+        means: &[Cells],
+        purpose: Purpose,
+        indices: Range<u32>,
+    ) -> Result<Vec<Vec<Cells>>> {
+        self.engine.check_stop()?;
+        let (cells, seed) = (PoissonCells::new(means), self.options.seed);
+        let draw = |index: u32| {
+            cells
+                .draw(&mut Stream::new(seed, purpose, index.into()))
+                .into_iter()
+                .map(|bin| bin.map(|count| count as f64))
+                .collect()
+        };
+        Ok(self
+            .engine
+            .install(|| indices.into_par_iter().map(draw).collect()))
+    }
+
+    fn deviations(
+        &self,
+        centre: &Centre,
+        replicas: &[Vec<Cells>],
+    ) -> Result<Vec<Vec<Option<super::spread::Observables>>>> {
+        self.engine.install(|| {
+            replicas
+                .par_iter()
+                .map(|replica| centre.deviations(replica))
+                .collect()
+        })
+    }
+
+    fn add_spreads(
+        &self,
+        centre: &Centre,
+        replicas: &[Vec<Cells>],
+        spreads: &mut [Spread],
+    ) -> Result<()> {
+        for replica in self.deviations(centre, replicas)? {
+            for (spread, deviations) in spreads.iter_mut().zip(replica) {
+                deviations
+                    .iter()
+                    .for_each(|deviations| spread.add(deviations));
+            }
+        }
+        Ok(())
+    }
+}

@@ -14,3 +14,4 @@ mod phase;
 mod pole;
 mod spectrum_fit;
 mod study_report;
+mod toys;

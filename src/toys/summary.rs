@@ -186,6 +186,10 @@ fn percent(share: f64) -> String {
 }
 
 impl ToyStudy {
+    pub(crate) fn model_toml(&self) -> String {
+        self.settings.model.clone()
+    }
+
     pub(crate) fn summary(&self) -> ToySummary {
         let (tally, settings) = (&self.tally, &self.settings);
         let toys = tally.count(Mark::Any) as f64;

@@ -18,4 +18,5 @@ mod scratch;
 mod spectrum;
 mod study;
 mod support;
+mod toy_reports;
 mod toys;

@@ -2,8 +2,8 @@
 
 use crate::analyze::AnalysisOptions;
 use crate::options::{EngineOptions, ModelOptions, count};
-use crate::terminal;
-use semilep::{Method, Result, SignificanceScan};
+use crate::report::ReportOptions;
+use semilep::{Method, Result, SignificanceScan, Significances};
 
 // A scan always calibrates, so the flag is on and hidden.
 #[derive(clap::Args)]
@@ -22,9 +22,8 @@ pub struct Args {
     /// Skip the search for the luminosities of 3σ and 5σ
     #[arg(long)]
     no_search: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportOptions,
     #[command(flatten)]
     analysis: AnalysisOptions,
     #[command(flatten)]
@@ -48,5 +47,8 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(events) = args.events_per_fb {
         scan = scan.events_per_fb(events);
     }
-    terminal::print(&scan.run(&args.engine.open()?)?, args.json)
+    args.report.deliver(
+        || scan.run(&args.engine.open()?),
+        Significances::write_report,
+    )
 }

@@ -2,7 +2,8 @@
 
 use crate::analyze::AnalysisOptions;
 use crate::options::{EngineOptions, ModelOptions, count};
-use crate::terminal::{self, Terminal};
+use crate::report::ReportOptions;
+use crate::terminal::Terminal;
 use semilep::{Error, Method, Result, ToyStudy, Toys};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -40,12 +41,8 @@ pub struct Args {
         "toys", "luminosity", "events_per_fb", "first_toy", "cells", "output", "method", "bins", "calibrate", "model", "set", "seed"
     ])]
     from: Vec<PathBuf>,
-    /// Overwrite existing output
-    #[arg(long)]
-    force: bool,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportOptions,
     #[command(flatten)]
     analysis: AnalysisOptions,
     #[command(flatten)]
@@ -80,7 +77,7 @@ fn study(args: &Args) -> Result<ToyStudy> {
         toys = toys.events_per_fb(events);
     }
     if let Some(path) = &args.output {
-        toys = toys.output(path, args.force);
+        toys = toys.output(path, args.report.force);
     }
     if let Some(interval) = args.checkpoint_every {
         toys = toys.checkpoint_every(interval);
@@ -89,5 +86,5 @@ fn study(args: &Args) -> Result<ToyStudy> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    terminal::print(&study(&args)?, args.json)
+    args.report.deliver(|| study(&args), ToyStudy::write_report)
 }

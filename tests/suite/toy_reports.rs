@@ -1,0 +1,58 @@
+//! `toys --out` and `significance --out`.
+
+use crate::support::json;
+
+fn check_report(arguments: &[&str], name: &str, figures: [&str; 3]) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut printed = json(
+        &[
+            arguments,
+            &["--backend", "cpu", "--out", folder.path().to_str().unwrap()],
+        ]
+        .concat(),
+    );
+    let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    for figure in figures {
+        let svg = read(&format!("{figure}.svg"));
+        assert!(
+            read("report.html").contains(&svg) && !svg.contains("NaN"),
+            "{figure}"
+        );
+    }
+    printed["format_version"] = 1.into();
+    assert_eq!(
+        read(&format!("{name}.json"))
+            .parse::<serde_json::Value>()
+            .unwrap(),
+        printed
+    );
+}
+
+#[test]
+fn toys_have_figures_even_when_every_fit_fails() {
+    for luminosity in ["2000", "4"] {
+        check_report(
+            &["toys", "-n", "50", "--cells", "--luminosity", luminosity],
+            "toys",
+            ["coverage", "pulls", "test_statistic"],
+        );
+    }
+}
+
+#[test]
+fn a_scan_of_the_significance_has_figures() {
+    let arguments = [
+        "significance",
+        "--luminosity",
+        "365",
+        "--no-search",
+        "--calibrate",
+        "--calibration-toys",
+        "200",
+    ];
+    check_report(
+        &arguments,
+        "significance",
+        ["significance", "test_statistic", "tail"],
+    );
+}

@@ -156,6 +156,10 @@ impl Analysis {
             &asymmetries::figure(self, "Data"),
             ASYMMETRY_CAPTION,
         );
+        if let Some(likelihood) = &self.likelihood {
+            report.heading("Likelihood");
+            report.preformatted(&likelihood.to_string());
+        }
         add_csv_files(&mut report, None, [(None, self)].into_iter());
 
         report.provenance("Method", self.method);

@@ -23,11 +23,6 @@ impl Variable {
         Self::Chi,
     ];
 
-    /// Its column in event files.
-    pub(crate) fn name(self) -> &'static str {
-        ["m_dpi", "q2", "cos_theta", "cos_theta_l", "chi"][self as usize]
-    }
-
     fn range(self, model: &Model) -> (f64, f64) {
         match self {
             Self::Mass => model.mass_range(),

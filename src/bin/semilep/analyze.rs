@@ -2,7 +2,7 @@
 
 use crate::input::InputFlags;
 use crate::likelihood::{LikelihoodFlags, MeasurementFlags};
-use crate::options::{ModelOptions, count};
+use crate::options::{EngineOptions, ModelOptions, count};
 use crate::report::ReportOptions;
 
 use semilep::{Analysis, Analyzer, MassBins, Method, Result};

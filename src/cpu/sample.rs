@@ -119,8 +119,7 @@ impl Lanes {
     fn draw_words(&mut self, job: &Job, lanes: usize) {
         let ([first, second, third], key) = (job.tile.event, job.key);
         for (block, words) in (0..).zip(self.words.as_chunks_mut::<4>().0) {
-            for lane in 0..lanes.min(LANES) {
-                let state = self.state[lane];
+            for (lane, &state) in self.state[..lanes.min(LANES)].iter().enumerate() {
                 let event = [first.wrapping_add(state % TILE_EVENTS), second, third];
                 [
                     words[0][lane],

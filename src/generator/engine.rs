@@ -151,6 +151,7 @@ fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
 fn open(backend: Backend) -> Result<Option<Gpu>> {
     let index = match backend {
         Backend::Cpu => return Ok(None),
+        Backend::Auto if !adapters::hardware_is_possible() => return Ok(None),
         Backend::Auto => {
             let mut hardware = adapters::all()
                 .into_iter()

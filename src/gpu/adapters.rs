@@ -30,6 +30,19 @@ pub(crate) fn all() -> Vec<Adapter> {
     adapters
 }
 
+/// False if this is Linux with no device node of any graphics driver. Loading the Vulkan drivers
+/// only to find none takes longer than many runs, and makes some of them print errors.
+pub(crate) fn hardware_is_possible() -> bool {
+    let is_graphics = |node: std::fs::DirEntry| {
+        let name = node.file_name().to_string_lossy().into_owned();
+        ["dri", "nvidia", "dxg", "mali", "kgsl", "nvgpu"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    };
+    !cfg!(target_os = "linux")
+        || std::fs::read_dir("/dev").map_or(true, |nodes| nodes.flatten().any(is_graphics))
+}
+
 impl Adapter {
     pub(crate) fn is_software(&self) -> bool {
         self.0.get_info().device_type == wgpu::DeviceType::Cpu
@@ -71,6 +84,9 @@ pub(crate) fn diagnosis() -> String {
         .any(|folder| Path::new(folder).join("libvulkan.so.1").exists())
     {
         return "the Vulkan loader libvulkan.so.1 is missing; install libvulkan1 (Debian, Ubuntu) or vulkan-loader (RHEL, Fedora)".to_owned();
+    }
+    if !hardware_is_possible() {
+        return "this machine or container shows no card in /dev; without one, mesa-vulkan-drivers gives a software adapter".to_owned();
     }
     let folders = [
         "/usr/share/vulkan/icd.d",

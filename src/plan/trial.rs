@@ -209,7 +209,7 @@ pub(crate) fn chi(half_turns: f32) -> f32 {
 /// The same cell as [`crate::events::sign_cell`]: f32 rounds each of the three limits upwards.
 #[inline(always)]
 pub(crate) fn sign_cell(cos_l: f32, chi: f32) -> u32 {
-    let cos_chi_positive = (chi < FRAC_PI_2) | (chi >= 3.0 * FRAC_PI_2);
+    let cos_chi_positive = !(FRAC_PI_2..3.0 * FRAC_PI_2).contains(&chi);
     4 * u32::from(cos_l >= 0.0) + 2 * u32::from(cos_chi_positive) + u32::from(chi < PI)
 }
 

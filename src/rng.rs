@@ -32,26 +32,42 @@ pub(crate) fn key(seed: u64, purpose: Purpose) -> [u32; 4] {
 /// Four random words. Straight-line code, so that a loop over counters vectorises.
 #[inline(always)]
 pub(crate) fn threefry(counter: [u32; 4], key: [u32; 4]) -> [u32; 4] {
-    let [k0, k1, k2, k3] = key;
-    let k4 = 0x1BD1_1BDA ^ k0 ^ k1 ^ k2 ^ k3;
-    let mut x = inject(counter, [k0, k1, k2, k3], 0);
-    x = inject(rounds(x, EVEN_ROTATIONS), [k1, k2, k3, k4], 1);
-    x = inject(rounds(x, ODD_ROTATIONS), [k2, k3, k4, k0], 2);
-    x = inject(rounds(x, EVEN_ROTATIONS), [k3, k4, k0, k1], 3);
-    x = inject(rounds(x, ODD_ROTATIONS), [k4, k0, k1, k2], 4);
-    inject(rounds(x, EVEN_ROTATIONS), [k0, k1, k2, k3], 5)
+    threefry_each([counter], key)[0]
 }
 
-const EVEN_ROTATIONS: [u32; 8] = [10, 26, 11, 21, 13, 27, 23, 5];
-const ODD_ROTATIONS: [u32; 8] = [6, 20, 17, 11, 25, 10, 18, 20];
-
+/// Several blocks round by round, so that the processor overlaps their chains of operations.
 #[inline(always)]
-fn rounds(x: [u32; 4], r: [u32; 8]) -> [u32; 4] {
-    mix(
-        mix(mix(mix(x, r[0], r[1]), r[2], r[3]), r[4], r[5]),
-        r[6],
-        r[7],
-    )
+pub(crate) fn threefry_each<const N: usize>(
+    mut blocks: [[u32; 4]; N],
+    key: [u32; 4],
+) -> [[u32; 4]; N] {
+    let [k0, k1, k2, k3] = key;
+    let k4 = 0x1BD1_1BDA ^ k0 ^ k1 ^ k2 ^ k3;
+    for x in &mut blocks {
+        *x = inject(*x, key, 0);
+    }
+    rounds(&mut blocks, EVEN_ROTATIONS, [k1, k2, k3, k4], 1);
+    rounds(&mut blocks, ODD_ROTATIONS, [k2, k3, k4, k0], 2);
+    rounds(&mut blocks, EVEN_ROTATIONS, [k3, k4, k0, k1], 3);
+    rounds(&mut blocks, ODD_ROTATIONS, [k4, k0, k1, k2], 4);
+    rounds(&mut blocks, EVEN_ROTATIONS, key, 5);
+    blocks
+}
+
+const EVEN_ROTATIONS: [[u32; 2]; 4] = [[10, 26], [11, 21], [13, 27], [23, 5]];
+const ODD_ROTATIONS: [[u32; 2]; 4] = [[6, 20], [17, 11], [25, 10], [18, 20]];
+
+/// Four rounds, and the injection of the key that follows them.
+#[inline(always)]
+fn rounds(blocks: &mut [[u32; 4]], rotations: [[u32; 2]; 4], key: [u32; 4], step: u32) {
+    for [first, second] in rotations {
+        for x in &mut *blocks {
+            *x = mix(*x, first, second);
+        }
+    }
+    for x in blocks {
+        *x = inject(*x, key, step);
+    }
 }
 
 /// One round, including the exchange of words 1 and 3.

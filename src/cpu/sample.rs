@@ -114,19 +114,33 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
     totals
 }
 
+/// Unrolled, since the loop's own counting would cost as much as its loads.
+#[inline(always)]
+fn gather<T>(values: &mut [T], indices: &[u32], load: impl Fn(u32) -> T) {
+    for (values, indices) in values
+        .as_chunks_mut::<8>()
+        .0
+        .iter_mut()
+        .zip(indices.as_chunks::<8>().0)
+    {
+        for (value, index) in values.iter_mut().zip(indices) {
+            *value = load(*index);
+        }
+    }
+}
+
 impl Lanes {
     #[inline(always)]
     fn draw_words(&mut self, job: &Job, lanes: usize) {
         let ([first, second, third], key) = (job.tile.event, job.key);
-        for (block, words) in (0..).zip(self.words.as_chunks_mut::<4>().0) {
-            for (lane, &state) in self.state[..lanes.min(LANES)].iter().enumerate() {
-                let event = [first.wrapping_add(state % TILE_EVENTS), second, third];
-                [
-                    words[0][lane],
-                    words[1][lane],
-                    words[2][lane],
-                    words[3][lane],
-                ] = trial::trial_words(event, state >> EVENT_BITS, block, key);
+        for (lane, &state) in self.state[..lanes.min(LANES)].iter().enumerate() {
+            let event = [first.wrapping_add(state % TILE_EVENTS), second, third];
+            for (column, word) in
+                self.words
+                    .iter_mut()
+                    .zip(&trial::trial_words(event, state >> EVENT_BITS, key))
+            {
+                column[lane] = *word;
             }
         }
     }
@@ -145,26 +159,26 @@ impl Lanes {
         let keys = &mut self.event[0];
         let mut entries = [0; LANES];
 
-        for lane in 0..lanes {
-            entries[lane] = choices[(interval_words[lane] & interval_mask) as usize];
-        }
+        gather(&mut entries[..lanes], interval_words, |word| {
+            choices[(word & interval_mask) as usize]
+        });
         for lane in 0..lanes {
             let interval = alias_pick(entries[lane], interval_words[lane], interval_mask);
             keys[lane] = interval << POSITION_BITS | mass_words[lane] >> (32 - POSITION_BITS);
             self.cell[lane] = interval << CELL_BITS | cell_words[lane] & cell_mask;
         }
-        for lane in 0..lanes {
-            entries[lane] = cells[self.cell[lane] as usize].choice;
-        }
+        gather(&mut entries[..lanes], &self.cell, |cell| {
+            cells[cell as usize].choice
+        });
         let mut positions = [0.0; LANES];
         for lane in 0..lanes {
             self.cell[lane] = self.cell[lane] & !cell_mask
                 | alias_pick(entries[lane], cell_words[lane], cell_mask);
             positions[lane] = position(keys[lane]);
         }
-        for (height, cell) in self.height.iter_mut().zip(&self.cell[..lanes]) {
-            *height = cells[*cell as usize].height;
-        }
+        gather(&mut self.height[..lanes], &self.cell, |cell| {
+            cells[cell as usize].height
+        });
         for lane in 0..lanes {
             self.at_mass[lane] = interpolate(
                 &rows[(self.cell[lane] >> CELL_BITS) as usize],

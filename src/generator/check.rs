@@ -130,12 +130,10 @@ impl Probe {
                     .iter()
                     .flat_map(|tile| batch.body(tile).chunks(PROBE_WORDS));
                 for (record, index) in records.zip(&mut indices) {
-                    let words = [0, 1].map(|block| {
-                        trial_words([index as u32, (index >> 32) as u32, 0], 0, block, key)
-                    });
+                    let words = trial_words([index as u32, (index >> 32) as u32, 0], 0, key);
                     probe.wrong_words += record
                         .iter()
-                        .zip(words.as_flattened())
+                        .zip(&words)
                         .filter(|(found, expected)| found != expected)
                         .count();
                     let number = |at: usize| f64::from(f32::from_bits(record[at]));

@@ -7,7 +7,7 @@ use super::constants::{Constants, Q2_SCALE};
 use super::mass_table::column;
 use crate::physics::amplitude::{self, Angles, Helicities, LineShapes, Recoil};
 use crate::physics::bgl::FormFactors;
-use crate::rng::threefry;
+use crate::rng::threefry_each;
 use num_complex::Complex;
 use std::f32::consts::{FRAC_PI_2, PI};
 
@@ -21,11 +21,12 @@ pub(crate) const MAX_ATTEMPTS: u32 = 2048;
 const PI_BELOW: f32 = PI.next_down();
 const PER_WORD: f32 = 1.0 / 2_147_483_648.0;
 
-/// One of the two blocks of an attempt. Together they hold, in this order, the words for the mass
-/// interval, the cell, the mass, q², cosθ, cosθℓ, χ and the decision.
+/// An attempt's words for the mass interval, the cell, the mass, q², cosθ, cosθℓ, χ and the decision.
 #[inline(always)]
-pub(crate) fn trial_words(event: [u32; 3], attempt: u32, block: u32, key: [u32; 4]) -> [u32; 4] {
-    threefry([event[0], event[1], attempt << 1 | block, event[2]], key)
+pub(crate) fn trial_words(event: [u32; 3], attempt: u32, key: [u32; 4]) -> [u32; 8] {
+    let counter = |block: u32| [event[0], event[1], attempt << 1 | block, event[2]];
+    let [[a, b, c, d], [e, f, g, h]] = threefry_each([counter(0), counter(1)], key);
+    [a, b, c, d, e, f, g, h]
 }
 
 /// What depends on q² and the mass, but on no angle.

@@ -1,5 +1,6 @@
 //! Times each kernel against the random stream alone, which is the limit of its speed.
 
+use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::export::Export;
@@ -7,6 +8,7 @@ use crate::generator::resample::Grouped;
 use crate::generator::{Engine, Generator};
 use crate::physics::Model;
 use crate::table::Table;
+use crate::toys::Toys;
 use cpu_time::ProcessTime;
 use std::fmt;
 use std::io::Write;
@@ -216,7 +218,14 @@ impl BackendTimes {
             Some(blocks_per_event * f64::from(toy_size)),
             speed(seconds, 64, 1 << 20, sample_toys)?,
         )?;
-        //TOYS
+        let study = Toys::new(Analyzer::new().model(model.clone()), TOY_LUMINOSITY_FB);
+        // The methods refuse some models, such as those with a τ.
+        match speed(seconds, 256, u64::MAX, |toys| {
+            study.run(0..toys, engine).map(|_| toys)
+        }) {
+            Err(Error::Input(_)) => shown.step("kernels", 10, 10)?,
+            fitted => add("toys at 2/ab, sampled and fitted", "toys", None, fitted?)?,
+        }
 
         Ok(Self {
             backend: engine.backend_name(),

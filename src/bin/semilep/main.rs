@@ -21,7 +21,7 @@ mod study;
 mod terminal;
 mod toys;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use semilep::{Error, Result};
 use std::process::ExitCode;
 
@@ -33,12 +33,12 @@ struct Cli {
     command: Command,
 }
 
+// One value is made, once, so its size does not matter.
+#[allow(clippy::large_enum_variant)]
 #[derive(Subcommand)]
 enum Command {
-    /// Time the kernels on each backend
-    Bench(bench::Args),
-    /// List the CPU and the GPU adapters, and check them against the f64 reference
-    Devices(devices::Args),
+    /// Run the sensitivity study of Du et al., and print our results beside theirs
+    Study(study::Args),
     /// Sample events from the five-fold rate
     Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
@@ -47,6 +47,10 @@ enum Command {
     Toys(toys::Args),
     /// Median significances against the listed D0*(2300), and the luminosity for 3σ and 5σ
     Significance(significance::Args),
+    /// Show how the bootstrap converges with replicas and with events
+    Bootstrap(bootstrap::Args),
+    /// Show the model: inputs, branching fractions, pole and scattering length
+    Model(model::Args),
     /// Evaluate the five-fold rate at the points of a table
     Rate(rate::Args),
     /// Weight a sample so that it follows another model
@@ -57,30 +61,35 @@ enum Command {
     Merge(merge::Args),
     /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
     BToPi(b_to_pi::Args),
-    /// Show the model: inputs, branching fractions, pole and scattering length
-    Model(model::Args),
-    /// Run the sensitivity study of Du et al., and print our results beside theirs
-    Study(study::Args),
-    /// Show how the bootstrap converges with replicas and with events
-    Bootstrap(bootstrap::Args),
+    /// List the CPU and the GPU adapters, and check them against the f64 reference
+    Devices(devices::Args),
+    /// Time the kernels on each backend
+    Bench(bench::Args),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn run(command: Command) -> Result<()> {
     match command {
-        Command::Bench(args) => bench::run(args),
-        Command::Devices(args) => devices::run(args),
+        Command::Study(args) => study::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Toys(args) => toys::run(args),
         Command::Significance(args) => significance::run(args),
+        Command::Bootstrap(args) => bootstrap::run(args),
+        Command::Model(args) => model::run(args),
         Command::Rate(args) => rate::run(args),
         Command::Reweight(args) => reweight::run(args),
         Command::Spectrum(args) => spectrum::run(args),
         Command::Merge(args) => merge::run(args),
         Command::BToPi(args) => b_to_pi::run(args),
-        Command::Model(args) => model::run(args),
-        Command::Study(args) => study::run(args),
-        Command::Bootstrap(args) => bootstrap::run(args),
+        Command::Devices(args) => devices::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "semilep", &mut script);
+            terminal::print_text(&String::from_utf8_lossy(&script))
+        }
     }
 }
 

@@ -303,6 +303,14 @@ impl Fit {
         }
     }
 
+    /// The fitted branching fraction of B⁰ → π⁻ℓ⁺ν between two values of q², in units of 10⁻⁶.
+    pub fn partial_branching_fraction(&self, low: f64, high: f64) -> f64 {
+        let physical = |q2: f64| q2.clamp(0.0, self.inputs.set.constants.q2_max());
+        self.inputs
+            .rate(&self.best())
+            .integral(physical(low), physical(high))
+    }
+
     pub(crate) fn best(&self) -> Vec<f64> {
         self.parameters
             .iter()

@@ -98,8 +98,7 @@ pub(super) struct TwoBody {
 }
 
 impl Inputs {
-    /// The names that [`Self::built_in`] knows.
-    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+    pub(super) fn built_in_names() -> impl Iterator<Item = &'static str> {
         BUILT_IN.iter().map(|(name, _)| *name)
     }
 

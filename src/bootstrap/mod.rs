@@ -5,11 +5,12 @@ mod ladder;
 mod result;
 mod run;
 mod spread;
+mod text;
 
 pub(crate) use ladder::Rung;
 pub use result::Convergence;
-pub(crate) use result::STATISTICS;
 pub(crate) use spread::Deviations;
+pub(crate) use text::STATISTICS;
 
 use crate::analysis::Method;
 use crate::analysis::fitter::{Fitter, default_bins};

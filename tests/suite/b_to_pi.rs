@@ -87,6 +87,24 @@ fn present_day_fits_match() {
 }
 
 #[test]
+fn the_librarys_curves_are_those_of_the_fit() {
+    let fit = semilep::b_to_pi::Inputs::built_in("flag-2024")
+        .unwrap()
+        .fit()
+        .unwrap();
+    // FLAG's point at 22 GeV² has an error of 5%.
+    assert_close(fit.form_factor(22.0), 2.0037, 0.05);
+    let midpoint_rule: f64 = (0..3000)
+        .map(|i| 0.01 * fit.rate(0.01 * f64::from(i) + 0.005))
+        .sum();
+    assert_close(
+        fit.partial_branching_fraction(-1.0, f64::INFINITY),
+        midpoint_rule,
+        1e-5,
+    );
+}
+
+#[test]
 fn the_fits_of_2003_match() {
     let alone = fit(&["--inputs", "luo-rosner-2003"]);
     assert_headline(&alone, [4.110, 0.610], 5.288, 3.432, 1);

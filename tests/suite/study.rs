@@ -189,6 +189,26 @@ fn a_variation_shifts_the_results_as_a_study_of_that_model_does() {
 }
 
 #[test]
+fn the_unbinned_methods_and_the_calibration_reach_the_study() {
+    let scenario = |arguments: &[&str]| {
+        study(&[&["--exact", "--luminosity", "772"], arguments].concat())["scenarios"][0].clone()
+    };
+    // The errors of the third bin for 400 events, from an independent calculation of the Fisher information.
+    for (method, error) in [("moments", 24.0), ("likelihood", 9.0)] {
+        assert_close(
+            number(&scenario(&["--method", method])["bins"][2]["delta0_error_deg"]),
+            error,
+            0.1,
+        );
+    }
+    let calibrated = &scenario(&["--calibrate", "--calibration-toys", "200"])["reference"];
+    assert!(
+        number(&calibrated["significance"]) < number(&calibrated["nominal_significance"]) - 0.5,
+        "{calibrated}"
+    );
+}
+
+#[test]
 fn reports_hold_every_figure_and_number() {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("new/study");

@@ -24,9 +24,6 @@ pub struct AnalysisOptions {
     /// Toys for each hypothesis of the calibration
     #[arg(long, value_name = "N", value_parser = count, default_value_t = Analyzer::CALIBRATION_TOYS, requires = "calibrate")]
     calibration_toys: u64,
-    /// The seed of all random numbers
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = 0)]
-    pub seed: u64,
     #[command(flatten)]
     likelihood: LikelihoodFlags,
 }
@@ -35,8 +32,7 @@ impl AnalysisOptions {
     pub fn analyzer(&self, default_method: Method) -> Analyzer {
         let mut analyzer = Analyzer::new()
             .method(self.method.unwrap_or(default_method))
-            .likelihood(self.likelihood.options())
-            .seed(self.seed);
+            .likelihood(self.likelihood.options());
         if let Some(bins) = &self.bins {
             analyzer = analyzer.bins(bins.clone());
         }

@@ -173,7 +173,7 @@ impl Calibration<'_> {
     }
 
     /// The critical values of 68% and 90% at one set of the expansion's parameters.
-    pub(super) fn length_rises(&self, x: [f64; 3], node: u32) -> Result<[f64; 2]> {
+    fn length_rises(&self, x: [f64; 3], node: u32) -> Result<[f64; 2]> {
         let fitter = &self.fitter.length;
         let streams = (Job::LengthNodes as u32 + node, 0..self.toys);
         let rises = self.sample(&fitter.phases(&x), streams, |toy| {

@@ -159,7 +159,7 @@ impl<const N: usize> LengthFit<'_, N> {
         self.best.x[0]
     }
 
-    pub(super) fn parabolic_error(&self) -> f64 {
+    fn parabolic_error(&self) -> f64 {
         let covariance = self.fitter.minimiser.quick_covariance(&self.best);
         let scale = 1.0 + self.inverse_length().abs();
         covariance.map_or(scale, |covariance| {

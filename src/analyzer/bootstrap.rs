@@ -3,7 +3,7 @@
 use crate::analysis::cell_sums::Cells;
 use crate::analysis::{CellSums, cell_replica, replica_covariance};
 use crate::error::{Error, Result};
-use crate::events::{CELLS_PER_BIN, Event, MassBins, sign_cell};
+use crate::events::{CELLS_PER_BIN, MassBins, cell_group};
 use crate::generator::Engine;
 use crate::generator::resample::Grouped;
 use crate::ntuple::EventSource;
@@ -51,14 +51,13 @@ fn of_weighted_events(
             MOST_SUMS / group_count as u64
         )));
     }
-    let group = |event: Event| {
-        let cell = |bin| bin * CELLS_PER_BIN + sign_cell(event.cos_theta_l, event.chi);
-        bins.index(event.m_dpi).map_or(group_count, cell) as u16
-    };
     let mut totals = vec![vec![[0.0; CELLS_PER_BIN]; bins.len()]; replicas as usize];
     let mut first_event = 0;
     source.for_each_chunk(engine.observer(), |events| {
-        let groups: Vec<u16> = events.iter().map(group).collect();
+        let groups: Vec<u16> = events
+            .iter()
+            .map(|event| cell_group(&event, bins))
+            .collect();
         let chunk = Grouped {
             groups: &groups,
             group_count,

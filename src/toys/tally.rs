@@ -15,14 +15,14 @@ pub(super) struct Estimates {
 }
 
 impl Estimates {
-    fn add(&mut self, [value, lower, upper]: [f64; 3], truth: f64, failed: bool) {
+    fn add(&mut self, [value, lower, upper]: [f64; 3], truth: f64, failed: bool, has_pull: bool) {
         let error = if value > truth {
             value - lower
         } else {
             upper - value
         };
         self.deviations.add(value - truth);
-        if error > 0.0 && error.is_finite() {
+        if has_pull && error > 0.0 && error.is_finite() {
             self.pulls.add((value - truth) / error);
         }
         self.covered += u64::from(!failed && lower <= truth && truth <= upper);
@@ -112,14 +112,16 @@ impl Tally {
             .into_iter()
             .zip(truth.fitted());
         for (estimates, (field, truth)) in self.fitted.iter_mut().zip(fields) {
-            estimates.add(record.estimate(field), truth, failed);
+            // On the real axis the pole's mass turns back at threshold, so its error there is no scale.
+            let has_pull = matches!(field, Field::Inverse) || record.get(Field::Width) > 0.0;
+            estimates.add(record.estimate(field), truth, failed, has_pull);
         }
         for (estimates, (phase, &truth)) in self
             .phases
             .iter_mut()
             .zip(record.phases().zip(&truth.phases_deg))
         {
-            estimates.add(phase, truth, false);
+            estimates.add(phase, truth, false, true);
         }
     }
 

@@ -43,7 +43,7 @@ def rosenbrock(x: Vector) -> float:
 def solve(
     cost: Callable[[Vector], float], start: list[float], floor: float | None = None
 ) -> dict[str, Any]:
-    fit = iminuit.Minuit(cost, np.array(start))  # type: ignore[arg-type]
+    fit = iminuit.Minuit(cost, np.array(start))
     fit.errordef, fit.strategy, fit.tol = 1.0, 2, 1e-5
     if floor is not None:
         fit.limits[2] = (floor, None)

@@ -9,10 +9,9 @@ use super::pole::{LISTED_POLE, Point, STEEPEST};
 use super::result::{Contour, PoleKind, PoleResult};
 use crate::math::cost::{Cost, FIRST_STEP, differences};
 use crate::math::minimiser::{Minimiser, Minimum};
-use crate::math::profile::{Interval, first_crossing};
+use crate::math::profile::{Interval, Rays};
 use crate::physics::kinematics::Pole;
-use nalgebra::{Const, Matrix2, Matrix4, Vector2, Vector4};
-use std::f64::consts::TAU;
+use nalgebra::{Const, Matrix2, Matrix4, Vector4};
 
 /// Of γ and g in [`KShape`].
 const LIMITS: [f64; 2] = [5.0, 50.0];
@@ -120,9 +119,12 @@ impl FreeCouplings {
                 found.value - best.value
             };
             let mut edge = |rise: f64| {
-                trace([mass, width], axes * rise.sqrt(), |pole| {
-                    rise_at(pole) / rise
-                })
+                Rays {
+                    centre: [mass, width],
+                    axes: axes * rise.sqrt(),
+                    limits: [MASSES, WIDTHS],
+                }
+                .contour(RAYS, |pole| rise_at(pole) / rise)
             };
             let one_sigma = edge(1.0);
             [result.mass_interval, result.width_interval] =
@@ -147,27 +149,6 @@ impl FreeCouplings {
 fn is_inside(value: f64, axis: usize) -> bool {
     let (low, high) = [MASSES, WIDTHS][axis];
     low < value && value < high
-}
-
-/// Where `share` reaches one on rays from `centre`. A ray slides along a limit that it meets.
-fn trace(
-    centre: [f64; 2],
-    axes: Matrix2<f64>,
-    mut share: impl FnMut([f64; 2]) -> f64,
-) -> Vec<[f64; 2]> {
-    let on_ray = |index: u32| {
-        let (sin, cos) = (TAU * f64::from(index) / f64::from(RAYS)).sin_cos();
-        let ray = axes * Vector2::new(cos, sin);
-        let at = |distance: f64| {
-            [
-                (centre[0] + distance * ray.x).clamp(MASSES.0, MASSES.1),
-                (centre[1] + distance * ray.y).clamp(WIDTHS.0, WIDTHS.1),
-            ]
-        };
-        let farthest = (WIDTHS.1 - WIDTHS.0).hypot(MASSES.1 - MASSES.0) / ray.norm();
-        at(first_crossing(0.7, farthest, 1e-2, |distance| share(at(distance))).unwrap_or(farthest))
-    };
-    (0..RAYS).map(on_ray).collect()
 }
 
 fn extent(points: &[[f64; 2]], axis: usize) -> Interval {

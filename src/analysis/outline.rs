@@ -7,7 +7,7 @@ use super::form::LARGEST_COTANGENT;
 use super::k_shape::{KShape, Root};
 use super::pole::{Point, STEEPEST};
 use super::result::Contour;
-use crate::math::profile::{Interval, first_crossing};
+use crate::math::profile::{Interval, Rays};
 use nalgebra::{Matrix2, Vector2};
 use std::f64::consts::TAU;
 
@@ -15,9 +15,7 @@ const RAYS: usize = 12;
 
 pub(super) struct Outline<'a> {
     shape: &'a KShape,
-    centre: Point,
-    /// Maps the unit circle to the parabolic estimate of the edge.
-    axes: Matrix2<f64>,
+    rays: Rays,
     /// Δχ² over its value at the edge.
     share: Box<dyn Fn(Point) -> f64 + 'a>,
 }
@@ -52,32 +50,22 @@ impl<'a> Outline<'a> {
         let axes = ellipse
             .and_then(Matrix2::cholesky)
             .map_or_else(rough, |factor| factor.unpack());
+        let limits = [(-LARGEST_COTANGENT, LARGEST_COTANGENT), (0.0, STEEPEST)];
         Self {
             shape,
-            centre,
-            axes,
+            rays: Rays {
+                centre,
+                axes,
+                limits,
+            },
             share,
         }
     }
 
-    /// A ray that meets a limit of the parameters slides along it.
     fn edge(&self, angle: f64, near: Option<&EdgePoint>) -> EdgePoint {
-        const PRECISION: f64 = 1e-2;
-        let (sin, cos) = angle.sin_cos();
-        let ray = self.axes * Vector2::new(cos, sin);
-        let at = |distance: f64| {
-            [
-                (self.centre[0] + distance * ray.x).clamp(-LARGEST_COTANGENT, LARGEST_COTANGENT),
-                (self.centre[1] + distance * ray.y).clamp(0.0, STEEPEST),
-            ]
-        };
-        let farthest = 4.0 * LARGEST_COTANGENT / ray.norm();
         let guess = near.map_or(1.0, |near| near.distance.clamp(0.2, 1.5));
-        let distance = first_crossing(guess, farthest, PRECISION, |distance| {
-            (self.share)(at(distance))
-        })
-        .unwrap_or(farthest);
-        self.with_root(angle, distance, at(distance), near)
+        let (distance, point) = self.rays.edge(angle, guess, &self.share);
+        self.with_root(angle, distance, point, near)
     }
 
     fn with_root(

@@ -2,6 +2,7 @@
 
 use super::cost::{Cost, LeastSquares, Whitener};
 use super::minimiser::{Minimiser, Minimum, Status};
+use super::profile::Rays;
 use nalgebra::DMatrix;
 
 const COUNTS: [f64; 8] = [31.0, 17.0, 15.0, 6.0, 7.0, 2.0, 4.0, 3.0];
@@ -87,9 +88,20 @@ fn check_everything(cost: &impl Cost, case: &Case) {
             assert!((covariance[(i, j)] - expected).abs() < 5e-3 * error(i) * error(j));
         }
     }
-    let contour = minimiser
-        .contour(cost, &minimum, [0, 1], RISE_68_OF_TWO, 3000)
-        .unwrap();
+    let ellipse = covariance.fixed_view::<2, 2>(0, 0) * RISE_68_OF_TWO;
+    let rays = Rays {
+        centre: [minimum.x[0], minimum.x[1]],
+        axes: ellipse.cholesky().unwrap().unpack(),
+        limits: [(0.0, 100.0); 2],
+    };
+    let contour = rays.contour(3000, |[x, y]| {
+        let profiled = minimiser
+            .clone()
+            .fixed(0, x)
+            .fixed(1, y)
+            .minimise(cost, minimum.x.as_slice());
+        (profiled.value - minimum.value) / RISE_68_OF_TWO
+    });
     for [x, y] in &case.contour {
         let distance =
             |point: &[f64; 2]| ((point[0] - x) / error(0)).hypot((point[1] - y) / error(1));

@@ -3,7 +3,7 @@
 use super::cost::Cost;
 use super::minimiser::{Minimiser, Minimum};
 use nalgebra::allocator::Allocator;
-use nalgebra::{DefaultAllocator, Dim, OVector};
+use nalgebra::{DefaultAllocator, Dim, Matrix2, OVector, Vector2};
 use std::cell::RefCell;
 
 /// An interval. An end is `None` if the cost stays below the level as far as it can be followed.
@@ -77,6 +77,52 @@ pub(crate) fn first_crossing(
         };
     }
     outside.is_finite().then_some(0.5 * (inside + outside))
+}
+
+/// Rays from a minimum within a plane of two parameters, along which a contour is traced.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rays {
+    pub(crate) centre: [f64; 2],
+    /// Maps the unit circle to the parabolic estimate of the contour.
+    pub(crate) axes: Matrix2<f64>,
+    pub(crate) limits: [(f64, f64); 2],
+}
+
+impl Rays {
+    /// The distance and the point at which `share`, the profiled rise of a cost over the contour's
+    /// level, reaches one. A ray that meets a limit slides along it.
+    pub(crate) fn edge(
+        &self,
+        angle: f64,
+        guess: f64,
+        mut share: impl FnMut([f64; 2]) -> f64,
+    ) -> (f64, [f64; 2]) {
+        const PRECISION: f64 = 1e-2;
+        let (sin, cos) = angle.sin_cos();
+        let ray = self.axes * Vector2::new(cos, sin);
+        let at = |distance: f64| {
+            [0, 1].map(|j| {
+                (self.centre[j] + distance * ray[j]).clamp(self.limits[j].0, self.limits[j].1)
+            })
+        };
+        let [width, height] = self.limits.map(|(low, high)| high - low);
+        let farthest = 2.0 * width.max(height) / ray.norm();
+        let distance = first_crossing(guess, farthest, PRECISION, |distance| share(at(distance)))
+            .unwrap_or(farthest);
+        (distance, at(distance))
+    }
+
+    /// The contour on `count` rays at equal angles.
+    pub(crate) fn contour(
+        &self,
+        count: u32,
+        mut share: impl FnMut([f64; 2]) -> f64,
+    ) -> Vec<[f64; 2]> {
+        let angle = |ray: u32| std::f64::consts::TAU * f64::from(ray) / f64::from(count);
+        (0..count)
+            .map(|ray| self.edge(angle(ray), 0.7, &mut share).1)
+            .collect()
+    }
 }
 
 impl<D: Dim> Minimiser<D>
@@ -165,57 +211,6 @@ where
             let close = (last_share - 1.0).abs() < 0.05;
             Some(best + (reached - best) / if close { last_share.sqrt() } else { 1.0 })
         })
-    }
-
-    /// `points` points around the minimum at which the cost, minimised over all parameters but the
-    /// two in `plane`, has risen by `rise`: 2.30 for 68.3%.
-    ///
-    /// The contour follows a bound that cuts it. `None` if it is open or the minimum has no covariance.
-    pub(crate) fn contour(
-        &self,
-        cost: &(impl Cost + ?Sized),
-        minimum: &Minimum<D>,
-        plane: [usize; 2],
-        rise: f64,
-        points: usize,
-    ) -> Option<Vec<[f64; 2]>> {
-        const FARTHEST_IN_ERRORS: f64 = 1e3;
-        let covariance = self.quick_covariance(minimum)?;
-        let [i, j] = plane;
-        let block =
-            nalgebra::Matrix2::from_fn(|row, column| covariance[(plane[row], plane[column])]);
-        let ellipse = (block * rise).cholesky()?.unpack();
-        let point_on_ray = |index: usize| {
-            let (sin, cos) = (std::f64::consts::TAU * index as f64 / points as f64).sin_cos();
-            let ray = ellipse * nalgebra::Vector2::new(cos, sin);
-            let at = |distance: f64| [0, 1].map(|k| minimum.x[plane[k]] + distance * ray[k]);
-            let room_along = |k: usize| {
-                let bound = if ray[k] < 0.0 {
-                    &self.lower
-                } else {
-                    &self.upper
-                };
-                ((bound[plane[k]] - minimum.x[plane[k]]) / ray[k]).abs()
-            };
-            let room = room_along(0).min(room_along(1));
-            let mut start = minimum.x.clone();
-            let share = |distance: f64| {
-                let [x, y] = at(distance);
-                let found = self
-                    .clone()
-                    .fixed(i, x)
-                    .fixed(j, y)
-                    .minimise(cost, start.as_slice());
-                if found.value.is_finite() {
-                    start = found.x;
-                }
-                (found.value - minimum.value) / rise
-            };
-            first_crossing(1.0, room.min(FARTHEST_IN_ERRORS), self.precision(), share)
-                .or((room < FARTHEST_IN_ERRORS).then_some(room))
-                .map(at)
-        };
-        (0..points).map(point_on_ray).collect()
     }
 
     /// The parabolic error of a quantity with this gradient, or a rough scale where there is none.

@@ -192,6 +192,9 @@ impl fmt::Display for LengthResult {
             interval_text(self.inverse.interval, 1.0, 3)
         )?;
         match self.lower_limit_90 {
+            Some(limit) if limit > 0.0 && inverse < 0.0 => {
+                writeln!(out, "  a is negative or above {limit:.3} fm at 90%")
+            }
             Some(limit) if limit > 0.0 => writeln!(out, "  a > {limit:.3} fm at 90%"),
             Some(limit) => writeln!(out, "  a is negative, and above {limit:.3} fm at 90%"),
             None => writeln!(out, "  no lower limit at 90%"),

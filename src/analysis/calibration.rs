@@ -6,7 +6,6 @@ use super::fitter::Fitter;
 use super::levels::{
     CONFIDENCE_68, CONFIDENCE_90, CONFIDENCE_95, Levels, Table, pole_at, pole_coordinates,
 };
-use super::pole::LISTED_POLE;
 use super::splitting::{Splitting, Tail};
 use crate::error::{Error, Result};
 use crate::observer::Observer;
@@ -183,9 +182,7 @@ impl Calibration<'_> {
     }
 
     fn listed_phases(&self) -> Vec<Phasor> {
-        self.fitter
-            .pole
-            .phases(self.fitter.pole.point_of(LISTED_POLE))
+        self.fitter.listed_phases.clone()
     }
 
     /// The Δχ² of the listed pole in `count` toys of the model, in rising order.

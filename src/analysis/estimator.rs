@@ -29,6 +29,11 @@ pub(crate) trait PhaseObjective: Send + Sync {
     /// has one entry for each bin, or one for each pair of bins if [`Self::couples_bins`].
     fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64;
 
+    /// The exact value less [`Self::value`], if that is an interpolation. It may cost a whole fit.
+    fn refinement(&self, _phases: &[Phasor]) -> f64 {
+        0.0
+    }
+
     fn couples_bins(&self) -> bool {
         false
     }

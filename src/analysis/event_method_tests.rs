@@ -118,13 +118,6 @@ fn expected_data_give_the_true_phases_and_the_fisher_errors() {
             &*estimator(method, &Model::default()),
             Data::Expected(40_000.0),
         );
-        println!(
-            "{method} {:?}",
-            found
-                .iter()
-                .map(|own| (own.0.to_degrees(), 10.0 * own.1.to_degrees()))
-                .collect::<Vec<_>>()
-        );
         for ((miss, error), expected) in found.into_iter().zip(errors) {
             assert!(miss.to_degrees().abs() < 0.03, "{method} {miss}");
             assert!(
@@ -146,13 +139,6 @@ fn a_million_events_give_the_true_phases_in_every_method() {
                 .iter()
                 .map(|(miss, error)| (miss / error).powi(2))
                 .sum();
-            println!(
-                "{shape} {method} {chi2} {:?}",
-                found
-                    .iter()
-                    .map(|own| 50.0 * own.1.to_degrees())
-                    .collect::<Vec<_>>()
-            );
             assert!(chi2 < CHI2_LIMIT, "{shape} {method} {chi2}");
             let table = FISHER_ERRORS
                 .iter()
@@ -179,15 +165,16 @@ fn at_ten_inverse_attobarns_the_pulls_are_normal_and_the_spread_is_small() {
             .map(|toy| misses(&*estimator, Data::Events(toy)))
             .collect::<Vec<_>>()
     });
-    let mut good = true;
     for bin in 0..6 {
         let (mean, width) = mean_and_width(unbinned.iter().map(|toy| toy[bin].0 / toy[bin].1));
         let [ours, theirs] =
             [&unbinned, &ratio].map(|toys| mean_and_width(toys.iter().map(|toy| toy[bin].0)).1);
-        println!("{bin}: pull {mean} {width}, spread {ours} {theirs}");
-        good &= mean.abs() < 0.1 && (width - 1.0).abs() < 0.1 && (bin == 0 || ours <= 0.4 * theirs);
+        assert!(
+            mean.abs() < 0.1 && (width - 1.0).abs() < 0.1,
+            "{bin} {mean} {width}"
+        );
+        assert!(bin == 0 || ours <= 0.4 * theirs, "{bin} {ours} {theirs}");
     }
-    assert!(good);
 }
 
 #[test]
@@ -244,7 +231,6 @@ fn weighted_errors_match_the_spread_over_toys() {
                     / objective.degrees_of_freedom().unwrap() as f64
             };
             let reduced = toys.iter().map(at_truth).sum::<f64>() / toys.len() as f64;
-            println!("{method} {reduced}");
             assert!((reduced - 1.0).abs() < 0.15, "{method} {reduced}");
             // The phases of `moments` are far from Gaussian at this size, with weights or without.
             if method == Method::Moments {
@@ -255,7 +241,6 @@ fn weighted_errors_match_the_spread_over_toys() {
                 .flat_map(|toy| misses(&*estimator, Data::Events(toy)))
                 .collect();
             let (mean, width) = mean_and_width(found.iter().map(|(miss, error)| miss / error));
-            println!("{method} {mean} {width}");
             assert!(
                 mean.abs() < 0.15 && (width - 1.0).abs() < 0.1,
                 "{method} {mean} {width}"
@@ -312,12 +297,6 @@ fn an_efficiency_biases_the_fit_unless_accepted_events_are_given() {
             .accepted(&events.into(), density, &Silent)
             .unwrap();
         let corrected = analyse(unbinned().likelihood(options), &data);
-        println!(
-            "{} {} {}",
-            chi2(&ignored),
-            chi2(&corrected),
-            goodness(&corrected)
-        );
         assert!(
             chi2(&corrected) < CHI2_LIMIT && goodness(&corrected) > 1e-3,
             "{corrected}"
@@ -374,7 +353,6 @@ fn the_goodness_of_fit_follows_its_distribution() {
         .unwrap();
     let (mean, width) =
         mean_and_width(toys.into_iter().map(of_toy).collect::<Vec<_>>().into_iter());
-    println!("{mean} {width}");
     assert!(
         mean.abs() < 0.5 && (width - 1.0).abs() < 0.35,
         "{mean} {width}"

@@ -4,12 +4,12 @@ use super::Method;
 use super::bin_table::{bin_results, model_phases_deg, near_model_deg};
 use super::cell_sums::CellSums;
 use super::effective_range::LengthFitter;
-use super::estimator::{Data, Estimator, PhaseObjective};
+use super::estimator::{Data, Estimator, PhaseObjective, Phasor};
 use super::free_couplings::FreeCouplings;
 use super::levels::{Levels, nominal_significance};
 use super::likelihood::LikelihoodOptions;
 use super::observables::Observables;
-use super::pole::{LISTED_POLE, Point, PoleFitter};
+use super::pole::{LISTED_POLE, Point, PoleFit, PoleFitter};
 use super::result::{Analysis, Count, Exclusion, LengthResult, PoleResult};
 use super::splitting::Tail;
 use crate::error::{Error, Result};
@@ -30,6 +30,7 @@ pub(crate) struct Fitter {
     plain: LengthFitter<2>,
     free_couplings: Option<FreeCouplings>,
     listed: Point,
+    pub(super) listed_phases: Vec<Phasor>,
 }
 
 /// What a toy study should recover.
@@ -108,6 +109,7 @@ impl Fitter {
             bins: bins.clone(),
             method,
             listed: pole.point_of(LISTED_POLE),
+            listed_phases: pole.phases(pole.point_of(LISTED_POLE)),
             pole,
             length: LengthFitter::new(pair, masses, estimator.weights()),
             plain: LengthFitter::new(pair, masses, estimator.weights()),
@@ -138,7 +140,11 @@ impl Fitter {
 
     /// The test statistic against the listed D0*(2300).
     pub(crate) fn listed_rise(&self, objective: &dyn PhaseObjective) -> f64 {
-        self.pole.fit(objective).rise_at(self.listed)
+        self.rise_of_listed(&self.pole.fit(objective), objective)
+    }
+
+    fn rise_of_listed(&self, fit: &PoleFit<'_>, objective: &dyn PhaseObjective) -> f64 {
+        (fit.rise_at(self.listed) + objective.refinement(&self.listed_phases)).max(0.0)
     }
 
     /// The model's own values, or where it has none, the best fits to its expected data.
@@ -179,7 +185,7 @@ impl Fitter {
             phases: near_model_deg(self.estimator.weights(), &self.bins, &estimates),
             pole: pole.result(&|point| levels.pole_interval(point), informative),
             length: self.length.fit(objective).result(rises, informative, &[]),
-            listed_rise: pole.rise_at(self.listed),
+            listed_rise: self.rise_of_listed(&pole, objective),
             true_pole: (true_rise, true_rise <= levels.pole_region(0, truth)),
         }
     }
@@ -207,7 +213,7 @@ impl Fitter {
                     }],
                     &masses,
                 );
-                (result, fit.rise_at(self.listed))
+                (result, self.rise_of_listed(&fit, objective))
             }
         };
         let nominal = Levels::default();

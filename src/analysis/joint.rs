@@ -19,13 +19,18 @@ pub(crate) struct SecondChannel {
     pub(crate) likelihood: Option<LikelihoodReport>,
 }
 
-impl fmt::Display for SecondChannel {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            out,
+impl SecondChannel {
+    pub(crate) fn summary(&self) -> String {
+        format!(
             "Joint fit with {}, worth {:.0} events. δ₀ and all that follows use both channels; the asymmetries and pairs only the first.",
             self.channel, self.effective_events
-        )?;
+        )
+    }
+}
+
+impl fmt::Display for SecondChannel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "{}", self.summary())?;
         self.likelihood
             .as_ref()
             .map_or(Ok(()), |report| write!(out, "{report}"))
@@ -90,6 +95,10 @@ impl PhaseObjective for Joint {
                 .for_each(|(sum, bend)| *sum += bend);
         }
         value
+    }
+
+    fn refinement(&self, phases: &[Phasor]) -> f64 {
+        self.first.refinement(phases) + self.second.refinement(&self.turned(phases))
     }
 
     fn couples_bins(&self) -> bool {

@@ -38,6 +38,7 @@ mod tests;
 
 pub(crate) use cell_sums::CellSums;
 pub(crate) use effective_range::alice_phase_deg;
+pub(crate) use likelihood::LikelihoodReport;
 pub use likelihood::{Freedom, LikelihoodOptions};
 pub use method::Method;
 pub(crate) use replicas::{cell_replica, replica_covariance};

@@ -3,11 +3,15 @@
 use super::bin_weights::BinWeights;
 use crate::events::{Event, MassBins};
 use crate::physics::Model;
-use crate::physics::amplitude::{Angles, Helicities, Term, flip_term, non_flip_term};
-use crate::physics::bgl;
+use crate::physics::amplitude::{self, Angles, Helicities, Recoil, Term, flip_term, non_flip_term};
+use crate::physics::bgl::{self, FormFactors};
+use crate::physics::kinematics::root_kallen;
+use crate::physics::s_wave;
 use num_complex::Complex64;
 
 const SHAPE_INTERVALS: usize = 256;
+/// Linear interpolation in q² is then good to 1e-7.
+const STEPS_PER_GEV2: f64 = 50.0;
 /// The middle of the range of z, about which the S wave's slope pivots.
 const PIVOT: f64 = 0.03;
 
@@ -47,12 +51,17 @@ pub(crate) struct Template {
     /// r and d of the model itself, for ρ = 1.
     pub(crate) true_sizes: [f64; 2],
     shapes: Vec<Shapes>,
+    /// g, f, F₁, F₂, the S wave's form factor and z, evenly spaced in q².
+    form_factors: Vec<[f64; 6]>,
+    /// Without it, [`Waves::d`] is zero.
+    d_wave: bool,
 }
 
 /// What does not depend on the angles.
 pub(crate) struct Hadronic {
     shapes: [Complex64; 3],
-    helicities: [Helicities; 3],
+    helicities: [Helicities; 2],
+    d_wave: Option<Helicities>,
     /// The square roots of the factors of |a|² and |b|².
     scales: [f64; 2],
     z: f64,
@@ -88,7 +97,22 @@ impl Template {
         };
         let anywhere = 2.2;
         let ([s, _, d], [bare_s, bare_d]) = (model.line_shapes(anywhere), bare(anywhere));
+        let at_q2 = |step: usize| {
+            let q2 = step as f64 / STEPS_PER_GEV2;
+            let FormFactors { g, f, f1, f2 } = model.bgl().at(q2);
+            [
+                g,
+                f,
+                f1,
+                f2,
+                s_wave::form_factor(model.config().s_wave.slopes, q2),
+                bgl::z(q2),
+            ]
+        };
+        let steps = (model.q2_range(threshold).1 * STEPS_PER_GEV2) as usize + 2;
         Self {
+            form_factors: (0..steps).map(at_q2).collect(),
+            d_wave: model.has_d_wave(),
             shapes: bins
                 .ranges()
                 .zip(weights.model_phases())
@@ -102,6 +126,12 @@ impl Template {
         }
     }
 
+    /// Also computes the D wave if the model has none.
+    pub(crate) fn with_d_wave(mut self, wanted: bool) -> Self {
+        self.d_wave |= wanted;
+        self
+    }
+
     /// Whether the amplitude b contributes besides a.
     pub(crate) fn is_massive(&self) -> bool {
         self.model.lepton().mass() > 0.0
@@ -113,22 +143,37 @@ impl Template {
 
     /// Resolution and rounding can put an event just outside phase space, or on its edge, where the
     /// rate vanishes. Such an event is moved inside.
+    #[inline(always)]
     pub(crate) fn hadronic(&self, bin: usize, q2: f64, mass: f64) -> Hadronic {
         let (own, threshold) = (&self.shapes[bin], self.model.channel().pair().threshold());
         let mass = mass.max(threshold + 1e-8);
         let (lowest, highest) = self.model.q2_range(mass);
         let q2 = q2.min(highest - 1e-6).max(lowest * (1.0 + 1e-6));
-        let position = (((mass - threshold).sqrt() - own.start) * own.per_step)
-            .clamp(0.0, SHAPE_INTERVALS as f64);
-        let row = (position as usize).min(SHAPE_INTERVALS - 1);
-        let (below, above) = (own.table[row], own.table[row + 1]);
+        let position = ((mass - threshold).sqrt() - own.start) * own.per_step;
+        let [g, f, f1, f2, s_factor, z] = interpolated(&self.form_factors, q2 * STEPS_PER_GEV2);
+        let (channel, config) = (self.model.channel(), self.model.config());
+        let b_mass = channel.b_mass();
+        let recoil = Recoil {
+            b_mass,
+            mass,
+            q2,
+            root_kallen: root_kallen(b_mass, mass, q2),
+        };
         Hadronic {
-            shapes: std::array::from_fn(|i| {
-                below[i] + (above[i] - below[i]) * (position - row as f64)
-            }),
-            helicities: self.model.helicities(q2, mass),
+            shapes: interpolated(&own.table, position),
+            helicities: [
+                amplitude::s_wave_helicities(&recoil, s_factor),
+                amplitude::p_wave_helicities(
+                    &recoil,
+                    &FormFactors { g, f, f1, f2 },
+                    channel.inverse_d_star_splitting(),
+                ),
+            ],
+            d_wave: self
+                .d_wave
+                .then(|| amplitude::d_wave_helicities(&recoil, config.d_wave.isgur_wise)),
             scales: self.model.rate_factors(q2, mass).map(f64::sqrt),
-            z: bgl::z(q2) - PIVOT,
+            z: z - PIVOT,
         }
     }
 
@@ -153,12 +198,28 @@ impl Template {
     }
 }
 
+/// Linearly between the rows on either side of `position`.
+#[inline(always)]
+fn interpolated<T, const N: usize>(rows: &[[T; N]], position: f64) -> [T; N]
+where
+    T: Copy + std::ops::Add<Output = T> + std::ops::Mul<f64, Output = T>,
+{
+    let row = (position as usize).min(rows.len() - 2);
+    let (below, above, share) = (
+        &rows[row],
+        &rows[row + 1],
+        (position - row as f64).clamp(0.0, 1.0),
+    );
+    std::array::from_fn(|i| below[i] * (1.0 - share) + above[i] * share)
+}
+
 pub(crate) fn angles_of(event: &Event) -> Angles {
     let (sin_chi, cos_chi) = event.chi.sin_cos();
     Angles::new(event.cos_theta, event.cos_theta_l, cos_chi, sin_chi)
 }
 
 impl Hadronic {
+    #[inline(always)]
     pub(crate) fn waves(&self, angles: &Angles) -> [Waves; 2] {
         let massive = self.scales[1] > 0.0;
         let flip = if massive {
@@ -176,7 +237,7 @@ impl Hadronic {
         angles: &Angles,
         scale: f64,
     ) -> Waves {
-        let [s, p, d] = &self.helicities;
+        let [s, p] = &self.helicities;
         let mean = 0.5 * (p.plus + p.minus);
         let whole = term(1, p, angles);
         let from_f = term(
@@ -196,7 +257,9 @@ impl Hadronic {
             l: whole.longitudinal * p_size,
             s: self.shapes[0] * (scale * term(0, s, angles).longitudinal),
             z: self.z,
-            d: self.shapes[2] * term(2, d, angles).total() * scale,
+            d: self.d_wave.map_or(Complex64::ZERO, |d| {
+                self.shapes[2] * term(2, &d, angles).total() * scale
+            }),
         }
     }
 }

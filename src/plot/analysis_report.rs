@@ -3,6 +3,7 @@
 use super::report::Report;
 use super::{asymmetries, phase, pole};
 use crate::analysis::Analysis;
+use crate::analysis::LikelihoodReport;
 use crate::error::Result;
 use crate::table::{Table, exact};
 use std::path::Path;
@@ -151,6 +152,17 @@ impl Analysis {
         report.heading("Phases and asymmetries");
         report.table(&self.phase_table());
         report.table(&self.asymmetry_table());
+        let unbinned = |report: &mut Report, fit: &Option<LikelihoodReport>| {
+            if let Some(fit) = fit {
+                report.paragraph(&fit.summary());
+                report.table(&fit.table());
+            }
+        };
+        unbinned(&mut report, &self.likelihood);
+        if let Some(second) = &self.second_channel {
+            report.paragraph(&second.summary());
+            unbinned(&mut report, &second.likelihood);
+        }
         report.figure(
             "asymmetries",
             &asymmetries::figure(self, "Data"),

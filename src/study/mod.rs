@@ -112,8 +112,10 @@ impl StudyOptions {
         let (model, seed) = (analyzer.own_model(), analyzer.seed);
         // A model or a binning that the method refuses should not cost a sample first.
         let bins = analyzer.fitter(&model)?.bins;
-        let fits_sample = !self.exact && analyzer.method.needs_only_cells();
-        let generator = (!self.exact)
+        // The generator's sample has passed no detector.
+        let exact = self.exact || model.detector().is_some();
+        let fits_sample = !exact && analyzer.method.needs_only_cells();
+        let generator = (!exact)
             .then(|| Generator::new(&model, seed, engine))
             .transpose()?;
         let sample = generator

@@ -2,7 +2,7 @@
 
 use super::record::Record;
 use super::settings::Settings;
-use crate::analysis::estimator::{Data, Toy};
+use crate::analysis::estimator::{Data, Simulator, Toy};
 use crate::analysis::fitter::{Fitter, Truth};
 use crate::analysis::levels::{Levels, nominal_significance};
 use crate::analysis::replicas::PoissonCells;
@@ -21,16 +21,18 @@ const MOST_TOYS_PER_BATCH: f64 = 2048.0;
 const EVENTS_PER_BATCH: [f64; 2] = [1e7, 3e5];
 const MOST_EVENTS_IN_MEMORY: f64 = 1e7;
 
-enum Source {
+enum Source<'a> {
     Events(Box<Generator>, Poisson<f64>),
     Cells(PoissonCells),
+    /// Behind a detector, which the generator does not have.
+    Observed(Simulator<'a>),
 }
 
 pub(super) struct Experiment<'a> {
     fitter: &'a Fitter,
     truth: &'a Truth,
     engine: &'a Engine,
-    source: Source,
+    source: Source<'a>,
     seed: u64,
     levels: Levels,
     /// The distribution of the test statistic under the listed pole, if calibrated.
@@ -59,24 +61,27 @@ impl<'a> Experiment<'a> {
                 "a toy of the method {method} can have {MOST_EVENTS_IN_MEMORY:e} events at most"
             )));
         }
-        let source = if settings.cell_level {
-            let probabilities = fitter.model.cell_probabilities(&fitter.bins);
-            Source::Cells(PoissonCells::new(
-                &probabilities
-                    .iter()
-                    .map(|bin| bin.map(|share| events * share))
-                    .collect::<Vec<_>>(),
-            ))
-        } else {
-            let sizes = Poisson::new(events)
-                .map_err(|_| Error::input(format!("toys cannot have {events} events")))?;
-            Source::Events(
-                Box::new(Generator::new(&fitter.model, settings.seed, engine)?),
-                sizes,
-            )
-        };
+        let (estimator, yields) = (fitter.estimator(), fitter.expected_yields(events));
+        let source =
+            if fitter.model.detector().is_some() || analyzer.likelihood.has_accepted_events() {
+                Source::Observed(estimator.simulator(estimator.weights().model_phases(), &yields)?)
+            } else if settings.cell_level {
+                let probabilities = fitter.model.cell_probabilities(&fitter.bins);
+                Source::Cells(PoissonCells::new(
+                    &probabilities
+                        .iter()
+                        .map(|bin| bin.map(|share| events * share))
+                        .collect::<Vec<_>>(),
+                ))
+            } else {
+                let sizes = Poisson::new(events)
+                    .map_err(|_| Error::input(format!("toys cannot have {events} events")))?;
+                Source::Events(
+                    Box::new(Generator::new(&fitter.model, settings.seed, engine)?),
+                    sizes,
+                )
+            };
         let (mut levels, mut listed) = (Levels::default(), None);
-        let yields = fitter.expected_yields(events);
         if let Some(calibration) = analyzer.calibration(fitter, &yields, engine.observer()) {
             let expected = fitter.estimator().objective(Data::Expected(events))?;
             levels = engine.install(|| calibration.levels(&*expected))?;
@@ -84,7 +89,7 @@ impl<'a> Experiment<'a> {
         }
         let batch = match source {
             Source::Cells(_) => MOST_TOYS_PER_BATCH,
-            Source::Events(..) => (EVENTS_PER_BATCH[usize::from(holds_events)] / events)
+            _ => (EVENTS_PER_BATCH[usize::from(holds_events)] / events)
                 .clamp(1.0, MOST_TOYS_PER_BATCH),
         };
         Ok(Self {
@@ -102,6 +107,18 @@ impl<'a> Experiment<'a> {
     pub(super) fn run(&self, toys: Range<u64>) -> Result<Vec<Record>> {
         let (generator, sizes) = match &self.source {
             Source::Events(generator, sizes) => (generator, sizes),
+            Source::Observed(simulator) => {
+                let analyse = |toy| {
+                    self.analyse(&simulator(&mut Stream::new(
+                        self.seed,
+                        Purpose::Detector,
+                        toy,
+                    )))
+                };
+                return self
+                    .engine
+                    .install(|| toys.into_par_iter().map(analyse).collect());
+            }
             Source::Cells(cells) => {
                 let draw = |toy| {
                     Toy::Cells(cells.draw(&mut Stream::new(self.seed, Purpose::CellToys, toy)))

@@ -117,6 +117,7 @@ impl Toys {
             events_per_fb: self.events_per_fb,
             cell_level: self.cell_level,
             calibration_toys: analyzer.calibration_toys.unwrap_or(0),
+            likelihood: analyzer.likelihood.describe(),
         };
         let truth = fitter.truth()?;
         let mut study = ToyStudy::empty(settings.clone(), truth.clone(), self.keep_results);

@@ -16,6 +16,9 @@ pub(super) struct Settings {
     pub(super) cell_level: bool,
     /// Zero for nominal intervals.
     pub(super) calibration_toys: u64,
+    /// The settings of the unbinned fit. Empty for the defaults.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) likelihood: String,
 }
 
 /// The mean number of events, if both figures make sense.
@@ -63,6 +66,10 @@ impl Settings {
                 .with("level", self.level())
                 .with("calibration_toys", self.calibration_toys)
                 .with("units", "GeV, fm and degrees");
+        let provenance = match self.likelihood.as_str() {
+            "" => provenance,
+            settings => provenance.with("likelihood", settings),
+        };
         Provenance {
             runs: runs.to_vec(),
             ..provenance
@@ -89,6 +96,7 @@ impl Settings {
             events_per_fb: read(provenance, "events_per_fb")?,
             cell_level: read::<String>(provenance, "level")? == "cells",
             calibration_toys: read(provenance, "calibration_toys")?,
+            likelihood: read(provenance, "likelihood").unwrap_or_default(),
         })
     }
 }

@@ -12,6 +12,8 @@ pub(super) const FIXED: f64 = 1e24;
 pub(super) const UNCHANGED: Vector3<f64> = Vector3::new(1.0, 1.0, 0.0);
 /// The fall of −ln L that is left when a fit ends.
 const TOLERANCE: f64 = 1e-4;
+/// The same at fixed phases, where only the value matters.
+const LOOSE_TOLERANCE: f64 = 0.02;
 const MOST_STEPS: u32 = 80;
 const LEAST_DAMPING: f64 = 0.01;
 const MOST_DAMPING: f64 = 1e5;
@@ -23,6 +25,7 @@ pub(super) struct Problem<'a> {
     /// Of the constraints on the shared parameters.
     pub(super) precisions: Vector3<f64>,
     pub(super) d_wave: bool,
+    pub(super) fixed_phases: bool,
     pub(super) observer: &'a dyn Observer,
 }
 
@@ -66,13 +69,15 @@ pub(super) fn damped_inverse<const N: usize>(
 }
 
 impl Problem<'_> {
-    /// Without a D wave, d stays zero.
+    /// What is fixed has no gradient.
     pub(super) fn expand<const ROWS: usize>(&self, sample: &Sample, x: &Parameters) -> Expansion {
         let mut at = sample.expand::<ROWS>(x);
-        if !self.d_wave {
-            at.curvature.row_mut(2).fill(0.0);
-            at.curvature.column_mut(2).fill(0.0);
-            (at.gradient[2], at.curvature[(2, 2)], at.stiffness[2]) = (0.0, 1.0, 1.0);
+        for (i, fixed) in [(2, !self.d_wave), (PHASE, self.fixed_phases)] {
+            if fixed {
+                at.curvature.row_mut(i).fill(0.0);
+                at.curvature.column_mut(i).fill(0.0);
+                (at.gradient[i], at.curvature[(i, i)], at.stiffness[i]) = (0.0, 1.0, 1.0);
+            }
         }
         at
     }
@@ -121,13 +126,18 @@ impl Problem<'_> {
 
     pub(super) fn minimise(&self, start: Vec<Parameters>) -> Result<Fit> {
         let (mut fit, mut damping) = (self.at(start), 0.0);
+        let tolerance = if self.fixed_phases {
+            LOOSE_TOLERANCE
+        } else {
+            TOLERANCE
+        };
         for _ in 0..MOST_STEPS {
             self.check_interruption()?;
             let Some((points, fall)) = self.step(&fit, damping) else {
                 damping = more(damping);
                 continue;
             };
-            if fall * (1.0 + 10.0 * damping) < TOLERANCE {
+            if fall * (1.0 + 10.0 * damping) < tolerance {
                 fit.converged = true;
                 break;
             }
@@ -180,7 +190,8 @@ impl Problem<'_> {
         ))
     }
 
-    /// One bin's minimum over ρ, r and d alone. It may miss by a small share of its rise above `lowest`.
+    /// One bin's minimum over ρ, r and d alone. The last step, a small share of the rise above
+    /// `lowest`, is taken on trust.
     pub(super) fn minimise_sizes(
         &self,
         sample: &Sample,
@@ -194,10 +205,14 @@ impl Problem<'_> {
             };
             let step: SVector<f64, SIZES> = inverse * at.gradient.fixed_rows::<SIZES>(0);
             let fall = 0.5 * step.dot(&at.gradient.fixed_rows::<SIZES>(0));
-            if fall * (1.0 + 3.0 * damping) < 2e-3 + 2e-4 * (at.value - lowest) {
+            let (moved, rise) = (
+                x - step.fixed_resize::<7, 1>(0.0),
+                (at.value - lowest).max(0.0),
+            );
+            if fall * (1.0 + 3.0 * damping) < 2e-3 + rise * (1e-3 + 1e-4 * rise).min(0.01) {
+                (x, at.value) = (moved, at.value - fall);
                 break;
             }
-            let moved = x - step.fixed_resize::<7, 1>(0.0);
             let trial = self.expand::<SIZES>(sample, &moved);
             if trial.value < at.value {
                 (x, at, damping) = (moved, trial, less(damping));

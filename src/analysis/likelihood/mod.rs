@@ -57,12 +57,16 @@ struct Collected<'a> {
 
 impl LikelihoodEstimator {
     pub(super) fn new(model: &Model, bins: &MassBins, options: &LikelihoodOptions) -> Result<Self> {
+        let d_wave = options
+            .d_wave
+            .unwrap_or(model.has_d_wave() || bins.edges()[bins.len()] > D_WAVE_FROM);
         Ok(Self {
             precisions: options.precisions()?,
-            d_wave: options
-                .d_wave
-                .unwrap_or(model.has_d_wave() || bins.edges()[bins.len()] > D_WAVE_FROM),
-            normalisation: Normalisation::new(Template::new(model, bins), options)?,
+            d_wave,
+            normalisation: Normalisation::new(
+                Template::new(model, bins).with_d_wave(d_wave),
+                options,
+            )?,
             background_shares: OnceLock::new(),
         })
     }
@@ -117,6 +121,7 @@ impl LikelihoodEstimator {
             samples: Vec::new(),
             precisions: self.precisions.into(),
             d_wave: self.d_wave,
+            fixed_phases: false,
             observer,
         };
         let mut collected = Collected {
@@ -323,7 +328,12 @@ impl Estimator for LikelihoodEstimator {
                 source,
             );
         }
-        let mut profile = scanned.into_profile(problem, bins, self.template().bins.len(), &scales);
+        let mut profile = scanned.into_profile(
+            collected.problem,
+            &collected.bins,
+            self.template().bins.len(),
+            &scales,
+        );
         profile.report = report;
         Ok(Box::new(profile))
     }

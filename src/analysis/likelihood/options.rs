@@ -166,8 +166,15 @@ impl LikelihoodOptions {
         Ok([ratios, ratios, self.s_wave_slope.precision(100.0)?])
     }
 
-    /// The settings that differ from the defaults, in words, for the provenance of files.
+    pub(crate) fn has_accepted_events(&self) -> bool {
+        self.accepted.is_some()
+    }
+
+    /// For the provenance of files. The defaults give no text.
     pub(crate) fn describe(&self) -> String {
+        if *self == Self::default() {
+            return String::new();
+        }
         let accepted = self
             .accepted
             .as_ref()

@@ -4,17 +4,23 @@
 //! its whole shape is kept. The shared parameters, which all bins fix together and which therefore
 //! move little, are eliminated to second order. An evaluation then costs the same for any number
 //! of events, and is free of the spikes that single events put into the likelihood.
+//! Far from the minimum the second order no longer suffices, so a hypothesis there is fitted anew.
 
 use super::fit::{Fit, Problem, damped_inverse};
 use super::report::LikelihoodReport;
 use super::sample::{Expansion, OWN, PHASE, Parameters, SIZES, Sample};
 use crate::analysis::estimator::{PhaseEstimate, PhaseObjective, Phasor};
 use crate::error::Result;
+use crate::observer::Silent;
 use nalgebra::{Matrix3, Vector3, Vector4};
 use std::collections::VecDeque;
 use std::f64::consts::PI;
 
 const WIDEST_STEP: f64 = PI / 12.0;
+/// Beyond this rise of one bin's −ln L the steps are twice as wide.
+const FAR: f64 = 10.0;
+/// Below this rise of −2 ln L the interpolation is good to about 0.3.
+const REFIT_FROM: f64 = 10.0;
 /// A node that lies this far below the best fit shows that the fit found a false minimum.
 const CLEARLY_LOWER: f64 = 0.02;
 const MOST_RESTARTS: u32 = 3;
@@ -66,8 +72,9 @@ impl Curve {
             } else {
                 (last, last - 1, 1.0)
             };
+            let widest = WIDEST_STEP * if nodes[end].rise.x > FAR { 2.0 } else { 1.0 };
             let (end, inner) = (nodes[end].x, nodes[inner].x);
-            let step = sense * (end[PHASE] - x[PHASE]).abs().clamp(first_step, WIDEST_STEP);
+            let step = sense * (end[PHASE] - x[PHASE]).abs().clamp(first_step, widest);
             let mut start = end;
             if inner[PHASE] != end[PHASE] {
                 start += (end - inner) * (step / (end[PHASE] - inner[PHASE]));
@@ -117,9 +124,7 @@ impl Curve {
 
     /// Hermite's cubic: the value and its first two derivatives.
     fn interpolate(&self, phase: f64) -> [Rise; 3] {
-        let inner = &self.nodes[1..self.nodes.len() - 1];
-        let index = inner.partition_point(|node| node.x[PHASE] <= phase);
-        let (low, high) = (&self.nodes[index], &self.nodes[index + 1]);
+        let [low, high] = self.around(phase);
         let (t, per_width) = (phase - low.x[PHASE], (high.x[PHASE] - low.x[PHASE]).recip());
         let secant = (high.rise - low.rise) * per_width;
         let square = (3.0 * secant - 2.0 * low.slope - high.slope) * per_width;
@@ -131,23 +136,33 @@ impl Curve {
         ]
     }
 
-    /// The sign of r is free, so the phase counts modulo π.
-    fn at(&self, phase: Phasor) -> [Rise; 3] {
+    /// The sign of r is free, so the phase counts modulo π. Gives the lower branch and its angle.
+    fn at(&self, phase: Phasor) -> ([Rise; 3], f64) {
         let (first, last) = (
             self.nodes[0].x[PHASE],
             self.nodes[self.nodes.len() - 1].x[PHASE],
         );
         let angle = first + (phase.arg() - first).rem_euclid(PI);
         let found = self.interpolate(angle);
-        if angle + PI > last {
-            return found;
+        if angle + PI <= last {
+            let other = self.interpolate(angle + PI);
+            if other[0].x < found[0].x {
+                return (other, angle + PI);
+            }
         }
-        let other = self.interpolate(angle + PI);
-        if other[0].x < found[0].x {
-            other
-        } else {
-            found
-        }
+        (found, angle)
+    }
+
+    /// The parameters between the nodes on either side of `angle`.
+    fn parameters(&self, angle: f64) -> Parameters {
+        let [low, high] = self.around(angle).map(|node| node.x);
+        low.lerp(&high, (angle - low[PHASE]) / (high[PHASE] - low[PHASE]))
+    }
+
+    fn around(&self, angle: f64) -> [&Node; 2] {
+        let inner = &self.nodes[1..self.nodes.len() - 1];
+        let index = inner.partition_point(|node| node.x[PHASE] <= angle);
+        [&self.nodes[index], &self.nodes[index + 1]]
     }
 
     /// Over about one standard deviation, where single events no longer show.
@@ -203,12 +218,12 @@ impl Scanned {
     /// `bins` says which of all `count` bins each sample is, and `scales` what multiplies its −ln L.
     pub(super) fn into_profile(
         self,
-        problem: &Problem<'_>,
+        problem: Problem<'_>,
         bins: &[usize],
         count: usize,
         scales: &[f64],
     ) -> Profile {
-        let whitening = self.whitening(problem).unwrap_or_else(Matrix3::zeros);
+        let whitening = self.whitening(&problem).unwrap_or_else(Matrix3::zeros);
         let mut curves = self.curves;
         curves
             .iter_mut()
@@ -243,6 +258,16 @@ impl Scanned {
             curves: bins.iter().copied().zip(curves).collect(),
             estimates,
             report: None,
+            exact: Problem {
+                samples: problem.samples,
+                precisions: problem.precisions,
+                d_wave: problem.d_wave,
+                fixed_phases: true,
+                observer: &Silent,
+            },
+            lowest: self.fit.value,
+            whitening,
+            scales: scales.to_vec(),
         }
     }
 }
@@ -252,6 +277,11 @@ pub(super) struct Profile {
     curves: Vec<(usize, Curve)>,
     estimates: Vec<Option<PhaseEstimate>>,
     pub(super) report: Option<LikelihoodReport>,
+    exact: Problem<'static>,
+    /// The minimum of −ln L.
+    lowest: f64,
+    whitening: Matrix3<f64>,
+    scales: Vec<f64>,
 }
 
 fn chi2(total: &Rise) -> f64 {
@@ -264,7 +294,7 @@ impl PhaseObjective for Profile {
             &self
                 .curves
                 .iter()
-                .map(|(bin, curve)| curve.at(phases[*bin])[0])
+                .map(|(bin, curve)| curve.at(phases[*bin]).0[0])
                 .sum(),
         )
     }
@@ -273,7 +303,7 @@ impl PhaseObjective for Profile {
         let terms: Vec<_> = self
             .curves
             .iter()
-            .map(|(bin, curve)| (*bin, curve.at(phases[*bin])))
+            .map(|(bin, curve)| (*bin, curve.at(phases[*bin]).0))
             .collect();
         let total: Rise = terms.iter().map(|(_, term)| term[0]).sum();
         let pull = |rise: &Rise| -> Vector3<f64> { rise.fixed_rows::<3>(1).into_owned() };
@@ -289,6 +319,35 @@ impl PhaseObjective for Profile {
             row[*bin] += by_total.dot(bend);
         }
         chi2(&total)
+    }
+
+    fn refinement(&self, phases: &[Phasor]) -> f64 {
+        let terms: Vec<_> = self
+            .curves
+            .iter()
+            .map(|(bin, curve)| curve.at(phases[*bin]))
+            .collect();
+        let total: Rise = terms.iter().map(|(term, _)| term[0]).sum();
+        if 2.0 * total.x < REFIT_FROM {
+            return 0.0;
+        }
+        let shift = self.whitening.transpose() * total.fixed_rows::<3>(1);
+        let start = |((_, curve), (_, angle)): (&(usize, Curve), &(_, f64))| {
+            curve.parameters(*angle) - shift.insert_fixed_rows::<OWN>(0, 0.0)
+        };
+        let unscaled: f64 = terms
+            .iter()
+            .zip(&self.scales)
+            .map(|((term, _), scale)| term[0].x / scale)
+            .sum();
+        let Ok(fit) = self
+            .exact
+            .minimise(self.curves.iter().zip(&terms).map(start).collect())
+        else {
+            return 0.0;
+        };
+        // The shared parameters' best values give a bound, should the fit end in a false minimum.
+        2.0 * (fit.value - self.lowest).min(unscaled) * total.x / unscaled - chi2(&total)
     }
 
     fn couples_bins(&self) -> bool {

@@ -137,6 +137,16 @@ impl LikelihoodReport {
         warnings
     }
 
+    pub(crate) fn summary(&self) -> String {
+        let goodness = self
+            .goodness_of_fit
+            .map_or("too few events".to_owned(), |test| test.to_string());
+        format!(
+            "Unbinned fit, normalised with {}.\n  Factors on the model's g/f {} and F₁/f {}; further S-wave slope {}.\n  Goodness of fit: {goodness}.",
+            self.normalisation, self.g_ratio, self.longitudinal_ratio, self.s_wave_slope
+        )
+    }
+
     pub(crate) fn table(&self) -> Table {
         let mut table = Table::new([
             "M (GeV)",
@@ -179,15 +189,6 @@ impl fmt::Display for Goodness {
 
 impl fmt::Display for LikelihoodReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "Unbinned fit, normalised with {}", self.normalisation)?;
-        writeln!(
-            out,
-            "  over the model's: g/f {}, F₁/f {}; further S-wave slope {}",
-            self.g_ratio, self.longitudinal_ratio, self.s_wave_slope
-        )?;
-        if let Some(test) = self.goodness_of_fit {
-            writeln!(out, "  goodness of fit: {test}")?;
-        }
-        write!(out, "\n{}", self.table())
+        write!(out, "{}\n\n{}", self.summary(), self.table())
     }
 }

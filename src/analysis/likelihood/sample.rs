@@ -18,6 +18,8 @@ pub(super) const SIZES: usize = 3;
 pub(super) const OWN: usize = 4;
 
 const LANES: usize = 4;
+/// Groups of events whose densities are multiplied before a logarithm is taken.
+const BLOCK: usize = 16;
 /// −ln q has a spike wherever an event's amplitude vanishes. The curvature, and only it, is smoothed
 /// by adding this share of the waves' incoherent sum to q.
 const SOFTENING: f64 = 0.003;
@@ -249,7 +251,30 @@ impl Sample {
         }
     }
 
-    /// Σ w ln q, and half of its first and second derivatives along the [`directions`].
+    /// With unit weights one logarithm serves a block. The mean density keeps the products in range.
+    #[inline(always)]
+    fn sum_of_logarithms(&self, densities: &[[f64; LANES]], weights: &[[f64; LANES]]) -> f64 {
+        let groups = densities.iter().zip(weights);
+        let per_mean = self.norm.volume / self.total_weight;
+        if self.unit_weights {
+            let mut products = [1.0; LANES];
+            for (densities, weights) in groups.clone() {
+                products = from_fn(|n| {
+                    products[n] * (densities[n] * per_mean * weights[n] + (1.0 - weights[n]))
+                });
+            }
+            let product = (products[0] * products[1]) * (products[2] * products[3]);
+            if (1e-250..1e250).contains(&product) {
+                return product.ln();
+            }
+        }
+        let terms = groups.flat_map(|(densities, weights)| densities.iter().zip(weights));
+        terms
+            .map(|(density, weight)| weight * (density * per_mean).ln())
+            .sum()
+    }
+
+    /// Σ w ln q up to a constant, and half of its first and second derivatives along the [`directions`].
     #[inline(always)]
     #[allow(
         clippy::needless_range_loop,
@@ -264,87 +289,78 @@ impl Sample {
         let ((sin, cos), [rho, r, d, _, gamma, eta, p]) =
             (x[PHASE].sin_cos(), <[f64; 7]>::from(*x));
         let (mut logarithms, mut first, mut second) = (0.0, [zero; 8], [[zero; ROWS]; ROWS]);
-        for (packets, weights) in self
-            .packets
-            .as_chunks::<PARTS>()
-            .0
-            .iter()
-            .zip(&self.weights)
-        {
-            let (mut density, mut incoherent) = (zero + (self.background + 1e-60), zero);
-            let (mut overlaps, mut along) = ([zero; 8], [[[zero; 8]; 2]; PARTS]);
-            for part in 0..PARTS {
-                let mut c = [zero; 10];
-                for i in 0..10 {
-                    c[i] = f64x4::from_slice(simd, &packets[part][i]);
+        let (groups, mut densities) = (self.packets.as_chunks::<PARTS>().0, [[0.0; LANES]; BLOCK]);
+        for (groups, weights) in groups.chunks(BLOCK).zip(self.weights.chunks(BLOCK)) {
+            for ((packets, weights), kept) in groups.iter().zip(weights).zip(&mut densities) {
+                let (mut density, mut incoherent) = (zero + (self.background + 1e-60), zero);
+                let (mut overlaps, mut along) = ([zero; 8], [[[zero; 8]; 2]; PARTS]);
+                for part in 0..PARTS {
+                    let mut c = [zero; 10];
+                    for i in 0..10 {
+                        c[i] = f64x4::from_slice(simd, &packets[part][i]);
+                    }
+                    let (s_re, s_im) = (c[4] * cos - c[5] * sin, c[4] * sin + c[5] * cos);
+                    let (z_re, z_im) = (s_re * c[9], s_im * c[9]);
+                    let (s_re, s_im) = (s_re + z_re * p, s_im + z_im * p);
+                    along[part] = [
+                        [
+                            c[0] + c[2] * gamma + c[8] * eta,
+                            s_re,
+                            c[6],
+                            -s_im,
+                            c[2],
+                            c[8],
+                            z_re,
+                            -z_im,
+                        ],
+                        [
+                            c[1] + c[3] * gamma,
+                            s_im,
+                            c[7],
+                            s_re,
+                            c[3],
+                            zero,
+                            z_im,
+                            z_re,
+                        ],
+                    ];
+                    for e in &along[part] {
+                        let waves = [e[0] * rho, e[1] * r, e[2] * d];
+                        let amplitude = waves[0] + waves[1] + waves[2];
+                        density += amplitude * amplitude;
+                        incoherent +=
+                            waves[0] * waves[0] + waves[1] * waves[1] + waves[2] * waves[2];
+                        for i in 0..8 {
+                            overlaps[i] += amplitude * e[i];
+                        }
+                    }
                 }
-                let (s_re, s_im) = (c[4] * cos - c[5] * sin, c[4] * sin + c[5] * cos);
-                let (z_re, z_im) = (s_re * c[9], s_im * c[9]);
-                let (s_re, s_im) = (s_re + z_re * p, s_im + z_im * p);
-                along[part] = [
-                    [
-                        c[0] + c[2] * gamma + c[8] * eta,
-                        s_re,
-                        c[6],
-                        -s_im,
-                        c[2],
-                        c[8],
-                        z_re,
-                        -z_im,
-                    ],
-                    [
-                        c[1] + c[3] * gamma,
-                        s_im,
-                        c[7],
-                        s_re,
-                        c[3],
-                        zero,
-                        z_im,
-                        z_re,
-                    ],
-                ];
-                for e in &along[part] {
-                    let waves = [e[0] * rho, e[1] * r, e[2] * d];
-                    let amplitude = waves[0] + waves[1] + waves[2];
-                    density += amplitude * amplitude;
-                    incoherent += waves[0] * waves[0] + waves[1] * waves[1] + waves[2] * waves[2];
-                    for i in 0..8 {
-                        overlaps[i] += amplitude * e[i];
+                let weight = f64x4::from_slice(simd, weights);
+                density.store_slice(kept);
+                if ROWS == 0 {
+                    continue;
+                }
+                let per_density = weight / density;
+                for i in 0..8 {
+                    first[i] += per_density * overlaps[i];
+                }
+                let inverse = (zero + 1.0) / (density + incoherent * SOFTENING);
+                let once = weight * inverse;
+                let twice = once * inverse * 2.0;
+                for i in 0..ROWS {
+                    let pull = twice * overlaps[i];
+                    for j in 0..i + 1 {
+                        let mut product =
+                            along[0][0][i] * along[0][0][j] + along[0][1][i] * along[0][1][j];
+                        for part in 1..PARTS {
+                            product += along[part][0][i] * along[part][0][j]
+                                + along[part][1][i] * along[part][1][j];
+                        }
+                        second[i][j] += once * product - pull * overlaps[j];
                     }
                 }
             }
-            let weight = f64x4::from_slice(simd, weights);
-            if self.unit_weights {
-                // One logarithm serves four events.
-                let factors = density * weight + (-weight + 1.0);
-                logarithms += ((factors[0] * factors[1]) * (factors[2] * factors[3])).ln();
-            } else {
-                for lane in 0..LANES {
-                    logarithms += weights[lane] * density[lane].ln();
-                }
-            }
-            if ROWS == 0 {
-                continue;
-            }
-            let per_density = weight / density;
-            for i in 0..8 {
-                first[i] += per_density * overlaps[i];
-            }
-            let inverse = (zero + 1.0) / (density + incoherent * SOFTENING);
-            let once = weight * inverse;
-            let twice = once * inverse * 2.0;
-            for i in 0..ROWS {
-                let pull = twice * overlaps[i];
-                for j in 0..i + 1 {
-                    let mut product =
-                        along[0][0][i] * along[0][0][j] + along[0][1][i] * along[0][1][j];
-                    for part in 1..PARTS {
-                        product += along[part][0][i] * along[part][0][j]
-                            + along[part][1][i] * along[part][1][j];
-                    }
-                    second[i][j] += once * product - pull * overlaps[j];
-                }
-            }
+            logarithms += self.sum_of_logarithms(&densities, weights);
         }
         let total = |lanes: f64x4<S>| (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
         (

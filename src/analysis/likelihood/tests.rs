@@ -3,8 +3,12 @@
 use super::sample::{Norm, Parameters, density_at};
 use super::*;
 use crate::analysis::points::Pool;
+use crate::analysis::ratio::modulo_pi;
 use crate::events::Events;
 use crate::generator::{Backend, Engine, Generator};
+use crate::math::minimiser::Minimiser;
+use crate::rng::{Purpose, Stream};
+use rand::RngExt;
 
 fn model(settings: &[(&str, &str)]) -> Model {
     Model::default().with(settings).unwrap()
@@ -101,5 +105,67 @@ fn the_pool_has_the_exact_cell_probabilities() {
     );
     for (found, exact) in found.as_flattened().iter().zip(exact.as_flattened()) {
         assert!((found / exact - 1.0).abs() < 0.015, "{found} {exact}");
+    }
+}
+
+/// −2 ln L at fixed phases, minimised over all else at once by the general minimiser, from several
+/// starts because of the spikes.
+fn exact_profile(problem: &Problem<'_>, fit: &Fit, phases: &[Phasor]) -> f64 {
+    let bins = phases.len();
+    let cost = |free: &[f64]| {
+        let shared = &free[2 * bins..];
+        let of_bin = |(bin, sample): (usize, &Sample)| {
+            let best = fit.points[bin];
+            let phase = best[3] + modulo_pi(phases[bin].arg() - best[3]);
+            let x = [
+                best[0] * free[2 * bin],
+                best[1] * free[2 * bin + 1],
+                0.0,
+                phase,
+                shared[0],
+                shared[1],
+                30.0 * shared[2],
+            ];
+            sample.expand::<0>(&x.into()).value
+        };
+        let offsets = [shared[0] - 1.0, shared[1] - 1.0, 30.0 * shared[2]];
+        let constraints: f64 = (0..3)
+            .map(|i| problem.precisions[i] * offsets[i].powi(2))
+            .sum();
+        2.0 * (problem.samples.iter().enumerate().map(of_bin).sum::<f64>() - fit.value)
+            + constraints
+    };
+    let mut stream = Stream::new(1, Purpose::Detector, 0);
+    let mut start = vec![1.0; 2 * bins];
+    start.extend([fit.points[0][4], fit.points[0][5], fit.points[0][6] / 30.0]);
+    let mut best = Minimiser::new(start.len()).minimise(&cost, &start);
+    for _ in 0..2 {
+        let shaken: Vec<f64> = best
+            .x
+            .iter()
+            .map(|value| value + stream.random_range(-0.15..0.15))
+            .collect();
+        let found = Minimiser::new(start.len()).minimise(&cost, &shaken);
+        if found.value < best.value {
+            best = found;
+        }
+    }
+    best.value
+}
+
+#[test]
+fn the_profile_is_that_of_the_likelihood_itself() {
+    let (model, listed) = (Model::default(), model(&[("s_wave.shape", "k-matrix")]));
+    let estimator = estimator(&model, "2:2.3:6");
+    let rival = BinWeights::of_asymmetries(&listed, &MassBins::default());
+    // Near the minimum with few events; far from it with enough that spikes trap neither minimiser.
+    let near = (0..4).map(|seed| (seed, 400, estimator.weights().model_phases(), 0.3));
+    for (seed, count, phases, tolerance) in near.chain([(2, 2000, rival.model_phases(), 6.0)]) {
+        let events = generated(&model, seed, count);
+        let problem = estimator.collect(Data::Events(&events)).unwrap().problem;
+        let exact = exact_profile(&problem, &estimator.scan(&problem).unwrap().fit, phases);
+        let profile = estimator.objective(Data::Events(&events)).unwrap();
+        let found = profile.value(phases) + profile.refinement(phases);
+        assert!((found - exact).abs() < tolerance, "{found} {exact}");
     }
 }

@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<()> {
         .analysis
         .analyzer(Method::default())
         .seed(args.engine.seed)
-        .model(args.model.load()?);
+        .model(args.model.load_with_detector()?);
     let mut scan = SignificanceScan::new(analyzer)
         .plain_toys(args.plain_toys)
         .search(!args.no_search);

@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
     let analyzer = args
         .analysis
         .analyzer(Method::Ratio)
-        .model(args.model.load()?)
+        .model(args.model.load_with_detector()?)
         .seed(args.engine.seed);
     let mut options = StudyOptions::new(args.couplings.apply(analyzer))
         .events(args.events)

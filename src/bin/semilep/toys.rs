@@ -71,7 +71,7 @@ fn study(args: &Args) -> Result<ToyStudy> {
         .analysis
         .analyzer(Method::default())
         .seed(args.engine.seed)
-        .model(args.model.load()?);
+        .model(args.model.load_with_detector()?);
     let mut toys = Toys::new(analyzer, luminosity).cell_level(args.cells);
     if let Some(events) = args.events_per_fb {
         toys = toys.events_per_fb(events);

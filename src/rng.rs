@@ -21,7 +21,6 @@ pub(crate) enum Purpose {
     Calibration = 8,
     Orientation = 9,
     Detector = 10,
-    Normalisation = 11,
 }
 
 /// The key of a seed's stream for one purpose.

@@ -240,7 +240,7 @@ impl Fitter {
                 informative,
                 &masses,
             ),
-            reference: Exclusion::nominal(delta_chi2),
+            reference: Exclusion::nominal(delta_chi2, informative),
             calibration: None,
             likelihood: objective.likelihood_report(),
             second_channel: None,
@@ -282,14 +282,22 @@ impl Exclusion {
             (tail.significance(), tail.significance_error());
     }
 
-    fn nominal(delta_chi2: f64) -> Self {
+    fn nominal(delta_chi2: f64, informative_bins: usize) -> Self {
+        // With fewer than two phases, Δχ² does not have two degrees of freedom.
+        let defined = |value: f64| {
+            if informative_bins < 2 {
+                f64::NAN
+            } else {
+                value
+            }
+        };
         Self {
             mass: LISTED_POLE.mass,
             width: LISTED_POLE.width,
             delta_chi2,
-            p_value: (-0.5 * delta_chi2).exp(),
-            significance: nominal_significance(delta_chi2),
-            nominal_significance: nominal_significance(delta_chi2),
+            p_value: defined((-0.5 * delta_chi2).exp()),
+            significance: defined(nominal_significance(delta_chi2)),
+            nominal_significance: defined(nominal_significance(delta_chi2)),
             significance_error: None,
             is_bound: false,
             median_delta_chi2: None,

@@ -210,6 +210,9 @@ impl Exclusion {
 }
 
 pub(crate) fn significance_text(significance: f64, is_bound: bool) -> String {
+    if significance.is_nan() {
+        return "undefined".to_owned();
+    }
     if is_bound {
         return format!("above {:.1}σ", (10.0 * significance).floor() / 10.0);
     }
@@ -221,7 +224,12 @@ impl fmt::Display for Analysis {
         if let Some(input) = &self.input {
             writeln!(out, "{}\n", input.to_string().trim_end())?;
         }
-        write!(out, "Method {}, ", self.method)?;
+        write!(
+            out,
+            "Channel {}, method {}, ",
+            self.model.channel().name(),
+            self.method
+        )?;
         if let Some(events) = self.events {
             write!(out, "{:.0} events in the mass bins, ", events.0)?;
         }
@@ -275,7 +283,7 @@ impl fmt::Display for Analysis {
         writeln!(
             out,
             "Calibrated with {} toys for each hypothesis: 68% is Δχ² = {:.2} for the pole and {:.2} for 1/a at the best fit.\n\
-             The intervals of mass and width span the 68% region. The plain expansion is not calibrated.\n{}",
+             The intervals of mass and width span the 68% region. The errors of δ₀ and the plain expansion are not calibrated.\n{}",
             calibration.toys_per_point,
             calibration.pole_delta_chi2_68,
             calibration.scattering_length_delta_chi2_68,

@@ -4,7 +4,8 @@ mod bootstrap;
 mod files;
 mod given;
 mod measurement;
-mod warnings;
+mod mismatch;
+pub(crate) mod warnings;
 
 use crate::analysis::calibration::{Calibration, NUISANCE_PARAMETERS, check_toys, quantile};
 use crate::analysis::estimator::Data;
@@ -129,10 +130,13 @@ impl Analyzer {
         let subtracted = self.subtracted(source, &fitter, observer)?;
         let source = subtracted.as_ref().map_or(source, |all| &all.source);
         let mut sums = CellSums::new(fitter.bins.len());
+        let mut mismatch = mismatch::Mismatch::default();
         let input = source.for_each_chunk(observer, |events| {
             sums.add(events, &fitter.bins);
+            mismatch.add(events);
             Ok(())
         })?;
+        mismatch.check(&model, observer)?;
         if sums.events == 0 {
             let edges = fitter.bins.edges();
             return Err(Error::input(format!(
@@ -140,6 +144,15 @@ impl Analyzer {
                 edges[0],
                 edges[edges.len() - 1]
             )));
+        }
+        if sums
+            .weights
+            .iter()
+            .all(|cells| cells.iter().sum::<f64>() <= 0.0)
+        {
+            return Err(Error::input(
+                "the weights add up to zero or less in every mass bin",
+            ));
         }
         if let Some(wider) = covering(&model, sums.masses, &fitter.bins)? {
             fitter = self.fitter(&wider)?;

@@ -1,8 +1,8 @@
 //! What a reader of an analysis should be told.
 
-use crate::analysis::Analysis;
 use crate::analysis::levels::significance_of;
 use crate::analysis::result::BinResult;
+use crate::analysis::{Analysis, Method};
 use crate::observer::Observer;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
@@ -11,6 +11,8 @@ const GAUSSIAN_ERROR_DEG: f64 = 4.0;
 /// The Dη threshold in GeV.
 const INELASTIC_FROM: f64 = 2.4127;
 const ALARMING_SIGNIFICANCE: f64 = 3.5;
+
+pub(crate) const CALIBRATED_RATIO: &str = "in toys the ratio method takes each toy's own phase errors, which fluctuate and cost it much of its power; the paper's figures use expected errors, and --method asymmetry avoids the loss";
 
 impl Analysis {
     pub(super) fn announced(self, observer: &dyn Observer) -> Self {
@@ -52,6 +54,9 @@ pub(super) fn about(analysis: &Analysis) -> Vec<String> {
         warnings.push(
             "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; use --calibrate".to_owned(),
         );
+    }
+    if analysis.calibration.is_some() && analysis.method == Method::Ratio {
+        warnings.push(CALIBRATED_RATIO.to_owned());
     }
     for (name, fit) in [
         ("pole", analysis.pole.fit),

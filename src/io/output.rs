@@ -26,7 +26,12 @@ impl PendingFile {
             .suffix(".partial")
             // Unlike tempfile's own files, this one gets the user's usual permissions.
             .make_in(folder_of(destination), |path| File::create_new(path))
-            .map_err(|cause| Error::write(destination, cause.kind()))?;
+            .map_err(|cause| {
+                Error::write(
+                    destination,
+                    format!("no file can be created in its folder ({})", cause.kind()),
+                )
+            })?;
         Ok(Self {
             temporary: temporary.into_temp_path(),
             destination: destination.to_owned(),

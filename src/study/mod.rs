@@ -142,7 +142,8 @@ impl StudyOptions {
                 name: paper::scenario_name(luminosity_fb),
                 luminosity_fb,
                 analysis: engine.install(|| analyzer.expected(events, data, engine.observer()))?,
-                paper: paper::published(luminosity_fb),
+                paper: paper::published(luminosity_fb)
+                    .filter(|_| model.channel() == crate::physics::channel::Channel::DPlusPiMinus),
             });
         }
         engine.observer().step("scenarios", 1, 1)?;

@@ -76,7 +76,7 @@ impl Study {
 
     pub(crate) fn interval_note(&self) -> &'static str {
         if self.calibrated {
-            "Intervals are calibrated with toys, at 68%. The exclusion is the median over the model's toys, two-sided."
+            "The intervals of the pole and the scattering length are calibrated with toys, at 68%; the errors of δ₀ are not. The exclusion is the median over the model's toys, two-sided."
         } else {
             "Intervals are at Δχ² = 1, and the exclusion is two-sided for two degrees of freedom."
         }

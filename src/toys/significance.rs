@@ -359,6 +359,13 @@ impl fmt::Display for Significances {
                 )?,
             }
         }
+        if self.method == crate::analysis::Method::Ratio {
+            writeln!(
+                out,
+                "\nNote: {}.",
+                crate::analyzer::warnings::CALIBRATED_RATIO
+            )?;
+        }
         Ok(())
     }
 }

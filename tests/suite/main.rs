@@ -12,6 +12,7 @@ mod devices;
 mod export;
 mod likelihood;
 mod merge;
+mod mismatch;
 mod model;
 mod rate;
 mod reweight;

@@ -13,6 +13,19 @@ fn the_default_model_has_the_reference_pole_and_scattering_length() {
     assert_close(number("/d_star_width"), 55.3e-6, 1e-3);
 }
 
+/// The values are the row at 2.45 GeV of `tests/reference/line_shapes.csv`.
+#[test]
+fn the_two_phases_differ_above_the_d_eta_threshold() {
+    let model = json(&["model", "--set", "mass_min=2.44", "--set", "mass_max=2.46"]);
+    let phase = |key| model["phases"][0][key].as_f64().unwrap();
+    assert_close(phase("delta0_deg"), 126.7297558, 1e-5);
+    assert_close(
+        phase("arg_fs_deg"),
+        183.9878691_f64.atan2(-159.5774818).to_degrees(),
+        1e-5,
+    );
+}
+
 #[test]
 fn the_default_k_matrix_has_the_listed_pole() {
     let model = json(&["model", "--set", "s_wave.shape=k-matrix"]);

@@ -3,6 +3,7 @@
 use super::Model;
 use crate::physics::kinematics::Pole;
 use serde::Serialize;
+use std::f64::consts::PI;
 use std::fmt;
 
 #[derive(Serialize)]
@@ -17,6 +18,31 @@ struct Summary {
     scattering_length: Option<f64>,
     d_star_width: f64,
     unitarity: Unitarity,
+    phases: Vec<Phase>,
+}
+
+/// Above the Dη threshold a decay measures arg F_S, which then differs from the scattering phase.
+#[derive(Serialize)]
+struct Phase {
+    m_dpi: f64,
+    delta0_deg: f64,
+    arg_fs_deg: f64,
+    inelasticity: f64,
+}
+
+impl Phase {
+    fn at(model: &Model, m_dpi: f64) -> Self {
+        let wave = model.s_wave();
+        let delta0 = wave.scattering_phase(m_dpi);
+        let relative = wave.production_amplitude(m_dpi).arg() - delta0;
+        Self {
+            m_dpi,
+            delta0_deg: delta0.to_degrees(),
+            // Both are known modulo π, so they are shown on one branch.
+            arg_fs_deg: (delta0 + relative - PI * (relative / PI).round()).to_degrees(),
+            inelasticity: wave.s_matrix(m_dpi).norm(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -40,6 +66,11 @@ impl Summary {
         let [s_wave, p_wave, d_wave] = model.branching_fractions(mass_min, mass_max);
         let [vector, axial, pseudoscalar] = model.config().p_wave.coefficients.unitarity_sums();
         Self {
+            phases: (41..=64)
+                .map(|step| f64::from(step) / 20.0)
+                .filter(|mass| (mass_min..=mass_max).contains(mass))
+                .map(|mass| Phase::at(model, mass))
+                .collect(),
             inputs: model.to_toml().parse().unwrap_or_default(),
             threshold: model.channel().pair().threshold(),
             mass_min,
@@ -102,6 +133,19 @@ impl fmt::Display for Model {
                 out,
                 "  {name:<10}{fraction:>10.4e}{:>8.1}%",
                 100.0 * fraction / total
+            )?;
+        }
+        writeln!(out, "\nS wave  M (GeV)  δ₀ (°)  arg F_S (°)  inelasticity")?;
+        for Phase {
+            m_dpi,
+            delta0_deg,
+            arg_fs_deg,
+            inelasticity,
+        } in &summary.phases
+        {
+            writeln!(
+                out,
+                "{m_dpi:>15.2}{delta0_deg:>8.1}{arg_fs_deg:>13.1}{inelasticity:>14.3}"
             )?;
         }
         match summary.pole {

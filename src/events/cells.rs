@@ -1,5 +1,6 @@
 //! The eight sign cells of a mass bin, on which all four asymmetries are built.
 
+use super::{Event, MassBins};
 use std::f64::consts::{FRAC_PI_2, PI};
 
 pub(crate) const CELLS_PER_BIN: usize = 8;
@@ -39,10 +40,7 @@ impl CellCounts {
 
     /// Counts the events that lie within `bins`.
     #[cfg(test)]
-    pub(crate) fn of(
-        events: impl IntoIterator<Item = super::Event>,
-        bins: &super::MassBins,
-    ) -> Self {
+    pub(crate) fn of(events: impl IntoIterator<Item = Event>, bins: &MassBins) -> Self {
         let mut counts = Self::zero(bins.len());
         for event in events {
             if let Some(bin) = bins.index(event.m_dpi) {

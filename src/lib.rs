@@ -36,7 +36,7 @@ mod study;
 mod plot;
 
 pub use analysis::{Analysis, Freedom, LikelihoodOptions, Method};
-pub use analyzer::Analyzer;
+pub use analyzer::{Analyzer, Objective};
 pub use benchmark::Benchmark;
 pub use bootstrap::{BootstrapOptions, Convergence};
 pub use error::{Error, Result};

@@ -141,6 +141,22 @@ impl BinWeights {
             .push((mean_mass, (-total.arg()).rem_euclid(std::f64::consts::TAU)));
     }
 
+    pub(crate) fn masses(&self) -> impl Iterator<Item = f64> {
+        self.groups.iter().flat_map(|group| group.masses)
+    }
+
+    /// What the bins show for δ₀ at [`Self::masses`].
+    pub(crate) fn phases_of(&self, delta0_deg: &[f64]) -> Vec<Phasor> {
+        let mut sums = vec![Complex64::ZERO; self.bins()];
+        for (group, phases) in self.groups.iter().zip(delta0_deg.chunks(LANES)) {
+            for (n, phase) in phases.iter().enumerate() {
+                sums[group.bin] +=
+                    Complex64::new(group.re[n], group.im[n]) * Complex64::cis(phase.to_radians());
+            }
+        }
+        sums.into_iter().map(unit).collect()
+    }
+
     pub(crate) fn bins(&self) -> usize {
         self.means.len()
     }

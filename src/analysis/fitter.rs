@@ -138,6 +138,11 @@ impl Fitter {
             .collect()
     }
 
+    /// What the bins show for the K matrix with this pole and g₁ = g₂ = 0.
+    pub(crate) fn phases_of_pole(&self, pole: Pole) -> Vec<Phasor> {
+        self.pole.phases(self.pole.point_of(pole))
+    }
+
     /// The test statistic against the listed D0*(2300).
     pub(crate) fn listed_rise(&self, objective: &dyn PhaseObjective) -> f64 {
         self.rise_of_listed(&self.pole.fit(objective), objective)

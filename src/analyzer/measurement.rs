@@ -136,7 +136,7 @@ impl Analyzer {
             )));
         }
         let bins = clear_of_d_star(model, &fitter.bins)?;
-        let (second, effective_events, input) = settings
+        let (_, second, effective_events, input) = settings
             .clone()
             .method(self.method)
             .bins(bins.clone())
@@ -152,12 +152,12 @@ impl Analyzer {
     }
 
     /// With the effective number of events.
-    fn objective_of(
+    pub(super) fn objective_of(
         &self,
         source: &EventSource,
         model: &Model,
         observer: &dyn Observer,
-    ) -> Result<(Box<dyn PhaseObjective>, f64, InputSummary)> {
+    ) -> Result<(Fitter, Box<dyn PhaseObjective>, f64, InputSummary)> {
         let mut fitter = self.fitter(model)?;
         let subtracted = self.subtracted(source, &fitter, observer)?;
         let source = subtracted.as_ref().map_or(source, |all| &all.source);
@@ -167,9 +167,10 @@ impl Analyzer {
             Ok(())
         })?;
         if sums.events == 0 {
-            return Err(Error::input(
-                "no event of the second channel lies within the mass bins",
-            ));
+            return Err(Error::input(format!(
+                "no event of {} lies within the mass bins",
+                model.channel().name()
+            )));
         }
         if let Some(wider) = covering(model, sums.masses, &fitter.bins)? {
             fitter = self.fitter(&wider)?;
@@ -181,6 +182,7 @@ impl Analyzer {
             observer,
         })?;
         Ok((
+            fitter,
             objective,
             asymmetries.effective_events().iter().sum(),
             subtracted.map_or(input, |all| all.input),

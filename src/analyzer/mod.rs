@@ -5,7 +5,10 @@ mod files;
 mod given;
 mod measurement;
 mod mismatch;
+mod objective;
 pub(crate) mod warnings;
+
+pub use objective::Objective;
 
 use crate::analysis::calibration::{Calibration, NUISANCE_PARAMETERS, check_toys, quantile};
 use crate::analysis::estimator::Data;

@@ -14,13 +14,11 @@ pub use significance::{SignificanceScan, Significances};
 pub use study::ToyStudy;
 
 use crate::analysis::EVENTS_PER_FB;
-use crate::analysis::levels::CONFIDENCE_68;
 use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::generator::Engine;
 use crate::io::provenance::Run;
 use crate::io::shards::joined_runs;
-use crate::observer::Observer;
 use checkpoints::{Checkpoints, Destination};
 use experiment::Experiment;
 use settings::{Settings, checked_events};
@@ -155,7 +153,9 @@ impl Toys {
             study.runs = joined_runs(study.runs.iter().chain([&run]));
         }
         checkpoints.map_or(Ok(()), |file| file.finish(observer))?;
-        warn_about(&study, observer);
+        for warning in study.warnings() {
+            observer.warning(warning);
+        }
         Ok(study)
     }
 
@@ -189,19 +189,5 @@ impl Toys {
             device,
             program_version: env!("CARGO_PKG_VERSION").to_owned(),
         }
-    }
-}
-
-fn warn_about(study: &ToyStudy, observer: &dyn Observer) {
-    let summary = study.summary();
-    let lowest = summary
-        .coverage
-        .pole_68
-        .min(summary.coverage.scattering_length_68);
-    if !summary.calibrated && lowest < CONFIDENCE_68 - (3.0 * summary.coverage.error).max(0.03) {
-        observer.warning("the nominal intervals undercover, and the nominal significance is too high; use --calibrate");
-    }
-    if summary.runs.len() > 1 {
-        observer.warning("the checkpoints come from another backend, device or release, so no single run gives the same bits");
     }
 }

@@ -4,6 +4,7 @@ use super::record::{Record, record_schema};
 use super::settings::Settings;
 use super::tally::{Mark, Tally};
 use crate::analysis::fitter::{Fitter, Truth};
+use crate::analysis::levels::CONFIDENCE_68;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::io::provenance::{Content, Run};
@@ -152,6 +153,24 @@ impl ToyStudy {
     pub fn coverage(&self) -> (f64, f64) {
         let coverage = self.summary().coverage;
         (coverage.pole_68, coverage.scattering_length_68)
+    }
+
+    /// What a user should know of these toys as a whole. [`Toys::run`](super::Toys::run) announces it.
+    pub fn warnings(&self) -> Vec<&'static str> {
+        let summary = self.summary();
+        let lowest = summary
+            .coverage
+            .pole_68
+            .min(summary.coverage.scattering_length_68);
+        let mut warnings = Vec::new();
+        if !summary.calibrated && lowest < CONFIDENCE_68 - (3.0 * summary.coverage.error).max(0.03)
+        {
+            warnings.push("the nominal intervals undercover, and the nominal significance is too high; use --calibrate");
+        }
+        if summary.runs.len() > 1 {
+            warnings.push("some toys come from another backend, device or release, so no single run gives the same bits");
+        }
+        warnings
     }
 
     /// Each toy's results under the names that they have in a file, if they were kept.

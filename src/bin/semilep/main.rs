@@ -1,28 +1,31 @@
 //! The `semilep` command line: one module for each subcommand, on the library's public API.
+//!
+//! The Python package compiles this file as a module, and so sees the shared modules as `pub(crate)`.
 
-mod analyze;
+pub(crate) mod analyze;
 mod b_to_pi;
 mod bench;
 mod bootstrap;
 mod devices;
-mod export;
+pub(crate) mod export;
 mod generate;
-mod input;
-mod likelihood;
+pub(crate) mod input;
+pub(crate) mod likelihood;
 mod merge;
 mod model;
-mod options;
+pub(crate) mod options;
 mod rate;
-mod report;
+pub(crate) mod report;
 mod reweight;
 mod significance;
 mod spectrum;
 mod study;
-mod terminal;
+pub(crate) mod terminal;
 mod toys;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use semilep::{Error, Result};
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 /// Samples B → Dπℓν, and extracts the Dπ phase shift, the D0* pole and the scattering length
@@ -93,15 +96,19 @@ fn run(command: Command) -> Result<()> {
     }
 }
 
-fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let Err(error) = run(cli.command) else {
-        return ExitCode::SUCCESS;
+/// Runs a command line that starts with the program's name, and returns its exit status.
+pub(crate) fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Err(error) = run(Cli::parse_from(arguments).command) else {
+        return 0;
     };
     terminal::note(&format!("error: {error}"));
-    ExitCode::from(if matches!(error, Error::Input(_)) {
+    if matches!(error, Error::Input(_)) {
         2
     } else {
         1
-    })
+    }
+}
+
+fn main() -> ExitCode {
+    execute(std::env::args_os()).into()
 }

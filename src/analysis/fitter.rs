@@ -15,6 +15,7 @@ use super::splitting::Tail;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::physics::Model;
+use crate::physics::kinematics::Pole;
 
 /// How far above the D* mass a bin must start if the peak lies above threshold, in GeV.
 const D_STAR_CLEARANCE: f64 = 0.001;

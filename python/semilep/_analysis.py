@@ -1,0 +1,238 @@
+"""From events to phases, the pole and the scattering length; and the other studies."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._data import Array, Data, Events, Path, own_model, source_of
+from ._errors import InputError, warn
+from ._model import Model, handle_of
+from ._options import (
+    Calibrating,
+    Count,
+    Fitting,
+    Freeing,
+    Reading,
+    Reporting,
+    Running,
+    check_keywords,
+    for_library,
+    running,
+    whole,
+)
+from ._result import Result, result_of
+
+
+class Measuring(TypedDict, total=False):
+    accepted: Data
+    accepted_from: Model | str
+    background: Data
+    background_yield: float
+
+
+class LikelihoodOptions(Fitting, Measuring, Reading, total=False):
+    threads: int | None
+
+
+class AnalysisOptions(
+    Fitting, Measuring, Reading, Calibrating, Freeing, Running, Reporting, total=False
+):
+    pass
+
+
+class StudyOptions(Fitting, Calibrating, Freeing, Running, Reporting, total=False):
+    pass
+
+
+class BootstrapOptions(Reading, Running, Reporting, total=False):
+    pass
+
+
+def _model_for(data: Data, given: Model | None) -> Model | None:
+    """Generated events keep their own model, as files do."""
+    if not isinstance(data, Events) or data.model is None:
+        return given
+    if given is not None and given != data.model:
+        warn(["the events' own model is used, not the one given"])
+    return data.model
+
+
+def _generation(data: Data, source: _native.Source, how: object) -> dict[str, object]:
+    """The density with which accepted events were generated."""
+    match own_model(data, source) if how is None else how:
+        case None:
+            return {}
+        case Model() as model:
+            return {"accepted_model": handle_of(model)}
+        case "phase-space":
+            return {"accepted_phase_space": True}
+        case str(text) if text.startswith("column:"):
+            return {"accepted_column": text.removeprefix("column:")}
+    raise InputError(
+        f"`accepted_from` must be a Model, 'phase-space' or 'column:NAME', not {how!r}"
+    )
+
+
+def _fitting(data: Data, given: Mapping[str, Any]) -> dict[str, object]:
+    given = {**given, "model": _model_for(data, given.get("model"))}
+    fitting = for_library(given, Fitting, Calibrating, Freeing)
+    reading = for_library(given, Reading)
+    accepted, how = given.get("accepted"), given.get("accepted_from")
+    if accepted is not None:
+        fitting["accepted"] = source = source_of(accepted, reading)
+        fitting |= _generation(accepted, source, how)
+    elif how is not None:
+        raise InputError("`accepted_from` needs `accepted`")
+    background, events = given.get("background"), given.get("background_yield")
+    if (background is None) != (events is None):
+        raise InputError("`background` and `background_yield` need each other")
+    if background is not None:
+        fitting["background"] = (source_of(background, reading), events)
+    return fitting
+
+
+def _binned(data: Any, covariance: ArrayLike) -> tuple[list[list[float]], list[float]]:
+    rows = np.asarray(data)
+    if rows.ndim != 2 or rows.dtype.kind not in "iuf":
+        raise InputError(
+            "with a `covariance`, the data must be a row of numbers for each bin"
+        )
+    return rows.tolist(), np.asarray(covariance, dtype=float).ravel().tolist()
+
+
+def analyze(
+    data: Data,
+    *,
+    covariance: ArrayLike | None = None,
+    replicas: Count | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> Result:
+    """Turns events into phases, the pole and the scattering length.
+
+    With a `covariance`, `data` is an array of 8 cell yields or 4 asymmetries for each bin.
+    """
+    check_keywords("analyze", options, AnalysisOptions)
+    fitting = _fitting(data, options) | for_library({"replicas": replicas})
+    with running(options) as run:
+        if covariance is not None:
+            return result_of(run.analyze(_binned(data, covariance), fitting))
+        return result_of(
+            run.analyze(source_of(data, for_library(options, Reading)), fitting)
+        )
+
+
+class Likelihood:
+    """What `analyze` minimises: a χ², or −2 ln L up to a constant for the method `likelihood`.
+
+    All else than the S-wave phase is profiled. `iminuit.Minuit(likelihood, mass=2.1,
+    width=0.2)` fits the pole, and `at_phase_shift` serves a line shape of your own.
+    """
+
+    errordef = 1.0
+
+    def __init__(self, data: Data, **options: Unpack[LikelihoodOptions]) -> None:
+        check_keywords("Likelihood", options, LikelihoodOptions)
+        self._arguments = data, options
+        source = source_of(data, for_library(options, Reading))
+        with running({**options, "backend": "cpu"}) as run:
+            self._objective = run.objective(source, _fitting(data, options))
+        # iminuit takes the parameters' names and limits from here.
+        self._parameters = {"mass": (1.0, 5.0), "width": (1e-3, 5.0)}
+
+    def __call__(self, mass: float, width: float) -> float:
+        """The value for the K matrix with g1 = g2 = 0 that has this pole."""
+        return self._objective.at_pole(mass, width)
+
+    @property
+    def masses(self) -> Array:
+        """Where `at_phase_shift` needs δ0: at a few masses in each bin."""
+        return self._objective.masses()
+
+    def at_phase_shift(self, delta0_deg: ArrayLike) -> float:
+        """The value for δ0 at `masses`, which must not jump by 180° within a bin."""
+        return self._objective.at_phase_shift(
+            np.asarray(delta0_deg, dtype=float).ravel()
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        data, options = self._arguments
+        return partial(Likelihood, **options), (data,)
+
+
+def bootstrap(
+    data: Data | None = None,
+    *,
+    events: Count | None = None,
+    replicas: Count | None = None,
+    precision: float | None = None,
+    bins: ArrayLike | None = None,
+    model: Model | None = None,
+    seed: Count = 1,
+    **options: Unpack[BootstrapOptions],
+) -> Result:
+    """How the bootstrap converges for `data`, or else for 10⁵ or `events` generated events."""
+    check_keywords("bootstrap", options, BootstrapOptions)
+    if data is not None and events is not None:
+        raise InputError("give `data` or a number of `events` to generate, not both")
+    source = None if data is None else source_of(data, for_library(options, Reading))
+    resampling = for_library(
+        {
+            "model": _model_for(data, model),
+            "bins": bins,
+            "seed": seed,
+            "replicas": replicas,
+            "precision": precision,
+        }
+    )
+    events = 100_000 if events is None else whole("events", events)
+    with running(options) as run:
+        return result_of(run.bootstrap(source, events, resampling))
+
+
+def study(
+    *,
+    events: Count | None = None,
+    luminosity: ArrayLike | None = None,
+    events_per_fb: float | None = None,
+    replicas: Count | None = None,
+    exact: bool = False,
+    model_uncertainty: bool = False,
+    **options: Unpack[StudyOptions],
+) -> Result:
+    """The sensitivity study of Du et al., by default with their method `ratio`."""
+    check_keywords("study", options, StudyOptions)
+    studying = for_library(
+        {
+            "events": events,
+            "luminosities": luminosity,
+            "events_per_fb": events_per_fb,
+            "replicas": replicas,
+            "exact": exact,
+            "model_uncertainty": model_uncertainty,
+        }
+    )
+    fitting = {"method": "ratio"} | for_library(options, Fitting, Calibrating, Freeing)
+    with running(options) as run:
+        return result_of(run.study(studying, fitting))
+
+
+def b_to_pi(
+    inputs: Path = "flag-2024",
+    *,
+    lattice: Sequence[Path] | None = None,
+    shape: str | None = None,
+    a1: float | None = None,
+    **options: Unpack[Reporting],
+) -> Result:
+    """Fits B → πℓν for |Vub| and the tree amplitude of B0 → π+π−.
+
+    `inputs` is `luo-rosner-2003`, `hflav-2021`, `flag-2024` or a TOML file.
+    """
+    check_keywords("b_to_pi", options, Reporting)
+    changes = for_library({"lattice": lattice, "shape": shape, "a1": a1})
+    with running({**options, "backend": "cpu", "threads": 1}) as run:
+        return result_of(run.b_to_pi(inputs, changes))

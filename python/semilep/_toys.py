@@ -1,0 +1,84 @@
+"""Toy experiments."""
+
+from contextlib import nullcontext
+from typing import Unpack
+
+from . import _native
+from ._cluster import Range, cut, merged_into, spread
+from ._data import Path
+from ._errors import warn
+from ._options import (
+    Calibrating,
+    Count,
+    Fitting,
+    Reporting,
+    Spreading,
+    check_keywords,
+    for_library,
+    indices,
+    running,
+)
+from ._result import Result, result_of
+
+
+class ToyOptions(Fitting, Calibrating, Spreading, Reporting, total=False):
+    pass
+
+
+def toys(
+    n: Count,
+    luminosity: float,
+    *,
+    first_toy: Count = 0,
+    events_per_fb: float | None = None,
+    cells: bool = False,
+    keep_results: bool = True,
+    output: Path | None = None,
+    **options: Unpack[ToyOptions],
+) -> Result:
+    """Bias, pulls and coverage of `n` pseudo-experiments of `luminosity` 1/fb each.
+
+    With `keep_results`, the result's `columns` is a dictionary of arrays with one entry for
+    each toy. `output` writes the same to a file.
+    """
+    check_keywords("toys", options, ToyOptions)
+    shards = cut(indices(n, "first_toy", first_toy), options)
+    force = options.get("force", False)
+    toying = for_library(
+        {"events_per_fb": events_per_fb, "cells": cells, "keep_results": keep_results}
+    )
+    fitting = {
+        name: value
+        for name, value in options.items()
+        if name in Fitting.__optional_keys__ | Calibrating.__optional_keys__
+    }
+
+    def run_shard(
+        run: _native.Run, shard: Range, file: tuple[Path, bool] | None
+    ) -> _native.ToyStudy:
+        how = toying | for_library({"output": file})
+        return run.toys(shard, luminosity, how, for_library(fitting))
+
+    if options.get("client") is None:
+        with running(options) as run:
+            study = run_shard(
+                run, shards[0], None if output is None else (output, force)
+            )
+            return _summary(run, study)
+
+    files = nullcontext() if output is None else merged_into(output, shards, force)
+    with running({**options, "backend": "cpu"}) as here, files as file_of:
+
+        def job(run: _native.Run, shard: Range) -> bytes:
+            part = run_shard(run, shard, file_of and (file_of(shard), True))
+            # Coverage is judged for the whole study, not for a shard.
+            run.drop_warnings(part.warnings())
+            return part.to_bytes()
+
+        study = _native.ToyStudy.merge(spread(job, shards, options))
+        warn(study.warnings())
+        return _summary(here, study)
+
+
+def _summary(run: _native.Run, study: _native.ToyStudy) -> Result:
+    return result_of(run.summarise(study), columns=dict(study.columns()) or None)

@@ -1,0 +1,238 @@
+//! Keyword arguments as the library's options. Whatever is left out keeps the library's default.
+
+use super::data::{Model, Source};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use semilep::b_to_pi::Inputs;
+use semilep::{
+    Analyzer, BootstrapOptions, Export, InputOptions, LikelihoodOptions, MassBins, Observer,
+    Result, SampleDensity, StudyOptions, Toys,
+};
+use std::path::{Path, PathBuf};
+
+/// Declares a struct that is read from a dictionary in which every key is optional.
+macro_rules! keywords {
+    ($name:ident { $($key:ident: $kind:ty),* $(,)? }) => {
+        pub struct $name {
+            $($key: Option<$kind>),*
+        }
+
+        impl<'py> FromPyObject<'_, 'py> for $name {
+            type Error = PyErr;
+
+            fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+                let given = object.cast::<PyDict>()?;
+                Ok(Self { $($key: keyword(&given, stringify!($key))?),* })
+            }
+        }
+    };
+}
+
+fn keyword<'py, T: FromPyObjectOwned<'py>>(
+    given: &Bound<'py, PyDict>,
+    key: &str,
+) -> PyResult<Option<T>> {
+    let Some(value) = given.get_item(key)? else {
+        return Ok(None);
+    };
+    value.extract::<T>().map(Some).map_err(|cause| {
+        let cause: PyErr = cause.into();
+        PyTypeError::new_err(format!("`{key}`: {}", cause.value(given.py())))
+    })
+}
+
+trait Builder: Sized {
+    fn maybe<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
+impl<T> Builder for T {}
+
+fn parsed<T: std::str::FromStr<Err = semilep::Error>>(text: Option<String>) -> Result<Option<T>> {
+    text.map(|text| text.parse()).transpose()
+}
+
+pub fn mass_bins(edges: Option<Vec<f64>>) -> Result<Option<MassBins>> {
+    edges.map(|edges| MassBins::new(&edges)).transpose()
+}
+
+keywords!(Reading {
+    columns: std::collections::BTreeMap<String, String>,
+    table: String,
+    from_four_vectors: bool,
+    lepton_charge: i8,
+    only_charge: i8,
+    chi_convention: String,
+    mev: bool,
+    degrees: bool,
+    skip_bad_rows: bool,
+});
+
+impl Reading {
+    pub fn options(self) -> Result<InputOptions> {
+        let columns = self.columns.iter().flatten();
+        Ok(columns
+            .fold(InputOptions::default(), |options, (ours, yours)| {
+                options.column(ours, yours)
+            })
+            .maybe(self.table.as_deref(), InputOptions::table)
+            .maybe(self.from_four_vectors, InputOptions::four_vectors)
+            .maybe(self.lepton_charge, InputOptions::lepton_charge)
+            .maybe(self.only_charge, InputOptions::only_charge)
+            .maybe(parsed(self.chi_convention)?, InputOptions::chi_convention)
+            .maybe(self.mev, InputOptions::mev)
+            .maybe(self.degrees, InputOptions::degrees)
+            .maybe(self.skip_bad_rows, InputOptions::skip_bad_rows))
+    }
+}
+
+keywords!(Fitting {
+    model: Model,
+    method: String,
+    bins: Vec<f64>,
+    seed: u64,
+    calibrate: bool,
+    calibration_toys: u64,
+    free_g1: bool,
+    free_g2: bool,
+    replicas: u64,
+    form_factors: String,
+    s_wave_slope: String,
+    d_wave: bool,
+    ignore_detector: bool,
+    accepted: Source,
+    accepted_model: Model,
+    accepted_column: String,
+    accepted_phase_space: bool,
+    background: (Source, f64),
+});
+
+impl Fitting {
+    pub fn analyzer(self, observer: &dyn Observer) -> Result<Analyzer> {
+        let mut likelihood = LikelihoodOptions::default()
+            .maybe(parsed(self.form_factors)?, LikelihoodOptions::form_factors)
+            .maybe(parsed(self.s_wave_slope)?, LikelihoodOptions::s_wave_slope)
+            .maybe(self.d_wave, LikelihoodOptions::d_wave)
+            .maybe(self.ignore_detector, LikelihoodOptions::ignore_detector);
+        if let Some(accepted) = self.accepted {
+            let density = SampleDensity::Stored
+                .maybe(self.accepted_model, |_, own| SampleDensity::Model(own.0))
+                .maybe(self.accepted_column, |_, name| SampleDensity::Column(name))
+                .maybe(self.accepted_phase_space, |_, _| SampleDensity::PhaseSpace);
+            likelihood = likelihood.accepted(&accepted.0, density, observer)?;
+        }
+        let toys = self.calibration_toys.unwrap_or(Analyzer::CALIBRATION_TOYS);
+        let calibration = (self.calibrate == Some(true)).then_some(toys);
+        Ok(Analyzer::new()
+            .likelihood(likelihood)
+            .maybe(self.model.map(|model| model.0), Analyzer::model)
+            .maybe(parsed(self.method)?, Analyzer::method)
+            .maybe(mass_bins(self.bins)?, Analyzer::bins)
+            .maybe(self.seed, Analyzer::seed)
+            .maybe(calibration, Analyzer::calibrate)
+            .maybe(self.free_g1, Analyzer::free_g1)
+            .maybe(self.free_g2, Analyzer::free_g2)
+            .maybe(self.replicas, Analyzer::replicas)
+            .maybe(self.background, |analyzer, (sample, events)| {
+                analyzer.background(sample.0, events)
+            }))
+    }
+}
+
+keywords!(Studying {
+    events: u64,
+    replicas: u64,
+    luminosities: Vec<f64>,
+    events_per_fb: f64,
+    exact: bool,
+    model_uncertainty: bool,
+});
+
+impl Studying {
+    pub fn options(self, analyzer: Analyzer) -> StudyOptions {
+        StudyOptions::new(analyzer)
+            .maybe(self.events, StudyOptions::events)
+            .maybe(self.replicas, StudyOptions::replicas)
+            .maybe(self.luminosities.as_deref(), StudyOptions::luminosities)
+            .maybe(self.events_per_fb, StudyOptions::events_per_fb)
+            .maybe(self.exact, StudyOptions::exact)
+            .maybe(self.model_uncertainty, StudyOptions::model_uncertainty)
+    }
+}
+
+keywords!(Resampling {
+    model: Model,
+    bins: Vec<f64>,
+    seed: u64,
+    replicas: u64,
+    precision: f64,
+});
+
+impl Resampling {
+    pub fn options(self) -> Result<BootstrapOptions> {
+        Ok(BootstrapOptions::default()
+            .maybe(self.model.map(|model| model.0), BootstrapOptions::model)
+            .maybe(mass_bins(self.bins)?, BootstrapOptions::bins)
+            .maybe(self.seed, BootstrapOptions::seed)
+            .maybe(self.replicas, BootstrapOptions::replicas)
+            .maybe(self.precision, BootstrapOptions::precision))
+    }
+}
+
+keywords!(Toying {
+    events_per_fb: f64,
+    cells: bool,
+    keep_results: bool,
+    output: (PathBuf, bool),
+});
+
+impl Toying {
+    pub fn options(self, analyzer: Analyzer, luminosity_fb: f64) -> Toys {
+        Toys::new(analyzer, luminosity_fb)
+            .maybe(self.events_per_fb, Toys::events_per_fb)
+            .maybe(self.cells, Toys::cell_level)
+            .maybe(self.keep_results, Toys::keep_results)
+            .maybe(self.output, |toys, (path, overwrite)| {
+                toys.output(path, overwrite)
+            })
+    }
+}
+
+keywords!(Exporting {
+    overwrite: bool,
+    frame: String,
+    lepton_charge: i8,
+});
+
+impl Exporting {
+    pub fn options(self, path: &Path) -> Result<Export> {
+        Ok(Export::new(path)
+            .maybe(self.overwrite, Export::overwrite)
+            .maybe(parsed(self.frame)?, Export::four_vectors)
+            .maybe(self.lepton_charge, Export::lepton_charge))
+    }
+}
+
+keywords!(BToPi {
+    lattice: Vec<PathBuf>,
+    shape: String,
+    a1: f64,
+});
+
+impl BToPi {
+    pub fn inputs(self, name_or_path: &Path) -> Result<Inputs> {
+        let mut inputs = Inputs::load(name_or_path)?;
+        if let Some(paths) = self.lattice {
+            inputs = inputs.with_lattice_files(&paths)?;
+        }
+        if let Some(a1) = self.a1 {
+            inputs = inputs.with_a1(a1)?;
+        }
+        Ok(inputs.maybe(parsed(self.shape)?, Inputs::with_shape))
+    }
+}

@@ -1,0 +1,42 @@
+//! The private extension module under the Python package. It passes arguments on, and no more.
+
+#[path = "../../src/bin/semilep/main.rs"]
+#[expect(dead_code, reason = "its `main` serves the binary alone")]
+mod command_line;
+// The subcommands look for their shared modules at the root of the crate.
+use command_line::*;
+
+mod binding {
+    pub mod data;
+    pub mod errors;
+    pub mod run;
+    pub mod settings;
+    pub mod watcher;
+}
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    use pyo3::prelude::*;
+    use std::ffi::OsString;
+
+    #[pymodule_export]
+    use crate::binding::{
+        data::{Model, Objective, Source, ToyStudy},
+        run::Run,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| crate::command_line::execute(arguments))
+    }
+
+    /// The JSON of `semilep devices`.
+    #[pyfunction]
+    fn devices(py: Python<'_>) -> crate::binding::errors::Result<String> {
+        let devices = py.detach(semilep::Devices::find);
+        Ok(crate::binding::data::shown(&devices)?.0)
+    }
+}

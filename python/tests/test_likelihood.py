@@ -1,0 +1,42 @@
+"""iminuit, as an independent minimiser, finds what `analyze` finds."""
+
+import pickle
+
+import numpy as np
+import pytest
+from iminuit import Minuit
+
+import semilep
+
+
+@pytest.mark.parametrize("method", ["ratio", "asymmetry", "moments", "likelihood"])
+def test_iminuit_finds_the_pole_and_its_intervals(events, method):
+    result = semilep.analyze(events, method=method)
+    likelihood = semilep.Likelihood(events, method=method)
+    fit = Minuit(likelihood, mass=2.15, width=0.25)
+    fit.tol = 1e-3
+    assert fit.migrad().minos().valid
+    assert fit.fval == pytest.approx(result.pole.fit.chi2, abs=1e-3)
+    for name, error in fit.merrors.items():
+        interval, value = result.pole[f"{name}_interval"], fit.values[name]
+        assert [value + error.lower, value, value + error.upper] == pytest.approx(
+            [interval.lower, result.pole[name], interval.upper], abs=0.03 * error.upper
+        )
+
+
+def test_the_fitted_curve_gives_the_minimum(events):
+    pole = semilep.analyze(events).pole
+    likelihood = semilep.Likelihood(events)
+    curve = np.array([(point.mass, point.delta0_deg) for point in pole.curve])
+    delta0 = np.interp(likelihood.masses, *curve.T)
+    assert likelihood.at_phase_shift(delta0) == pytest.approx(pole.fit.chi2, abs=0.05)
+    assert likelihood.at_phase_shift(delta0 + 10) > pole.fit.chi2 + 4
+
+
+def test_a_likelihood_pickles_and_refuses_nonsense(events):
+    likelihood = semilep.Likelihood(events, method="moments")
+    assert pickle.loads(pickle.dumps(likelihood))(2.1, 0.2) == likelihood(2.1, 0.2)
+    with pytest.raises(semilep.InputError, match="positive"):
+        likelihood(2.1, 0)
+    with pytest.raises(semilep.InputError, match="one for each mass"):
+        likelihood.at_phase_shift([1, 2])

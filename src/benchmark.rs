@@ -102,7 +102,7 @@ fn speed(
 impl BackendTimes {
     fn measure(model: &Model, engine: &Engine, seconds: f64, file: &Path) -> Result<Self> {
         let shown = engine.observer();
-        let engine = &engine.without_progress();
+        let engine = &engine.muted();
         let (start, bins) = (Instant::now(), MassBins::default());
         let generator = Generator::new(model, SEED, engine)?;
         generator.count(0..1, &bins)?;

@@ -1,5 +1,21 @@
 //! Samples B → Dπℓν on GPUs and CPUs, and turns events into the Dπ phase shift, the D0* pole and
 //! the scattering length.
+//!
+//! A [`Model`] holds the physics, and an [`Engine`] says where to compute. A [`Generator`] joins them
+//! into events, and an [`Analyzer`] fits those or an [`EventSource`] of your own. [`StudyOptions`],
+//! [`Toys`] and [`BootstrapOptions`] build on both. Every result displays as the command's text and
+//! serialises as its JSON.
+//!
+//! ```
+//! use semilep::{Analyzer, Backend, Engine, Generator, Method, Model};
+//!
+//! let engine = Engine::new(Backend::Auto)?;
+//! let events = Generator::new(&Model::default(), 1, &engine)?.events(0..100_000)?;
+//! let analysis = Analyzer::new().method(Method::Moments).events(&events.into(), &engine)?;
+//! // The pole of arXiv:1610.06727 is at 2.105 GeV.
+//! assert!(analysis.pole().is_some_and(|(mass, _width)| (mass - 2.105).abs() < 0.02));
+//! # Ok::<(), semilep::Error>(())
+//! ```
 
 mod error;
 mod math;

@@ -27,14 +27,10 @@ pub(crate) struct Silent;
 
 impl Observer for Silent {}
 
-/// Passes on everything but progress.
-pub(crate) struct WithoutProgress(pub(crate) std::sync::Arc<dyn Observer>);
+/// Passes on only the wish to stop.
+pub(crate) struct Muted(pub(crate) std::sync::Arc<dyn Observer>);
 
-impl Observer for WithoutProgress {
-    fn warning(&self, message: &str) {
-        self.0.warning(message);
-    }
-
+impl Observer for Muted {
     fn should_stop(&self) -> bool {
         self.0.should_stop()
     }

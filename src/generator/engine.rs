@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, adapters};
-use crate::observer::{Observer, Silent, WithoutProgress};
+use crate::observer::{Muted, Observer, Silent};
 use std::sync::Arc;
 
 const MAX_THREADS: usize = 4096;
@@ -84,10 +84,10 @@ impl Engine {
         &*self.observer
     }
 
-    /// This engine for an inner step, whose progress would hide that of the whole.
-    pub(crate) fn without_progress(&self) -> Self {
+    /// This engine for an inner step, whose progress and warnings say nothing of the whole.
+    pub(crate) fn muted(&self) -> Self {
         self.clone()
-            .with_observer(WithoutProgress(Arc::clone(&self.observer)))
+            .with_observer(Muted(Arc::clone(&self.observer)))
     }
 
     /// Fails if the observer wants to stop.

@@ -45,23 +45,23 @@ def test_rust_api():
         function = r'<pre class="rust item-decl"><code>(pub fn .*?)</code>'
         implementations = r'<h3 class="code-header">(impl.*?)</h3>'
         found = [
-            *re.findall(members, inherent, re.S),
-            *re.findall(fields, inherent, re.S),
-            *re.findall(function, inherent, re.S),
-            *re.findall(implementations, traits, re.S),
+            *re.findall(members, inherent, re.DOTALL),
+            *re.findall(fields, inherent, re.DOTALL),
+            *re.findall(function, inherent, re.DOTALL),
+            *re.findall(implementations, traits, re.DOTALL),
         ]
-        threads = map(plain, re.findall(implementations, automatic, re.S))
+        threads = map(plain, re.findall(implementations, automatic, re.DOTALL))
         found += [line for line in threads if re.match("impl (Send|Sync) ", line)]
         items |= {f"{name}: {plain(x)}" for x in found if "StructuralPartial" not in x}
     keep_promise("rust_api.txt", items)
 
 
 def test_flags():
-    commands = re.findall(r"^  ([a-z][a-z-]+) ", run("--help").stdout, re.M)
+    commands = re.findall(r"^  ([a-z][a-z-]+) ", run("--help").stdout, re.MULTILINE)
     flags = set(commands)
     for command in set(commands) - {"help"}:
         text = run(command, "--help").stdout
-        for pair in re.findall(r"^  (?:(-\w), |    )(--[\w-]+)", text, re.M):
+        for pair in re.findall(r"^  (?:(-\w), |    )(--[\w-]+)", text, re.MULTILINE):
             flags |= {f"{command} {flag}" for flag in pair if flag}
     keep_promise("flags.txt", flags)
 

@@ -21,6 +21,7 @@ Outcome: TypeAlias = tuple[T, list[str]]
 Job: TypeAlias = Callable[[_native.Run, Range], T]
 
 DEFAULT_SHARDS = 64
+MERGED_ENDINGS = (".h5", ".hdf5", ".parquet", ".csv", ".tsv")
 
 
 def cut(indices: Range, given: Mapping[str, Any]) -> list[Range]:
@@ -91,8 +92,10 @@ def _worker_backend(backend: str) -> str:
     return gpus[names.index(str(worker.name)) % len(gpus)]
 
 
-def _shard_file(folder: pathlib.Path, suffix: str, shard: Range) -> pathlib.Path:
-    return folder / f"{shard[0]}{suffix}"
+def _shard_file(folder: pathlib.Path, ending: str, shard: Range) -> pathlib.Path:
+    # Text cannot be merged, and HDF5 would lose the order of its columns.
+    kind = ".parquet" if ending in (".csv", ".tsv") else ending
+    return folder / f"{shard[0]}{kind}"
 
 
 @contextmanager
@@ -102,9 +105,9 @@ def merged_into(
     """Names a file for each shard, next to `path`, and at the end joins them there."""
     path = pathlib.Path(path).absolute()
     # Refused now, and not after the work.
-    if path.suffix.lower().startswith(".hepmc"):
+    if path.suffix.lower() not in MERGED_ENDINGS:
         raise InputError(
-            f"{path}: HepMC shards cannot be merged; write it without a client"
+            f"{path}: with a client, the name must end in {', '.join(MERGED_ENDINGS)}"
         )
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
@@ -113,7 +116,7 @@ def merged_into(
     with tempfile.TemporaryDirectory(
         prefix=f"{path.name}.shards-", dir=path.parent, ignore_cleanup_errors=True
     ) as folder:
-        file_of = partial(_shard_file, pathlib.Path(folder), path.suffix)
+        file_of = partial(_shard_file, pathlib.Path(folder), path.suffix.lower())
         yield file_of
         with running({"backend": "cpu"}) as run:
             run.merge([file_of(shard) for shard in shards], path, force)

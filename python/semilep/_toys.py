@@ -1,7 +1,10 @@
 """Toy experiments."""
 
 from contextlib import nullcontext
-from typing import Unpack
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._cluster import Range, cut, merged_into, spread
@@ -19,6 +22,14 @@ from ._options import (
     running,
 )
 from ._result import Result, result_of
+
+# The columns that are not floats.
+_KINDS = {
+    "events": np.int64,
+    "failed": np.bool_,
+    "pole_covered": np.bool_,
+    "significance_is_bound": np.bool_,
+}
 
 
 class ToyOptions(Fitting, Calibrating, Spreading, Reporting, total=False):
@@ -64,7 +75,7 @@ def toys(
             study = run_shard(
                 run, shards[0], None if output is None else (output, force)
             )
-            return _summary(run, study)
+            return _summary(run, study, shards[0][0])
 
     files = nullcontext() if output is None else merged_into(output, shards, force)
     with running({**options, "backend": "cpu"}) as here, files as file_of:
@@ -77,8 +88,13 @@ def toys(
 
         study = _native.ToyStudy.merge(spread(job, shards, options))
         warn(study.warnings())
-        return _summary(here, study)
+        return _summary(here, study, shards[0][0])
 
 
-def _summary(run: _native.Run, study: _native.ToyStudy) -> Result:
-    return result_of(run.summarise(study), columns=dict(study.columns()) or None)
+def _summary(run: _native.Run, study: _native.ToyStudy, first: int) -> Result:
+    columns: dict[str, NDArray[Any]] = dict(study.columns())
+    if columns:
+        toy = first + np.arange(len(columns["events"]), dtype=np.uint64)
+        columns = {"toy": toy} | columns
+        columns |= {name: columns[name].astype(kind) for name, kind in _KINDS.items()}
+    return result_of(run.summarise(study), columns=columns or None)

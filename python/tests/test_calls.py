@@ -135,10 +135,10 @@ def test_toys_are_the_commands(command, tmp_path):
         "--method",
         "ratio",
     ]
-    expected = command("toys", *flags, "-o", tmp_path / "toys.csv", *CPU)
+    expected = command("toys", *flags, "-o", tmp_path / "toys.parquet", *CPU)
     result = semilep.toys(20, 5000, first_toy=3, seed=9, method="ratio", backend="cpu")
     assert without(result, "columns") == expected
-    stored = pd.read_csv(tmp_path / "toys.csv", float_precision="round_trip")
+    stored = pd.read_parquet(tmp_path / "toys.parquet")
     pd.testing.assert_frame_equal(
         pd.DataFrame(result.columns), stored, check_dtype=False, check_exact=True
     )

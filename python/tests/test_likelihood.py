@@ -16,7 +16,7 @@ def test_iminuit_finds_the_pole_and_its_intervals(events, method):
     fit = Minuit(likelihood, mass=2.15, width=0.25)
     fit.tol = 1e-3
     assert fit.migrad().minos().valid
-    assert fit.fval == pytest.approx(result.pole.fit.chi2, abs=1e-3)
+    assert fit.fval == pytest.approx(result.pole.chi2, abs=1e-3)
     for name, error in fit.merrors.items():
         interval, value = result.pole[f"{name}_interval"], fit.values[name]
         assert [value + error.lower, value, value + error.upper] == pytest.approx(
@@ -29,8 +29,8 @@ def test_the_fitted_curve_gives_the_minimum(events):
     likelihood = semilep.Likelihood(events)
     curve = np.array([(point.mass, point.delta0_deg) for point in pole.curve])
     delta0 = np.interp(likelihood.masses, *curve.T)
-    assert likelihood.at_phase_shift(delta0) == pytest.approx(pole.fit.chi2, abs=0.05)
-    assert likelihood.at_phase_shift(delta0 + 10) > pole.fit.chi2 + 4
+    assert likelihood.at_phase_shift(delta0) == pytest.approx(pole.chi2, abs=0.05)
+    assert likelihood.at_phase_shift(delta0 + 10) > pole.chi2 + 4
 
 
 def test_a_likelihood_pickles_and_refuses_nonsense(events):

@@ -25,7 +25,7 @@ def keep_promise(name, current):
 
 def plain(markup):
     text = " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
-    return text.replace("( ", "(").replace(", )", ")")
+    return text.replace("( ", "(").replace(", )", ")").removesuffix(" ⓘ")
 
 
 def test_rust_api():

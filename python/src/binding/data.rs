@@ -28,7 +28,7 @@ fn borrowed(settings: &[(String, String)]) -> Vec<(&str, &str)> {
     pairs.map(|(key, value)| (&**key, &**value)).collect()
 }
 
-#[pyclass(frozen, eq, from_py_object)]
+#[pyclass(module = "semilep._native", frozen, eq, from_py_object)]
 #[derive(Clone, PartialEq)]
 pub struct Model(pub semilep::Model);
 
@@ -57,7 +57,7 @@ impl Model {
     }
 }
 
-#[pyclass(frozen, from_py_object)]
+#[pyclass(module = "semilep._native", frozen, from_py_object)]
 #[derive(Clone)]
 pub struct Source(pub EventSource);
 
@@ -86,7 +86,7 @@ impl Source {
     }
 }
 
-#[pyclass(frozen)]
+#[pyclass(module = "semilep._native", frozen)]
 pub struct Objective(pub semilep::Objective);
 
 #[pymethods]
@@ -104,7 +104,7 @@ impl Objective {
     }
 }
 
-#[pyclass(frozen)]
+#[pyclass(module = "semilep._native", frozen)]
 pub struct ToyStudy(pub semilep::ToyStudy);
 
 #[pymethods]

@@ -23,7 +23,7 @@ pub enum Data {
 }
 
 /// An engine, the warnings that it gave, and where a report goes.
-#[pyclass(frozen)]
+#[pyclass(module = "semilep._native", frozen)]
 pub struct Run {
     engine: Engine,
     watcher: Watcher,

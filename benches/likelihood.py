@@ -2,11 +2,11 @@
 
     python benches/likelihood.py [--semilep PATH] [--samples N]
 
-The NumPy fit computes each event's amplitudes once, has an analytic gradient, and is timed with
-Hesse, which its errors need, and without.
-Its line shapes and integrals are set up beforehand, as semilep's are. semilep's time is that of a
-whole toy: it also generates the events, scans each phase, and fits the pole and the scattering
-length with their intervals. The two share no code, so their phases also check each other.
+The NumPy fit computes each event's amplitudes once and has an analytic gradient. Its line shapes
+and integrals are set up beforehand, as semilep's are. semilep profiles each phase, so the same fit
+is Migrad with Minos for one parameter of each bin; cheaper ones are timed too. semilep's time is
+that of a whole toy: it also generates the events, and fits the pole and the scattering length with
+their intervals. The two share no code, so their phases also check each other.
 """
 
 import os
@@ -90,7 +90,7 @@ class Likelihood:
         volume *= root * top * t * (1 - t)
         return np.asarray(np.einsum("rin,rjn,n->ij", parts, parts, volume))
 
-    def fit(self, events: Vector, hesse: bool = True) -> Vector:
+    def fit(self, events: Vector, errors: str = "Hesse") -> Vector:
         """Each bin's phase less the model's, and its error, in degrees."""
         index = np.searchsorted(EDGES[1:-1], events[1], side="right")
         parts = self.amplitudes(events)
@@ -129,8 +129,11 @@ class Likelihood:
         minuit.errors = [0.05] * (2 * BINS + 2) + [1.0]
         minuit.strategy = 0
         minuit.migrad()
-        if hesse:
+        if errors == "Hesse":
             minuit.hesse()
+        elif errors == "Minos":
+            # Near the truth, the imaginary part of c turns the phase.
+            minuit.minos(*minuit.parameters[1 : 2 * BINS : 2])
         if not minuit.valid:
             sys.exit("Migrad failed")
         c = np.array(minuit.values)[:-3].reshape(BINS, 2)
@@ -178,12 +181,12 @@ def main() -> None:
     print(f"Phases differ by {np.median(apart):.3f} errors, {apart.max():.3f} at most")
     print(f"Median ratio of the errors {np.median(theirs[:, 1] / ours[:, 1]):.3f}")
 
-    def fits(name: str, hesse: bool) -> Job:
+    def fits(errors: str) -> Job:
         def job() -> None:
             for events, _ in samples:
-                likelihood.fit(events, hesse)
+                likelihood.fit(events, errors)
 
-        return Job(name, len(samples), "fits", job)
+        return Job(f"Migrad and {errors}", len(samples), "fits", job)
 
     def toys(count: int) -> Job:
         def job() -> None:
@@ -193,7 +196,7 @@ def main() -> None:
 
         return Job("semilep", count, "toys", job)
 
-    rivals = fits("Migrad and Hesse", True), fits("Migrad alone", False)
+    rivals = [fits(errors) for errors in ["Minos", "Hesse", "no errors"]]
     few, many = map(toys, TOYS)
     alternate([*rivals, few, many], 3)
     per_toy = (many.cpu_seconds - few.cpu_seconds) / (many.amount - few.amount)

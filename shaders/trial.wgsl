@@ -27,7 +27,7 @@ struct Cell {
 @group(0) @binding(3) var<uniform> constants: Constants;
 @group(0) @binding(4) var<storage, read> interval_choices: array<u32>;
 @group(0) @binding(5) var<storage, read> cells: array<Cell>;
-// For each interval and power, (Re A₀, Im A₀, A₁, mass) and then (Re A₂, Im A₂, range of q², 0).
+// For each interval, four powers of (Re A₀, Im A₀, A₁, M_B − M) and then four of (Re A₂, Im A₂, 0, 0).
 @group(0) @binding(6) var<storage, read> mass_rows: array<vec4f>;
 
 struct Candidate {
@@ -58,7 +58,7 @@ fn alias_pick(entry: u32, word: u32, mask: u32) -> u32 {
 
 fn interpolate_row(first: u32, t: f32) -> vec4f {
     return mass_rows[first]
-        + t * (mass_rows[first + 2u] + t * (mass_rows[first + 4u] + t * mass_rows[first + 6u]));
+        + t * (mass_rows[first + 1u] + t * (mass_rows[first + 2u] + t * mass_rows[first + 3u]));
 }
 
 fn form_factors(first: u32, x: f32) -> vec4f {
@@ -88,15 +88,16 @@ fn candidate(first: vec4u, second: vec4u) -> Candidate {
     let steps = first.z >> (32u - POSITION_BITS);
     let t = (f32(steps) + 0.5) * (1.0 / f32(1u << POSITION_BITS));
     let low = interpolate_row(8u * interval, t);
-    let high = interpolate_row(8u * interval + 1u, t);
+    let high = interpolate_row(8u * interval + 4u, t);
 
     let u = f32(((cell >> 6u) << 27u) | (first.w >> 5u)) * PER_WORD;
     let cos_theta = f32((((cell >> 4u) & 3u) << 29u) | (second.x >> 3u) | 1u) * PER_WORD;
     let cos_l = f32(bitcast<i32>(((cell ^ 8u) << 28u) | (second.y >> 4u) | 1u)) * PER_WORD;
     let half_turns = f32((second.z >> 9u) | 1u) * (256.0 * PER_WORD);
 
-    let mass = low.w;
-    let range = high.z;
+    let available = low.w;
+    let mass = constants.b_mass - available;
+    let range = available * available - constants.lepton_mass_squared;
     let rest = 1.0 - u;
     let q2 = constants.lepton_mass_squared + range * (u * (2.0 - u));
     let root_kallen = rest * sqrt(range * (4.0 * constants.b_mass * mass + range * rest * rest));

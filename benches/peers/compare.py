@@ -96,7 +96,11 @@ def groups(
             semilep.job(name, "generate --count -n", 5 * 10**7 * n, threads=n)
             for n, name in [(1, "one thread"), (2, "Two threads")]
         )
-        return [Row(two, [one], 1.8, by_wall_time=True)]
+        apart = semilep.processes(2, "generate --count -n", 5 * 10**7)
+        return [
+            Row(two, [one], 1.8, by_wall_time=True),
+            Row(two, [apart], by_wall_time=True),
+        ]
 
     def models() -> list[Row]:
         default, *others = (

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,15 @@ class Semilep:
             self.run(f"{line} {amount} --threads {threads}")
 
         return Job(name, amount, unit, run)
+
+    def processes(self, count: int, line: str, amount: int) -> Job:
+        """Separate processes of one thread each: all that the machine's cores can give."""
+
+        def run() -> None:
+            with ThreadPoolExecutor(count) as pool:
+                list(pool.map(self.run, [f"{line} {amount} --threads 1"] * count))
+
+        return Job(f"{count} processes at once", count * amount, "events", run)
 
     def writing_jobs(self, folder: Path, events: int) -> list[Job]:
         """Writing HDF5, generating alone, and a plain write of as many bytes."""

@@ -269,7 +269,9 @@ impl Pool {
             let mut events = Vec::new();
             for (points, count, pick) in &bins {
                 let count = count.sample(stream) as usize;
-                events.extend((0..count).map(|_| points[pick.sample(stream)].event));
+                // Picking apart from loading lets many cache misses overlap.
+                let picks: Vec<usize> = pick.sample_iter(&mut *stream).take(count).collect();
+                events.extend(picks.iter().map(|index| points[*index].event));
             }
             Toy::Events(Events::from_iter(events))
         }))

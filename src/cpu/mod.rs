@@ -3,6 +3,7 @@
 //! No loop fuses a multiplication with an addition, so every level gives the same bits.
 
 mod columns;
+mod gather;
 pub(crate) mod resample;
 pub(crate) mod sample;
 
@@ -10,8 +11,11 @@ use fearless_simd::Level;
 
 /// Runs an expression with the best instruction set enabled for all that is inlined into it.
 macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
     ($body:expr) => {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => $body)
+        vectorised!(_simd => $body)
     };
 }
 use vectorised;

@@ -4,16 +4,18 @@
 //! move to the front for their next attempt, and new ones fill the lanes behind them.
 
 use super::columns::{AngleColumns, HadronicColumns};
+use super::gather::{gather, interpolate};
 use super::vectorised;
 use crate::events::CELLS_PER_BIN;
 use crate::plan::constants::{Constants, with_variant};
-use crate::plan::mass_table::{POSITION_BITS, interpolate, position};
+use crate::plan::mass_table::{POSITION_BITS, position};
 use crate::plan::trial::{self, MAX_ATTEMPTS};
 use crate::plan::work::{
     Batch, EVENT_COLUMNS, HEADER_WORDS, Output, PROBE_WORDS, TILE_EVENTS, Tile, TileHeader,
     split_by,
 };
 use crate::plan::{CELL_BITS, CELLS, Plan, alias_pick};
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 /// All of a round's arrays then stay in the first-level cache.
@@ -59,7 +61,8 @@ struct Lanes {
     words: [[u32; LANES]; 8],
     cell: [u32; LANES],
     height: [f32; LANES],
-    at_mass: [[f32; 8]; LANES],
+    at_mass: [[f32; 4]; LANES],
+    d_wave: [[f32; 2]; LANES],
     hadronic: HadronicColumns,
     angles: AngleColumns,
     /// The mass key, then the bits of q², cosθ, cosθℓ and χ.
@@ -94,9 +97,9 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
             totals.accepted = next;
             continue;
         }
-        vectorised!(lanes.look_up(job.plan, padded));
+        vectorised!(simd => lanes.look_up::<_, D_WAVE>(simd, job.plan, padded));
         vectorised!(lanes.evaluate::<MASSIVE, D_WAVE>(job.plan, padded));
-        totals.exceeded += lanes.exceeded[..active].iter().sum::<u32>();
+        totals.exceeded += vectorised!(lanes.exceeded[..active].iter().sum::<u32>());
         match job.output {
             Output::Events => lanes.store(retries, active, body),
             Output::Tally(edges) => vectorised!(lanes.tally(active, edges, body)),
@@ -104,7 +107,7 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
                 lanes.probe::<MASSIVE, D_WAVE>(job.plan, active, body)
             }
         }
-        retries = vectorised!(lanes.keep_rejected(active));
+        retries = vectorised!(simd => lanes.keep_rejected(simd, active));
         totals.accepted += (active - retries) as u32;
         // The first lane holds the event with the most attempts.
         if retries > 0 && lanes.state[0] >> EVENT_BITS >= MAX_ATTEMPTS {
@@ -112,21 +115,6 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
         }
     }
     totals
-}
-
-/// Unrolled, since the loop's own counting would cost as much as its loads.
-#[inline(always)]
-fn gather<T>(values: &mut [T], indices: &[u32], load: impl Fn(u32) -> T) {
-    for (values, indices) in values
-        .as_chunks_mut::<8>()
-        .0
-        .iter_mut()
-        .zip(indices.as_chunks::<8>().0)
-    {
-        for (value, index) in values.iter_mut().zip(indices) {
-            *value = load(*index);
-        }
-    }
 }
 
 impl Lanes {
@@ -147,7 +135,7 @@ impl Lanes {
 
     /// Short loops, so that the processor overlaps the cache misses of many lanes.
     #[inline(always)]
-    fn look_up(&mut self, plan: &Plan, lanes: usize) {
+    fn look_up<S: Simd, const D_WAVE: bool>(&mut self, simd: S, plan: &Plan, lanes: usize) {
         let lanes = lanes.min(LANES);
         let (choices, cells, rows) = (
             &plan.interval_choices[..],
@@ -179,11 +167,18 @@ impl Lanes {
         gather(&mut self.height[..lanes], &self.cell, |cell| {
             cells[cell as usize].height
         });
-        for lane in 0..lanes {
-            self.at_mass[lane] = interpolate(
-                &rows[(self.cell[lane] >> CELL_BITS) as usize],
-                positions[lane],
-            );
+        for first in (0..lanes / 4).map(|group| 4 * group) {
+            let row = |lane: usize| &rows[(self.cell[first + lane] >> CELL_BITS) as usize];
+            let [a, b, c, d] = [row(0), row(1), row(2), row(3)];
+            let t = &positions[first..][..4];
+            let main = interpolate(simd, [&a.main, &b.main, &c.main, &d.main], t);
+            main.store_slice(self.at_mass[first..][..4].as_flattened_mut());
+            if D_WAVE {
+                let d_wave = interpolate(simd, [&a.d_wave, &b.d_wave, &c.d_wave, &d.d_wave], t);
+                for lane in 0..4 {
+                    self.d_wave[first + lane] = [d_wave[4 * lane], d_wave[4 * lane + 1]];
+                }
+            }
         }
     }
 
@@ -207,8 +202,10 @@ impl Lanes {
         let constants = plan.constants;
         for lane in 0..lanes.min(LANES) {
             let u = trial::place_u(self.cell[lane], self.words[3][lane]);
-            self.hadronic
-                .put::<MASSIVE, D_WAVE>(lane, trial::hadronic(&constants, self.at_mass[lane], u));
+            self.hadronic.put::<MASSIVE, D_WAVE>(
+                lane,
+                trial::hadronic(&constants, self.at_mass[lane], self.d_wave[lane], u),
+            );
         }
         for lane in 0..lanes.min(LANES) {
             let words = [
@@ -265,8 +262,16 @@ impl Lanes {
             let cell = trial::sign_cell(f32::from_bits(cos_l[lane]), f32::from_bits(chi[lane]));
             slots[lane] = slots[lane].min(bins - 1) * CELLS_PER_BIN as u32 + cell;
         }
-        for (slot, increment) in slots.iter().zip(&increments).take(lanes) {
-            body[*slot as usize] += increment;
+        increments[lanes..].fill(0);
+        let groups = slots
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .zip(increments.as_chunks::<8>().0);
+        for (slots, increments) in groups.take(lanes.div_ceil(8)) {
+            for (slot, increment) in slots.iter().zip(increments) {
+                body[*slot as usize] += increment;
+            }
         }
     }
 
@@ -302,28 +307,18 @@ impl Lanes {
         }
     }
 
-    /// Visits only the rejected lanes, through a bit mask.
+    /// Moves the rejected lanes to the front, as their next attempts.
     #[inline(always)]
-    fn keep_rejected(&mut self, lanes: usize) -> usize {
-        let mut kept = 0;
-        for (first, rejected) in (0..lanes)
-            .step_by(64)
-            .zip(self.rejected.as_chunks::<64>().0)
-        {
-            let all = rejected
-                .iter()
-                .enumerate()
-                .fold(0, |mask, (bit, rejected)| {
-                    mask | u64::from(*rejected != 0) << bit
-                });
-            let mut mask = all & u64::MAX >> 64_usize.saturating_sub(lanes - first);
-            while mask != 0 {
-                self.state[kept % LANES] = self.state
-                    [(first + mask.trailing_zeros() as usize) % LANES]
-                    .wrapping_add(TILE_EVENTS);
-                kept += 1;
-                mask &= mask - 1;
-            }
+    fn keep_rejected<S: Simd>(&mut self, simd: S, lanes: usize) -> usize {
+        self.rejected[lanes..].fill(0);
+        let (width, mut kept) = (S::u32s::LEN, 0);
+        for first in (0..lanes).step_by(width) {
+            let rejected = S::u32s::from_slice(simd, &self.rejected[first..][..width]).simd_ne(0);
+            let states = S::u32s::from_slice(simd, &self.state[first..][..width]) + TILE_EVENTS;
+            states
+                .compress(rejected)
+                .store_slice(&mut self.state[kept..][..width]);
+            kept += rejected.to_bitmask().count_ones() as usize;
         }
         kept
     }

@@ -6,7 +6,7 @@
 
 use super::CELLS;
 use super::constants::{Constants, with_variant};
-use super::mass_table::{Row, interpolate};
+use super::mass_table::Row;
 use super::trial::{Hadronic, hadronic};
 use crate::physics::amplitude::{self, Angles};
 use std::sync::LazyLock;
@@ -76,7 +76,8 @@ fn largest_controls<const MASSIVE: bool, const D_WAVE: bool>(
             (i / 3) as f32 / 2.0,
             (q2_bin as f32 + (i % 3) as f32 / 2.0) / Q2_BINS as f32,
         );
-        hadronic(constants, interpolate(row, t), u)
+        let (main, d_wave) = row.at(t);
+        hadronic(constants, main, d_wave, u)
     });
     let lepton = largest_lepton_weights(constants, &lattice);
     let mut largest = [0.0; POINTS];

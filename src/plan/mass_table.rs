@@ -9,6 +9,7 @@ use crate::math::interpolation::{PolynomialFit, polynomial};
 use crate::math::quadrature::cut_points;
 use crate::physics::Model;
 use crate::physics::kinematics::root_kallen;
+use std::ops::{Add, Mul};
 
 pub(crate) const POSITION_BITS: u32 = 20;
 /// One less than a key can number, so that a key past the end exists.
@@ -24,24 +25,31 @@ const PARABOLA_TOLERANCE: f64 = 2e-3;
 /// The share of all trials that one interval's flat envelope may waste.
 const WASTE: f64 = 1e-3;
 
-/// The columns of a row.
-pub(crate) mod column {
-    pub(crate) const S_REAL: usize = 0;
-    pub(crate) const S_IMAGINARY: usize = 1;
-    pub(crate) const P: usize = 2;
-    pub(crate) const MASS: usize = 3;
-    pub(crate) const D_REAL: usize = 4;
-    pub(crate) const D_IMAGINARY: usize = 5;
-    pub(crate) const Q2_RANGE: usize = 6;
-}
-const WAVES: [&[usize]; 3] = [
-    &[column::S_REAL, column::S_IMAGINARY],
-    &[column::P],
-    &[column::D_REAL, column::D_IMAGINARY],
-];
+/// The columns of a row that belong to each wave.
+const WAVES: [&[usize]; 3] = [&[0, 1], &[2], &[4, 5]];
 
-/// For each power of the position t in [0, 1], the coefficients of all columns.
-pub(crate) type Row = [[f32; 8]; 4];
+/// For each power of the position t in [0, 1], the coefficients of four columns.
+pub(crate) type Cubics = [[f32; 4]; 4];
+
+/// One interval. A model without a D wave reads a single cache line of it.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub(crate) struct Row {
+    /// Re A₀, Im A₀, A₁, and M_B − M, whose square is the largest q².
+    pub(crate) main: Cubics,
+    /// Re A₂, Im A₂ and padding.
+    pub(crate) d_wave: Cubics,
+}
+
+impl Row {
+    pub(super) fn at(&self, t: f32) -> ([f32; 4], [f32; 2]) {
+        let column = |cubics: Cubics, i: usize| cubic(cubics.map(|power| power[i]), t);
+        (
+            std::array::from_fn(|i| column(self.main, i)),
+            std::array::from_fn(|i| column(self.d_wave, i)),
+        )
+    }
+}
 
 pub(crate) struct MassTable {
     edges: Vec<f64>,
@@ -120,13 +128,10 @@ pub(crate) fn position(key: u32) -> f32 {
     ((key % STEPS) as i32 as f32 + 0.5) * (1.0 / STEPS as f32)
 }
 
+/// For numbers and for vectors of them.
 #[inline(always)]
-pub(crate) fn interpolate(row: &Row, t: f32) -> [f32; 8] {
-    let mut values = [0.0; 8];
-    for (i, value) in values.iter_mut().enumerate() {
-        *value = (row[0][i] + t * row[1][i]) + (t * t) * (row[2][i] + t * row[3][i]);
-    }
-    values
+pub(crate) fn cubic<T: Copy + Add<Output = T> + Mul<Output = T>>(c: [T; 4], t: T) -> T {
+    c[0] + t * (c[1] + t * (c[2] + t * c[3]))
 }
 
 struct Builder<'a> {
@@ -150,16 +155,16 @@ impl Builder<'_> {
             / self.branching_fraction)
             .sqrt();
         let shapes = self.model.relative_line_shapes(mass);
-        // The range shrinks by more than f32 rounding can add, so that q² stays physical.
-        let safe_range = q2_range - 5e-7 * q2_max;
+        // Lowered by more than f32 rounding can add, so that q² stays physical.
+        let available = (q2_max * (1.0 - 5e-7)).sqrt();
         [
             size * shapes.s.re,
             size * shapes.s.im,
             size * shapes.p,
-            mass,
+            available,
             size * shapes.d.re,
             size * shapes.d.im,
-            safe_range,
+            0.0,
             0.0,
         ]
     }
@@ -192,9 +197,10 @@ impl Builder<'_> {
                 return None;
             }
         }
-        Some(std::array::from_fn(|power| {
-            cubics.map(|cubic| cubic[power] as f32)
-        }))
+        let [main, d_wave] = [0, 4].map(|first| {
+            std::array::from_fn(|power| std::array::from_fn(|i| cubics[first + i][power] as f32))
+        });
+        Some(Row { main, d_wave })
     }
 }
 

@@ -4,7 +4,6 @@
 //! [`amplitude::squared_images`]), and one uniform number rejects it or picks an image.
 
 use super::constants::{Constants, Q2_SCALE};
-use super::mass_table::column;
 use crate::physics::amplitude::{self, Angles, Helicities, LineShapes, Recoil};
 use crate::physics::bgl::FormFactors;
 use crate::rng::threefry_each;
@@ -40,8 +39,14 @@ pub(crate) struct Hadronic {
 
 /// q² runs from its lower to its upper limit as u (2 − u), which makes √λ smooth in u.
 #[inline(always)]
-pub(crate) fn hadronic(constants: &Constants, at_mass: [f32; 8], u: f32) -> Hadronic {
-    let (mass, range, rest) = (at_mass[column::MASS], at_mass[column::Q2_RANGE], 1.0 - u);
+pub(crate) fn hadronic(
+    constants: &Constants,
+    [s_re, s_im, p, available]: [f32; 4],
+    [d_re, d_im]: [f32; 2],
+    u: f32,
+) -> Hadronic {
+    let (mass, rest) = (constants.b_mass - available, 1.0 - u);
+    let range = available * available - constants.lepton_mass_squared;
     let q2 = constants.lepton_mass_squared + range * (u * (2.0 - u));
     let root_kallen = rest * (range * (4.0 * constants.b_mass * mass + range * rest * rest)).sqrt();
     let recoil = Recoil {
@@ -61,9 +66,9 @@ pub(crate) fn hadronic(constants: &Constants, at_mass: [f32; 8], u: f32) -> Hadr
         q2,
         phase_space: root_kallen * rest,
         shapes: LineShapes {
-            s: Complex::new(at_mass[column::S_REAL], at_mass[column::S_IMAGINARY]),
-            p: at_mass[column::P],
-            d: Complex::new(at_mass[column::D_REAL], at_mass[column::D_IMAGINARY]),
+            s: Complex::new(s_re, s_im),
+            p,
+            d: Complex::new(d_re, d_im),
         },
         helicities: [
             amplitude::s_wave_helicities(&recoil, form_factor(constants, 4, x)),

@@ -5,7 +5,7 @@
 
 use crate::analysis::waves::Waves;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x4};
+use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::{SMatrix, SVector};
 use num_complex::Complex64;
 use std::array::from_fn;
@@ -17,9 +17,9 @@ pub(super) const PHASE: usize = 3;
 pub(super) const SIZES: usize = 3;
 pub(super) const OWN: usize = 4;
 
-const LANES: usize = 4;
+const LANES: usize = 8;
 /// Groups of events whose densities are multiplied before a logarithm is taken.
-const BLOCK: usize = 16;
+const BLOCK: usize = 8;
 /// −ln q has a spike wherever an event's amplitude vanishes. The curvature, and only it, is smoothed
 /// by adding this share of the waves' incoherent sum to q.
 const SOFTENING: f64 = 0.003;
@@ -122,7 +122,7 @@ pub(super) struct Expansion {
     pub(super) stiffness: Parameters,
 }
 
-/// One lepton amplitude of four events: the real and imaginary parts of f, g, s and d, then l and z.
+/// One lepton amplitude of eight events: the real and imaginary parts of f, g, s and d, then l and z.
 type Packet = [[f64; LANES]; 10];
 
 #[derive(Clone, Debug)]
@@ -263,7 +263,7 @@ impl Sample {
                     products[n] * (densities[n] * per_mean * weights[n] + (1.0 - weights[n]))
                 });
             }
-            let product = (products[0] * products[1]) * (products[2] * products[3]);
+            let product = products.iter().product::<f64>();
             if (1e-250..1e250).contains(&product) {
                 return product.ln();
             }
@@ -285,7 +285,7 @@ impl Sample {
         simd: S,
         x: &Parameters,
     ) -> (f64, [f64; 8], [[f64; ROWS]; ROWS]) {
-        let zero = f64x4::splat(simd, 0.0);
+        let zero = f64x8::splat(simd, 0.0);
         let ((sin, cos), [rho, r, d, _, gamma, eta, p]) =
             (x[PHASE].sin_cos(), <[f64; 7]>::from(*x));
         let (mut logarithms, mut first, mut second) = (0.0, [zero; 8], [[zero; ROWS]; ROWS]);
@@ -297,7 +297,7 @@ impl Sample {
                 for part in 0..PARTS {
                     let mut c = [zero; 10];
                     for i in 0..10 {
-                        c[i] = f64x4::from_slice(simd, &packets[part][i]);
+                        c[i] = f64x8::from_slice(simd, &packets[part][i]);
                     }
                     let (s_re, s_im) = (c[4] * cos - c[5] * sin, c[4] * sin + c[5] * cos);
                     let (z_re, z_im) = (s_re * c[9], s_im * c[9]);
@@ -335,7 +335,7 @@ impl Sample {
                         }
                     }
                 }
-                let weight = f64x4::from_slice(simd, weights);
+                let weight = f64x8::from_slice(simd, weights);
                 density.store_slice(kept);
                 if ROWS == 0 {
                     continue;
@@ -362,7 +362,7 @@ impl Sample {
             }
             logarithms += self.sum_of_logarithms(&densities, weights);
         }
-        let total = |lanes: f64x4<S>| (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+        let total = |lanes: f64x8<S>| lanes.as_slice().iter().sum::<f64>();
         (
             logarithms,
             first.map(total),

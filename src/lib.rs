@@ -14,6 +14,11 @@
 //! let analysis = Analyzer::new().method(Method::Moments).events(&events.into(), &engine)?;
 //! // The pole of arXiv:1610.06727 is at 2.105 GeV.
 //! assert!(analysis.pole().is_some_and(|(mass, _width)| (mass - 2.105).abs() < 0.02));
+//! let [(low, high), _widths] = analysis.pole_intervals();
+//! assert!(Some(2.08) < low && low < high && high < Some(2.13));
+//! // Its scattering length is 0.37 fm.
+//! let (low, high) = analysis.inverse_length_interval();
+//! assert!(Some(1.0) < low && low < high && high < Some(5.0));
 //! # Ok::<(), semilep::Error>(())
 //! ```
 

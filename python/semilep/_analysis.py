@@ -30,6 +30,7 @@ from ._result import Result, result_of
 class Measuring(TypedDict, total=False):
     accepted: Data
     accepted_from: Model | str
+    accepted_weight: str
     background: Data
     background_yield: float
 
@@ -77,16 +78,33 @@ def _generation(data: Data, source: _native.Source, how: object) -> dict[str, ob
     )
 
 
+def _for_accepted(reading: Mapping[str, Any], weight: str | None) -> dict[str, object]:
+    """As the data, but for the weight: an sWeight is no efficiency."""
+    given = reading.get("columns", {})
+    columns = {ours: yours for ours, yours in given.items() if ours.lower() != "weight"}
+    if weight is not None:
+        columns["weight"] = weight
+    elif columns != given:
+        raise InputError(
+            "`columns` names the data's weight; name that of the accepted events"
+            " with `accepted_weight`, which is '' for none"
+        )
+    return {**reading, "columns": columns}
+
+
 def _fitting(data: Data, given: Mapping[str, Any]) -> dict[str, object]:
     given = {**given, "model": _model_for(data, given.get("model"))}
     fitting = for_library(given, Fitting, Calibrating, Freeing)
     reading = for_library(given, Reading)
     accepted, how = given.get("accepted"), given.get("accepted_from")
+    weight = given.get("accepted_weight")
     if accepted is not None:
-        fitting["accepted"] = source = source_of(accepted, reading)
+        fitting["accepted"] = source = source_of(
+            accepted, _for_accepted(reading, weight)
+        )
         fitting |= _generation(accepted, source, how)
-    elif how is not None:
-        raise InputError("`accepted_from` needs `accepted`")
+    elif how is not None or weight is not None:
+        raise InputError("`accepted_from` and `accepted_weight` need `accepted`")
     background, events = given.get("background"), given.get("background_yield")
     if (background is None) != (events is None):
         raise InputError("`background` and `background_yield` need each other")

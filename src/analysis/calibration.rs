@@ -1,26 +1,28 @@
 //! Feldman–Cousins critical values (Phys. Rev. D 57, 3873), and the test of the listed pole, from toys.
 
+use super::belt::critical_values;
 use super::effective_range::LARGEST_INVERSE_LENGTH;
-use super::estimator::{PhaseObjective, Phasor, Toy};
+use super::estimator::{PhaseObjective, Phasor, Simulator, Toy};
 use super::fitter::Fitter;
-use super::levels::{
-    CONFIDENCE_68, CONFIDENCE_90, CONFIDENCE_95, Levels, Table, pole_at, pole_coordinates,
-};
+use super::levels::{CONFIDENCE_68, CONFIDENCE_95, Levels, Table, pole_at, pole_coordinates};
 use super::splitting::{Splitting, Tail};
+use super::weighting::Weighting;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::rng::{Purpose, Stream};
 use rayon::prelude::*;
 use std::ops::Range;
 
-pub(crate) const NUISANCE_PARAMETERS: &str = "Toys have the data's effective yield in each bin. The sizes of the interference terms are the model's, and only their phase follows the hypothesis. At each 1/a the other coefficients of the expansion are those that fit the data best there.";
+pub(crate) const NUISANCE_PARAMETERS: &str = "Toys have the data's effective yield in each bin; for moments and likelihood, its weights and subtracted background. The sizes of the interference terms are the model's, and only their phase follows the hypothesis. At each 1/a the other coefficients of the expansion are those that fit the data best there.";
 
 /// The tables reach to this Δχ², and are constant beyond.
 const REACH: f64 = 12.0;
 const POLE_NODES_PER_SIDE: u32 = 3;
 const LENGTH_NODES_PER_SIDE: u32 = 5;
+/// Their profiles are held in memory. So many place a coverage to 0.15%.
+const MOST_LENGTH_TOYS: u64 = 100_000;
 /// Keeps a region from shrinking to a point when toys are nearly empty.
-const SMALLEST_RISE: f64 = 0.05;
+pub(super) const SMALLEST_RISE: f64 = 0.05;
 
 /// The first branch of each job's random streams.
 #[derive(Clone, Copy)]
@@ -38,6 +40,8 @@ pub(crate) struct Calibration<'a> {
     pub(crate) fitter: &'a Fitter,
     /// The mean number of events in each bin.
     pub(crate) yields: &'a [f64],
+    /// Replaces `yields` for weighted events, in the methods whose toys are events.
+    pub(crate) weighting: Option<&'a Weighting>,
     /// For each hypothesis.
     pub(crate) toys: u64,
     pub(crate) seed: u64,
@@ -73,15 +77,27 @@ fn axis(low: f64, centre: f64, high: f64, per_side: u32) -> Vec<f64> {
 }
 
 impl Calibration<'_> {
-    /// A statistic of a range of toys with these phases, in rising order.
-    fn sample(
+    /// Draws toys with these phases and `share` of the experiment's events.
+    fn simulator(&self, phases: &[Phasor], share: f64) -> Result<Simulator<'_>> {
+        let yields = self
+            .weighting
+            .map_or_else(|| self.yields.to_vec(), Weighting::signal_yields);
+        let yields: Vec<f64> = yields.iter().map(|events| share * events).collect();
+        let signal = self.fitter.estimator().simulator(phases, &yields)?;
+        Ok(match self.weighting {
+            Some(weighting) => weighting.apply(signal, share),
+            None => signal,
+        })
+    }
+
+    /// What `measure` finds in each of a range of toys with these phases.
+    fn measured<T: Send>(
         &self,
         phases: &[Phasor],
         (branch, toys): (u32, Range<u64>),
-        statistic: impl Fn(&dyn PhaseObjective) -> f64 + Sync,
-    ) -> Result<Vec<f64>> {
-        let estimator = self.fitter.estimator();
-        let simulator = estimator.simulator(phases, self.yields)?;
+        measure: impl Fn(&dyn PhaseObjective) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (estimator, simulator) = (self.fitter.estimator(), self.simulator(phases, 1.0)?);
         let of_toy = |index: u64| {
             if self.observer.should_stop() {
                 return Err(Error::Interrupted);
@@ -92,12 +108,19 @@ impl Calibration<'_> {
                 index,
                 branch,
             ));
-            Ok(statistic(&*estimator.objective(toy.data())?))
+            Ok(measure(&*estimator.objective(toy.data())?))
         };
-        let mut values = toys
-            .into_par_iter()
-            .map(of_toy)
-            .collect::<Result<Vec<f64>>>()?;
+        toys.into_par_iter().map(of_toy).collect()
+    }
+
+    /// A statistic of such toys, in rising order.
+    fn sample(
+        &self,
+        phases: &[Phasor],
+        streams: (u32, Range<u64>),
+        statistic: impl Fn(&dyn PhaseObjective) -> f64 + Sync,
+    ) -> Result<Vec<f64>> {
+        let mut values = self.measured(phases, streams, statistic)?;
         values.sort_by(f64::total_cmp);
         Ok(values)
     }
@@ -156,29 +179,23 @@ impl Calibration<'_> {
             LENGTH_NODES_PER_SIDE,
         );
         let of_node = |(node, index): (&f64, u32)| {
-            let rises = self.length_rises(fit.profile(node.sinh()).0, index)?;
+            let (fitter, x) = (&self.fitter.length, fit.profile(node.sinh()).0);
+            let streams = (
+                Job::LengthNodes as u32 + index,
+                0..self.toys.min(MOST_LENGTH_TOYS),
+            );
+            let trails = self.measured(&fitter.phases(&x), streams, |toy| {
+                fitter.fit(toy).trail_to(x[0])
+            })?;
             self.observer.step(
                 "scattering lengths",
                 u64::from(index) + 1,
                 nodes.len() as u64,
             )?;
-            Ok(rises)
+            Ok(trails)
         };
-        let rises = nodes.iter().zip(0..).map(of_node).collect::<Result<_>>()?;
-        Ok(Table {
-            axes: [nodes],
-            rises,
-        })
-    }
-
-    /// The critical values of 68% and 90% at one set of the expansion's parameters.
-    fn length_rises(&self, x: [f64; 3], node: u32) -> Result<[f64; 2]> {
-        let fitter = &self.fitter.length;
-        let streams = (Job::LengthNodes as u32 + node, 0..self.toys);
-        let rises = self.sample(&fitter.phases(&x), streams, |toy| {
-            fitter.fit(toy).rise_to_reach(x[0])
-        })?;
-        Ok([CONFIDENCE_68, CONFIDENCE_90].map(|level| quantile(&rises, level).max(SMALLEST_RISE)))
+        let toys: Vec<_> = nodes.iter().zip(0..).map(of_node).collect::<Result<_>>()?;
+        Ok(critical_values(nodes, &toys))
     }
 
     fn listed_phases(&self) -> Vec<Phasor> {
@@ -220,10 +237,7 @@ impl Calibration<'_> {
     /// The probability that the listed pole gives a Δχ² of `delta_chi2` or more.
     pub(crate) fn listed_tail(&self, delta_chi2: f64) -> Result<Tail> {
         let (estimator, phases) = (self.fitter.estimator(), self.listed_phases());
-        let simulator = |share: f64| {
-            let yields: Vec<f64> = self.yields.iter().map(|events| share * events).collect();
-            estimator.simulator(&phases, &yields)
-        };
+        let simulator = |share: f64| self.simulator(&phases, share);
         let statistic = |toy: &Toy| Ok(self.fitter.listed_rise(&*estimator.objective(toy.data())?));
         let stream = |index, group| {
             Stream::branched(

@@ -4,9 +4,11 @@
 //! The parameters are 1/a in 1/fm and cotδ₀ at N − 1 masses. They are linear in the expansion's
 //! coefficients, and far less correlated.
 
+use super::belt::Trail;
 use super::bin_weights::{BinWeights, lagrange};
 use super::estimator::{PhaseObjective, Phasor};
 use super::form::{Form, FormCost, LARGEST_COTANGENT, Shape, TOLERANCE};
+use super::levels::Levels;
 use super::restarts::{Restarts, cotangent_step, valleys};
 use super::result::{InverseLength, LengthResult};
 use crate::math::cost::Cost;
@@ -230,19 +232,20 @@ impl<const N: usize> LengthFit<'_, N> {
             .fold(found, Minimum::or_lower)
     }
 
-    /// The Δχ² at which the interval first holds `inverse_length`: the profile's highest point on the
-    /// way there. An interval is one piece, so this, and not the profile itself, must be calibrated.
-    pub(super) fn rise_to_reach(&self, inverse_length: f64) -> f64 {
+    /// The profile on the way to `inverse_length`, at points like those where [`Self::end`] looks.
+    pub(super) fn trail_to(&self, inverse_length: f64) -> Trail {
         let direction = (inverse_length - self.inverse_length()).signum();
-        let (mut start, mut highest) = (self.best.x, self.profile(inverse_length).1);
+        let (mut start, last) = (self.best.x, self.profile(inverse_length).1);
+        let mut trail = vec![[inverse_length.asinh(), last]];
         for at in self
             .path(direction * self.parabolic_error())
             .take_while(|at| direction * (inverse_length - at) > 0.0)
         {
-            let found = self.followed(at, start.as_slice(), highest);
-            (start, highest) = (found.x, highest.max(found.value - self.best.value));
+            let found = self.followed(at, start.as_slice(), last.min(1.0));
+            start = found.x;
+            trail.push([at.asinh(), found.value - self.best.value]);
         }
-        highest
+        trail
     }
 
     /// The first 1/a in `direction` at which the profile has risen by `rise`(1/a).
@@ -293,10 +296,10 @@ impl<const N: usize> LengthFit<'_, N> {
         }
     }
 
-    /// `rises` give the Δχ² of 68% and of 90% as functions of 1/a. The curve is drawn at `masses`.
+    /// The curve is drawn at `masses`.
     pub(super) fn result(
         &self,
-        rises: [&dyn Fn(f64) -> f64; 2],
+        levels: &Levels,
         informative_bins: usize,
         masses: &[f64],
     ) -> LengthResult {
@@ -319,7 +322,8 @@ impl<const N: usize> LengthFit<'_, N> {
         if fit.is_undetermined() {
             return result;
         }
-        let interval = Interval::from_ends(|direction| self.end(direction, rises[0]));
+        let interval =
+            Interval::from_ends(|direction| self.end(direction, &|at| levels.length(0, at)));
         let length = |inverse: f64| Some(inverse.recip()).filter(|length| length.is_finite());
         result.inverse = InverseLength {
             value: Some(self.inverse_length()),
@@ -330,7 +334,7 @@ impl<const N: usize> LengthFit<'_, N> {
         // An interval that reaches 1/a = 0 has no upper end in a.
         let crosses_zero = interval.contains(0.0);
         result.upper = interval.lower.filter(|_| !crosses_zero).and_then(length);
-        result.lower_limit_90 = self.end(1.0, rises[1]).and_then(length);
+        result.lower_limit_90 = self.end(1.0, &|at| levels.length(1, at)).and_then(length);
         result.coefficients = self.fitter.form.shape.coefficients(self.best.x.as_slice());
         result.curve = self.cost.curve(&self.fitter.minimiser, &self.best, masses);
         result

@@ -435,3 +435,51 @@ fn a_handful_of_events_is_no_failure() {
         }
     }
 }
+
+/// The expected shares come from real samples of the listed pole, each with a background of its own.
+#[test]
+fn calibration_toys_have_the_tail_of_background_subtracted_samples() {
+    use super::calibration::{Calibration, quantile};
+    use rayon::prelude::*;
+    const SAMPLES: usize = 400;
+    let listed = model(&[("s_wave.shape", "k-matrix")]);
+    let fitter =
+        super::fitter::Fitter::new(&listed, &MassBins::default(), Method::Likelihood).unwrap();
+    let mut stream = Stream::new(15, Purpose::Detector, 0);
+    let with_background = |signal: Events| {
+        let flat = flat_events(1200, &mut stream).into_iter();
+        Events::from_weighted(
+            signal
+                .weighted()
+                .chain(flat.zip([1.0, -1.0].into_iter().cycle())),
+        )
+    };
+    let signals = generator(&listed, 15)
+        .toy_events(0, &[600; SAMPLES])
+        .unwrap();
+    let samples: Vec<Events> = signals.into_iter().map(with_background).collect();
+    let data = Data::Source {
+        source: &samples[0].clone().into(),
+        asymmetries: &super::CellSums::new(6).observables(),
+        observer: &Silent,
+    };
+    let weighting = super::weighting::Weighting::of(data, &fitter.bins).unwrap();
+    let calibration = Calibration {
+        fitter: &fitter,
+        yields: &[],
+        weighting: weighting.as_ref(),
+        toys: 0,
+        seed: 1,
+        observer: &Silent,
+    };
+    let toys = calibration.statistics_under_listed(SAMPLES as u64).unwrap();
+    let rise =
+        |events| fitter.listed_rise(&*fitter.estimator().objective(Data::Events(events)).unwrap());
+    let rises: Vec<f64> = samples.par_iter().map(rise).collect();
+    for level in [0.68, 0.9] {
+        let below = rises.iter().filter(|rise| **rise <= quantile(&toys, level));
+        let share = below.count() as f64 / SAMPLES as f64;
+        let error = (2.0 * level * (1.0 - level) / SAMPLES as f64).sqrt();
+        assert!((share - level).abs() < 3.0 * error, "{share} for {level}");
+    }
+}

@@ -185,12 +185,10 @@ impl Fitter {
         let informative = estimates.iter().flatten().count();
         let pole = self.pole.fit(objective);
         let true_rise = pole.rise_at(truth);
-        let rises: [&dyn Fn(f64) -> f64; 2] =
-            [&|at| levels.length(0, at), &|at| levels.length(1, at)];
         ToyFits {
             phases: near_model_deg(self.estimator.weights(), &self.bins, &estimates),
             pole: pole.result(&|point| levels.pole_interval(point), informative),
-            length: self.length.fit(objective).result(rises, informative, &[]),
+            length: self.length.fit(objective).result(levels, informative, &[]),
             listed_rise: self.rise_of_listed(&pole, objective),
             true_pole: (true_rise, true_rise <= levels.pole_region(0, truth)),
         }
@@ -222,7 +220,6 @@ impl Fitter {
                 (result, self.rise_of_listed(&fit, objective))
             }
         };
-        let nominal = Levels::default();
         Analysis {
             method: self.method,
             events: sums.map(|sums| Count(sums.events as f64)),
@@ -236,13 +233,12 @@ impl Fitter {
                 sums,
             ),
             pole,
-            scattering_length: self.length.fit(objective).result(
-                [&|at| levels.length(0, at), &|at| levels.length(1, at)],
-                informative,
-                &masses,
-            ),
+            scattering_length: self
+                .length
+                .fit(objective)
+                .result(levels, informative, &masses),
             plain_effective_range: self.plain.fit(objective).result(
-                [&|at| nominal.length(0, at), &|at| nominal.length(1, at)],
+                &Levels::default(),
                 informative,
                 &masses,
             ),

@@ -38,7 +38,15 @@ pub(super) struct Table<const D: usize> {
 
 impl<const D: usize> Table<D> {
     /// Linear between the nodes, and constant beyond them.
-    fn at(&self, coordinates: [f64; D], level: usize) -> f64 {
+    pub(super) fn at(&self, coordinates: [f64; D], level: usize) -> f64 {
+        let corners = self.corners(coordinates);
+        corners
+            .map(|(node, weight)| weight * self.rises[node][level])
+            .sum()
+    }
+
+    /// The nodes around a point, each with its weight there.
+    pub(super) fn corners(&self, coordinates: [f64; D]) -> impl Iterator<Item = (usize, f64)> {
         let cells: [(usize, f64); D] = std::array::from_fn(|d| {
             let axis = &self.axes[d];
             let low = axis
@@ -49,7 +57,7 @@ impl<const D: usize> Table<D> {
             });
             (low, share.max(0.0))
         });
-        let corner = |corner: usize| {
+        let corner = move |corner: usize| {
             let (mut index, mut stride, mut weight) = (0, 1, 1.0);
             for (d, &(low, share)) in cells.iter().enumerate() {
                 let step = corner >> d & 1;
@@ -57,9 +65,9 @@ impl<const D: usize> Table<D> {
                 weight *= if step == 1 { share } else { 1.0 - share };
                 stride *= self.axes[d].len();
             }
-            weight * self.rises[index][level]
+            (index, weight)
         };
-        (0..1 << D).map(corner).sum()
+        (0..1 << D).map(corner)
     }
 }
 

@@ -3,6 +3,7 @@
 //! "Du et al." is arXiv:2509.12133. Nothing here sees a backend.
 
 pub(crate) mod asymmetry;
+mod belt;
 mod bin_table;
 pub(crate) mod bin_weights;
 pub(crate) mod calibration;
@@ -30,6 +31,7 @@ pub(crate) mod signs;
 pub(crate) mod splitting;
 pub(crate) mod text;
 mod waves;
+pub(crate) mod weighting;
 
 #[cfg(test)]
 mod event_method_tests;

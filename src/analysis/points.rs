@@ -178,7 +178,18 @@ impl Pool {
         events: impl Iterator<Item = (Event, f64)>,
     ) -> Self {
         let mut pool = Self::empty(template);
-        events.for_each(|(event, volume)| pool.add(template, &event, event, volume));
+        let threshold = template.model.channel().pair().threshold();
+        for (event, volume) in events {
+            // The data end where the model's mass range does.
+            let masses = template
+                .bins
+                .index(event.m_dpi)
+                .map(|bin| template.masses(bin));
+            if masses.is_some_and(|(low, high)| (low..=high).contains(&event.m_dpi.max(threshold)))
+            {
+                pool.add(template, &event, event, volume);
+            }
+        }
         pool.normalised(template, 0.0)
     }
 

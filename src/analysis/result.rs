@@ -57,6 +57,17 @@ impl Analysis {
         self.scattering_length.value
     }
 
+    /// The 68% intervals of the pole's mass and of its width, in GeV. An unbounded end is `None`.
+    pub fn pole_intervals(&self) -> [(Option<f64>, Option<f64>); 2] {
+        [self.pole.mass_interval, self.pole.width_interval].map(|ends| (ends.lower, ends.upper))
+    }
+
+    /// The 68% interval of 1/a in 1/fm, which unlike that of a is in one piece.
+    pub fn inverse_length_interval(&self) -> (Option<f64>, Option<f64>) {
+        let ends = self.scattering_length.inverse.interval;
+        (ends.lower, ends.upper)
+    }
+
     /// By how many standard deviations the listed D0*(2300) is excluded; calibrated if that was asked for.
     pub fn significance(&self) -> f64 {
         self.reference.significance

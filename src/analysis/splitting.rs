@@ -238,13 +238,12 @@ fn refreshed(toy: &Toy, share: f64, fresh: Toy, stream: &mut Stream) -> Result<T
         }
         (Toy::Events(old), Toy::Events(fresh)) => {
             let survivors = old.weighted().filter(|_| !stream.random_bool(share));
-            let (events, weights): (Vec<_>, Vec<_>) = survivors.chain(fresh.weighted()).unzip();
-            let events = Events::from_iter(events);
+            let all = survivors.chain(fresh.weighted());
             let weighted = old.weights().or(fresh.weights()).is_some();
             Ok(Toy::Events(if weighted {
-                events.with_weights(weights)?
+                Events::from_weighted(all)
             } else {
-                events
+                all.map(|(event, _)| event).collect()
             }))
         }
         _ => Err(Error::Computation(

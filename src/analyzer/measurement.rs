@@ -136,12 +136,12 @@ impl Analyzer {
             )));
         }
         let bins = clear_of_d_star(model, &fitter.bins)?;
-        let (_, second, effective_events, input) = settings
+        let (theirs, second, effective_events, input) = settings
             .clone()
             .method(self.method)
             .bins(bins.clone())
             .objective_of(source, model, observer)?;
-        let turns = turns(fitter, &twin, &bins);
+        let turns = turns(fitter, &theirs.model, &bins)?;
         let note = SecondChannel {
             channel: other.name(),
             effective_events,
@@ -191,14 +191,21 @@ impl Analyzer {
 }
 
 /// What the other threshold, δ₁ and weighting add to each bin's phase, for the first model's S wave.
-fn turns(fitter: &Fitter, twin: &Model, bins: &MassBins) -> Vec<num_complex::Complex64> {
+fn turns(fitter: &Fitter, second: &Model, bins: &MassBins) -> Result<Vec<num_complex::Complex64>> {
+    let (low, high) = second.mass_range();
+    let twin = &fitter.model.with(&[
+        ("channel", second.channel().name()),
+        ("mass_min", &low.to_string()),
+        ("mass_max", &high.to_string()),
+    ])?;
     let (ours, theirs) = (
         fitter.estimator().weights(),
         BinWeights::of_asymmetries(twin, bins),
     );
-    ours.model_phases()
+    Ok(ours
+        .model_phases()
         .iter()
         .zip(theirs.model_phases())
         .map(|(ours, theirs)| theirs * ours.conj())
-        .collect()
+        .collect())
 }

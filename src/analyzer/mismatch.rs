@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::observer::Observer;
 use crate::physics::Model;
-use crate::physics::channel::Channel;
+use crate::physics::channel::{Channel, Lepton};
 use crate::physics::constants::{D_STAR_PLUS, TAU};
 
 /// Half the width of the windows in GeV: about twice a detector's resolution in M(Dπ) − M(D).
@@ -42,7 +42,10 @@ impl Mismatch {
                 self.in_peak
             )));
         }
-        if self.events >= EVENTS_FOR_EVIDENCE && self.below_tau == 0 {
+        if self.events >= EVENTS_FOR_EVIDENCE
+            && self.below_tau == 0
+            && model.lepton() != Lepton::Tau
+        {
             observer.warning(
                 "no event has q² below the squared τ mass; if the lepton is a τ, these phases are wrong by about 50°",
             );

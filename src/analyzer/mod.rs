@@ -16,6 +16,7 @@ use crate::analysis::fitter::{Fitter, default_bins};
 use crate::analysis::levels::Levels;
 use crate::analysis::observables::Observables;
 use crate::analysis::result::{CalibrationNote, Count};
+use crate::analysis::weighting::Weighting;
 use crate::analysis::{Analysis, CellSums, Method};
 use crate::error::{Error, Result};
 use crate::events::MassBins;
@@ -217,10 +218,16 @@ impl Analyzer {
         } else {
             Data::Expected(events)
         };
-        let mut analysis =
-            self.fit_and_intervals(&fitter, data, &asymmetries, Some(&sums), observer)?;
         let yields = asymmetries.effective_events();
-        if let Some(calibration) = self.calibration(&fitter, &yields, observer) {
+        let calibration = self.calibration(&fitter, &yields, observer);
+        let mut analysis = self.fit_and_intervals(
+            (&fitter, calibration),
+            data,
+            &asymmetries,
+            Some(&sums),
+            observer,
+        )?;
+        if let Some(calibration) = calibration {
             let median = quantile(
                 &calibration.statistics_under_model(2 * calibration.toys)?,
                 0.5,
@@ -278,6 +285,7 @@ impl Analyzer {
         self.calibration_toys.map(|toys| Calibration {
             fitter,
             yields,
+            weighting: None,
             toys,
             seed: self.seed,
             observer,
@@ -303,10 +311,17 @@ impl Analyzer {
         engine: &Engine,
     ) -> Result<Analysis> {
         engine.install(|| {
+            let (yields, observer) = (asymmetries.effective_events(), engine.observer());
+            let calibration = self.calibration(fitter, &yields, observer);
+            let weighting = match calibration {
+                Some(_) if !self.method.needs_only_cells() => Weighting::of(data, &fitter.bins)?,
+                _ => None,
+            };
+            let weighting = weighting.as_ref();
+            let calibration = calibration.map(|toys| Calibration { weighting, ..toys });
             let mut analysis =
-                self.fit_and_intervals(fitter, data, asymmetries, sums, engine.observer())?;
-            let yields = asymmetries.effective_events();
-            if let Some(calibration) = self.calibration(fitter, &yields, engine.observer()) {
+                self.fit_and_intervals((fitter, calibration), data, asymmetries, sums, observer)?;
+            if let Some(calibration) = calibration {
                 analysis
                     .reference
                     .calibrate(&calibration.listed_tail(analysis.reference.delta_chi2)?);
@@ -318,7 +333,7 @@ impl Analyzer {
     /// The whole analysis, with calibrated intervals if asked, but with the nominal significance.
     fn fit_and_intervals(
         &self,
-        fitter: &Fitter,
+        (fitter, calibration): (&Fitter, Option<Calibration<'_>>),
         data: Data<'_>,
         asymmetries: &Observables,
         sums: Option<&CellSums>,
@@ -329,8 +344,6 @@ impl Analyzer {
         }
         let (objective, second_channel) =
             self.joined(fitter.estimator().objective(data)?, fitter, observer)?;
-        let yields = asymmetries.effective_events();
-        let calibration = self.calibration(fitter, &yields, observer);
         let levels =
             calibration.map_or_else(|| Ok(Levels::default()), |toys| toys.levels(&*objective))?;
         let mut analysis = fitter.analyse(&*objective, asymmetries, sums, &levels);

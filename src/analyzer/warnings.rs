@@ -73,7 +73,9 @@ pub(super) fn about(analysis: &Analysis) -> Vec<String> {
     }
     let pulls: Vec<f64> = bins.iter().filter_map(|bin| bin.pair_pull).collect();
     let chi2: f64 = pulls.iter().map(|pull| pull * pull).sum();
-    if gaussian && significance_of_chi2(chi2, pulls.len()) > ALARMING_SIGNIFICANCE {
+    // The likelihood allows for these causes, and has a goodness of fit of its own.
+    let uses_pairs = analysis.method != Method::Likelihood;
+    if uses_pairs && gaussian && significance_of_chi2(chi2, pulls.len()) > ALARMING_SIGNIFICANCE {
         warnings.push(format!(
             "the two pairs of asymmetries give different phases (χ² = {chi2:.0} in {} bins), as a D wave, a lepton mass, a background or the acceptance can cause",
             pulls.len()

@@ -45,6 +45,16 @@ impl Events {
         Ok(self)
     }
 
+    /// For weights that are known to be finite.
+    pub(crate) fn from_weighted(pairs: impl IntoIterator<Item = (Event, f64)>) -> Self {
+        let (events, weights) = pairs.into_iter().unzip();
+        Self {
+            events,
+            weights: Some(weights),
+            columns: Vec::new(),
+        }
+    }
+
     /// Attaches a further number to each event, such as `lepton_charge` or a label.
     pub fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
         if values.len() != self.len() {

@@ -2,7 +2,7 @@
 
 use super::convert::{Chunk, Ntuple};
 use super::names::{VARIABLES, WEIGHT};
-use super::options::InputOptions;
+use super::options::{ChiConvention, InputOptions};
 use super::summary::{InputSummary, Skipped, Tally};
 use super::survey::Survey;
 use crate::error::{Error, Result};
@@ -148,10 +148,13 @@ impl EventSource {
                 }
                 Origin::Memory(columns) => Table::in_memory("the given events", columns.clone()),
             };
-            if matches!(Provenance::of(&table), Ok(Some(found)) if found.content == Content::Toys) {
-                return Err(table.error("holds the results of toys, not events"));
+            match Provenance::of(&table).ok().flatten().map(|found| found.content) {
+                Some(Content::Toys) => Err(table.error("holds the results of toys, not events")),
+                Some(Content::Events) if options.chi != ChiConvention::Semilep && options.mapped("chi").is_none() => Err(table.error(
+                    "comes from `generate`, so its chi is in our convention and --chi-convention would spoil it",
+                )),
+                _ => Ntuple::new(table, options),
             }
-            Ntuple::new(table, options)
         })
     }
 

@@ -35,6 +35,17 @@ impl Survey {
             if layout.weight.is_none() {
                 unweighted.get_or_insert(path.clone());
             }
+            let weight = layout
+                .weight
+                .map(|at| &table.fields()[layout.columns[at]].name);
+            if let Some(name) = weight.filter(|name| {
+                table.attributes().contains_key("reweighted_from") && !name.starts_with("weight")
+            }) {
+                survey.warnings.push(format!(
+                    "{} was reweighted, and its new weights are in `weight`; reading `{name}` in their place undoes that",
+                    path.display()
+                ));
+            }
             if let Some(model) =
                 stored_model(&table)?.filter(|model| models.iter().all(|known| known.1 != *model))
             {

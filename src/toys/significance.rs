@@ -198,6 +198,7 @@ impl SignificanceScan {
         let toys = Calibration {
             fitter,
             yields: &yields,
+            weighting: None,
             toys: self.toys(),
             seed: self.analyzer.seed,
             observer: engine.observer(),

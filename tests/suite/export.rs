@@ -27,9 +27,11 @@ fn mixed_charges_give_the_injected_phase_and_a_missed_flip_is_noticed() {
         positive["events"]
     );
 
-    // Flipping a χ that is flipped already undoes the flip.
+    // Flipping a χ that is flipped already undoes the flip. Only text does not say that it is.
+    let text = folder.path("a.csv");
+    json(&["merge", &path, "-o", &text]);
     let run = semilep()
-        .args(["analyze", &path, "--chi-convention", "unflipped"])
+        .args(["analyze", &text, "--chi-convention", "unflipped"])
         .assert()
         .success();
     assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("charges disagree"));

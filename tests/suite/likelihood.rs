@@ -181,3 +181,69 @@ fn toys_pass_through_the_detector() {
         assert!((total - 40_000.0).abs() < 800.0, "{method} {total}");
     }
 }
+
+#[test]
+fn a_joint_fit_allows_for_the_second_files_mass_range() {
+    let scratch = Scratch::new();
+    let data = scratch.generate("data.h5", &["-n", "2e5"]);
+    let cut = ["--set", "channel=D0pi+", "--set", "mass_min=2.02"];
+    let neutral = scratch.generate(
+        "neutral.h5",
+        &[&["-n", "2e5", "--seed", "2"][..], &cut].concat(),
+    );
+    let joint = json(&[&["analyze", &data, "--joint", &neutral][..], &UNBINNED].concat());
+    assert!(worst_miss(&joint).1 < 3.5, "{joint}");
+}
+
+#[test]
+fn accepted_events_must_suit_the_data() {
+    let scratch = Scratch::new();
+    let data = scratch.generate("data.h5", &["-n", "5000"]);
+    for (name, setting, cause) in [
+        ("narrow.h5", "mass_min=2.04", "only reach from 2.04"),
+        ("tau.h5", "lepton=tau", "channel or lepton"),
+        ("neutral.h5", "channel=D0pi+", "channel or lepton"),
+    ] {
+        let accepted = scratch.generate(name, &["-n", "50000", "--set", setting]);
+        let message =
+            refusal(&[&["analyze", &data, "--accepted", &accepted][..], &UNBINNED].concat());
+        assert!(message.contains(cause), "{message}");
+    }
+
+    // Simulated events below the data's mass range do not count.
+    let cut = scratch.generate("cut.h5", &["-n", "50000", "--set", "mass_min=2.04"]);
+    let whole = scratch.generate("whole.h5", &["-n", "5e5", "--seed", "2"]);
+    let fit = json(&[&["analyze", &cut, "--accepted", &whole][..], &UNBINNED].concat());
+    assert!(worst_miss(&fit).1 < 3.5, "{fit}");
+}
+
+#[test]
+fn the_datas_conventions_are_not_misapplied_to_other_files() {
+    let scratch = Scratch::new();
+    let generated = scratch.generate("generated.h5", &["-n", "20000", "--four-vectors"]);
+    let message = refusal(&["analyze", &generated, "--chi-convention", "basf2"]);
+    assert!(message.contains("our convention"), "{message}");
+
+    // Any positive column serves as a weight.
+    let weighted = [
+        "analyze",
+        &generated,
+        "--column",
+        "weight=D_E",
+        "--accepted",
+        &generated,
+    ];
+    let message = refusal(&[&weighted[..], &UNBINNED].concat());
+    assert!(message.contains("--accepted-weight"), "{message}");
+    let [with, without] = ["--accepted-weight=D_E", "--accepted-weight="]
+        .map(|flag| json(&[&weighted[..], &UNBINNED, &[flag]].concat()));
+    assert_ne!(with["pole"]["mass"], without["pole"]["mass"]);
+
+    let reweighted = scratch.path("reweighted.h5");
+    json(&["reweight", &generated, "-o", &reweighted, "--set", "q0=0.3"]);
+    let undone = json(&["analyze", &reweighted, "--column", "weight=D_E"]);
+    assert!(
+        undone["input"].to_string().contains("undoes that"),
+        "{undone}"
+    );
+}

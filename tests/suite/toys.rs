@@ -163,13 +163,15 @@ fn nominal_regions_cover_with_many_events() {
 
 #[test]
 fn calibrated_regions_cover_with_few_events() {
-    let study = run("toys -n 5000 --luminosity 365 --cells --calibrate", &[]);
-    for key in ["/coverage/pole_68", "/coverage/scattering_length_68"] {
-        assert!(
-            (number(&study, key) - 0.68).abs() < 0.03,
-            "{key}: {}",
-            number(&study, key)
-        );
+    for truth in [
+        "--luminosity 365",
+        "--luminosity 1137 --set s_wave.shape=k-matrix --set s_wave.pole_mass=2.2 --set s_wave.pole_width=0.15",
+    ] {
+        let study = run(&format!("toys -n 5000 --cells --calibrate {truth}"), &[]);
+        for key in ["/coverage/pole_68", "/coverage/scattering_length_68"] {
+            let coverage = number(&study, key);
+            assert!((coverage - 0.68).abs() < 0.03, "{truth}: {key} {coverage}");
+        }
     }
 }
 

@@ -132,7 +132,7 @@ impl LikelihoodEstimator {
         for (bin, (mut sample, mut events)) in filled.into_iter().enumerate() {
             let squares: f64 = sample.weights().iter().map(|weight| weight * weight).sum();
             let effective = sample.total_weight.max(0.0).powi(2) / squares;
-            if !(effective >= FEWEST_EVENTS && self.can_normalise(bin, &sample)?) {
+            if !(effective >= FEWEST_EVENTS && self.can_normalise(bin, &sample, &events)?) {
                 continue;
             }
             if !expected {
@@ -147,7 +147,7 @@ impl LikelihoodEstimator {
         Ok(collected)
     }
 
-    fn can_normalise(&self, bin: usize, sample: &Sample) -> Result<bool> {
+    fn can_normalise(&self, bin: usize, sample: &Sample, events: &[Event]) -> Result<bool> {
         if self.normalisation.acceptance == Acceptance::Simulated {
             let (count, edges) = (
                 self.normalisation.pool().bins[bin].len(),
@@ -160,8 +160,31 @@ impl LikelihoodEstimator {
                     edges[bin + 1]
                 )));
             }
+            self.check_reach(bin, events)?;
         }
         Ok(sample.norm.volume > 0.0)
+    }
+
+    /// A simulation that ends within a bin would shift its phase by many degrees.
+    fn check_reach(&self, bin: usize, events: &[Event]) -> Result<()> {
+        const MOST_STRAYS: usize = 5;
+        let (low, high) = self.template().masses(bin);
+        let margin = 0.15 * (high - low);
+        let masses = self.normalisation.pool().bins[bin]
+            .iter()
+            .map(|point| point.event.m_dpi);
+        let (first, last) = masses.fold((high, low), |(first, last), mass| {
+            (mass.min(first), mass.max(last))
+        });
+        let is_stray = |event: &&Event| {
+            !(first - margin..last + margin).contains(&event.m_dpi.clamp(low, high))
+        };
+        match events.iter().filter(is_stray).count() {
+            strays if strays > MOST_STRAYS => Err(Error::input(format!(
+                "in the mass bin {low:.4}–{high:.4} GeV the accepted events only reach from {first:.4} to {last:.4} GeV, and {strays} of the data lie well outside; simulate the whole range, or change --bins"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// The detector's background, or else a floor under the density if weights are negative.

@@ -1,6 +1,6 @@
 //! The flags of every subcommand that reads events.
 
-use semilep::{ChiConvention, EventSource, InputOptions, Result};
+use semilep::{ChiConvention, Error, EventSource, InputOptions, Result};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -47,14 +47,34 @@ impl InputFlags {
         EventSource::open(files, &self.options())
     }
 
+    /// As the data, but for the weight: an sWeight is no efficiency.
+    pub fn open_accepted(&self, files: &[PathBuf], weight: Option<&str>) -> Result<EventSource> {
+        let (of_weight, mut columns): (Vec<_>, Vec<_>) = self
+            .columns
+            .iter()
+            .cloned()
+            .partition(|(ours, _)| ours.eq_ignore_ascii_case("weight"));
+        if weight.is_none() && !of_weight.is_empty() {
+            return Err(Error::Input(
+                "--column names the data's weight; name that of the accepted events with --accepted-weight COLUMN, or --accepted-weight= for none".to_owned(),
+            ));
+        }
+        columns.extend(weight.map(|yours| ("weight".to_owned(), yours.to_owned())));
+        EventSource::open(files, &self.with_columns(&columns))
+    }
+
     pub fn options(&self) -> InputOptions {
+        self.with_columns(&self.columns)
+    }
+
+    fn with_columns(&self, columns: &[(String, String)]) -> InputOptions {
         let mut options = InputOptions::default()
             .four_vectors(self.from_four_vectors)
             .chi_convention(self.chi_convention)
             .mev(self.mev)
             .degrees(self.degrees)
             .skip_bad_rows(self.skip_bad_rows);
-        for (ours, yours) in &self.columns {
+        for (ours, yours) in columns {
             options = options.column(ours, yours);
         }
         if let Some(name) = &self.table {

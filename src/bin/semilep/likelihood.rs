@@ -47,6 +47,9 @@ pub struct MeasurementFlags {
     /// How they were generated: phase-space, a model file, or column:NAME of their density [default: their file's model]
     #[arg(long, value_name = "HOW", requires = "any_accepted")]
     accepted_from: Option<String>,
+    /// The column that weights them; empty for none [default: weight, if there is one]
+    #[arg(long, value_name = "COLUMN", requires = "any_accepted")]
+    accepted_weight: Option<String>,
     /// A sample of the background, to be subtracted (repeatable)
     #[arg(long, value_name = "FILE", requires = "background_yield")]
     background: Vec<PathBuf>,
@@ -91,8 +94,8 @@ impl MeasurementFlags {
          -> Result<Analyzer> {
             let mut options = flags.options();
             if !accepted.is_empty() {
-                options =
-                    options.accepted(&input.open(accepted)?, self.density()?, &Terminal::new())?;
+                let source = input.open_accepted(accepted, self.accepted_weight.as_deref())?;
+                options = options.accepted(&source, self.density()?, &Terminal::new())?;
             }
             if let Some(events) = events {
                 analyzer = analyzer.background(input.open(background)?, events);

@@ -1,5 +1,6 @@
 """From events to phases, the pole and the scattering length; and the other studies."""
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, TypedDict, Unpack
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._data import Array, Data, Events, Path, own_model, source_of
+from ._data import Array, Data, Events, Path, own_model, paths_in, snapshot, source_of
 from ._errors import InputError, warn
 from ._model import Model, handle_of
 from ._options import (
@@ -113,7 +114,7 @@ def _fitting(data: Data, given: Mapping[str, Any]) -> dict[str, object]:
     return fitting
 
 
-def _binned(data: Any, covariance: ArrayLike) -> tuple[list[list[float]], list[float]]:
+def _binned(data: Any, covariance: Any) -> tuple[list[list[float]], list[float]]:
     rows = np.asarray(data)
     if rows.ndim != 2 or rows.dtype.kind not in "iuf":
         raise InputError(
@@ -125,22 +126,24 @@ def _binned(data: Any, covariance: ArrayLike) -> tuple[list[list[float]], list[f
 def analyze(
     data: Data,
     *,
-    covariance: ArrayLike | None = None,
+    covariance: ArrayLike | Path | None = None,
     replicas: Count | None = None,
     **options: Unpack[AnalysisOptions],
 ) -> Result:
     """Turns events into phases, the pole and the scattering length.
 
-    With a `covariance`, `data` is an array of 8 cell yields or 4 asymmetries for each bin.
+    With a `covariance`, `data` is an array of 8 cell yields or 4 asymmetries for each bin;
+    or both are paths of such tables.
     """
     check_keywords("analyze", options, AnalysisOptions)
     fitting = _fitting(data, options) | for_library({"replicas": replicas})
+    paths, reading = paths_in(data), for_library(options, Reading)
     with running(options) as run:
+        if paths is not None and isinstance(covariance, str | os.PathLike | None):
+            return result_of(run.analyze((paths, reading, covariance), fitting))
         if covariance is not None:
             return result_of(run.analyze(_binned(data, covariance), fitting))
-        return result_of(
-            run.analyze(source_of(data, for_library(options, Reading)), fitting)
-        )
+        return result_of(run.analyze(source_of(data, reading), fitting))
 
 
 class Likelihood:
@@ -154,10 +157,15 @@ class Likelihood:
 
     def __init__(self, data: Data, **options: Unpack[LikelihoodOptions]) -> None:
         check_keywords("Likelihood", options, LikelihoodOptions)
-        self._arguments = data, options
         source = source_of(data, for_library(options, Reading))
         with running({**options, "backend": "cpu"}) as run:
             self._objective = run.objective(source, _fitting(data, options))
+        samples = {"accepted", "background"}
+        kept: dict[str, Any] = {
+            name: snapshot(value) if name in samples and value is not None else value
+            for name, value in options.items()
+        }
+        self._arguments = snapshot(data), kept
         # iminuit takes the parameters' names and limits from here.
         self._parameters = {"mass": (1.0, 5.0), "width": (1e-3, 5.0)}
 
@@ -241,7 +249,8 @@ def study(
 def b_to_pi(
     inputs: Path = "flag-2024",
     *,
-    lattice: Sequence[Path] | None = None,
+    lattice: Path | Sequence[Path] | None = None,
+    fermilab_points: bool = False,
     shape: str | None = None,
     a1: float | None = None,
     **options: Unpack[Reporting],
@@ -251,6 +260,15 @@ def b_to_pi(
     `inputs` is `luo-rosner-2003`, `hflav-2021`, `flag-2024` or a TOML file.
     """
     check_keywords("b_to_pi", options, Reporting)
-    changes = for_library({"lattice": lattice, "shape": shape, "a1": a1})
+    if lattice is not None and fermilab_points:
+        raise InputError("give `lattice` or `fermilab_points`, not both")
+    changes = for_library(
+        {
+            "lattice": paths_in(lattice) or lattice,
+            "fermilab_points": fermilab_points,
+            "shape": shape,
+            "a1": a1,
+        }
+    )
     with running({**options, "backend": "cpu", "threads": 1}) as run:
         return result_of(run.b_to_pi(inputs, changes))

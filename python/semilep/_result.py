@@ -45,7 +45,10 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """A copy in plain dictionaries and lists, equal to the output of `--json`."""
-        return copy.deepcopy(self._fields)
+        # Each toy's results are arrays, and no part of the JSON.
+        return copy.deepcopy(
+            {key: x for key, x in self._fields.items() if key != "columns"}
+        )
 
 
 def result_of(shown: tuple[str, str], **more: object) -> Result:

@@ -92,6 +92,7 @@ def export(
     model: Model | None = None,
     seed: Count = 1,
     first_event: Count = 0,
+    four_vectors: bool = False,
     frame: Literal["b-rest", "upsilon", "belle2", "belle"] | None = None,
     lepton_charge: int | None = None,
     force: bool = False,
@@ -99,12 +100,13 @@ def export(
 ) -> None:
     """Writes the events of `generate` to a file, in flat memory.
 
-    The extension gives the format. A `frame` or a `lepton_charge` adds four-vectors.
+    The extension gives the format. A `frame` or a `lepton_charge` implies `four_vectors`.
     """
     check_keywords("export", options, Spreading)
     seed = whole("seed", seed)
     shards = cut(indices(n, "first_event", first_event), options)
     is_local = options.get("client") is None
+    frame = frame or ("b-rest" if four_vectors else None)
     how = for_library({"frame": frame, "lepton_charge": lepton_charge})
     how["overwrite"] = force or not is_local
     files: AbstractContextManager[Any] = (

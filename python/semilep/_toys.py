@@ -1,6 +1,7 @@
 """Toy experiments."""
 
 from contextlib import nullcontext
+from datetime import timedelta
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._cluster import Range, cut, merged_into, spread
 from ._data import Path
-from ._errors import warn
+from ._errors import InputError, warn
 from ._options import (
     Calibrating,
     Count,
@@ -45,6 +46,7 @@ def toys(
     cells: bool = False,
     keep_results: bool = True,
     output: Path | None = None,
+    checkpoint_every: float | None = None,
     **options: Unpack[ToyOptions],
 ) -> Result:
     """Bias, pulls and coverage of `n` pseudo-experiments of `luminosity` 1/fb each.
@@ -58,6 +60,12 @@ def toys(
     toying = for_library(
         {"events_per_fb": events_per_fb, "cells": cells, "keep_results": keep_results}
     )
+    if checkpoint_every is not None:
+        if not 0 <= checkpoint_every < 1e9:
+            raise InputError(
+                f"`checkpoint_every` must be seconds, not {checkpoint_every}"
+            )
+        toying["checkpoint_every"] = timedelta(seconds=checkpoint_every)
     fitting = {
         name: value
         for name, value in options.items()

@@ -136,8 +136,17 @@ def test_toys_are_the_commands(command, tmp_path):
         "ratio",
     ]
     expected = command("toys", *flags, "-o", tmp_path / "toys.parquet", *CPU)
-    result = semilep.toys(20, 5000, first_toy=3, seed=9, method="ratio", backend="cpu")
-    assert without(result, "columns") == expected
+    result = semilep.toys(
+        20,
+        5000,
+        first_toy=3,
+        seed=9,
+        method="ratio",
+        backend="cpu",
+        output=tmp_path / "own.h5",
+        checkpoint_every=0,
+    )
+    assert result.to_dict() == expected
     stored = pd.read_parquet(tmp_path / "toys.parquet")
     pd.testing.assert_frame_equal(
         pd.DataFrame(result.columns), stored, check_dtype=False, check_exact=True
@@ -169,3 +178,30 @@ def test_bootstrap_is_the_commands(command):
 def test_b_to_pi_is_the_commands(command):
     expected = command("b-to-pi", "--inputs", "luo-rosner-2003", "--a1", 1.1)
     assert semilep.b_to_pi("luo-rosner-2003", a1=1.1).to_dict() == expected
+
+
+def test_a_table_of_yields_is_read_from_a_file(events, tmp_path):
+    result = semilep.analyze(events)
+    table = pd.DataFrame([each.cells for each in result.bins]).add_prefix("cell")
+    for edge in ["m_lo", "m_hi"]:
+        table[edge] = [each[edge] for each in result.bins]
+    table.to_csv(tmp_path / "yields.csv")
+    found = semilep.analyze(tmp_path / "yields.csv")
+    assert found.pole.mass == pytest.approx(result.pole.mass, abs=1e-6)
+
+
+def test_further_flags_are_keywords(command, tmp_path):
+    expected = command("b-to-pi", "--inputs", "luo-rosner-2003", "--fermilab-points")
+    found = semilep.b_to_pi("luo-rosner-2003", fermilab_points=True)
+    assert found.to_dict() == expected
+    semilep.export(3, tmp_path / "events.csv", four_vectors=True)
+    assert "nu_pz" in pd.read_csv(tmp_path / "events.csv")
+
+
+def test_copies_behave_as_their_originals():
+    tau = semilep.generate(10, model=semilep.Model(lepton="tau"))
+    assert tau.copy().model == (tau | {"weight": np.ones(10)}).model == tau.model
+    assert "weight" not in tau
+    model = semilep.Model()
+    twins = [model, pickle.loads(pickle.dumps(model))]
+    assert len({twin.replace(channel="D0pi+") for twin in twins}) == 1

@@ -34,7 +34,9 @@ def test_the_fitted_curve_gives_the_minimum(events):
 
 
 def test_a_likelihood_pickles_and_refuses_nonsense(events):
-    likelihood = semilep.Likelihood(events, method="moments")
+    own = events | {"chi": events["chi"].copy()}
+    likelihood = semilep.Likelihood(own, method="moments")
+    own["chi"][:] = 0
     assert pickle.loads(pickle.dumps(likelihood))(2.1, 0.2) == likelihood(2.1, 0.2)
     with pytest.raises(semilep.InputError, match="positive"):
         likelihood(2.1, 0)

@@ -126,3 +126,23 @@ def test_the_command_keeps_its_exit_statuses():
             assert process.wait(timeout=60) == 1
         finally:
             process.kill()
+
+
+def test_an_unreadable_weight_is_never_dropped(events):
+    ones = np.ones(20_000)
+    for weights in [
+        ones.reshape(-1, 1),
+        ones + 1j,
+        [*ones[1:], "-"],
+        [*ones[1:], pd.NA],
+    ]:
+        with pytest.raises(semilep.InputError, match="`Weight` is not one number"):
+            semilep.analyze(events | {"Weight": weights})
+        with pytest.raises(semilep.InputError, match="`w` is not one number"):
+            semilep.analyze(events | {"w": weights}, columns={"weight": "w"})
+
+
+def test_a_report_that_would_replace_a_model_is_refused_at_once(tmp_path):
+    (tmp_path / "model.toml").write_text("")
+    with pytest.raises(semilep.InputError, match="another folder"):
+        semilep.toys(1e7, 2000, out=tmp_path)

@@ -139,6 +139,21 @@ impl Fitter {
             .collect()
     }
 
+    /// Toys can say nothing about a pole from fewer.
+    pub(crate) fn require_two_bins(&self) -> Result<()> {
+        let (low, high) = self.model.mass_range();
+        let filled = self
+            .bins
+            .ranges()
+            .filter(|(start, end)| *start < high && low < *end);
+        if filled.count() < 2 {
+            return Err(Error::input(format!(
+                "a pole needs two mass bins within the model's range of {low:.4} to {high} GeV; change --bins, or mass_max"
+            )));
+        }
+        Ok(())
+    }
+
     /// What the bins show for the K matrix with this pole and g₁ = g₂ = 0.
     pub(crate) fn phases_of_pole(&self, pole: Pole) -> Vec<Phasor> {
         self.pole.phases(self.pole.point_of(pole))

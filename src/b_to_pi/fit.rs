@@ -23,7 +23,7 @@ pub struct Fit {
     b_tree: f64,
     r_pipi: f64,
     chi2: f64,
-    pub(super) dof: usize,
+    pub(super) ndf: usize,
     pub(super) p_value: Option<f64>,
     pub(super) converged: bool,
     /// |V_ub|, then those of the shape.
@@ -66,7 +66,7 @@ pub(super) struct Problem<'a> {
     pub(super) measurements: Vec<Measurement>,
     parameters: Vec<Parameter>,
     minimiser: Minimiser,
-    dof: usize,
+    ndf: usize,
 }
 
 impl<'a> Problem<'a> {
@@ -95,7 +95,7 @@ impl<'a> Problem<'a> {
             .iter()
             .map(|measurement| measurement.values.len())
             .sum();
-        let dof = points.checked_sub(parameters.len()).ok_or_else(|| {
+        let ndf = points.checked_sub(parameters.len()).ok_or_else(|| {
             Error::input(format!("|Vub| and the shape `{}` have {} parameters, but there are only {points} data points", inputs.set.shape, parameters.len()))
         })?;
         let bound = |minimiser: Minimiser, (i, parameter): (usize, &Parameter)| {
@@ -110,7 +110,7 @@ impl<'a> Problem<'a> {
             measurements,
             parameters,
             minimiser,
-            dof,
+            ndf,
         })
     }
 
@@ -193,8 +193,8 @@ impl Inputs {
             b_tree: fitted_b_tree.profile.value,
             r_pipi: amplitudes.r_pipi.value,
             chi2: minimum.value,
-            dof: problem.dof,
-            p_value: ChiSquared::new(problem.dof as f64)
+            ndf: problem.ndf,
+            p_value: ChiSquared::new(problem.ndf as f64)
                 .ok()
                 .map(|distribution| distribution.sf(minimum.value)),
             converged: minimum.converged(),

@@ -169,7 +169,7 @@ fn luo_rosner(fit: &Fit) -> Result<Comparison> {
             quantity: "This fit: χ²".to_owned(),
             published: "8.7 for 27 dof".to_owned(),
             ours: Estimate::exact(fit.chi2()),
-            reproduced: fit.dof == 27 && (fit.chi2() - 8.7).abs() <= 0.87,
+            reproduced: fit.ndf == 27 && (fit.chi2() - 8.7).abs() <= 0.87,
         },
     ]);
     let notes = [

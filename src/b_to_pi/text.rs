@@ -34,9 +34,9 @@ impl Fit {
             "NOT converged"
         };
         format!(
-            "χ²/dof = {:.2}/{}{p_value}; {status}. |Vub| is in units of 1e-3, branching fractions in 1e-6.",
+            "χ²/ndf = {:.2}/{}{p_value}; {status}. |Vub| is in units of 1e-3, branching fractions in 1e-6.",
             self.chi2(),
-            self.dof
+            self.ndf
         )
     }
 

@@ -45,10 +45,10 @@ pub(super) struct ChargeTerms {
     pub(super) lepton_charge: i8,
     pub(super) events: u64,
     pub(super) sum_of_weights: f64,
-    pub(super) sin_chi: Option<f64>,
-    pub(super) sin_chi_error: Option<f64>,
-    pub(super) cos_l_sin_chi: Option<f64>,
-    pub(super) cos_l_sin_chi_error: Option<f64>,
+    pub(super) mean_sin_chi: Option<f64>,
+    pub(super) mean_sin_chi_error: Option<f64>,
+    pub(super) mean_cos_l_sin_chi: Option<f64>,
+    pub(super) mean_cos_l_sin_chi_error: Option<f64>,
 }
 
 impl ChargeTally {
@@ -86,10 +86,10 @@ impl ChargeTally {
                 lepton_charge,
                 events: sums.events,
                 sum_of_weights: sums.all_weights,
-                sin_chi: value(0),
-                sin_chi_error: error(0),
-                cos_l_sin_chi: value(1),
-                cos_l_sin_chi_error: error(1),
+                mean_sin_chi: value(0),
+                mean_sin_chi_error: error(0),
+                mean_cos_l_sin_chi: value(1),
+                mean_cos_l_sin_chi_error: error(1),
             })
         };
         self.0.iter().zip([-1, 1]).filter_map(terms).collect()

@@ -33,7 +33,7 @@ impl WeightSums {
 #[derive(Clone, Debug, Serialize)]
 pub struct Reweighted {
     events: u64,
-    effective_sample_size: f64,
+    effective_events: f64,
     sum_of_weights: f64,
     largest_weight: f64,
     zero_weights: u64,
@@ -71,7 +71,7 @@ impl Reweighted {
         }
         Self {
             events: sums.events,
-            effective_sample_size: effective,
+            effective_events: effective,
             sum_of_weights: sums.sum,
             largest_weight: sums.largest,
             zero_weights: sums.zero,
@@ -85,8 +85,8 @@ impl Reweighted {
     }
 
     /// (Σw)²/Σw²: the number of unweighted events that would give the same precision.
-    pub fn effective_sample_size(&self) -> f64 {
-        self.effective_sample_size
+    pub fn effective_events(&self) -> f64 {
+        self.effective_events
     }
 
     /// Each set of weights with its name, `weight` first. None are held if they went to a file.
@@ -101,11 +101,11 @@ impl Reweighted {
 impl fmt::Display for Reweighted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\nReweighted from {}", self.input, self.from)?;
-        let share = 100.0 * self.effective_sample_size / self.events.max(1) as f64;
+        let share = 100.0 * self.effective_events / self.events.max(1) as f64;
         writeln!(
             f,
             "Effective sample size      {:.1} ({share:.1}% of the events)",
-            self.effective_sample_size
+            self.effective_events
         )?;
         writeln!(f, "Sum of weights             {:.2}", self.sum_of_weights)?;
         writeln!(f, "Largest weight             {:.4}", self.largest_weight)?;

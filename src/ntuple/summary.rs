@@ -179,8 +179,8 @@ impl fmt::Display for InputSummary {
                 }
                 .to_owned(),
                 terms.events.to_string(),
-                mean(terms.sin_chi, terms.sin_chi_error),
-                mean(terms.cos_l_sin_chi, terms.cos_l_sin_chi_error),
+                mean(terms.mean_sin_chi, terms.mean_sin_chi_error),
+                mean(terms.mean_cos_l_sin_chi, terms.mean_cos_l_sin_chi_error),
             ]);
         }
         write!(

@@ -166,6 +166,13 @@ pub fn check_report_folder(folder: &Path, overwrite: bool) -> Result<()> {
             "holds a report already; use --force to overwrite it",
         ));
     }
+    let inputs = ["model.toml", "inputs.toml"].map(|name| folder.join(name));
+    if let Some(file) = inputs.iter().find(|file| !overwrite && file.exists()) {
+        return Err(Error::in_file(
+            file,
+            "exists already, and a report may replace it; choose another folder, or use --force",
+        ));
+    }
     let probe = tempfile::tempfile_in(existing.unwrap_or(Path::new(".")));
     probe
         .map(drop)

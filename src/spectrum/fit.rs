@@ -75,7 +75,7 @@ pub struct SpectrumFit {
     /// None if the D wave was fixed.
     pub(crate) d_wave_error: Option<f64>,
     pub(crate) correlation: Option<f64>,
-    pub(crate) degrees_of_freedom: usize,
+    pub(crate) ndf: usize,
     pub(crate) p_value: f64,
     pub(crate) spectrum: String,
     pub(crate) total: f64,
@@ -159,7 +159,7 @@ impl Spectrum {
         };
         let bins: Vec<FittedBin> = self.bins.iter().zip(&means).map(fitted).collect();
         let chi2 = bins.iter().map(|bin| bin.pull * bin.pull).sum();
-        let degrees_of_freedom = bins.len() - 1 - usize::from(!options.fix_d_wave);
+        let ndf = bins.len() - 1 - usize::from(!options.fix_d_wave);
         let errors = covariance.diagonal().map(f64::sqrt);
         let mut fit = SpectrumFit {
             s_wave: UNIT * sizes[0],
@@ -168,9 +168,8 @@ impl Spectrum {
             s_wave_error: UNIT * errors[0],
             d_wave_error: (!options.fix_d_wave).then(|| UNIT * errors[1]),
             correlation: (!options.fix_d_wave).then(|| covariance[(0, 1)] / errors.product()),
-            degrees_of_freedom,
-            p_value: ChiSquared::new(degrees_of_freedom as f64)
-                .map_or(f64::NAN, |law| law.sf(chi2)),
+            ndf,
+            p_value: ChiSquared::new(ndf as f64).map_or(f64::NAN, |law| law.sf(chi2)),
             spectrum: self.name.clone(),
             total: self.total,
             channel: model.channel().name(),

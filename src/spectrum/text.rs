@@ -34,7 +34,7 @@ impl SpectrumFit {
         }
         table.row([
             "χ² / degrees of freedom".to_owned(),
-            format!("{:.1} / {}", self.chi2, self.degrees_of_freedom),
+            format!("{:.1} / {}", self.chi2, self.ndf),
         ]);
         table.row(["p-value".to_owned(), format!("{:.3}", self.p_value)]);
         if let Some(found) = &self.extrapolation {

@@ -117,7 +117,8 @@ impl Toys {
             calibration_toys: analyzer.calibration_toys.unwrap_or(0),
             likelihood: analyzer.likelihood.describe(),
         };
-        let truth = fitter.truth()?;
+        fitter.require_two_bins()?;
+        let truth = settings.truth()?;
         let mut study = ToyStudy::empty(settings.clone(), truth.clone(), self.keep_results);
         let mut run = self.run_of(&toys, engine);
         let mut checkpoints = None;
@@ -154,7 +155,7 @@ impl Toys {
         }
         checkpoints.map_or(Ok(()), |file| file.finish(observer))?;
         for warning in study.warnings() {
-            observer.warning(warning);
+            observer.warning(&warning);
         }
         Ok(study)
     }

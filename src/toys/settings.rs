@@ -1,7 +1,10 @@
 //! Everything on which a toy depends, apart from its index and the backend.
 
+use crate::analysis::fitter::{Fitter, Truth};
 use crate::error::{Error, Result};
+use crate::events::MassBins;
 use crate::io::provenance::{Content, Provenance, Run};
+use crate::physics::Model;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +50,15 @@ impl Settings {
         self.luminosity_fb * self.events_per_fb
     }
 
+    /// The likelihood's settings play no part, so a file gives the truth of the run that wrote it.
+    pub(super) fn truth(&self) -> Result<Truth> {
+        let (model, bins) = (
+            Model::from_toml(&self.model)?,
+            MassBins::new(&self.bin_edges)?,
+        );
+        Fitter::new(&model, &bins, self.method.parse()?)?.truth()
+    }
+
     pub(super) fn level(&self) -> &'static str {
         if self.cell_level { "cells" } else { "events" }
     }
@@ -89,9 +101,7 @@ impl Settings {
             model: provenance.model.clone(),
             seed: provenance.seed,
             method: read(provenance, "method")?,
-            bin_edges: read::<crate::events::MassBins>(provenance, "bin_edges")?
-                .edges()
-                .to_vec(),
+            bin_edges: read::<MassBins>(provenance, "bin_edges")?.edges().to_vec(),
             luminosity_fb: read(provenance, "luminosity_fb")?,
             events_per_fb: read(provenance, "events_per_fb")?,
             cell_level: read::<String>(provenance, "level")? == "cells",

@@ -141,6 +141,7 @@ impl SignificanceScan {
             checked_events(luminosity, self.events_per_fb)?;
         }
         let fitter = self.analyzer.fitter(&self.analyzer.own_model())?;
+        fitter.require_two_bins()?;
         let at = |luminosity, plain_toys| {
             engine.install(|| self.at(&fitter, luminosity, plain_toys, engine))
         };
@@ -245,14 +246,6 @@ impl SignificanceScan {
 }
 
 impl Significances {
-    /// The luminosity in 1/fb whose median significance is 3σ or 5σ, if the search found it.
-    pub fn luminosity_for(&self, significance: f64) -> Option<f64> {
-        self.needed
-            .iter()
-            .find(|needed| needed.significance == significance)?
-            .luminosity_fb
-    }
-
     /// The luminosity of `target` from the nearest point, with its relative error if that is close.
     fn estimate(&self, target: f64) -> (f64, Option<f64>) {
         // A bound says only that the significance is larger; the nominal one is then the better guide.

@@ -3,15 +3,12 @@
 use super::record::{Record, record_schema};
 use super::settings::Settings;
 use super::tally::{Mark, Tally};
-use crate::analysis::fitter::{Fitter, Truth};
-use crate::analysis::levels::CONFIDENCE_68;
+use crate::analysis::fitter::Truth;
 use crate::error::{Error, Result};
-use crate::events::MassBins;
 use crate::io::provenance::{Content, Run};
 use crate::io::shards::{Shards, conflict, joined_runs};
 use crate::io::table::Table;
 use crate::observer::Observer;
-use crate::physics::Model;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::path::Path;
@@ -95,15 +92,9 @@ impl ToyStudy {
         }
         let settings = Settings::of(&shards.provenance)
             .map_err(|name| refuse(format!("its attribute `{name}` is missing or damaged")))?;
-        let truth = || {
-            Fitter::new(
-                &Model::from_toml(&settings.model)?,
-                &MassBins::new(&settings.bin_edges)?,
-                settings.method.parse()?,
-            )?
+        let truth = settings
             .truth()
-        };
-        let truth = truth().map_err(|cause| refuse(cause.to_string()))?;
+            .map_err(|cause| refuse(cause.to_string()))?;
         let mut study = Self::empty(settings, truth, false);
         study.add_stored(&shards, observer)?;
         Ok(study)
@@ -156,21 +147,8 @@ impl ToyStudy {
     }
 
     /// What a user should know of these toys as a whole. [`Toys::run`](super::Toys::run) announces it.
-    pub fn warnings(&self) -> Vec<&'static str> {
-        let summary = self.summary();
-        let lowest = summary
-            .coverage
-            .pole_68
-            .min(summary.coverage.scattering_length_68);
-        let mut warnings = Vec::new();
-        if !summary.calibrated && lowest < CONFIDENCE_68 - (3.0 * summary.coverage.error).max(0.03)
-        {
-            warnings.push("the nominal intervals undercover, and the nominal significance is too high; use --calibrate");
-        }
-        if summary.runs.len() > 1 {
-            warnings.push("some toys come from another backend, device or release, so no single run gives the same bits");
-        }
-        warnings
+    pub fn warnings(&self) -> Vec<String> {
+        self.summary().warnings
     }
 
     /// Each toy's results under the names that they have in a file, if they were kept.

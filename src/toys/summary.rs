@@ -38,9 +38,10 @@ pub(crate) struct ToySummary {
     /// Δχ² of the true pole, nominally a χ² with two degrees of freedom.
     pub(crate) true_pole_delta_chi2: Statistic,
     /// Against the listed D0*(2300).
-    pub(crate) delta_chi2: Statistic,
+    pub(crate) reference_delta_chi2: Statistic,
     pub(crate) significance: Band,
     pub(crate) runs: Vec<Run>,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// Shares of all toys, failed ones included.
@@ -200,7 +201,7 @@ impl ToyStudy {
         let length =
             |inverse: Option<f64>| inverse.filter(|inverse| *inverse > 0.0).map(f64::recip);
         let phases = tally.phases.iter().zip(&self.truth.phases_deg);
-        ToySummary {
+        let mut summary = ToySummary {
             toys: tally.count(Mark::Any),
             first_toy: self.range().start,
             failed: tally.count(Mark::Failed),
@@ -238,14 +239,39 @@ impl ToyStudy {
                 .map(|(estimates, &truth)| Recovery::of(estimates, truth, toys))
                 .collect(),
             true_pole_delta_chi2: Statistic::of(tally.distribution(Plain::TrueRise)),
-            delta_chi2: Statistic::of(tally.distribution(Plain::ListedRise)),
+            reference_delta_chi2: Statistic::of(tally.distribution(Plain::ListedRise)),
             significance: band(Plain::Significance),
             runs: self.runs.clone(),
-        }
+            warnings: Vec::new(),
+        };
+        summary.warnings = summary.concerns();
+        summary
     }
 }
 
 impl ToySummary {
+    fn concerns(&self) -> Vec<String> {
+        const MANY_FAILED: f64 = 0.05;
+        let lowest = self
+            .coverage
+            .pole_68
+            .min(self.coverage.scattering_length_68);
+        let undercovers = lowest < CONFIDENCE_68 - (3.0 * self.coverage.error).max(0.03);
+        let mut warnings = Vec::new();
+        if self.shares.failed > MANY_FAILED {
+            warnings.push(format!(
+                "a fit failed in {} of the toys; the scattering length needs three mass bins with enough events",
+                percent(self.shares.failed)
+            ));
+        } else if undercovers && !self.calibrated {
+            warnings.push("the nominal intervals undercover, and the nominal significance is too high; use --calibrate".to_owned());
+        }
+        if self.runs.len() > 1 {
+            warnings.push("some toys come from another backend, device or release, so no single run gives the same bits".to_owned());
+        }
+        warnings
+    }
+
     pub(crate) fn table(&self) -> Table {
         let mut table = Table::new([
             "",
@@ -270,7 +296,12 @@ impl ToySummary {
                 &self.lower_limit_90,
                 3,
             ),
-            ("Δχ² of D0*(2300)", String::new(), &self.delta_chi2.band, 1),
+            (
+                "Δχ² of D0*(2300)",
+                String::new(),
+                &self.reference_delta_chi2.band,
+                1,
+            ),
         ] {
             table.row(
                 [name.to_owned(), truth]

@@ -24,10 +24,10 @@ fn assert_estimate(found: &Value, [value, up, down]: [f64; 3], tolerance: f64) {
 }
 
 #[track_caller]
-fn assert_headline(fit: &Value, [vub, vub_error]: [f64; 2], b_tree: f64, chi2: f64, dof: u64) {
+fn assert_headline(fit: &Value, [vub, vub_error]: [f64; 2], b_tree: f64, chi2: f64, ndf: u64) {
     assert_eq!(
-        (&fit["converged"], &fit["dof"]),
-        (&true.into(), &dof.into())
+        (&fit["converged"], &fit["ndf"]),
+        (&true.into(), &ndf.into())
     );
     assert_within(&fit["vub"], vub, 0.005);
     assert_within(&fit["parameters"][0]["error"], vub_error, 0.02 * vub_error);

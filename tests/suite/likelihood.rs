@@ -247,3 +247,49 @@ fn the_datas_conventions_are_not_misapplied_to_other_files() {
         "{undone}"
     );
 }
+
+#[test]
+fn stored_toys_have_the_truth_of_their_run() {
+    let scratch = Scratch::new();
+    let path = scratch.path("toys.h5");
+    let model = [
+        "--set",
+        "s_wave.shape=table",
+        "--set",
+        "s_wave.table=[[2.05, 18], [2.15, 66], [2.3, 102]]",
+    ];
+    let toys = [
+        "toys",
+        "-n",
+        "4",
+        "--luminosity",
+        "2000",
+        "--ignore-detector",
+        "-o",
+        &path,
+    ];
+    let run = json(&[&toys[..], &UNBINNED, &EFFICIENCY, &model].concat());
+    assert_eq!(run, json(&["toys", "--from", &path]));
+}
+
+/// By Wilks' theorem a Δχ² of 50 at the true pole has a probability of 10⁻¹¹. In this toy the
+/// second-order elimination of the shared parameters overshoots far from the truth.
+#[test]
+fn the_profile_has_no_hole_far_from_the_minimum() {
+    let toy = [
+        "toys",
+        "-n",
+        "1",
+        "--first-toy",
+        "59631",
+        "--luminosity",
+        "1137",
+        "--backend",
+        "cpu",
+    ];
+    let found = json(&[&toy[..], &UNBINNED, &["--set", "s_wave.shape=k-matrix"]].concat());
+    assert!(
+        number(&found["reference_delta_chi2"]["median"]) < 50.0,
+        "{found}"
+    );
+}

@@ -75,7 +75,7 @@ fn a_reweighted_sample_agrees_with_a_direct_one() {
     let effective = weights.iter().sum::<f64>().powi(2)
         / weights.iter().map(|weight| weight * weight).sum::<f64>();
     assert_close(
-        summary["effective_sample_size"].as_f64().unwrap(),
+        summary["effective_events"].as_f64().unwrap(),
         effective,
         1e-9,
     );

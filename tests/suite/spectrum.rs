@@ -15,7 +15,7 @@ fn belles_spectrum_gives_the_reference_normalisation() {
         ("d_wave", 1.68e-3, 1e-5),
         ("d_wave_error", 0.10e-3, 1e-5),
         ("chi2", 84.0, 0.1),
-        ("degrees_of_freedom", 94.0, 0.0),
+        ("ndf", 94.0, 0.0),
     ] {
         assert_close(
             found[key].as_f64().unwrap(),

@@ -125,7 +125,7 @@ fn toys_of_events_and_of_cells_agree_and_few_fits_fail() {
         ("/coverage/pole_68", 0.045),
         ("/coverage/scattering_length_68", 0.045),
         ("/shares/negative_scattering_length", 0.042),
-        ("/delta_chi2/median", 1.8),
+        ("/reference_delta_chi2/median", 1.8),
         ("/events/median", 4.0),
         ("/events/upper", 5.0),
         ("/delta0_deg/2/spread", 1.8),
@@ -180,6 +180,7 @@ fn failed_toys_stay_in_the_tally() {
     let study = run("toys -n 300 --luminosity 20 --cells", &[]);
     assert_eq!(study["toys"], 300);
     assert!(number(&study, "/failed") > 200.0);
+    assert!(study["warnings"][0].to_string().contains("a fit failed in"));
     assert!(number(&study, "/coverage/pole_68") <= 1.0 - number(&study, "/shares/failed"));
 }
 
@@ -205,6 +206,12 @@ fn impossible_studies_are_refused_by_name() {
     for (line, cause) in [
         ("toys -n 0 --luminosity 365", "1 to"),
         ("toys -n 10 --luminosity -1", "luminosity"),
+        (
+            "toys -n 10 --luminosity 365 --bins 2.5:2.8:4",
+            "two mass bins",
+        ),
+        ("significance --bins 2:2.3:1", "two mass bins"),
+        ("toys --from a.h5 --d-wave yes", "cannot be used with"),
         ("toys -n 10 --luminosity nan", "luminosity"),
         ("toys -n 10 --luminosity 1e12", "at most"),
         (

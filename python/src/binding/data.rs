@@ -122,7 +122,7 @@ impl ToyStudy {
         py.detach(|| self.0.to_bytes())
     }
 
-    fn warnings(&self) -> Vec<&'static str> {
+    fn warnings(&self) -> Vec<String> {
         self.0.warnings()
     }
 

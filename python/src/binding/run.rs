@@ -2,7 +2,9 @@
 
 use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown};
 use super::errors::Result;
-use super::settings::{BToPi, Exporting, Fitting, Resampling, Studying, Toying, mass_bins};
+use super::settings::{
+    BToPi, Exporting, Fitting, Reading, Resampling, Studying, Toying, mass_bins,
+};
 use super::watcher::Watcher;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -18,6 +20,8 @@ pub struct Sample(Model, u64, u64, u64);
 #[derive(FromPyObject)]
 pub enum Data {
     Events(Source),
+    /// Files of events or of mass bins, and the file of a covariance.
+    Files(Vec<PathBuf>, Reading, Option<PathBuf>),
     /// The rows of cell yields or asymmetries, and their flattened covariance.
     Binned(Vec<Vec<f64>>, Vec<f64>),
 }
@@ -131,11 +135,14 @@ impl Run {
     fn analyze(&self, py: Python<'_>, data: Data, fitting: Fitting) -> Result<Shown> {
         self.watcher.watch(py, || {
             let (analyzer, engine) = (fitting.analyzer(&self.watcher)?, &self.engine);
-            let analysis = match &data {
+            let analysis = match data {
                 Data::Events(source) => analyzer.events(&source.0, engine),
-                Data::Binned(rows, covariance) => match (rows_of(rows), rows_of(rows)) {
-                    (Some(yields), _) => analyzer.cell_yields(&yields, covariance, engine),
-                    (_, Some(values)) => analyzer.asymmetries(&values, covariance, engine),
+                Data::Files(paths, reading, covariance) => {
+                    analyzer.files(&paths, &reading.options()?, covariance.as_deref(), engine)
+                }
+                Data::Binned(rows, covariance) => match (rows_of(&rows), rows_of(&rows)) {
+                    (Some(yields), _) => analyzer.cell_yields(&yields, &covariance, engine),
+                    (_, Some(values)) => analyzer.asymmetries(&values, &covariance, engine),
                     _ => Err(Error::Input(
                         "each mass bin needs 8 cell yields or 4 asymmetries".to_owned(),
                     )),

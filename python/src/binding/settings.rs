@@ -188,6 +188,7 @@ keywords!(Toying {
     events_per_fb: f64,
     cells: bool,
     keep_results: bool,
+    checkpoint_every: std::time::Duration,
     output: (PathBuf, bool),
 });
 
@@ -196,6 +197,7 @@ impl Toying {
         Toys::new(analyzer, luminosity_fb)
             .maybe(self.events_per_fb, Toys::events_per_fb)
             .maybe(self.cells, Toys::cell_level)
+            .maybe(self.checkpoint_every, Toys::checkpoint_every)
             .maybe(self.keep_results, Toys::keep_results)
             .maybe(self.output, |toys, (path, overwrite)| {
                 toys.output(path, overwrite)
@@ -220,6 +222,7 @@ impl Exporting {
 
 keywords!(BToPi {
     lattice: Vec<PathBuf>,
+    fermilab_points: bool,
     shape: String,
     a1: f64,
 });
@@ -229,6 +232,9 @@ impl BToPi {
         let mut inputs = Inputs::load(name_or_path)?;
         if let Some(paths) = self.lattice {
             inputs = inputs.with_lattice_files(&paths)?;
+        }
+        if self.fermilab_points == Some(true) {
+            inputs = inputs.with_fermilab_points()?;
         }
         if let Some(a1) = self.a1 {
             inputs = inputs.with_a1(a1)?;

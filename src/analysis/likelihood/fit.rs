@@ -24,6 +24,8 @@ pub(super) struct Problem<'a> {
     pub(super) samples: Vec<Sample>,
     /// Of the constraints on the shared parameters.
     pub(super) precisions: Vector3<f64>,
+    /// ρ, r and d of the model, up to a common factor.
+    pub(super) model_sizes: [f64; SIZES],
     pub(super) d_wave: bool,
     pub(super) fixed_phases: bool,
     pub(super) observer: &'a dyn Observer,
@@ -82,8 +84,20 @@ impl Problem<'_> {
         at
     }
 
-    /// The best of a ring of phases, with the waves sharing the events roughly as `sizes` say.
-    pub(super) fn start(&self, sample: &Sample, sizes: [f64; SIZES]) -> Parameters {
+    /// The best of a ring of phases.
+    pub(super) fn start(&self, sample: &Sample) -> Parameters {
+        let ring = (0..STARTING_PHASES)
+            .map(|step| TAU * (f64::from(step) + 0.5) / f64::from(STARTING_PHASES));
+        self.start_among(sample, ring)
+    }
+
+    /// The best of `phases`, with the waves sharing the events roughly as the model's do.
+    pub(super) fn start_among(
+        &self,
+        sample: &Sample,
+        phases: impl Iterator<Item = f64> + Clone,
+    ) -> Parameters {
+        let sizes = self.model_sizes;
         let mut x = Parameters::zeros();
         x.fixed_rows_mut::<3>(OWN).copy_from(&UNCHANGED);
         let integrals = sample.norm.of_waves(&x);
@@ -98,8 +112,8 @@ impl Problem<'_> {
         }
         let mut best = (f64::INFINITY, x);
         for _sign in 1..waves {
-            for step in 0..STARTING_PHASES {
-                x[PHASE] = TAU * (f64::from(step) + 0.5) / f64::from(STARTING_PHASES);
+            for phase in phases.clone() {
+                x[PHASE] = phase;
                 let value = sample.expand::<0>(&x).value;
                 if value < best.0 {
                     best = (value, x);

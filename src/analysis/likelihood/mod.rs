@@ -117,7 +117,9 @@ impl LikelihoodEstimator {
                 Ok(())
             })?;
         }
+        let [r, d] = template.true_sizes;
         let problem = Problem {
+            model_sizes: [1.0, r, d],
             samples: Vec::new(),
             precisions: self.precisions.into(),
             d_wave: self.d_wave,
@@ -259,13 +261,12 @@ impl LikelihoodEstimator {
     }
 
     fn scan(&self, problem: &Problem<'_>) -> Result<Scanned> {
-        let [r, d] = self.template().true_sizes;
         Scanned::new(
             problem,
             problem
                 .samples
                 .iter()
-                .map(|sample| problem.start(sample, [1.0, r, d]))
+                .map(|sample| problem.start(sample))
                 .collect(),
         )
     }

@@ -23,6 +23,8 @@ const FAR: f64 = 10.0;
 const REFIT_FROM: f64 = 10.0;
 /// A node that lies this far below the best fit shows that the fit found a false minimum.
 const CLEARLY_LOWER: f64 = 0.02;
+/// The share of a rise that is left, at least, when the shared parameters have followed it.
+const LEAST_KEPT: f64 = 0.1;
 const MOST_RESTARTS: u32 = 3;
 
 /// The rise of −ln L, then the change of its gradient in γ, η and p.
@@ -260,6 +262,7 @@ impl Scanned {
             report: None,
             exact: Problem {
                 samples: problem.samples,
+                model_sizes: problem.model_sizes,
                 precisions: problem.precisions,
                 d_wave: problem.d_wave,
                 fixed_phases: true,
@@ -284,8 +287,14 @@ pub(super) struct Profile {
     scales: Vec<f64>,
 }
 
+/// Far from the minimum the second order can overshoot, and would dig a hole below the best fit.
+fn overshoots(total: &Rise) -> bool {
+    total.fixed_rows::<3>(1).norm_squared() > (1.0 - LEAST_KEPT) * 2.0 * total.x.abs()
+}
+
 fn chi2(total: &Rise) -> f64 {
-    2.0 * total.x - total.fixed_rows::<3>(1).norm_squared()
+    let gain = total.fixed_rows::<3>(1).norm_squared();
+    2.0 * total.x - gain.min((1.0 - LEAST_KEPT) * 2.0 * total.x.abs())
 }
 
 impl PhaseObjective for Profile {
@@ -307,15 +316,22 @@ impl PhaseObjective for Profile {
             .collect();
         let total: Rise = terms.iter().map(|(_, term)| term[0]).sum();
         let pull = |rise: &Rise| -> Vector3<f64> { rise.fixed_rows::<3>(1).into_owned() };
-        let by_total = 2.0 * (-pull(&total)).insert_row(0, 1.0);
+        let (by_total, coupling) = if overshoots(&total) {
+            (
+                Rise::x() * 2.0 * (1.0 - (1.0 - LEAST_KEPT).copysign(total.x)),
+                0.0,
+            )
+        } else {
+            (2.0 * (-pull(&total)).insert_row(0, 1.0), -2.0)
+        };
         gradient.fill(0.0);
         curvature.fill(0.0);
         for (bin, [_, slope, bend]) in &terms {
             gradient[*bin] = by_total.dot(slope);
             let row = &mut curvature[bin * phases.len()..];
-            terms
-                .iter()
-                .for_each(|(other, term)| row[*other] = -2.0 * pull(slope).dot(&pull(&term[1])));
+            terms.iter().for_each(|(other, term)| {
+                row[*other] = coupling * pull(slope).dot(&pull(&term[1]))
+            });
             row[*bin] += by_total.dot(bend);
         }
         chi2(&total)
@@ -340,14 +356,21 @@ impl PhaseObjective for Profile {
             .zip(&self.scales)
             .map(|((term, _), scale)| term[0].x / scale)
             .sum();
-        let Ok(fit) = self
-            .exact
-            .minimise(self.curves.iter().zip(&terms).map(start).collect())
-        else {
-            return 0.0;
+        // Now and then a scan follows a false valley, which would set a ceiling on any significance.
+        let afresh = |(sample, (_, angle)): (&Sample, &(_, f64))| {
+            self.exact
+                .start_among(sample, [*angle, angle + PI].into_iter())
         };
-        // The shared parameters' best values give a bound, should the fit end in a false minimum.
-        2.0 * (fit.value - self.lowest).min(unscaled) * total.x / unscaled - chi2(&total)
+        let starts = [
+            self.curves.iter().zip(&terms).map(start).collect(),
+            self.exact.samples.iter().zip(&terms).map(afresh).collect(),
+        ];
+        // The shared parameters' best values give a bound, should both fits end in false minima.
+        let fits = starts
+            .into_iter()
+            .filter_map(|start| self.exact.minimise(start).ok());
+        let rise = fits.fold(unscaled, |lowest, fit| lowest.min(fit.value - self.lowest));
+        2.0 * rise * total.x / unscaled - chi2(&total)
     }
 
     fn couples_bins(&self) -> bool {

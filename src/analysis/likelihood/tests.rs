@@ -70,9 +70,7 @@ fn the_derivatives_are_those_of_the_value() {
     let model = heavy_model();
     let (estimator, events) = (estimator(&model, "2.3,2.4"), generated(&model, 2, 3000));
     let mut collected = estimator.collect(Data::Events(&events)).unwrap();
-    let mut x = collected
-        .problem
-        .start(&collected.problem.samples[0], [1.0, 1.0, 1.0]);
+    let mut x = collected.problem.start(&collected.problem.samples[0]);
     x.fixed_rows_mut::<3>(4).copy_from_slice(&[1.1, 0.8, 3.0]);
     let sample = &mut collected.problem.samples[0];
     // Far above the softening of the curvature.

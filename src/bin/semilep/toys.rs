@@ -30,7 +30,7 @@ pub struct Args {
     /// Draw the counts of the sign cells, not events: faster, and the same for ratio and asymmetry
     #[arg(long)]
     cells: bool,
-    /// Write each toy's results (.h5, .parquet or .csv). A killed run resumes when it is repeated
+    /// Write each toy's results (.h5 or .parquet; or .csv, which --from and merge cannot read). A killed run resumes when it is repeated
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The time between checkpoints [default: 60]
@@ -38,7 +38,8 @@ pub struct Args {
     checkpoint_every: Option<Duration>,
     /// Run nothing, and summarise the toys in these files
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = [
-        "toys", "luminosity", "events_per_fb", "first_toy", "cells", "output", "method", "bins", "calibrate", "model", "set", "seed"
+        "toys", "luminosity", "events_per_fb", "first_toy", "cells", "output", "method", "bins", "calibrate", "model", "set", "seed",
+        "form_factors", "s_wave_slope", "d_wave", "ignore_detector"
     ])]
     from: Vec<PathBuf>,
     #[command(flatten)]

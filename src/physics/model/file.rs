@@ -43,6 +43,12 @@ impl Model {
             return Ok(self.clone());
         }
         let mut config = self.config().clone();
+        // Equal models stay equal under a change of channel, whether or not they spell the default out.
+        let default = config.channel.default_s_wave_fraction();
+        config
+            .s_wave
+            .branching_fraction
+            .take_if(|own| *own == default);
         config.apply_settings(settings)?;
         config.into_model()
     }

@@ -23,7 +23,10 @@ fn name(point: &MedianSignificance) -> String {
 }
 
 pub(super) fn of_toys(toys: &ToySummary) -> Figure {
-    let (listed, own) = (&toys.delta_chi2, &toys.true_pole_delta_chi2.histogram);
+    let (listed, own) = (
+        &toys.reference_delta_chi2,
+        &toys.true_pole_delta_chi2.histogram,
+    );
     let median = listed
         .band
         .median

@@ -1,9 +1,10 @@
 """The coverage of `analyze --calibrate`, with a calibration of its own for every sample.
 
-    python benches/coverage.py [--semilep PATH] [--samples N] [--luminosity FB] [KEY=VALUE ...]
+    python benches/coverage.py [--semilep PATH] [--samples N] [--luminosity FB] [--known] [KEY=VALUE ...]
 
 `toys --calibrate` calibrates once, on the true model. Here each sample is analysed as real data
-would be: from a CSV file, with the default model, whatever KEY=VALUE made the truth.
+would be: from a CSV file, with the default model, whatever KEY=VALUE made the truth; or with --known,
+with the true model.
 """
 
 import argparse
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--semilep", default="target/release/semilep")
     parser.add_argument("--samples", type=int, default=400)
     parser.add_argument("--luminosity", type=float, default=1137.0)
+    parser.add_argument("--known", action="store_true")
     parser.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     options = parser.parse_args()
     model = [word for setting in options.settings for word in ("--set", setting)]
@@ -75,6 +77,7 @@ def main() -> None:
                 "\n".join([header, *rows[end - sizes[index] : end]]) + "\n"
             )
             flags = ["--calibrate", "--calibration-toys", "100", "--seed", str(index)]
+            flags += model if options.known else []
             found = run(options.semilep, "analyze", str(sample), *flags, *cpu)
             poles += any(
                 encloses(c["points"], *pole) for c in found["pole"]["contours"][:1]

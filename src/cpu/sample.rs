@@ -33,6 +33,8 @@ pub(crate) fn run(plan: &Plan, key: [u32; 4], output: &Output, batch: &Batch, wo
     parts
         .into_par_iter()
         .zip(&batch.tiles)
+        // Rayon's own few large pieces would leave a faster core idle at the end of each batch.
+        .with_max_len(4)
         .for_each(|(words, tile)| {
             let (header, body) = words.split_at_mut(HEADER_WORDS);
             let job = Job {

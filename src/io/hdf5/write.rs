@@ -2,6 +2,7 @@
 
 use crate::io::column::{Attribute, Attributes, Column, Kind};
 use crate::io::writer::{Schema, Sink, SinkResult};
+use bytemuck::cast_slice;
 use rust_hdf5::{H5Dataset, H5File, H5Type, HBool};
 use std::path::Path;
 
@@ -10,9 +11,22 @@ const CHUNK_ROWS: u64 = 1 << 12;
 struct Hdf5Sink {
     /// Taken when the file is closed.
     file: Option<H5File>,
-    datasets: Vec<(String, H5Dataset)>,
-    contiguous: bool,
+    datasets: Vec<Dataset>,
     written: u64,
+}
+
+struct Dataset {
+    name: String,
+    handle: H5Dataset,
+    /// `None` if the dataset is contiguous.
+    chunk: Option<OpenChunk>,
+}
+
+#[derive(Default)]
+struct OpenChunk {
+    index: u64,
+    size: usize,
+    bytes: Vec<u8>,
 }
 
 pub(in crate::io) fn create(
@@ -25,7 +39,6 @@ pub(in crate::io) fn create(
     let mut sink = Hdf5Sink {
         file: Some(H5File::options().no_locking().create(path)?),
         datasets: Vec::new(),
-        contiguous: rows.is_some(),
         written: 0,
     };
     let file = sink.file.as_ref().ok_or("the file is closed")?;
@@ -33,7 +46,7 @@ pub(in crate::io) fn create(
     for (name, kind) in schema {
         // A slash would start a subgroup.
         let name = format!("{group}/{}", name.replace('/', "_"));
-        let dataset = match kind {
+        let handle = match kind {
             Kind::Bool => numbers::<HBool>(file, &name, rows),
             Kind::I32 => numbers::<i32>(file, &name, rows),
             Kind::I64 => numbers::<i64>(file, &name, rows),
@@ -42,7 +55,12 @@ pub(in crate::io) fn create(
             Kind::F64 => numbers::<f64>(file, &name, rows),
             Kind::Text => file.create_appendable_vlen_dataset(&name, CHUNK_ROWS, None),
         }?;
-        sink.datasets.push((name, dataset));
+        let chunk = rows.is_none().then(OpenChunk::default);
+        sink.datasets.push(Dataset {
+            name,
+            handle,
+            chunk,
+        });
     }
     Ok(Box::new(sink))
 }
@@ -60,12 +78,35 @@ fn numbers<T: H5Type>(
     .create(name)
 }
 
-impl Hdf5Sink {
-    fn put<T: H5Type>(&self, dataset: &H5Dataset, values: &[T]) -> rust_hdf5::Result<()> {
-        if self.contiguous {
-            dataset.write_slice(&[self.written], &[values.len() as u64], values)
-        } else {
-            dataset.append(values)
+impl Dataset {
+    /// `bytes` are those of `values`, and `first` is the number of rows before them.
+    fn put<T: H5Type>(&mut self, first: u64, values: &[T], bytes: &[u8]) -> rust_hdf5::Result<()> {
+        let Some(chunk) = &mut self.chunk else {
+            return self
+                .handle
+                .write_slice(&[first], &[values.len() as u64], values);
+        };
+        // The library's own `append` caches megabytes of each dataset. Whole chunks bypass that.
+        self.handle.extend(&[first + values.len() as u64])?;
+        chunk.size = CHUNK_ROWS as usize * size_of::<T>();
+        chunk.bytes.extend_from_slice(bytes);
+        for whole in chunk.bytes.chunks_exact(chunk.size) {
+            self.handle.write_chunk(chunk.index, whole)?;
+            chunk.index += 1;
+        }
+        chunk
+            .bytes
+            .drain(..chunk.bytes.len() / chunk.size * chunk.size);
+        Ok(())
+    }
+
+    fn write_last_chunk(&mut self) -> rust_hdf5::Result<()> {
+        match self.chunk.take() {
+            Some(mut chunk) if !chunk.bytes.is_empty() => {
+                chunk.bytes.resize(chunk.size, 0);
+                self.handle.write_chunk(chunk.index, &chunk.bytes)
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -73,20 +114,21 @@ impl Hdf5Sink {
 impl Sink for Hdf5Sink {
     fn append(&mut self, columns: &[Column<'_>]) -> SinkResult<()> {
         let file = self.file.as_ref().ok_or("the file is closed")?;
-        for ((name, dataset), column) in self.datasets.iter().zip(columns) {
+        let first = self.written;
+        for (dataset, column) in self.datasets.iter_mut().zip(columns) {
             match column {
                 Column::Bool(values) => {
                     let flags: Vec<HBool> = values.iter().map(|&flag| flag.into()).collect();
-                    self.put(dataset, &flags)
+                    dataset.put(first, &flags, cast_slice(values))
                 }
-                Column::I32(values) => self.put(dataset, values),
-                Column::I64(values) => self.put(dataset, values),
-                Column::U64(values) => self.put(dataset, values),
-                Column::F32(values) => self.put(dataset, values),
-                Column::F64(values) => self.put(dataset, values),
+                Column::I32(values) => dataset.put(first, values, cast_slice(values)),
+                Column::I64(values) => dataset.put(first, values, cast_slice(values)),
+                Column::U64(values) => dataset.put(first, values, cast_slice(values)),
+                Column::F32(values) => dataset.put(first, values, cast_slice(values)),
+                Column::F64(values) => dataset.put(first, values, cast_slice(values)),
                 Column::Text(values) => {
                     let texts: Vec<&str> = values.iter().map(String::as_str).collect();
-                    file.append_vlen_strings(name, &texts)
+                    file.append_vlen_strings(&dataset.name, &texts)
                 }
             }?;
         }
@@ -96,6 +138,9 @@ impl Sink for Hdf5Sink {
 
     fn close(&mut self, attributes: &Attributes) -> SinkResult<()> {
         let file = self.file.as_ref().ok_or("the file is closed")?;
+        self.datasets
+            .iter_mut()
+            .try_for_each(Dataset::write_last_chunk)?;
         for (name, value) in attributes {
             match value {
                 Attribute::Text(text) => file.set_attr_string(name, text),

@@ -170,6 +170,10 @@ impl LikelihoodEstimator {
     /// A simulation that ends within a bin would shift its phase by many degrees.
     fn check_reach(&self, bin: usize, events: &[Event]) -> Result<()> {
         const MOST_STRAYS: usize = 5;
+        // Toys keep no events, and need no pass over the simulation.
+        if events.is_empty() {
+            return Ok(());
+        }
         let (low, high) = self.template().masses(bin);
         let margin = 0.15 * (high - low);
         let masses = self.normalisation.pool().bins[bin]

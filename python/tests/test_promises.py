@@ -1,16 +1,11 @@
-"""Fails when a name, a keyword or a default of the Python API has gone.
-
-The list only grows. SEMILEP_RECORD=1 adds what is new to it.
-"""
+"""Fails when a name, a keyword or a default of the Python API has gone."""
 
 import inspect
-import os
 import typing
-from pathlib import Path
+
+from promises import keep_promise
 
 import semilep
-
-PROMISES = Path(__file__).parents[2] / "tests" / "promises" / "python_api.txt"
 
 
 def parameters(name, function):
@@ -46,10 +41,4 @@ def api():
 
 
 def test_nothing_has_gone():
-    current = set(api())
-    promised = set(PROMISES.read_text(encoding="utf-8").splitlines())
-    assert not promised - current, f"removed or changed: {sorted(promised - current)}"
-    if os.environ.get("SEMILEP_RECORD"):
-        PROMISES.write_text("\n".join(sorted(current)) + "\n", encoding="utf-8")
-    else:
-        assert not current - promised, f"not recorded: {sorted(current - promised)}"
+    keep_promise("python_api.txt", set(api()))

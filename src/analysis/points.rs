@@ -17,7 +17,16 @@ use std::f64::consts::{SQRT_2, TAU};
 const POOL_PER_BIN: usize = 1 << 14;
 const LARGEST_POOL: usize = 1 << 19;
 /// About 1 GB.
-const MOST_EVENTS_PER_TOY: f64 = 1e7;
+pub(crate) const MOST_EVENTS_PER_TOY: f64 = 1e7;
+
+pub(super) fn check_toy_size(events: f64) -> Result<()> {
+    if events > MOST_EVENTS_PER_TOY {
+        return Err(Error::input(format!(
+            "the toys of this method can hold {MOST_EVENTS_PER_TOY:e} events at most"
+        )));
+    }
+    Ok(())
+}
 
 /// Numbers of points in cosθ, cosθℓ and χ.
 pub(crate) type Orders = [usize; 3];
@@ -264,11 +273,7 @@ impl Pool {
 
     /// Draws a Poisson number of events of mean `yields` in each bin.
     pub(crate) fn simulator(&self, phases: &[Phasor], yields: &[f64]) -> Result<Simulator<'_>> {
-        if yields.iter().sum::<f64>() > MOST_EVENTS_PER_TOY {
-            return Err(Error::input(format!(
-                "the toys of this method can hold {MOST_EVENTS_PER_TOY:e} events at most"
-            )));
-        }
+        check_toy_size(yields.iter().sum())?;
         let mut bins = Vec::new();
         for (points, mean) in self.bins.iter().zip(yields) {
             let shares = points.iter().map(|point| point.share(phases)).collect();

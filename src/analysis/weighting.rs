@@ -3,14 +3,13 @@
 //! A fit of such events has longer tails than one of as many effective events without weights.
 
 use super::estimator::{Data, Simulator, Toy};
-use crate::error::{Error, Result};
+use super::points::check_toy_size;
+use crate::error::Result;
 use crate::events::{Event, Events, MassBins};
 use crate::rng::Stream;
 use rand::seq::IndexedRandom;
 use rand_distr::weighted::WeightedAliasIndex;
 use rand_distr::{Distribution, Poisson};
-
-const MOST_EVENTS: usize = 10_000_000;
 
 #[derive(Clone, Default)]
 struct BinWeighting {
@@ -44,7 +43,7 @@ impl Weighting {
         if !matches!(data, Data::Source { source, .. } if source.is_weighted()) {
             return Ok(None);
         }
-        let (mut by_bin, mut held) = (vec![BinWeighting::default(); bins.len()], 0);
+        let (mut by_bin, mut held) = (vec![BinWeighting::default(); bins.len()], 0_u32);
         data.for_each_chunk(|events| {
             for (event, weight) in events.weighted() {
                 match bins.index(event.m_dpi) {
@@ -54,12 +53,7 @@ impl Weighting {
                 }
                 held += 1;
             }
-            if held > MOST_EVENTS {
-                return Err(Error::input(format!(
-                    "the toys of this method can hold {MOST_EVENTS:e} events at most"
-                )));
-            }
-            Ok(())
+            check_toy_size(f64::from(held))
         })?;
         let bins = bins.clone();
         Ok(Some(Self { bins, by_bin }))

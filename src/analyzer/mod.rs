@@ -221,7 +221,8 @@ impl Analyzer {
         let yields = asymmetries.effective_events();
         let calibration = self.calibration(&fitter, &yields, observer);
         let mut analysis = self.fit_and_intervals(
-            (&fitter, calibration),
+            &fitter,
+            calibration,
             data,
             &asymmetries,
             Some(&sums),
@@ -320,7 +321,7 @@ impl Analyzer {
             let weighting = weighting.as_ref();
             let calibration = calibration.map(|toys| Calibration { weighting, ..toys });
             let mut analysis =
-                self.fit_and_intervals((fitter, calibration), data, asymmetries, sums, observer)?;
+                self.fit_and_intervals(fitter, calibration, data, asymmetries, sums, observer)?;
             if let Some(calibration) = calibration {
                 analysis
                     .reference
@@ -333,7 +334,8 @@ impl Analyzer {
     /// The whole analysis, with calibrated intervals if asked, but with the nominal significance.
     fn fit_and_intervals(
         &self,
-        (fitter, calibration): (&Fitter, Option<Calibration<'_>>),
+        fitter: &Fitter,
+        calibration: Option<Calibration<'_>>,
         data: Data<'_>,
         asymmetries: &Observables,
         sums: Option<&CellSums>,

@@ -6,7 +6,6 @@ use crate::error::{Error, Result};
 use crate::io::provenance::{Provenance, check_version};
 use crate::io::table::Table;
 use crate::physics::Model;
-use crate::physics::channel::Lepton;
 use std::path::PathBuf;
 
 #[derive(Clone, Default)]
@@ -114,8 +113,7 @@ fn common_model(models: &[(PathBuf, String)], warnings: &mut Vec<String>) -> Res
         let other = parse(entry)?;
         let both = format!("{} and {}", first.0.display(), entry.0.display());
         let keys = model.differences(&other).join(", ");
-        let is_tau = |model: &Model| model.lepton() == Lepton::Tau;
-        if other.channel() != model.channel() || is_tau(&other) != is_tau(&model) {
+        if !model.is_same_decay(&other) {
             return Err(Error::input(format!(
                 "{both} differ in their channel or lepton, and cannot be pooled: {keys}"
             )));

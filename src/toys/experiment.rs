@@ -5,6 +5,7 @@ use super::settings::Settings;
 use crate::analysis::estimator::{Data, Simulator, Toy};
 use crate::analysis::fitter::{Fitter, Truth};
 use crate::analysis::levels::{Levels, nominal_significance};
+use crate::analysis::points::MOST_EVENTS_PER_TOY;
 use crate::analysis::replicas::PoissonCells;
 use crate::analysis::splitting::Tail;
 use crate::analyzer::Analyzer;
@@ -19,7 +20,6 @@ use std::ops::Range;
 const MOST_TOYS_PER_BATCH: f64 = 2048.0;
 /// Bounds the time between checkpoints, and the memory of a batch that holds its events.
 const EVENTS_PER_BATCH: [f64; 2] = [1e7, 3e5];
-const MOST_EVENTS_IN_MEMORY: f64 = 1e7;
 
 enum Source<'a> {
     Events(Box<Generator>, Poisson<f64>),
@@ -56,9 +56,9 @@ impl<'a> Experiment<'a> {
                 "the method {method} needs events, so its toys cannot be drawn as cells"
             )));
         }
-        if holds_events && events > MOST_EVENTS_IN_MEMORY {
+        if holds_events && events > MOST_EVENTS_PER_TOY {
             return Err(Error::input(format!(
-                "a toy of the method {method} can have {MOST_EVENTS_IN_MEMORY:e} events at most"
+                "a toy of the method {method} can have {MOST_EVENTS_PER_TOY:e} events at most"
             )));
         }
         let (estimator, yields) = (fitter.estimator(), fitter.expected_yields(events));

@@ -1,7 +1,4 @@
-"""Fails when a public Rust item, a flag or a JSON key has gone.
-
-The lists in tests/promises only grow. SEMILEP_RECORD=1 adds what is new to them.
-"""
+"""Fails when a public Rust item, a flag or a JSON key has gone."""
 
 import html
 import os
@@ -9,18 +6,7 @@ import re
 from pathlib import Path
 
 from program import REFERENCE, result, run
-
-PROMISES = Path(__file__).parent.parent / "promises"
-
-
-def keep_promise(name, current):
-    path = PROMISES / name
-    promised = set(path.read_text(encoding="utf-8").splitlines())
-    assert not promised - current, f"removed or changed: {sorted(promised - current)}"
-    if os.environ.get("SEMILEP_RECORD"):
-        path.write_text("\n".join(sorted(current)) + "\n", encoding="utf-8")
-    else:
-        assert not current - promised, f"not recorded: {sorted(current - promised)}"
+from promises import keep_promise
 
 
 def plain(markup):

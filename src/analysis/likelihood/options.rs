@@ -5,7 +5,6 @@ use crate::events::{Event, Events};
 use crate::ntuple::{EventSource, SampleDensity, phase_space};
 use crate::observer::Observer;
 use crate::physics::Model;
-use crate::physics::channel::Lepton;
 use std::sync::Arc;
 
 /// How far a fit may move a nuisance parameter from the model's value.
@@ -69,9 +68,8 @@ impl PartialEq for Accepted {
 impl Accepted {
     /// Each event with its weight over its density.
     pub(super) fn volumes(&self, model: &Model) -> Result<Vec<(Event, f64)>> {
-        let is_tau = |model: &Model| model.lepton() == Lepton::Tau;
         if let SampleDensity::Model(own) = &self.density
-            && (own.channel() != model.channel() || is_tau(own) != is_tau(model))
+            && !own.is_same_decay(model)
         {
             return Err(Error::input(format!(
                 "the accepted events differ from the data in their channel or lepton: {}",

@@ -287,14 +287,18 @@ pub(super) struct Profile {
     scales: Vec<f64>,
 }
 
-/// Far from the minimum the second order can overshoot, and would dig a hole below the best fit.
-fn overshoots(total: &Rise) -> bool {
-    total.fixed_rows::<3>(1).norm_squared() > (1.0 - LEAST_KEPT) * 2.0 * total.x.abs()
+/// What the shared parameters gain to second order, and the most that counts. Far from the minimum
+/// the second order can overshoot, and would dig a hole below the best fit.
+fn gain_and_limit(total: &Rise) -> (f64, f64) {
+    (
+        total.fixed_rows::<3>(1).norm_squared(),
+        (1.0 - LEAST_KEPT) * 2.0 * total.x.abs(),
+    )
 }
 
 fn chi2(total: &Rise) -> f64 {
-    let gain = total.fixed_rows::<3>(1).norm_squared();
-    2.0 * total.x - gain.min((1.0 - LEAST_KEPT) * 2.0 * total.x.abs())
+    let (gain, limit) = gain_and_limit(total);
+    2.0 * total.x - gain.min(limit)
 }
 
 impl PhaseObjective for Profile {
@@ -316,7 +320,8 @@ impl PhaseObjective for Profile {
             .collect();
         let total: Rise = terms.iter().map(|(_, term)| term[0]).sum();
         let pull = |rise: &Rise| -> Vector3<f64> { rise.fixed_rows::<3>(1).into_owned() };
-        let (by_total, coupling) = if overshoots(&total) {
+        let (gain, limit) = gain_and_limit(&total);
+        let (by_total, coupling) = if gain > limit {
             (
                 Rise::x() * 2.0 * (1.0 - (1.0 - LEAST_KEPT).copysign(total.x)),
                 0.0,

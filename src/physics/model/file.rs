@@ -5,6 +5,7 @@ use super::config::Config;
 use super::keys::Key;
 use crate::error::{Error, Result, suggestion};
 use crate::io::{read_settings, small_table::SmallTable};
+use crate::physics::channel::Lepton;
 use std::fmt::Write;
 use std::path::Path;
 use toml::Value;
@@ -82,6 +83,12 @@ impl Model {
         let keys = config.keys().into_iter().filter(applies);
         keys.filter_map(|key| Some((key.name, key.meaning, key.slot.get()?)))
             .collect()
+    }
+
+    /// Whether events of the two can stand in one fit: the channel agrees, and both or neither have a τ.
+    pub(crate) fn is_same_decay(&self, other: &Self) -> bool {
+        let decay = |model: &Self| (model.channel(), model.lepton() == Lepton::Tau);
+        decay(self) == decay(other)
     }
 
     /// For each key in which the models differ, a phrase such as "`q0` (0.25 and 0.3)".

@@ -50,6 +50,23 @@ impl Error {
     }
 }
 
+/// Rewrites each setting that `message` names, as `spell` has it. A message puts a setting in
+/// ‹angle quotes›, alone or as ‹name=value›, so that it is never mistaken for a column or a model key.
+pub(crate) fn respell_settings(
+    message: &str,
+    spell: impl Fn(&str, Option<&str>) -> String,
+) -> String {
+    let mut parts = message.split('‹');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| match part.split_once('›') {
+        Some((setting, rest)) => {
+            let (name, value) = setting.split_once('=').unzip();
+            text + &spell(name.unwrap_or(setting), value) + rest
+        }
+        None => text + "‹" + part,
+    })
+}
+
 /// "; did you mean `x`?" for the candidate closest to `given`, or nothing if none is close.
 pub(crate) fn suggestion<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let given = given.to_lowercase();

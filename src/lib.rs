@@ -54,7 +54,10 @@ mod benchmark;
 mod bootstrap;
 mod study;
 
-mod plot;
+mod report;
+
+#[doc(hidden)]
+pub mod cli;
 
 pub use analysis::{Analysis, Freedom, LikelihoodOptions, Method};
 pub use analyzer::{Analyzer, Objective};
@@ -71,7 +74,7 @@ pub use ntuple::{
 };
 pub use observer::Observer;
 pub use physics::Model;
-pub use plot::report::check_report_folder;
+pub use report::page::check_report_folder;
 pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};
 pub use study::{Study, StudyOptions};
 pub use toys::{SignificanceScan, Significances, ToyStudy, Toys};

@@ -1,11 +1,5 @@
 //! The private extension module under the Python package. It passes arguments on, and no more.
 
-#[path = "../../src/bin/semilep/main.rs"]
-#[expect(dead_code, reason = "its `main` serves the binary alone")]
-mod command_line;
-// The subcommands look for their shared modules at the root of the crate.
-use command_line::*;
-
 mod binding {
     pub mod data;
     pub mod errors;
@@ -30,7 +24,7 @@ mod native {
 
     #[pyfunction]
     fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| crate::command_line::execute(arguments))
+        py.detach(|| semilep::cli::execute(arguments))
     }
 
     /// The JSON of `semilep devices`.

@@ -22,10 +22,10 @@ def imports(path):
 
 def test_a_module_imports_only_from_those_before_it():
     order = documented_order()
-    modules = {path.stem for path in (ROOT / "src").iterdir()} - {"lib", "bin"}
+    modules = {path.stem for path in (ROOT / "src").iterdir()} - {"lib", "main"}
     assert modules == set(order)
     for path in (ROOT / "src").rglob("*.rs"):
         module = path.relative_to(ROOT / "src").parts[0].removesuffix(".rs")
-        if module in modules and not path.stem.endswith("tests"):
+        if module in modules - {"cli"} and not path.stem.endswith("tests"):
             allowed = {*order[: order.index(module) + 1], "Error", "Result"}
             assert imports(path) <= allowed, path

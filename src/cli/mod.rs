@@ -1,0 +1,108 @@
+//! The `semilep` command line: one module for each subcommand. `main.rs` and Python call it.
+
+mod analyze;
+mod b_to_pi;
+mod bench;
+mod bootstrap;
+mod delivery;
+mod devices;
+mod export;
+mod generate;
+mod input;
+mod likelihood;
+mod merge;
+mod model;
+mod options;
+mod rate;
+mod reweight;
+mod significance;
+mod spectrum;
+mod spelling;
+mod study;
+mod terminal;
+mod toys;
+
+use crate::{Error, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+use std::ffi::OsString;
+
+/// Samples B → Dπℓν, and extracts the Dπ phase shift, the D0* pole and the scattering length
+#[derive(Parser)]
+#[command(name = "semilep", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+// One value is made, once, so its size does not matter.
+#[allow(clippy::large_enum_variant)]
+#[derive(Subcommand)]
+enum Command {
+    /// Run the sensitivity study of Du et al., and print our results beside theirs
+    Study(study::Args),
+    /// Sample events from the five-fold rate
+    Generate(generate::Args),
+    /// Turn events into phases, the pole and the scattering length
+    Analyze(analyze::Args),
+    /// Run toy experiments: bias, pulls and coverage
+    Toys(toys::Args),
+    /// Median significances against the listed D0*(2300), and the luminosity for 3σ and 5σ
+    Significance(significance::Args),
+    /// Show how the bootstrap converges with replicas and with events
+    Bootstrap(bootstrap::Args),
+    /// Show the model: inputs, branching fractions, pole and scattering length
+    Model(model::Args),
+    /// Evaluate the five-fold rate at the points of a table
+    Rate(rate::Args),
+    /// Weight a sample so that it follows another model
+    Reweight(reweight::Args),
+    /// Fit the S- and D-wave branching fractions to a binned mass spectrum
+    Spectrum(spectrum::Args),
+    /// Join shards of events or toys
+    Merge(merge::Args),
+    /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
+    BToPi(b_to_pi::Args),
+    /// List the CPU and the GPU adapters, and check them against the f64 reference
+    Devices(devices::Args),
+    /// Time the kernels on each backend
+    Bench(bench::Args),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Study(args) => study::run(args),
+        Command::Generate(args) => generate::run(args),
+        Command::Analyze(args) => analyze::run(args),
+        Command::Toys(args) => toys::run(args),
+        Command::Significance(args) => significance::run(args),
+        Command::Bootstrap(args) => bootstrap::run(args),
+        Command::Model(args) => model::run(args),
+        Command::Rate(args) => rate::run(args),
+        Command::Reweight(args) => reweight::run(args),
+        Command::Spectrum(args) => spectrum::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::BToPi(args) => b_to_pi::run(args),
+        Command::Devices(args) => devices::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "semilep", &mut script);
+            terminal::print_text(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+/// Runs a command line that starts with the program's name, and returns its exit status.
+pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Err(error) = run(Cli::parse_from(arguments).command) else {
+        return 0;
+    };
+    terminal::note(&format!("error: {error}"));
+    if matches!(error, Error::Input(_)) {
+        2
+    } else {
+        1
+    }
+}

@@ -1,0 +1,195 @@
+//! The report of `analyze`, and its parts that `study` shares.
+
+use super::{asymmetries, phase, pole};
+use crate::analysis::Analysis;
+use crate::analysis::LikelihoodReport;
+use crate::error::Result;
+use crate::report::page::Report;
+use crate::table::{Table, exact};
+use std::path::Path;
+
+pub(super) const ASYMMETRY_CAPTION: &str =
+    "The asymmetries, and the phase from each of the two pairs, which must agree.";
+const PHASE_CAPTION: &str = "Each point is the phase of an integral over its bin, drawn at the bin's weighted mean mass. \
+     The band is Δ$χ^{2}$ = 1. ALICE's curve has $c_{0} = c_{1} = 0$, and holds only near threshold.";
+
+const BIN_COLUMNS: [&str; 16] = [
+    "m_lo",
+    "m_hi",
+    "m_mean",
+    "delta0_deg",
+    "delta0_error_deg",
+    "model_delta0_deg",
+    "sin_chi",
+    "cos_l_cos_chi",
+    "cos_chi",
+    "cos_l_sin_chi",
+    "cos_theta",
+    "sin_chi_error",
+    "cos_l_cos_chi_error",
+    "cos_chi_error",
+    "cos_l_sin_chi_error",
+    "cos_theta_error",
+];
+
+/// The numbers behind the figures, for one or several data sets told apart by the column `key`.
+pub(super) fn add_csv_files<'a>(
+    report: &mut Report,
+    key: Option<&str>,
+    sets: impl Iterator<Item = (Option<f64>, &'a Analysis)>,
+) {
+    let table = |columns: &[&str]| Table::new(key.iter().chain(columns));
+    let mut bins = table(&BIN_COLUMNS);
+    let mut contours = table(&["confidence", "mass", "width"]);
+    let mut curves = table(&["fit", "mass", "delta0_deg", "lower_deg", "upper_deg"]);
+    for (name, analysis) in sets {
+        let start = || name.map(exact).into_iter();
+        for bin in &analysis.bins {
+            let phase = [
+                Some(bin.m_lo),
+                Some(bin.m_hi),
+                Some(bin.m_mean),
+                bin.delta0_deg,
+                bin.delta0_error_deg,
+                Some(bin.model_delta0_deg),
+            ];
+            bins.row(
+                start().chain(
+                    phase
+                        .into_iter()
+                        .chain(bin.asymmetries.all())
+                        .chain(bin.asymmetry_errors.all())
+                        .map(exact),
+                ),
+            );
+        }
+        for contour in &analysis.pole.contours {
+            contour.points.iter().for_each(|[mass, width]| {
+                contours.row(start().chain([contour.confidence, *mass, *width].map(exact)))
+            });
+        }
+        for (fit, curve) in [
+            ("effective_range", &analysis.scattering_length.curve),
+            ("k_matrix", &analysis.pole.curve),
+        ] {
+            for point in curve {
+                let numbers = [
+                    point.mass,
+                    point.delta0_deg,
+                    point.lower_deg,
+                    point.upper_deg,
+                ]
+                .map(exact);
+                curves.row(start().chain([fit.to_owned()]).chain(numbers));
+            }
+        }
+    }
+    for (name, table) in [("bins", bins), ("contours", contours), ("curves", curves)] {
+        report.csv(name, &table);
+    }
+}
+
+pub(super) fn add_phase_figure(
+    report: &mut Report,
+    analysis: &Analysis,
+    data_label: &str,
+    introduction: &str,
+) {
+    let figure = phase::figure(
+        analysis,
+        &analysis.scattering_length.curve,
+        "Modified effective range",
+        data_label,
+    );
+    report.figure("phase", &figure, &format!("{introduction} {PHASE_CAPTION}"));
+}
+
+impl Analysis {
+    /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
+    pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        let mut report = Report::new(
+            "The Dπ phase, pole and scattering length from B → Dπℓν",
+            "analysis",
+            self,
+        )?;
+        self.warnings
+            .iter()
+            .for_each(|warning| report.warning(warning));
+        report.heading("Pole");
+        report.preformatted(&self.pole.to_string());
+        let listed = &self.reference;
+        let basis = if self.calibration.is_some() {
+            "calibrated with toys"
+        } else {
+            "nominal"
+        };
+        report.paragraph(&format!(
+            "The listed $D_{{0}}^{{*}}$(2300) lies at Δ$χ^{{2}}$ = {:.1}, which is {} ({basis}).",
+            listed.delta_chi2,
+            listed.significance_text()
+        ));
+        report.figure(
+            "pole",
+            &pole::of_analysis(self),
+            &format!("Confidence regions of the second-sheet pole ({basis})."),
+        );
+        report.figure(
+            "phase_k_matrix",
+            &phase::figure(self, &self.pole.curve, "$K$ matrix", "Data"),
+            "The phase, with the fit that gives the pole.",
+        );
+        report.heading("Scattering length");
+        report.preformatted(&format!(
+            "Modified expansion {}\nPlain expansion, for comparison {}",
+            self.scattering_length, self.plain_effective_range
+        ));
+        add_phase_figure(
+            &mut report,
+            self,
+            "Data",
+            "The phase, with the fit that gives the scattering length.",
+        );
+        report.heading("Phases and asymmetries");
+        report.table(&self.phase_table());
+        report.table(&self.asymmetry_table());
+        let unbinned = |report: &mut Report, fit: &Option<LikelihoodReport>| {
+            if let Some(fit) = fit {
+                report.paragraph(&fit.summary());
+                report.table(&fit.table());
+            }
+        };
+        unbinned(&mut report, &self.likelihood);
+        if let Some(second) = &self.second_channel {
+            report.paragraph(&second.summary());
+            unbinned(&mut report, &second.likelihood);
+        }
+        report.figure(
+            "asymmetries",
+            &asymmetries::figure(self, "Data"),
+            ASYMMETRY_CAPTION,
+        );
+        if let Some(likelihood) = &self.likelihood {
+            report.heading("Likelihood");
+            report.preformatted(&likelihood.to_string());
+        }
+        add_csv_files(&mut report, None, [(None, self)].into_iter());
+
+        report.provenance("Method", self.method);
+        report.provenance("Errors", &self.covariance);
+        if let Some(input) = &self.input {
+            report.provenance("Input", input);
+        }
+        if let Some(calibration) = &self.calibration {
+            let (toys, seed) = (calibration.toys_per_point, calibration.seed);
+            report.provenance(
+                "Calibration",
+                format!(
+                    "{toys} toys for each hypothesis, seed {seed}. {}",
+                    calibration.nuisance_parameters
+                ),
+            );
+        }
+        report.attachment("Model", "model.toml", self.model.to_toml());
+        report.write(folder, overwrite)
+    }
+}

@@ -1,0 +1,14 @@
+//! One file for each figure, and for the report of each result.
+
+mod analysis_report;
+mod angles;
+mod asymmetries;
+mod b_to_pi;
+mod convergence;
+mod labels;
+mod mass_spectrum;
+mod phase;
+mod pole;
+mod spectrum_fit;
+mod study_report;
+mod toys;

@@ -1,0 +1,93 @@
+//! Confidence regions of the pole in mass and width: Fig. 4 of Du et al.
+
+use super::labels::LISTED;
+use crate::analysis::Analysis;
+use crate::analysis::result::Contour;
+use crate::physics::Model;
+use crate::physics::constants::{LISTED_MASS, LISTED_MASS_ERROR, LISTED_WIDTH, LISTED_WIDTH_ERROR};
+use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
+
+/// Regions of small samples have long arms, which would squeeze the rest of the figure.
+const WIDEST_VIEW: [(f64, f64); 2] = [(1.85, 2.6), (0.0, 0.7)];
+
+fn in_mev([mass, width]: [f64; 2]) -> (f64, f64) {
+    (1e3 * mass, 1e3 * width)
+}
+
+fn region(contour: &Contour) -> Series {
+    Series::contour(contour.points.iter().copied().map(in_mev))
+        .filled()
+        .clipped()
+}
+
+/// The regions, with the model's pole and the listed one on top.
+fn panel<'a>(
+    model: &Model,
+    contours: impl Iterator<Item = &'a Contour>,
+    regions: Vec<Series>,
+) -> Panel {
+    let clamped = |point: &[f64; 2]| {
+        in_mev([0, 1].map(|k| point[k].clamp(WIDEST_VIEW[k].0, WIDEST_VIEW[k].1)))
+    };
+    let view = Series::invisible(contours.flat_map(|contour| &contour.points).map(clamped));
+    let own = model.s_wave().pole().map(|pole| {
+        Series::points([in_mev([pole.mass, pole.width])])
+            .marker(Marker::Star)
+            .label("Model")
+    });
+    let around = |value: f64, error: f64| [(1e3 * (value - error), 1e3 * (value + error))];
+    let listed = Series::points([in_mev([LISTED_MASS, LISTED_WIDTH])])
+        .x_bars(around(LISTED_MASS, LISTED_MASS_ERROR))
+        .y_bars(around(LISTED_WIDTH, LISTED_WIDTH_ERROR))
+        .marker(Marker::Square)
+        .label(LISTED);
+    Panel::new(
+        Axis::linear("Pole mass (MeV)"),
+        Axis::linear("Pole width (MeV)").starting_at(0.0),
+    )
+    .with(view)
+    .with_all(regions)
+    .with_all(own)
+    .with(listed)
+}
+
+/// The 68% region of each scenario.
+pub(super) fn of_scenarios(model: &Model, scenarios: &[(String, &Analysis)]) -> Figure {
+    let contours = scenarios
+        .iter()
+        .filter_map(|(label, analysis)| Some((label, analysis.pole.contours.first()?)));
+    let styled = |(i, (label, contour)): (usize, (&String, &Contour))| {
+        region(contour)
+            .colour(Colour::nth(i))
+            .dash(Dash::nth(i))
+            .label(label)
+    };
+    let regions = contours.clone().enumerate().map(styled).collect();
+    Figure::single(panel(model, contours.map(|(_, contour)| contour), regions)).shared_legend()
+}
+
+/// All regions of one data set, and its best fit.
+pub(super) fn of_analysis(analysis: &Analysis) -> Figure {
+    let contours = analysis.pole.contours.iter();
+    let styled = |(i, contour): (usize, &Contour)| {
+        let label = format!(
+            "{:.0}% region{}",
+            100.0 * contour.confidence,
+            if contour.closed { "" } else { " (open)" }
+        );
+        region(contour)
+            .colour(Colour::BLUE)
+            .dash(Dash::nth(i))
+            .label(label)
+    };
+    let best = analysis.pole().map(|(mass, width)| {
+        Series::points([in_mev([mass, width])])
+            .colour(Colour::BLUE)
+            .label("Best fit")
+    });
+    Figure::single(panel(
+        &analysis.model,
+        contours.clone(),
+        contours.enumerate().map(styled).chain(best).collect(),
+    ))
+}

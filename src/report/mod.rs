@@ -1,0 +1,6 @@
+//! All that is written for people: text, figures and HTML pages.
+
+mod canvas;
+mod figures;
+pub(crate) mod page;
+mod text;

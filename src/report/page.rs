@@ -1,0 +1,204 @@
+//! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
+
+use super::canvas::{Figure, escape, to_html};
+use crate::error::{Error, Result};
+use crate::io::output::write_folder;
+use crate::table::Table;
+use std::path::Path;
+
+/// Raised when a key of a stored JSON file or a column of a CSV file changes its meaning.
+const FORMAT_VERSION: u32 = 1;
+
+/// A page under construction. Headings, paragraphs and captions take the markup of figure labels;
+/// everything else is plain text.
+pub(crate) struct Report {
+    title: String,
+    body: String,
+    provenance: String,
+    files: Vec<(String, String)>,
+}
+
+impl Report {
+    /// Starts a report on `result`, which is stored whole as `<name>.json`.
+    pub(crate) fn new(title: &str, name: &str, result: &impl serde::Serialize) -> Result<Self> {
+        #[derive(serde::Serialize)]
+        struct Stored<'a, T> {
+            format_version: u32,
+            #[serde(flatten)]
+            result: &'a T,
+        }
+        let json = serde_json::to_string_pretty(&Stored {
+            format_version: FORMAT_VERSION,
+            result,
+        })
+        .map_err(|cause| Error::Computation(cause.to_string()))?;
+        let mut report = Self {
+            title: escape(title),
+            body: String::new(),
+            provenance: String::new(),
+            files: vec![(format!("{name}.json"), json + "\n")],
+        };
+        report.provenance("Program", concat!("semilep ", env!("CARGO_PKG_VERSION")));
+        Ok(report)
+    }
+
+    pub(crate) fn heading(&mut self, markup: &str) {
+        self.body += &format!("<h2>{}</h2>\n", to_html(markup));
+    }
+
+    pub(crate) fn paragraph(&mut self, markup: &str) {
+        self.body += &format!("<p>{}</p>\n", to_html(markup));
+    }
+
+    pub(crate) fn warning(&mut self, text: &str) {
+        self.body += &format!("<p class=\"warning\">{}</p>\n", escape(text));
+    }
+
+    /// Shows text as the terminal would.
+    pub(crate) fn preformatted(&mut self, text: &str) {
+        self.body += &format!("<pre>{}</pre>\n", escape(text.trim_end()));
+    }
+
+    /// Shows a table on the page.
+    pub(crate) fn table(&mut self, table: &Table) {
+        let classes: Vec<_> = (0..table.header().len())
+            .map(|column| {
+                if table.is_numeric(column) {
+                    " class=\"number\""
+                } else {
+                    ""
+                }
+            })
+            .collect();
+        let row = |tag: &str, cells: &[String]| {
+            let cell =
+                |(text, class): (&String, &&str)| format!("<{tag}{class}>{}</{tag}>", escape(text));
+            format!(
+                "<tr>{}</tr>\n",
+                cells.iter().zip(&classes).map(cell).collect::<String>()
+            )
+        };
+        let header = row("th", table.header());
+        let rows: String = table.rows().iter().map(|cells| row("td", cells)).collect();
+        self.body += &format!(
+            "<div class=\"table\"><table>\n<thead>{header}</thead>\n<tbody>\n{rows}</tbody></table></div>\n"
+        );
+    }
+
+    /// Shows a figure on the page, and stores it as `<name>.svg`.
+    pub(crate) fn figure(&mut self, name: &str, figure: &Figure, caption: &str) {
+        let svg = figure.to_svg();
+        self.body += &format!(
+            "<figure>\n{svg}<figcaption>{} <code>{name}.svg</code></figcaption>\n</figure>\n",
+            to_html(caption)
+        );
+        self.files.push((format!("{name}.svg"), svg));
+    }
+
+    /// Stores a table as `<name>.csv`.
+    pub(crate) fn csv(&mut self, name: &str, table: &Table) {
+        self.files.push((format!("{name}.csv"), table.to_csv()));
+    }
+
+    /// Folds a long text, such as the model, into the page, and stores it as `file_name`.
+    pub(crate) fn attachment(&mut self, summary: &str, file_name: &str, text: String) {
+        self.provenance += &format!(
+            "<dt>{}</dt><dd><details><summary><code>{file_name}</code></summary><pre>{}</pre></details></dd>\n",
+            escape(summary),
+            escape(&text)
+        );
+        self.files.push((file_name.to_owned(), text));
+    }
+
+    /// Adds a line to the closing list of what produced the result.
+    pub(crate) fn provenance(&mut self, name: &str, value: impl ToString) {
+        self.provenance += &format!(
+            "<dt>{}</dt><dd>{}</dd>\n",
+            escape(name),
+            escape(&value.to_string())
+        );
+    }
+
+    fn page(&self) -> String {
+        let Self {
+            title,
+            body,
+            provenance,
+            ..
+        } = self;
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .map(|(name, _)| format!("<code>{name}</code>"))
+            .collect();
+        format!(
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <title>{title}</title>\n<style>\n{}</style>\n</head>\n<body>\n<h1>{title}</h1>\n{body}\
+             <h2>Provenance</h2>\n<dl>\n{provenance}<dt>Files</dt><dd>{}</dd>\n</dl>\n</body>\n</html>\n",
+            include_str!("page.css"),
+            files.join(", ")
+        )
+    }
+
+    /// Writes `report.html` and the other files into `folder`, all or none.
+    pub(crate) fn write(mut self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.files.push((PAGE.to_owned(), self.page()));
+        check_report_folder(folder, overwrite)?;
+        write_folder(folder, &self.files, overwrite)
+    }
+}
+
+const PAGE: &str = "report.html";
+
+/// Refuses a folder that a result's `write_report` could not use. Call it before a long computation.
+pub fn check_report_folder(folder: &Path, overwrite: bool) -> Result<()> {
+    let existing = folder.ancestors().find(|ancestor| ancestor.exists());
+    if let Some(file) = existing.filter(|ancestor| !ancestor.is_dir()) {
+        return Err(Error::in_file(
+            file,
+            "is not a folder, so it cannot hold the report",
+        ));
+    }
+    if !overwrite && folder.join(PAGE).symlink_metadata().is_ok() {
+        return Err(Error::in_file(
+            folder,
+            "holds a report already; use --force to overwrite it",
+        ));
+    }
+    let inputs = ["model.toml", "inputs.toml"].map(|name| folder.join(name));
+    if let Some(file) = inputs.iter().find(|file| !overwrite && file.exists()) {
+        return Err(Error::in_file(
+            file,
+            "exists already, and a report may replace it; choose another folder, or use --force",
+        ));
+    }
+    let probe = tempfile::tempfile_in(existing.unwrap_or(Path::new(".")));
+    probe
+        .map(drop)
+        .map_err(|cause| Error::write(folder, cause.kind()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::canvas::{Axis, Panel, Series, literal};
+    use super::*;
+
+    #[test]
+    fn users_text_stays_text_everywhere() {
+        let text = "</pre><script>$x_{1}$</script>";
+        let mut report = Report::new(text, "result", &serde_json::json!({})).unwrap();
+        let mut table = Table::new([text]);
+        table.row([text]);
+        report.table(&table);
+        report.warning(text);
+        report.provenance(text, text);
+        report.attachment(text, "model.toml", text.to_owned());
+        let panel = Panel::new(Axis::linear(""), Axis::linear(""))
+            .with(Series::points([]).label(literal(text)));
+        report.figure("figure", &Figure::single(panel), &literal(text));
+        let page = report.page();
+        assert!(!page.contains("<script"));
+        assert_eq!(page.matches(&escape(text)).count(), 11);
+    }
+}

@@ -1,0 +1,1 @@
+//! How each result displays, one file for each.

@@ -1,7 +1,8 @@
 """The keywords that several functions share, and their way into the library."""
 
 import operator
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._data import Path
+from ._data import Path, paths_in
 from ._errors import InputError, warn
 from ._model import Model, handle_of
 
@@ -39,6 +40,8 @@ class Reporting(TypedDict, total=False):
 class Reading(TypedDict, total=False):
     columns: Mapping[str, str]
     table: str
+    cut: str
+    friends: Path | Sequence[Path]
     from_four_vectors: bool
     lepton_charge: int
     only_charge: int
@@ -113,7 +116,9 @@ def _converted(name: str, value: Any) -> object:
             return str(value)
         case "columns":
             return dict(value)
-    return value
+        case "friends":
+            return [os.fspath(path) for path in paths_in(value) or value]
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def for_library(given: Mapping[str, object], *groups: Any) -> dict[str, object]:

@@ -3,6 +3,7 @@
 mod binding {
     pub mod data;
     pub mod errors;
+    pub mod reading;
     pub mod run;
     pub mod settings;
     pub mod watcher;

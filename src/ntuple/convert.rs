@@ -190,7 +190,7 @@ impl<'a> Ntuple<'a> {
                     value(4)
                 },
             })?;
-            let chi = options.chi.convert(event.chi, charge);
+            let chi = options.chi_convention.convert(event.chi, charge);
             return Ok(Some(Event { chi, ..event }));
         }
         let vector =

@@ -34,7 +34,7 @@ struct Finder<'a> {
 impl Finder<'_> {
     /// A column that the user has named must be there.
     fn find(&self, name: &str) -> Result<Option<usize>> {
-        match self.options.mapped(name) {
+        match self.options.columns.get(name) {
             Some("") => Ok(None),
             Some(source) => self.table.require(source).map(Some),
             None => self.table.find(name),
@@ -64,7 +64,8 @@ impl Finder<'_> {
         let asked = options.from_four_vectors
             || names::four_vectors().any(|name| {
                 options
-                    .mapped(name)
+                    .columns
+                    .get(name)
                     .is_some_and(|source| !source.is_empty())
             });
         let visible = self.count(PRODUCTS[..3].as_flattened());
@@ -132,7 +133,7 @@ impl Layout {
 
     fn check_conventions(&self, options: &InputOptions) -> std::result::Result<(), String> {
         let four_vectors = self.kinematics != Kinematics::Variables;
-        let foreign_chi = options.chi != ChiConvention::Semilep;
+        let foreign_chi = options.chi_convention != ChiConvention::Semilep;
         if four_vectors && (foreign_chi || options.degrees) {
             return Err("χ is computed from its four-vectors, so --chi-convention and --degrees do not apply".to_owned());
         }

@@ -4,7 +4,10 @@ use super::names;
 use crate::error::{Error, Result, suggestion};
 use crate::events::four_vectors::{flip_chi, wrap_chi};
 use crate::io::table::same_name;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
+use std::path::PathBuf;
 
 /// How a table's column `chi` was measured. All but the default need the lepton's charge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,27 +62,101 @@ impl std::str::FromStr for ChiConvention {
     }
 }
 
+impl Serialize for ChiConvention {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let found = Self::NAMES.into_iter().find(|(_, known)| known == self);
+        serializer.serialize_str(found.unwrap_or_default().0)
+    }
+}
+
+impl<'de> Deserialize<'de> for ChiConvention {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// Our names of columns, each with the user's column or expression. It serialises as a map.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "BTreeMap<String, String>", into = "BTreeMap<String, String>")]
+pub(crate) struct ColumnMap(pub(crate) Vec<(String, String)>);
+
+impl From<BTreeMap<String, String>> for ColumnMap {
+    fn from(map: BTreeMap<String, String>) -> Self {
+        Self(map.into_iter().collect())
+    }
+}
+
+impl From<ColumnMap> for BTreeMap<String, String> {
+    fn from(map: ColumnMap) -> Self {
+        map.0.into_iter().collect()
+    }
+}
+
+impl ColumnMap {
+    /// What the user gave for one of our columns.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        let entry = self.0.iter().find(|(ours, _)| same_name(ours, name));
+        entry.map(|(_, source)| source.as_str())
+    }
+
+    fn check(&self) -> Result<()> {
+        for (at, (name, _)) in self.0.iter().enumerate() {
+            if !names::all().any(|standard| same_name(standard, name)) {
+                return Err(Error::input(format!(
+                    "`{name}` is not one of our columns; a column map reads OURS=YOURS, such as m_dpi=mass{}",
+                    suggestion(name, names::all())
+                )));
+            }
+            if self.0[..at].iter().any(|(other, _)| same_name(other, name)) {
+                return Err(Error::input(format!("the column `{name}` is mapped twice")));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// How to read tables of events. The default reads the standard column names, in GeV and radians.
 ///
-/// `docs/input.md` describes the columns.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// `docs/input.md` describes the columns. The options serialise under the names of Python's
+/// keywords, without those that have their default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct InputOptions {
-    pub(super) columns: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) columns: ColumnMap,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) table: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cut: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) friends: Vec<PathBuf>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) from_four_vectors: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) lepton_charge: Option<i8>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) only_charge: Option<i8>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) chi_convention: ChiConvention,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) mev: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) degrees: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) skip_bad_rows: bool,
+    #[serde(skip)]
     pub(super) carried: Vec<String>,
-    pub(super) table: Option<String>,
-    pub(super) from_four_vectors: bool,
-    pub(super) lepton_charge: Option<i8>,
-    pub(super) only_charge: Option<i8>,
-    pub(super) chi: ChiConvention,
-    pub(super) mev: bool,
-    pub(super) degrees: bool,
-    pub(super) skip_bad_rows: bool,
 }
 
 impl InputOptions {
     /// Reads the standard column `name` from the column `source`. An empty `source` leaves it unread.
     pub fn column(mut self, name: &str, source: &str) -> Self {
-        self.columns.push((name.to_owned(), source.to_owned()));
+        self.columns.0.push((name.to_owned(), source.to_owned()));
         self
     }
 
@@ -115,7 +192,7 @@ impl InputOptions {
 
     /// How the column `chi` was measured.
     pub fn chi_convention(mut self, convention: ChiConvention) -> Self {
-        self.chi = convention;
+        self.chi_convention = convention;
         self
     }
 
@@ -138,19 +215,9 @@ impl InputOptions {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        for (at, (name, _)) in self.columns.iter().enumerate() {
-            if !names::all().any(|standard| same_name(standard, name)) {
-                return Err(Error::input(format!(
-                    "`{name}` is not one of our columns; a column map reads OURS=YOURS, such as m_dpi=mass{}",
-                    suggestion(name, names::all())
-                )));
-            }
-            if self.columns[..at]
-                .iter()
-                .any(|(other, _)| same_name(other, name))
-            {
-                return Err(Error::input(format!("the column `{name}` is mapped twice")));
-            }
+        self.columns.check()?;
+        if self.cut.is_some() || !self.friends.is_empty() {
+            return Err(Error::input("‹cut› and ‹friends› cannot be applied yet"));
         }
         match [self.lepton_charge, self.only_charge]
             .into_iter()
@@ -164,18 +231,26 @@ impl InputOptions {
         }
     }
 
-    /// The user's name for a standard column, if they gave one.
-    pub(super) fn mapped(&self, name: &str) -> Option<&str> {
-        let entry = self
-            .columns
-            .iter()
-            .find(|(standard, _)| same_name(standard, name));
-        entry.map(|(_, source)| source.as_str())
-    }
-
     /// The names by which a header, group or tree is recognised.
     pub(super) fn expected(&self) -> Vec<&str> {
-        let names = names::all().map(|name| self.mapped(name).unwrap_or(name));
+        let names = names::all().map(|name| self.columns.get(name).unwrap_or(name));
         names.filter(|name| !name.is_empty()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_pass_through_toml_under_the_keywords_names() {
+        let text = "chi_convention = \"evtgen\"\nmev = true\n\n[columns]\nm_dpi = \"M\"\n";
+        let options = InputOptions::default()
+            .column("m_dpi", "M")
+            .chi_convention(ChiConvention::EvtGen)
+            .mev(true);
+        assert_eq!(toml::to_string(&options).unwrap(), text);
+        assert_eq!(toml::from_str::<InputOptions>(text).unwrap(), options);
+        assert!(toml::from_str::<InputOptions>("gev = true").is_err());
     }
 }

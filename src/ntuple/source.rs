@@ -150,7 +150,7 @@ impl EventSource {
             };
             match Provenance::of(&table).ok().flatten().map(|found| found.content) {
                 Some(Content::Toys) => Err(table.error("holds the results of toys, not events")),
-                Some(Content::Events) if options.chi != ChiConvention::Semilep && options.mapped("chi").is_none() => Err(table.error(
+                Some(Content::Events) if options.chi_convention != ChiConvention::Semilep && options.columns.get("chi").is_none() => Err(table.error(
                     "comes from `generate`, so its chi is in our convention and --chi-convention would spoil it",
                 )),
                 _ => Ntuple::new(table, options),

@@ -1,7 +1,7 @@
 //! The library's handles as Python objects.
 
 use super::errors::Result;
-use super::settings::Reading;
+use super::reading::Reading;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use semilep::{Error, EventSource};

@@ -2,9 +2,8 @@
 
 use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown};
 use super::errors::Result;
-use super::settings::{
-    BToPi, Exporting, Fitting, Reading, Resampling, Studying, Toying, mass_bins,
-};
+use super::reading::Reading;
+use super::settings::{BToPi, Exporting, Fitting, Resampling, Studying, Toying, mass_bins};
 use super::watcher::Watcher;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;

@@ -6,8 +6,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use semilep::b_to_pi::Inputs;
 use semilep::{
-    Analyzer, BootstrapOptions, Export, InputOptions, LikelihoodOptions, MassBins, Observer,
-    Result, SampleDensity, StudyOptions, Toys,
+    Analyzer, BootstrapOptions, Export, LikelihoodOptions, MassBins, Observer, Result,
+    SampleDensity, StudyOptions, Toys,
 };
 use std::path::{Path, PathBuf};
 
@@ -59,36 +59,6 @@ fn parsed<T: std::str::FromStr<Err = semilep::Error>>(text: Option<String>) -> R
 
 pub fn mass_bins(edges: Option<Vec<f64>>) -> Result<Option<MassBins>> {
     edges.map(|edges| MassBins::new(&edges)).transpose()
-}
-
-keywords!(Reading {
-    columns: std::collections::BTreeMap<String, String>,
-    table: String,
-    from_four_vectors: bool,
-    lepton_charge: i8,
-    only_charge: i8,
-    chi_convention: String,
-    mev: bool,
-    degrees: bool,
-    skip_bad_rows: bool,
-});
-
-impl Reading {
-    pub fn options(self) -> Result<InputOptions> {
-        let columns = self.columns.iter().flatten();
-        Ok(columns
-            .fold(InputOptions::default(), |options, (ours, yours)| {
-                options.column(ours, yours)
-            })
-            .maybe(self.table.as_deref(), InputOptions::table)
-            .maybe(self.from_four_vectors, InputOptions::four_vectors)
-            .maybe(self.lepton_charge, InputOptions::lepton_charge)
-            .maybe(self.only_charge, InputOptions::only_charge)
-            .maybe(parsed(self.chi_convention)?, InputOptions::chi_convention)
-            .maybe(self.mev, InputOptions::mev)
-            .maybe(self.degrees, InputOptions::degrees)
-            .maybe(self.skip_bad_rows, InputOptions::skip_bad_rows))
-    }
 }
 
 keywords!(Fitting {

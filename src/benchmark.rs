@@ -7,10 +7,8 @@ use crate::export::Export;
 use crate::generator::resample::Grouped;
 use crate::generator::{Engine, Generator};
 use crate::physics::Model;
-use crate::table::Table;
 use crate::toys::Toys;
 use cpu_time::ProcessTime;
-use std::fmt;
 use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
@@ -26,28 +24,28 @@ const TOY_LUMINOSITY_FB: f64 = 2000.0;
 /// The speed of the kernels on one or more backends. It displays as text and serialises as JSON.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Benchmark {
-    backends: Vec<BackendTimes>,
+    pub(crate) backends: Vec<BackendTimes>,
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
-struct BackendTimes {
-    backend: &'static str,
-    device: String,
-    threads: usize,
-    efficiency: f64,
-    lane_occupancy: f64,
-    setup_seconds: f64,
-    kernels: Vec<KernelTime>,
+pub(crate) struct BackendTimes {
+    pub(crate) backend: &'static str,
+    pub(crate) device: String,
+    pub(crate) threads: usize,
+    pub(crate) efficiency: f64,
+    pub(crate) lane_occupancy: f64,
+    pub(crate) setup_seconds: f64,
+    pub(crate) kernels: Vec<KernelTime>,
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
-struct KernelTime {
-    name: &'static str,
-    unit: &'static str,
-    per_second: f64,
-    per_cpu_second: f64,
+pub(crate) struct KernelTime {
+    pub(crate) name: &'static str,
+    pub(crate) unit: &'static str,
+    pub(crate) per_second: f64,
+    pub(crate) per_cpu_second: f64,
     /// The random blocks that the kernel uses in a second, over those of the stream alone.
-    share_of_limit: Option<f64>,
+    pub(crate) share_of_limit: Option<f64>,
 }
 
 impl Benchmark {
@@ -252,43 +250,4 @@ fn plain_write(path: &Path, bytes: u64) -> Result<()> {
         file.sync_all()
     };
     write().map_err(|cause| Error::write(path, cause))
-}
-
-impl fmt::Display for Benchmark {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for times in &self.backends {
-            writeln!(
-                out,
-                "{}: {}; CPU threads: {}",
-                times.backend, times.device, times.threads
-            )?;
-            let (accepted, busy) = (100.0 * times.efficiency, 100.0 * times.lane_occupancy);
-            writeln!(
-                out,
-                "{accepted:.1}% of trials accepted, {busy:.1}% of lanes busy, first event after {:.3} s\n",
-                times.setup_seconds
-            )?;
-            let mut table = Table::new([
-                "kernel",
-                "unit",
-                "per second",
-                "per CPU second",
-                "share of the limit",
-            ]);
-            for kernel in &times.kernels {
-                let share = kernel
-                    .share_of_limit
-                    .map_or_else(String::new, |share| format!("{share:.2}"));
-                table.row([
-                    kernel.name,
-                    kernel.unit,
-                    &format!("{:.2e}", kernel.per_second),
-                    &format!("{:.2e}", kernel.per_cpu_second),
-                    &share,
-                ]);
-            }
-            writeln!(out, "{table}")?;
-        }
-        Ok(())
-    }
 }

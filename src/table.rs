@@ -1,6 +1,4 @@
-//! Small tables of results, as aligned text or as CSV.
-
-use std::fmt;
+//! Small tables of results, and their CSV. `report::text` aligns them.
 
 /// A header and rows of plain text.
 #[derive(Clone, Debug)]
@@ -32,7 +30,7 @@ impl Table {
         &self.rows
     }
 
-    fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
         std::iter::once(&self.header).chain(&self.rows)
     }
 
@@ -69,28 +67,6 @@ pub(crate) fn exact(value: impl Into<Option<f64>>) -> String {
     }
 }
 
-impl fmt::Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let layout = |column: usize| {
-            let width = self.lines().map(|line| line[column].chars().count()).max();
-            (width.unwrap_or(0), self.is_numeric(column))
-        };
-        let columns: Vec<_> = (0..self.header.len()).map(layout).collect();
-        for line in self.lines() {
-            let padded = line.iter().zip(&columns).map(|(cell, &(width, numeric))| {
-                let cell = cell.replace(char::is_control, " ");
-                if numeric {
-                    format!("{cell:>width$}")
-                } else {
-                    format!("{cell:<width$}")
-                }
-            });
-            writeln!(f, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
-        }
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -104,12 +80,5 @@ mod tests {
             table.to_csv(),
             "source,value,upper\n'=1+1,-1.5e-30,\n\"a, \"\"b\"\"\",3,\n"
         );
-    }
-
-    #[test]
-    fn text_is_aligned_by_characters() {
-        let mut table = Table::new(["name", "χ²"]);
-        table.row(["δ", "10.5"]);
-        assert_eq!(table.to_string(), "name    χ²\nδ     10.5\n");
     }
 }

@@ -1,7 +1,7 @@
 //! What the tree amplitude implies for B → ππ and B → Kπ (Sections III to V).
 
+use super::constants::{Constants, TwoBody};
 use super::estimate::Estimate;
-use super::inputs::{Constants, TwoBody};
 
 /// Amplitudes whose squares are B⁰ branching fractions in 10⁻⁶, and their ratios.
 ///
@@ -9,25 +9,25 @@ use super::inputs::{Constants, TwoBody};
 #[derive(Clone, Debug, serde::Serialize)]
 pub(crate) struct Amplitudes {
     /// |T| from the fit alone.
-    pub(super) t_from_fit: Estimate,
-    pub(super) t_plus_c: Estimate,
-    pub(super) t_from_pi_plus_pi_zero: Estimate,
+    pub(crate) t_from_fit: Estimate,
+    pub(crate) t_plus_c: Estimate,
+    pub(crate) t_from_pi_plus_pi_zero: Estimate,
     /// The square of the lower end of the last.
-    pub(super) b_tree_bound: f64,
+    pub(crate) b_tree_bound: f64,
     /// Whether that bound cuts the fit's interval. The entries below use what is left of it.
-    pub(super) truncated: bool,
-    pub(super) b_tree: Estimate,
-    pub(super) t: Estimate,
-    pub(super) r_pipi: Estimate,
-    pub(super) p_prime: Estimate,
-    pub(super) p: Estimate,
-    pub(super) p_over_t: Estimate,
+    pub(crate) truncated: bool,
+    pub(crate) b_tree: Estimate,
+    pub(crate) t: Estimate,
+    pub(crate) r_pipi: Estimate,
+    pub(crate) p_prime: Estimate,
+    pub(crate) p: Estimate,
+    pub(crate) p_over_t: Estimate,
     /// |T′/P′| in B⁰ → K⁺π⁻.
-    pub(super) r: Estimate,
+    pub(crate) r: Estimate,
     /// Re C/T is above this, at one standard deviation in both |T + C| and |T|.
-    pub(super) c_over_t_bound: f64,
+    pub(crate) c_over_t_bound: f64,
     /// The |a₁| for which the tree alone would give the measured B(π⁺π⁻).
-    pub(super) a1_for_tree_alone: f64,
+    pub(crate) a1_for_tree_alone: f64,
 }
 
 impl Amplitudes {

@@ -36,7 +36,7 @@ impl Estimate {
         }
     }
 
-    pub(super) fn exact(value: f64) -> Self {
+    pub(crate) fn exact(value: f64) -> Self {
         Measured(value, 0.0).into()
     }
 

@@ -1,6 +1,7 @@
 //! Input sets and lattice points from a user's files.
 
-use super::{Inputs, Kind, Source};
+use super::inputs::Inputs;
+use super::source::{Kind, Source};
 use crate::error::{Error, Result};
 use crate::io::column::Column;
 use crate::io::read_settings;

@@ -1,6 +1,6 @@
 //! The shapes of the form factor F₊(q²).
 
-use super::inputs::Constants;
+use super::constants::Constants;
 use crate::error::{Error, Result, suggestion};
 use std::fmt;
 

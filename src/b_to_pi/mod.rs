@@ -10,18 +10,22 @@
 //! ```
 
 mod amplitudes;
+mod constants;
 mod estimate;
 mod files;
 mod fit;
 mod form_factor;
 mod inputs;
+mod problem;
 mod published;
 mod rate;
+mod result;
 mod source;
-mod text;
 
-pub use fit::Fit;
+pub(crate) use estimate::Estimate;
 pub use form_factor::Shape;
 pub use inputs::Inputs;
 pub(crate) use rate::Rate;
-pub(crate) use source::{Kind, Measurement, Observable, Source};
+pub use result::Fit;
+pub(crate) use result::{Comparison, Fitted};
+pub(crate) use source::{Measurement, Observable};

@@ -2,33 +2,11 @@
 
 use super::amplitudes::Amplitudes;
 use super::estimate::{Estimate, Measured};
-use super::fit::Problem;
-use super::{Fit, Inputs, Shape};
+use super::form_factor::Shape;
+use super::inputs::{Inputs, Publication};
+use super::problem::Problem;
+use super::result::{Comparison, Fit, Row};
 use crate::error::Result;
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Publication {
-    #[serde(rename = "luo-rosner-2003")]
-    LuoRosner,
-    #[serde(rename = "hflav-2021")]
-    Hflav,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Comparison {
-    pub(crate) publication: &'static str,
-    pub(super) rows: Vec<Row>,
-    pub(crate) notes: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub(super) struct Row {
-    pub(super) quantity: String,
-    pub(super) published: String,
-    pub(super) ours: Estimate,
-    pub(super) reproduced: bool,
-}
 
 const CRITERION: &str = "A row is reproduced if the value and both errors are within a fifth of the published error, or within 10% where there is none.";
 
@@ -179,7 +157,7 @@ fn luo_rosner(fit: &Fit) -> Result<Comparison> {
             "With the printed errors, no parameters of Eq. 7 bring the χ² of the CLEO bins below {:.2}.",
             spectrum_alone.minimum().value
         ),
-        "The paper does not list its 26 lattice points, so its global fit cannot be repeated without them (--lattice). B_tree hardly depends on them.",
+        "The paper does not list its 26 lattice points, so its global fit cannot be repeated without them (‹lattice›). B_tree hardly depends on them.",
     ];
     Ok(Comparison {
         publication: "Luo and Rosner (2003)",

@@ -1,7 +1,7 @@
 //! The rate of B⁰ → π⁻ℓ⁺ν for a massless lepton, and the factorized rate of B⁰ → π⁺π⁻.
 
-use super::Shape;
-use super::inputs::Constants;
+use super::constants::Constants;
+use super::form_factor::Shape;
 use crate::math::quadrature::Rule;
 use crate::physics::constants::HBAR;
 use std::f64::consts::PI;

@@ -1,7 +1,8 @@
 //! The measurements and calculations that enter the fit: as an input file gives them, and checked.
 
-use super::inputs::Constants;
-use super::{Rate, Shape};
+use super::constants::Constants;
+use super::form_factor::Shape;
+use super::rate::Rate;
 use crate::math::cost::Whitener;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};

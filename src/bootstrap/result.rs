@@ -15,11 +15,11 @@ pub struct Convergence {
     pub(crate) replicas: u64,
     pub(crate) seed: u64,
     pub(crate) device: String,
-    pub(super) bins: Vec<BinErrors>,
+    pub(crate) bins: Vec<BinErrors>,
     pub(crate) event_level: Resampling,
     /// `None` for weighted events, where it does not hold.
     pub(crate) cell_level: Option<Resampling>,
-    pub(super) replicas_needed: Vec<ReplicasNeeded>,
+    pub(crate) replicas_needed: Vec<ReplicasNeeded>,
     pub(crate) by_events: Vec<SampleSize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<InputSummary>,
@@ -30,18 +30,18 @@ pub struct Convergence {
 
 /// The errors and correlations of one mass bin by each way of finding them.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct BinErrors {
-    pub(super) m_lo: f64,
-    pub(super) m_hi: f64,
-    pub(super) exact: Errors,
-    pub(super) event_level: Errors,
-    pub(super) cell_level: Option<Errors>,
-    pub(super) toys: Option<Errors>,
+pub(crate) struct BinErrors {
+    pub(crate) m_lo: f64,
+    pub(crate) m_hi: f64,
+    pub(crate) exact: Errors,
+    pub(crate) event_level: Errors,
+    pub(crate) cell_level: Option<Errors>,
+    pub(crate) toys: Option<Errors>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Errors {
-    pub(super) errors: [f64; 5],
+pub(crate) struct Errors {
+    pub(crate) errors: [f64; 5],
     correlations: [f64; 6],
 }
 
@@ -57,7 +57,7 @@ impl From<&Covariance> for Errors {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Resampling {
     /// Wall time spent on drawing the replicas.
-    pub(super) seconds: f64,
+    pub(crate) seconds: f64,
     pub(crate) by_replicas: Vec<Rung>,
     pub(crate) asymmetry_errors: PowerLaw,
     pub(crate) phase_errors: PowerLaw,
@@ -77,7 +77,7 @@ impl Resampling {
         }
     }
 
-    pub(super) fn laws(&self) -> [PowerLaw; 3] {
+    pub(crate) fn laws(&self) -> [PowerLaw; 3] {
         [self.asymmetry_errors, self.phase_errors, self.correlations]
     }
 
@@ -94,11 +94,11 @@ impl Resampling {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct ReplicasNeeded {
-    pub(super) precision: f64,
-    pub(super) asymmetry_errors: Option<u64>,
-    pub(super) phase_errors: Option<u64>,
-    pub(super) correlations: Option<u64>,
+pub(crate) struct ReplicasNeeded {
+    pub(crate) precision: f64,
+    pub(crate) asymmetry_errors: Option<u64>,
+    pub(crate) phase_errors: Option<u64>,
+    pub(crate) correlations: Option<u64>,
 }
 
 /// The event-level bootstrap of the sample's first events.

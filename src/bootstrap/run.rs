@@ -2,9 +2,8 @@
 
 use super::centre::Centre;
 use super::ladder::Ladder;
-use super::result::{BinErrors, Resampling, SampleSize};
+use super::result::{BinErrors, Convergence, Resampling, SampleSize};
 use super::spread::{Covariance, Deviations, Spread};
-use super::{BootstrapOptions, Convergence};
 use crate::analysis::cell_sums::{CellSums, Cells};
 use crate::analysis::fitter::Fitter;
 use crate::analysis::replicas::PoissonCells;
@@ -21,7 +20,9 @@ use std::time::{Duration, Instant};
 pub(super) type Consumer<'a> = &'a mut dyn FnMut(&Events) -> Result<()>;
 
 pub(super) struct Run<'a> {
-    pub(super) options: &'a BootstrapOptions,
+    pub(super) replicas: u64,
+    pub(super) precision: f64,
+    pub(super) seed: u64,
     pub(super) fitter: &'a Fitter,
     pub(super) engine: &'a Engine,
     /// Gives the same events each time.
@@ -83,14 +84,14 @@ impl<'a> Run<'a> {
             cell_level: cell_level.as_ref().map(|(_, found)| (&found[bin]).into()),
             toys: toys.as_ref().map(|toys| (&toys[bin]).into()),
         };
-        let mut precisions = vec![0.1, 0.03, 0.01, self.options.precision];
+        let mut precisions = vec![0.1, 0.03, 0.01, self.precision];
         precisions.sort_by(|a, b| b.total_cmp(a));
         precisions.dedup();
         Ok(Convergence {
             events: whole.sums.events,
             weighted: self.weighted,
-            replicas: self.options.replicas,
-            seed: self.options.seed,
+            replicas: self.replicas,
+            seed: self.seed,
             device: self.engine.to_string(),
             bins: self.fitter.bins.ranges().enumerate().map(of_bin).collect(),
             replicas_needed: precisions
@@ -145,10 +146,7 @@ impl<'a> Run<'a> {
     }
 
     fn batches(&self) -> impl Iterator<Item = Range<u32>> {
-        replica_batches(
-            self.options.replicas as u32,
-            CELLS_PER_BIN * self.fitter.bins.len(),
-        )
+        replica_batches(self.replicas as u32, CELLS_PER_BIN * self.fitter.bins.len())
     }
 
     /// The replicas of the whole sample hold those of every prefix on the way.
@@ -158,7 +156,7 @@ impl<'a> Run<'a> {
         whole: &Centre,
         exact: &[Covariance],
     ) -> Result<(Resampling, Vec<Vec<Covariance>>)> {
-        let (bins, replicas) = (&self.fitter.bins, self.options.replicas);
+        let (bins, replicas) = (&self.fitter.bins, self.replicas);
         let total = prefixes.last().map_or(0, |prefix| prefix.events);
         let mut spreads = vec![vec![Spread::default(); bins.len()]; prefixes.len()];
         let (mut ladder, mut drawing) = (Ladder::new(exact), Duration::ZERO);
@@ -177,7 +175,7 @@ impl<'a> Run<'a> {
                     group_count: CELLS_PER_BIN * bins.len(),
                 };
                 let more = self.engine.poisson_sums(
-                    self.options.seed,
+                    self.seed,
                     indices.start,
                     grouped,
                     events.weights(),
@@ -254,7 +252,7 @@ impl<'a> Run<'a> {
         indices: Range<u32>,
     ) -> Result<Vec<Vec<Cells>>> {
         self.engine.check_stop()?;
-        let (cells, seed) = (PoissonCells::new(means), self.options.seed);
+        let (cells, seed) = (PoissonCells::new(means), self.seed);
         let draw = |index: u32| {
             cells
                 .draw(&mut Stream::new(seed, purpose, index.into()))

@@ -3,10 +3,12 @@
 //! One long loop would wait on its own chain of dependent operations. In short ones the processor
 //! overlaps several iterations.
 
-use super::sample::LANES;
 use crate::physics::amplitude::{Angles, Helicities, LineShapes};
 use crate::plan::trial::Hadronic;
 use num_complex::Complex;
+
+/// All of a round's arrays then stay in the first-level cache.
+pub(super) const LANES: usize = 128;
 
 type Column = [f32; LANES];
 

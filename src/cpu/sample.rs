@@ -3,9 +3,9 @@
 //! A tile's events pass in rounds through stages that each loop over all lanes. Rejected events
 //! move to the front for their next attempt, and new ones fill the lanes behind them.
 
-use super::columns::{AngleColumns, HadronicColumns};
+use super::columns::{AngleColumns, HadronicColumns, LANES};
 use super::gather::{gather, interpolate};
-use super::vectorised;
+use super::simd::vectorised;
 use crate::events::CELLS_PER_BIN;
 use crate::plan::constants::{Constants, with_variant};
 use crate::plan::mass_table::{POSITION_BITS, position};
@@ -18,8 +18,6 @@ use crate::plan::{CELL_BITS, CELLS, Plan, alias_pick};
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-/// All of a round's arrays then stay in the first-level cache.
-pub(super) const LANES: usize = 128;
 /// Rounds are padded to this many lanes, so that no loop ends in scalar code.
 const LANE_GROUP: usize = 16;
 const EVENT_BITS: u32 = TILE_EVENTS.ilog2();

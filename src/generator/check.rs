@@ -1,7 +1,8 @@
 //! Tests one backend against the f64 model and against the CPU.
 
+use super::engine::{Backend, Engine};
+use super::events::Generator;
 use super::resample::Grouped;
-use super::{Backend, Engine, Generator};
 use crate::error::Result;
 use crate::events::{Event, MassBins};
 use crate::physics::Model;
@@ -29,11 +30,11 @@ const PROBED: Range<u64> = (1 << 32) - 25_000..(1 << 32) + 25_000;
 const SAMPLED: u64 = 500_000;
 
 #[derive(Clone, Debug, serde::Serialize)]
-pub(super) struct Check {
-    pub(super) name: String,
-    pub(super) value: f64,
-    pub(super) limit: f64,
-    pub(super) passed: bool,
+pub(crate) struct Check {
+    pub(crate) name: String,
+    pub(crate) value: f64,
+    pub(crate) limit: f64,
+    pub(crate) passed: bool,
 }
 
 impl Check {

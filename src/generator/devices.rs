@@ -1,31 +1,29 @@
 //! The list of backends on this machine, and the results of checking them.
 
 use super::check::{self, Check};
-use super::{Backend, Engine};
+use super::engine::{Backend, Engine};
 use crate::error::Result;
 use crate::gpu::adapters;
-use crate::table::Table;
-use std::fmt;
 
 /// The CPU and the GPU adapters of this machine. It displays as text and serialises as JSON.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Devices {
-    devices: Vec<Device>,
+    pub(crate) devices: Vec<Device>,
     /// What to try, if there is no hardware GPU.
-    advice: Option<String>,
+    pub(crate) advice: Option<String>,
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
-struct Device {
-    /// The value of `--backend` that selects it.
-    backend: String,
-    name: String,
-    software: bool,
+pub(crate) struct Device {
+    /// The name of the backend that selects it.
+    pub(crate) backend: String,
+    pub(crate) name: String,
+    pub(crate) software: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    checks: Vec<Check>,
+    pub(crate) checks: Vec<Check>,
     /// Why the checks could not be completed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<String>,
+    pub(crate) failure: Option<String>,
 }
 
 impl Devices {
@@ -92,48 +90,5 @@ impl Devices {
         self.devices.iter().all(|device| {
             device.failure.is_none() && device.checks.iter().all(|check| check.passed)
         })
-    }
-}
-
-impl fmt::Display for Devices {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for device in &self.devices {
-            writeln!(out, "{:<7}{}", device.backend, device.name)?;
-            if let Some(failure) = &device.failure {
-                writeln!(out, "FAILED: {failure}\n")?;
-            }
-            let mut table = Table::new(["check", "value", "limit", "result"]);
-            for Check {
-                name,
-                value,
-                limit,
-                passed,
-            } in &device.checks
-            {
-                let number = |x: f64| {
-                    if x == 0.0 || x >= 1.0 {
-                        format!("{x:.0}")
-                    } else {
-                        format!("{x:.1e}")
-                    }
-                };
-                table.row([
-                    name.as_str(),
-                    &number(*value),
-                    &number(*limit),
-                    if *passed { "ok" } else { "FAILED" },
-                ]);
-            }
-            if !device.checks.is_empty() {
-                writeln!(out, "\n{table}")?;
-            }
-        }
-        match &self.advice {
-            Some(advice) => writeln!(
-                out,
-                "No hardware GPU was found, so `auto` is the CPU: {advice}."
-            ),
-            None => writeln!(out, "`auto` is gpu:0."),
-        }
     }
 }

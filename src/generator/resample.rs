@@ -1,6 +1,6 @@
 //! Event-level bootstrap replicas, on either backend. Neither kind holds events × replicas in memory.
 
-use super::Engine;
+use super::engine::Engine;
 use crate::error::{Error, Result};
 use crate::events::{CELLS_PER_BIN, MassBins};
 use crate::plan::resampling::*;

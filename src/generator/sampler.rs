@@ -1,6 +1,6 @@
 //! Runs tiles on either backend, and refuses any result that could be short or biased.
 
-use super::Engine;
+use super::engine::Engine;
 use crate::error::{Error, Result};
 use crate::events::SampleBlock;
 use crate::physics::Model;

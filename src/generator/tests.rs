@@ -4,12 +4,17 @@
 
 use super::check::{MODELS, Probe, chi2_and_limit, share_of_differing_events};
 use super::resample::Grouped;
+use super::sampler::Sampler;
 use super::*;
-use crate::events::Event;
+use crate::error::Error;
+use crate::events::{CellCounts, Event, Events, MassBins, SampleBlock};
+use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
 use crate::plan::Plan;
+use crate::plan::work::{Output, Tile, event_tiles};
 use proptest::prelude::*;
 use std::f64::consts::TAU;
+use std::ops::Range;
 
 const BACKENDS: [Backend; 2] = [Backend::Cpu, Backend::Gpu];
 

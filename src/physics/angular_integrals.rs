@@ -3,8 +3,8 @@
 //! The rate is bilinear in the helicity amplitudes. So an integral over any box factorises into
 //! a [`SpinDensity`], from q² and the mass, and an [`AngularIntegral`], which needs no model.
 
-use super::Model;
 use super::amplitude::{Angles, Helicities, flip_term, non_flip_term};
+use super::model::Model;
 use crate::events::{CELLS_PER_BIN, MassBins};
 use crate::math::quadrature::Rule;
 use num_complex::Complex64;

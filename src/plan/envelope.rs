@@ -4,12 +4,15 @@
 //! nearly quadratic in the mass and in u. A quadratic lies below the largest of its Bernstein
 //! coefficients, so three points along each axis bound a cell, with no search for a maximum.
 
-use super::CELLS;
 use super::constants::{Constants, with_variant};
 use super::mass_table::Row;
 use super::trial::{Hadronic, hadronic};
 use crate::physics::amplitude::{self, Angles};
 use std::sync::LazyLock;
+
+/// Each mass interval has 16 × 4 × 16 envelope cells in q², |cosθ| and cosθℓ.
+pub(crate) const CELL_BITS: u32 = 10;
+pub(crate) const CELLS: usize = 1 << CELL_BITS;
 
 const Q2_BINS: usize = 16;
 const HADRON_BINS: usize = 4;

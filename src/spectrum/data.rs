@@ -142,7 +142,7 @@ impl Spectrum {
         }
         if !yields && !UNIT_AREA.contains(&sum) {
             let cause = format!(
-                "has the area {sum:.4}, not 1. Values are densities per GeV; for bin contents use --yields"
+                "has the area {sum:.4}, not 1. Values are densities per GeV; for bin contents use ‹yields›"
             );
             return Err(refusal(None, cause));
         }

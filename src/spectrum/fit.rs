@@ -200,7 +200,7 @@ impl Spectrum {
         let [seen_total, all_total] = [seen, all].map(|(free, fixed)| sizes.dot(&free) + fixed);
         if seen_total <= 0.0 {
             let cause = format!(
-                "the fit has no events from {m_lo} to {m_hi} GeV to extrapolate from; set --observed-range in GeV"
+                "the fit has no events from {m_lo} to {m_hi} GeV to extrapolate from; set ‹observed_range› in GeV"
             );
             return if asked {
                 Err(Error::input(cause))
@@ -271,7 +271,7 @@ impl SpectrumFit {
             ),
             (
                 loose_d_wave,
-                "the spectrum hardly constrains the D wave; consider --fix-d-wave",
+                "the spectrum hardly constrains the D wave; consider ‹fix_d_wave›",
             ),
             (
                 self.p_value < 1e-3,

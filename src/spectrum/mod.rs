@@ -3,7 +3,6 @@
 mod belle;
 mod data;
 mod fit;
-mod text;
 
 pub use data::Spectrum;
 pub use fit::{SpectrumFit, SpectrumOptions};

@@ -1,6 +1,6 @@
 //! Models as TOML files and as `key=value` settings.
 
-use super::Model;
+use super::assembly::Model;
 use super::config::Config;
 use super::keys::Key;
 use crate::error::{Error, Result, suggestion};

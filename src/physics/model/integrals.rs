@@ -1,6 +1,6 @@
 //! The rate integrated over all angles, where the waves do not interfere.
 
-use super::{Model, Parts};
+use super::assembly::{Model, Parts};
 use crate::math::quadrature::{Rule, cut_points};
 use std::f64::consts::PI;
 use std::sync::LazyLock;

@@ -1,6 +1,6 @@
-//! The fit as text.
+//! The fit of a mass spectrum as text.
 
-use super::fit::SpectrumFit;
+use crate::spectrum::SpectrumFit;
 use crate::table::Table;
 use std::fmt;
 

@@ -1,9 +1,6 @@
-//! A fit as tables and as text.
+//! The fit of B → πℓν as tables and as text.
 
-use super::Fit;
-use super::estimate::Estimate;
-use super::fit::Fitted;
-use super::published::Comparison;
+use crate::b_to_pi::{Comparison, Estimate, Fit, Fitted};
 use crate::table::{Table, exact};
 use std::fmt;
 

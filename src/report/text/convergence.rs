@@ -1,8 +1,6 @@
 //! A convergence study as tables and as text.
 
-use super::Convergence;
-use super::result::BinErrors;
-use super::spread::Deviations;
+use crate::bootstrap::{BinErrors, Convergence, Deviations};
 use crate::table::{Table, exact};
 use std::fmt;
 

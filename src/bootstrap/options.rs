@@ -1,0 +1,145 @@
+//! The settings of a study, and its two sources of events.
+
+use super::ladder;
+use super::result::Convergence;
+use super::run::{Consumer, Run};
+use crate::analysis::Method;
+use crate::analysis::fitter::{Fitter, default_bins};
+use crate::error::{Error, Result};
+use crate::events::MassBins;
+use crate::generator::{Engine, Generator};
+use crate::ntuple::EventSource;
+use crate::physics::Model;
+
+/// Two sizes of group, with at least two groups each, are needed for a slope.
+const REPLICAS: std::ops::RangeInclusive<u64> = 4 * ladder::SMALLEST_GROUP..=100_000_000;
+
+/// The settings of a study of the bootstrap's convergence.
+#[derive(Clone, Debug)]
+pub struct BootstrapOptions {
+    model: Model,
+    bins: Option<MassBins>,
+    replicas: u64,
+    precision: f64,
+    seed: u64,
+}
+
+impl Default for BootstrapOptions {
+    fn default() -> Self {
+        Self {
+            model: Model::default(),
+            bins: None,
+            replicas: 10_000,
+            precision: 0.01,
+            seed: 1,
+        }
+    }
+}
+
+impl BootstrapOptions {
+    /// The model of generated events. Files that carry their own keep it.
+    pub fn model(self, model: Model) -> Self {
+        Self { model, ..self }
+    }
+
+    /// The mass bins; by default those of an analysis.
+    pub fn bins(self, bins: MassBins) -> Self {
+        Self {
+            bins: Some(bins),
+            ..self
+        }
+    }
+
+    /// The number of replicas, and of toys; 10⁴ by default.
+    pub fn replicas(self, replicas: u64) -> Self {
+        Self { replicas, ..self }
+    }
+
+    /// The relative precision of an error for which to say how many replicas it needs; 0.01 by default.
+    pub fn precision(self, precision: f64) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// The seed of the events, the replicas and the toys.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Resamples this many generated events.
+    pub fn generated(&self, events: u64, engine: &Engine) -> Result<Convergence> {
+        let fitter = self.checked(&self.model)?;
+        let generator = Generator::new(&self.model, self.seed, engine)?;
+        let stream = |consume: Consumer| {
+            generator
+                .stream(0..events, |block| consume(&block.iter().collect()))
+                .map(drop)
+        };
+        Run {
+            replicas: self.replicas,
+            precision: self.precision,
+            seed: self.seed,
+            fitter: &fitter,
+            engine,
+            stream: &stream,
+            weighted: false,
+            follows_model: true,
+        }
+        .finish()
+    }
+
+    /// Resamples a user's events, with or without weights.
+    pub fn events(&self, source: &EventSource, engine: &Engine) -> Result<Convergence> {
+        let fitter = self.checked(source.model().unwrap_or(&self.model))?;
+        let input = std::cell::OnceCell::new();
+        let stream = |consume: Consumer| {
+            // The files' warnings are worth giving once.
+            let observer = if input.get().is_none() {
+                engine.observer()
+            } else {
+                &crate::observer::Silent
+            };
+            let summary = source.for_each_chunk(observer, consume)?;
+            input.get_or_init(|| summary);
+            Ok(())
+        };
+        let weighted = source.is_weighted();
+        let follows_model = source.model().is_some() && !weighted;
+        let result = Run {
+            replicas: self.replicas,
+            precision: self.precision,
+            seed: self.seed,
+            fitter: &fitter,
+            engine,
+            stream: &stream,
+            weighted,
+            follows_model,
+        }
+        .finish()?;
+        Ok(Convergence {
+            input: input.into_inner(),
+            ..result
+        })
+    }
+
+    fn checked(&self, model: &Model) -> Result<Fitter> {
+        if !REPLICAS.contains(&self.replicas) {
+            return Err(Error::input(format!(
+                "a study of convergence needs {} to {} replicas, not {}",
+                REPLICAS.start(),
+                REPLICAS.end(),
+                self.replicas
+            )));
+        }
+        if !(1e-6..1.0).contains(&self.precision) {
+            return Err(Error::input(format!(
+                "the precision is a share between 1e-6 and 1, such as 0.01, not {}",
+                self.precision
+            )));
+        }
+        Fitter::new(
+            model,
+            &self.bins.clone().map_or_else(|| default_bins(model), Ok)?,
+            Method::Ratio,
+        )
+    }
+}

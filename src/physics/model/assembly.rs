@@ -1,0 +1,318 @@
+//! The decay model: its inputs, assembled into the five-fold rate.
+
+use super::config::{Config, D_WAVE_RANGE_END, MASS_LIMIT, S_WAVE_RANGE_END};
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::math::quadrature::PiecewiseRule;
+use crate::physics::amplitude::{self, Angles, Helicities, LineShapes, Recoil};
+use crate::physics::bgl::Bgl;
+use crate::physics::channel::{Channel, Lepton};
+use crate::physics::constants::{ETA_EW, FERMI_CONSTANT, HBAR};
+use crate::physics::d_wave::DWave;
+use crate::physics::detector::Detector;
+use crate::physics::kinematics::root_kallen;
+use crate::physics::p_wave::PWave;
+use crate::physics::s_wave::{self, SWave};
+use num_complex::Complex64;
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+/// A model of B → Dπℓν. It is immutable, and cheap to clone.
+///
+/// The default is that of Du et al. (arXiv:2509.12133): B⁻ → D⁺π⁻ℓ⁻ν̄ with S and P waves and a
+/// massless lepton, from threshold to 2.3 GeV. `docs/model.md` lists the keys that change it.
+/// Displaying or serialising a model gives its inputs, branching fractions, pole and scattering length.
+///
+/// ```
+/// let model = semilep::Model::default().with(&[("lepton", "mu"), ("mass_max", "2.4")])?;
+/// assert_eq!(model.mass_range().1, 2.4);
+/// # Ok::<(), semilep::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Model(pub(super) Arc<Parts>);
+
+#[derive(Clone)]
+pub(super) struct Parts {
+    pub(super) config: Config,
+    pub(super) s_wave: SWave,
+    pub(super) p_wave: PWave,
+    pub(super) d_wave: DWave,
+    bgl: Bgl,
+    /// N_S, N_P and N_D, with their signs.
+    normalisations: [f64; 3],
+    pub(super) mass_rule: PiecewiseRule,
+}
+
+impl Model {
+    pub(crate) fn from_config(config: Config) -> Result<Self> {
+        config.check()?;
+        let model = Self::assemble(config);
+        let names = ["s_wave", "p_wave", "d_wave"];
+        match names
+            .iter()
+            .zip(model.0.normalisations)
+            .find(|(_, size)| !size.is_finite())
+        {
+            Some((wave, _)) => Err(Error::input(format!(
+                "the `{wave}` keys give a wave that vanishes or diverges, so it cannot be normalised"
+            ))),
+            None => Ok(model),
+        }
+    }
+
+    fn assemble(config: Config) -> Self {
+        let pair = config.channel.pair();
+        let s_wave = SWave {
+            pair,
+            shape: config.s_wave_shape(),
+        };
+        let p_wave = PWave::new(config.channel, config.q0, config.p_wave.d_star_width);
+        let d_wave = DWave {
+            pair,
+            q0: config.q0,
+            mass: config.d_wave.mass,
+            width: config.d_wave.width,
+        };
+        let landmarks = [&s_wave.landmarks()[..], &p_wave.landmarks(), &[d_wave.mass]].concat();
+        let squares = |mass| {
+            [
+                s_wave.line_shape(mass),
+                p_wave.line_shape(mass),
+                d_wave.line_shape(mass),
+            ]
+            .map(|shape| shape.norm_sqr())
+        };
+        let mass_rule =
+            PiecewiseRule::adapted_to(squares, pair.threshold(), MASS_LIMIT, &landmarks);
+        let bgl = Bgl::new(&config.p_wave.coefficients);
+        let mut parts = Parts {
+            config,
+            s_wave,
+            p_wave,
+            d_wave,
+            bgl,
+            normalisations: [1.0; 3],
+            mass_rule,
+        };
+        parts.normalisations = parts.normalise();
+        Self(Arc::new(parts))
+    }
+
+    /// The branching fraction's density d⁵B/(dq² dM dcosθ dcosθℓ dχ), in GeV⁻³.
+    ///
+    /// It does not depend on the model's mass range, and is zero outside the physical region.
+    pub fn rate(&self, event: &Event) -> f64 {
+        let Event {
+            q2,
+            m_dpi: mass,
+            cos_theta,
+            cos_theta_l,
+            chi,
+        } = *event;
+        let (q2_min, q2_max) = self.q2_range(mass);
+        let physical = (self.channel().pair().threshold()..self.channel().b_mass()).contains(&mass)
+            && (q2_min..=q2_max).contains(&q2)
+            && cos_theta.abs() <= 1.0
+            && cos_theta_l.abs() <= 1.0
+            && chi.is_finite();
+        if !physical {
+            return 0.0;
+        }
+        let angles = Angles::new(cos_theta, cos_theta_l, chi.cos(), chi.sin());
+        let (shapes, helicities) = (self.relative_line_shapes(mass), self.helicities(q2, mass));
+        amplitude::intensities::<f64, true, true>(
+            &shapes,
+            &helicities,
+            &angles,
+            self.rate_factors(q2, mass),
+        )[0]
+    }
+
+    /// The lowest and highest Dπ mass of generated events, in GeV.
+    pub fn mass_range(&self) -> (f64, f64) {
+        self.config().mass_range()
+    }
+
+    /// This model with an ideal detector.
+    pub fn without_detector(&self) -> Self {
+        let mut model = self.clone();
+        if self.config().detector != Detector::default() {
+            Arc::make_mut(&mut model.0).config.detector = Detector::default();
+        }
+        model
+    }
+
+    /// `None` if it is ideal.
+    pub(crate) fn detector(&self) -> Option<&Detector> {
+        Some(&self.config().detector).filter(|detector| !detector.is_ideal())
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub(crate) fn channel(&self) -> Channel {
+        self.config().channel
+    }
+
+    pub(crate) fn lepton(&self) -> Lepton {
+        self.config().lepton
+    }
+
+    pub(crate) fn has_d_wave(&self) -> bool {
+        self.config().d_wave.branching_fraction > 0.0
+    }
+
+    pub(crate) fn s_wave(&self) -> &SWave {
+        &self.0.s_wave
+    }
+
+    pub(crate) fn p_wave(&self) -> &PWave {
+        &self.0.p_wave
+    }
+
+    pub(crate) fn d_wave(&self) -> &DWave {
+        &self.0.d_wave
+    }
+
+    pub(crate) fn bgl(&self) -> &Bgl {
+        &self.0.bgl
+    }
+
+    pub(crate) fn q2_range(&self, mass: f64) -> (f64, f64) {
+        (
+            self.lepton().mass().powi(2),
+            (self.channel().b_mass() - mass).powi(2),
+        )
+    }
+
+    /// A₀, A₁ and A₂, normalised.
+    pub(crate) fn line_shapes(&self, mass: f64) -> [Complex64; 3] {
+        self.0.line_shapes(mass)
+    }
+
+    pub(crate) fn relative_line_shapes(&self, mass: f64) -> LineShapes {
+        let [s, p, d] = self.line_shapes(mass);
+        let rotation = Complex64::cis(-self.p_wave().phase(mass));
+        LineShapes {
+            s: s * rotation,
+            p: p.norm(),
+            d: d * rotation,
+        }
+    }
+
+    /// Those of the S, P and D wave.
+    pub(crate) fn helicities(&self, q2: f64, mass: f64) -> [Helicities; 3] {
+        self.0.helicities(q2, mass)
+    }
+
+    /// What multiplies |a|² and |b|² in the rate, when they are built from [`Self::helicities`].
+    pub(crate) fn rate_factors(&self, q2: f64, mass: f64) -> [f64; 2] {
+        self.0.rate_factors(q2, mass, self.lepton().mass())
+    }
+
+    /// The model with its P-wave form factors moved up and down by one standard deviation along
+    /// each eigenvector of the lattice covariance, the largest eigenvalue first.
+    pub(crate) fn form_factor_variations(&self) -> Result<Vec<[Self; 2]>> {
+        let vary = |coefficients| {
+            let mut config = self.config().clone();
+            config.p_wave.coefficients = coefficients;
+            // The lattice leaves a₂ and d₂ so free that one standard deviation passes the bound.
+            config.p_wave.enforce_unitarity = false;
+            Self::from_config(config)
+        };
+        let variations = self.config().p_wave.coefficients.variations().into_iter();
+        variations
+            .map(|[up, down]| Ok([vary(up)?, vary(down)?]))
+            .collect()
+    }
+}
+
+impl Parts {
+    pub(super) fn line_shapes(&self, mass: f64) -> [Complex64; 3] {
+        let [s, p, d] = self.normalisations;
+        [
+            s * self.s_wave.line_shape(mass),
+            p * self.p_wave.line_shape(mass),
+            d * self.d_wave.line_shape(mass),
+        ]
+    }
+
+    pub(super) fn helicities(&self, q2: f64, mass: f64) -> [Helicities; 3] {
+        let b_mass = self.config.channel.b_mass();
+        let recoil = Recoil {
+            b_mass,
+            mass,
+            q2,
+            root_kallen: root_kallen(b_mass, mass, q2),
+        };
+        [
+            amplitude::s_wave_helicities(
+                &recoil,
+                s_wave::form_factor(self.config.s_wave.slopes, q2),
+            ),
+            amplitude::p_wave_helicities(
+                &recoil,
+                &self.bgl.at(q2),
+                self.config.channel.inverse_d_star_splitting(),
+            ),
+            amplitude::d_wave_helicities(&recoil, self.config.d_wave.isgur_wise),
+        ]
+    }
+
+    pub(super) fn rate_factors(&self, q2: f64, mass: f64, lepton_mass: f64) -> [f64; 2] {
+        let channel = self.config.channel;
+        let b_mass = channel.b_mass();
+        let strength = channel.b_lifetime() / HBAR
+            * (FERMI_CONSTANT * ETA_EW * self.config.vcb).powi(2)
+            / (96.0 * PI.powi(3) * b_mass * b_mass);
+        let momentum = root_kallen(b_mass, mass, q2) / (2.0 * b_mass);
+        let r = if lepton_mass > 0.0 {
+            lepton_mass * lepton_mass / q2
+        } else {
+            0.0
+        };
+        amplitude::lepton_weights(r)
+            .map(|weight| weight * strength * momentum * 2.0 * mass * 3.0 / (32.0 * PI))
+    }
+
+    /// Called while the normalisations are still one. All three are defined for a massless lepton.
+    fn normalise(&self) -> [f64; 3] {
+        let threshold = self.config.channel.pair().threshold();
+        let scale_to = |fraction: f64, wave: usize, end: f64| {
+            if fraction == 0.0 {
+                0.0
+            } else {
+                (fraction / self.branching_fractions(threshold, end, 0.0)[wave]).sqrt()
+            }
+        };
+        let (s, d) = (&self.config.s_wave, &self.config.d_wave);
+        [
+            s.sign * scale_to(self.config.s_wave_fraction(), 0, S_WAVE_RANGE_END),
+            self.p_wave
+                .normalisation(|mass| self.narrow_rates(mass, 0.0)[1]),
+            d.sign * scale_to(d.branching_fraction, 2, D_WAVE_RANGE_END),
+        ]
+    }
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        static DEFAULT: std::sync::LazyLock<Model> =
+            std::sync::LazyLock::new(|| Model::assemble(Config::default()));
+        DEFAULT.clone()
+    }
+}
+
+/// Models are equal if all their inputs are.
+impl PartialEq for Model {
+    fn eq(&self, other: &Self) -> bool {
+        self.differences(other).is_empty()
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Model").field(self.config()).finish()
+    }
+}

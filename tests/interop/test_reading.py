@@ -192,9 +192,6 @@ def test_one_of_several_tables_is_chosen_by_name(tmp_path):
 
 
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path):
-    with uproot.recreate(tmp_path / "rntuple.root") as file:
-        file.mkrntuple("t", {name: POINTS[name][:3].to_numpy() for name in POINTS})
-    assert "RNTuple" in refusal("rate", tmp_path / "rntuple.root")
     with h5py.File(tmp_path / "ragged.h5", "w") as file:
         for name in VARIABLES:
             file[name] = POINTS[name][: 4 if name == "m_dpi" else 5]

@@ -1,0 +1,22 @@
+//! ROOT's file format, as root-project/root describes it in `io/doc/TFile/` and
+//! `tree/ntuple/doc/BinaryFormatSpecification.md`.
+//!
+//! It takes nothing from the crate but `io::column`, so that `fuzz/` can compile it alone.
+//! No size in a file is trusted: every access is checked, and memory is taken as data arrive.
+#![deny(clippy::indexing_slicing)]
+
+mod bytes;
+mod codec;
+mod dataset;
+mod directory;
+mod fault;
+mod file;
+mod numbers;
+mod rntuple;
+mod storage;
+mod tree;
+
+pub(crate) use dataset::Dataset;
+pub(crate) use directory::Entry;
+pub(crate) use fault::Fault;
+pub(crate) use file::RootFile;

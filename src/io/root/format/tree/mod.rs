@@ -1,0 +1,12 @@
+//! `TTree`, `TNtuple` and `TNtupleD`.
+
+mod baskets;
+mod branches;
+mod entries;
+mod leaves;
+mod objects;
+mod scalars;
+mod streamers;
+
+pub(super) use branches::open;
+pub(super) use streamers::Streamers;

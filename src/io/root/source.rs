@@ -1,0 +1,189 @@
+//! A ROOT file's tree or RNTuple as a [`Table`].
+
+use super::format::{Dataset, Entry, Fault, RootFile};
+use crate::error::{Error, Result};
+use crate::io::column::Attributes;
+use crate::io::table::{
+    BATCH_ROWS, Batch, Field, Source, Table, choose, excerpt, matches, same_name,
+};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+/// The full path of every tree and RNTuple in the file.
+#[allow(dead_code, reason = "`inspect` is about to use it")]
+pub(crate) fn table_names(path: &Path) -> Result<Vec<String>> {
+    let file = open_file(path)?;
+    match (file.tables(), file.gap()) {
+        ([], Some(fault)) => Err(unreadable(path, fault)),
+        (tables, _) => Ok(tables.iter().map(|table| table.path.clone()).collect()),
+    }
+}
+
+pub(in crate::io) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Table> {
+    let file = open_file(path)?;
+    let entry = match name {
+        Some(name) => named_table(path, &file, name)?,
+        None => best_table(path, &file, expected)?,
+    };
+    let dataset = file
+        .dataset(entry)
+        .map_err(|fault| unreadable_table(path, entry, &fault))?;
+    let (names, columns): (Vec<_>, Vec<_>) = names(&dataset, expected).into_iter().unzip();
+    let field = |(name, &column): (String, &usize)| {
+        let stored = dataset.columns[column].stored.as_ref();
+        let kind = stored.map(|stored| stored.kind()).map_err(String::clone);
+        Field { name, kind }
+    };
+    let fields = names.into_iter().zip(&columns).map(field).collect();
+    let source = RootSource {
+        path: path.to_owned(),
+        dataset,
+        columns,
+    };
+    Ok(Table::new(path, fields, Attributes::new(), source))
+}
+
+fn open_file(path: &Path) -> Result<RootFile> {
+    let file = File::open(path).map_err(Fault::from);
+    file.and_then(RootFile::open)
+        .map_err(|fault| unreadable(path, &fault))
+}
+
+fn unreadable(path: &Path, fault: &Fault) -> Error {
+    Error::in_file(path, format!("cannot be read as ROOT: {fault}"))
+}
+
+fn unreadable_table(path: &Path, entry: &Entry, fault: &Fault) -> Error {
+    let table = excerpt(&entry.path);
+    Error::in_file(path, format!("table `{table}` cannot be read: {fault}"))
+}
+
+fn named_table<'a>(path: &Path, file: &'a RootFile, name: &str) -> Result<&'a Entry> {
+    let listing = |table: &Entry| (table.path.clone(), Vec::new());
+    let listing: Vec<_> = file.tables().iter().map(listing).collect();
+    let found = choose(path, &listing, Some(name), &[]);
+    let found = found.map_err(|absent| file.gap().map_or(absent, |gap| unreadable(path, gap)))?;
+    Ok(&file.tables()[found])
+}
+
+/// The table with most of the `expected` columns.
+fn best_table<'a>(path: &Path, file: &'a RootFile, expected: &[&str]) -> Result<&'a Entry> {
+    if let ([only], None) = (file.tables(), file.gap()) {
+        return Ok(only);
+    }
+    let mut damage = file.gap().map(|gap| unreadable(path, gap));
+    let mut unsupported = None;
+    let mut candidates = Vec::new();
+    for entry in file.tables() {
+        match file.dataset(entry) {
+            Ok(dataset) => {
+                let names = names(&dataset, expected).into_iter().map(|(name, _)| name);
+                let wanted = |name: &String| expected.iter().any(|other| same_name(name, other));
+                candidates.push((entry, names.filter(wanted).collect::<Vec<_>>()));
+            }
+            Err(fault @ Fault::Unsupported(_)) => {
+                unsupported = Some(unreadable_table(path, entry, &fault));
+            }
+            Err(fault) => damage = Some(unreadable_table(path, entry, &fault)),
+        }
+    }
+    // A plain tree at the top goes before copies and by-products elsewhere, unless it lacks much.
+    let most = |only_top: bool| {
+        let tables = candidates
+            .iter()
+            .filter(|(entry, _)| !only_top || entry.is_top_tree());
+        tables.map(|(_, names)| names.len()).max().unwrap_or(0)
+    };
+    let (most_at_top, most) = (most(true), most(false));
+    let top_trees = file.tables().iter().filter(|entry| entry.is_top_tree());
+    let readable_top_trees = candidates.iter().filter(|(entry, _)| entry.is_top_tree());
+    if 2 * most_at_top > most && top_trees.count() == readable_top_trees.count() {
+        candidates.retain(|(entry, _)| entry.is_top_tree());
+    } else if let Some(error) = damage.or(unsupported.filter(|_| most == 0)) {
+        // What cannot be read may be the very table that was meant.
+        let advice = if most > 0 {
+            "; choose another table with ‹table›"
+        } else {
+            ""
+        };
+        return Err(Error::input(format!("{error}{advice}")));
+    }
+    let listing = |(entry, names): &(&Entry, Vec<String>)| (entry.path.clone(), names.clone());
+    let listing: Vec<_> = candidates.iter().map(listing).collect();
+    Ok(candidates[choose(path, &listing, None, expected)?].0)
+}
+
+/// The names of the fields, each with its column. As in ROOT, `q2` also finds the one member
+/// `event.q2`, unless the plain columns are those that are mostly asked for.
+fn names(dataset: &Dataset, expected: &[&str]) -> Vec<(String, usize)> {
+    let columns = || dataset.columns.iter().zip(0..);
+    let mut names: Vec<_> = columns()
+        .map(|(column, at)| (column.name.clone(), at))
+        .collect();
+    let member = |&wanted: &&str| {
+        let mut found = columns().filter(|(column, _)| {
+            let last_part = column.name.rsplit('.').next().filter(|_| column.is_member);
+            same_name(&column.name, wanted) || last_part.is_some_and(|part| same_name(part, wanted))
+        });
+        match (found.next(), found.next()) {
+            (Some((column, at)), None) if !same_name(&column.name, wanted) => {
+                Some((wanted.to_owned(), at))
+            }
+            _ => None,
+        }
+    };
+    let mut members: Vec<_> = expected.iter().filter_map(member).collect();
+    members.sort_by_key(|member| member.1);
+    members.dedup_by_key(|member| member.1);
+    let plain = dataset.columns.iter().filter(|column| !column.is_member);
+    if members.len() > matches(plain.map(|column| column.name.as_str()), expected) {
+        names.extend(members);
+    }
+    names
+}
+
+struct RootSource {
+    path: PathBuf,
+    dataset: Dataset,
+    /// For each field, its place among the dataset's columns.
+    columns: Vec<usize>,
+}
+
+impl Source for RootSource {
+    fn scan(
+        &self,
+        fields: &[Field],
+        wanted: &[usize],
+        each: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let failed = |field: usize, cause: String| {
+            let name = excerpt(&fields[field].name);
+            Error::in_file(&self.path, format!("column `{name}` {cause}"))
+        };
+        let start = |&field: &usize| {
+            let stored = self.dataset.columns[self.columns[field]].stored.as_ref();
+            let stored = stored.map_err(|cause| failed(field, cause.clone()))?;
+            let values = stored.values();
+            values.map_err(|fault| failed(field, format!("cannot be read: {fault}")))
+        };
+        let mut cursors = wanted.iter().map(start).collect::<Result<Vec<_>>>()?;
+        if cursors.is_empty() {
+            return Ok(());
+        }
+        for first in (0..self.rows()).step_by(BATCH_ROWS) {
+            let rows = (self.rows() - first).min(BATCH_ROWS as u64);
+            let columns = cursors.iter_mut().zip(wanted).map(|(cursor, &field)| {
+                cursor.next(rows as usize).map_err(|fault| {
+                    let place = format!("rows {} to {}", first + 1, first + rows);
+                    failed(field, format!("cannot be read in {place}: {fault}"))
+                })
+            });
+            each(Batch::new(first, columns.collect::<Result<_>>()?))?;
+        }
+        Ok(())
+    }
+
+    fn rows(&self) -> u64 {
+        self.dataset.rows
+    }
+}

@@ -31,7 +31,9 @@ pub(in crate::io) fn open(path: &Path, name: Option<&str>, expected: &[&str]) ->
     let (names, columns): (Vec<_>, Vec<_>) = names(&dataset, expected).into_iter().unzip();
     let field = |(name, &column): (String, &usize)| {
         let stored = dataset.columns[column].stored.as_ref();
-        let kind = stored.map(|stored| stored.kind()).map_err(String::clone);
+        // The reason quotes the file, and is shown in a terminal.
+        let printable = |reason: &String| reason.replace(char::is_control, " ");
+        let kind = stored.map(|stored| stored.kind()).map_err(printable);
         Field { name, kind }
     };
     let fields = names.into_iter().zip(&columns).map(field).collect();
@@ -59,6 +61,10 @@ fn unreadable_table(path: &Path, entry: &Entry, fault: &Fault) -> Error {
 }
 
 fn named_table<'a>(path: &Path, file: &'a RootFile, name: &str) -> Result<&'a Entry> {
+    let mut tables = file.tables().iter();
+    if let Some(table) = tables.find(|table| table.path_with_cycle() == name) {
+        return Ok(table);
+    }
     let listing = |table: &Entry| (table.path.clone(), Vec::new());
     let listing: Vec<_> = file.tables().iter().map(listing).collect();
     let found = choose(path, &listing, Some(name), &[]);

@@ -24,6 +24,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// `path;cycle`, as ROOT and uproot list it.
+    pub(crate) fn path_with_cycle(&self) -> String {
+        format!("{};{}", self.path, self.key.cycle)
+    }
+
     /// Whether it is a plain `TTree` outside any directory.
     pub(crate) fn is_top_tree(&self) -> bool {
         self.key.class == "TTree" && self.path == self.key.name

@@ -46,14 +46,13 @@ impl Storage {
 
     /// The record at `offset` that takes `size` bytes of the file.
     pub(super) fn record(&self, offset: u64, size: u64) -> Parsed<Record> {
-        let mut header = self.read(offset, size)?;
-        let key = Key::read(&mut Bytes::new(&header))?;
-        let in_place = key.offset == offset && key.header_size <= header.len();
+        let mut stored = self.read(offset, size)?;
+        let key = Key::read(&mut Bytes::new(&stored))?;
+        let in_place = key.offset == offset && key.header_size <= stored.len();
         require(in_place, "a record is not where it should be")?;
-        let mut stored = header.split_off(key.header_size);
+        let header = stored.drain(..key.header_size).collect();
         stored.truncate((key.size as usize).saturating_sub(key.header_size));
         let content = unpack(stored, key.content_size)?;
-        header.shrink_to_fit();
         Ok(Record { header, content })
     }
 }

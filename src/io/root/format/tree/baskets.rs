@@ -26,6 +26,19 @@ impl Basket {
         entry.ok_or_else(|| damaged("an entry lies outside its basket"))
     }
 
+    /// Some writers keep no offsets for a branch of strings, since each says how long it is.
+    pub(super) fn find_strings(&mut self) -> Parsed<()> {
+        if self.starts.is_empty() {
+            let mut bytes = Bytes::new(&self.data);
+            for _ in 0..self.entries {
+                self.starts.push(bytes.position() as u32);
+                bytes.string()?;
+            }
+            require(bytes.rest().is_empty(), "a basket has no offsets")?;
+        }
+        Ok(())
+    }
+
     fn of_record(record: Record) -> Parsed<Self> {
         let header = Header::read(&mut Bytes::new(&record.header))?;
         let mut data = record.content;

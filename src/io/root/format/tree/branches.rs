@@ -15,7 +15,7 @@ use std::sync::Arc;
 const COLLECTION_TYPES: [u64; 2] = [3, 4];
 /// That of the members of their items.
 const ITEM_TYPES: [u64; 2] = [31, 41];
-const MAX_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 32;
 /// No leaf is stored in fewer bytes.
 const LEAF_BYTES: usize = 32;
 

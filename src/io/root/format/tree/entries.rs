@@ -72,7 +72,10 @@ impl<'a> Cursor<'a> {
         let next = self.coming.next();
         let next = next.filter(|next| next.first_entry == self.entries_loaded);
         let basket = next.ok_or_else(|| damaged("a basket is missing"))?;
-        let basket = basket.load(&self.leaf.storage)?;
+        let mut basket = basket.load(&self.leaf.storage)?;
+        if let Slot::Text { offset: 0 } = self.leaf.slot {
+            basket.to_mut().find_strings()?;
+        }
         self.entries_loaded += basket.entries as u64;
         self.unread = 0..basket.entries;
         Ok(basket)

@@ -36,7 +36,7 @@ TREES = {
     "types": {"events": INTEGERS + LISTS + PACKED + ["long_", "ulong_"]},
     "objects": {
         "events": [f"{whole}.{part}" for whole in ["b", "dotted"] for part in MEMBERS]
-        + words("b.run dotted.Origin.run b.fBits string tstring")
+        + words("b.run dotted.Origin.run string tstring")
     },
     "saving": {
         **dict.fromkeys(CODECS + words("autosave writetobject memory features"), LISTS),

@@ -52,7 +52,7 @@ impl Table {
 }
 
 /// A spreadsheet would evaluate text that starts like a formula.
-fn without_formula(cell: &str) -> String {
+pub(crate) fn without_formula(cell: &str) -> String {
     let is_formula =
         cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
     format!("{}{cell}", if is_formula { "'" } else { "" })

@@ -93,8 +93,8 @@ def _worker_backend(backend: str) -> str:
 
 
 def _shard_file(folder: pathlib.Path, ending: str, shard: Range) -> pathlib.Path:
-    # Text cannot be merged, and HDF5 would lose the order of its columns.
-    kind = ".parquet" if ending in (".csv", ".tsv") else ending
+    # Text cannot be merged.
+    kind = ".h5" if ending in (".csv", ".tsv") else ending
     return folder / f"{shard[0]}{kind}"
 
 

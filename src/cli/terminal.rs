@@ -53,6 +53,7 @@ impl Terminal {
             // Without the handler the signal simply ends the process, which is also safe.
             let _ = ctrlc::set_handler(|| {
                 if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                    crate::io::partial::remove_unfinished_files();
                     std::process::exit(1);
                 }
             });

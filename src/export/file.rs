@@ -169,7 +169,7 @@ impl EventFile {
             }
             Some(version) => {
                 if model.lepton() == Lepton::Massless {
-                    observer.warning("the massless lepton is written as an electron; for detector simulation use --set lepton=e or mu");
+                    observer.warning("the massless lepton is written as an electron; for detector simulation set the model's `lepton` to e or mu");
                 }
                 let file = PendingFile::create(&export.path, export.overwrite)?;
                 Writer::HepMc(HepMcWriter::create(

@@ -1,15 +1,9 @@
 //! Turns a format library's errors, and its panics on damaged files, into input errors.
 
 use crate::error::{Error, Result};
-use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::Once;
-
-thread_local! {
-    static GUARDED: Cell<bool> = const { Cell::new(false) };
-}
 
 /// Runs `read`, a call into the library for `format`, on the file at `path`.
 pub(super) fn guarded<T, E: Display>(
@@ -17,19 +11,7 @@ pub(super) fn guarded<T, E: Display>(
     format: &str,
     read: impl FnOnce() -> std::result::Result<T, E>,
 ) -> Result<T> {
-    static QUIET_HOOK: Once = Once::new();
-    QUIET_HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |report| {
-            if !GUARDED.get() {
-                previous(report);
-            }
-        }));
-    });
-    let outer = GUARDED.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
-    GUARDED.set(outer);
-    let cause = match outcome {
+    let cause = match panic::catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(cause)) => cause.to_string(),
         Err(payload) => match payload.downcast::<String>() {

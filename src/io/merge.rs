@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::observer::Observer;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
 /// What [`merge`] joined.
@@ -16,13 +15,13 @@ use std::path::Path;
 pub struct Merged {
     /// The number of rows, under the key `events` or `toys`.
     #[serde(flatten)]
-    rows: BTreeMap<&'static str, u64>,
+    pub(crate) rows: BTreeMap<&'static str, u64>,
     first: u64,
-    files: usize,
-    output: String,
+    pub(crate) files: usize,
+    pub(crate) output: String,
     /// Whether the shards come from several backends, devices or releases.
     mixed: bool,
-    runs: Vec<Run>,
+    pub(crate) runs: Vec<Run>,
 }
 
 /// Joins shards of events or of toys, given in any order, into one file.
@@ -64,30 +63,4 @@ pub fn merge(
         mixed: !mixed.is_empty(),
         runs: provenance.runs.clone(),
     })
-}
-
-impl fmt::Display for Merged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (name, count) in &self.rows {
-            writeln!(
-                f,
-                "Merged {count} {name} from {} files into {}",
-                self.files, self.output
-            )?;
-        }
-        for Run {
-            first,
-            count,
-            backend,
-            device,
-            program_version,
-        } in &self.runs
-        {
-            writeln!(
-                f,
-                "  {count} from index {first}: {backend} ({device}), semilep {program_version}"
-            )?;
-        }
-        Ok(())
-    }
 }

@@ -5,17 +5,21 @@ pub(crate) mod column;
 pub(crate) mod memory;
 pub(crate) mod merge;
 pub(crate) mod output;
+pub(crate) mod partial;
 pub(crate) mod provenance;
 pub(crate) mod shards;
 pub(crate) mod small_table;
 pub(crate) mod table;
 pub(crate) mod writer;
 
+mod checksum;
 mod flusher;
+mod format;
 mod guard;
 mod hdf5;
 mod parquet;
 mod root;
+mod sink;
 mod text;
 
 #[cfg(test)]

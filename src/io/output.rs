@@ -1,47 +1,57 @@
 //! Output files that appear complete or not at all.
 
+use super::partial::PartialFile;
 use crate::error::{Error, Result};
-use std::fs::File;
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use tempfile::TempPath;
 
 /// A file being written under a temporary name beside its destination.
 ///
 /// Dropping it removes the temporary file; [`Self::commit`] gives it its name.
 pub(crate) struct PendingFile {
-    temporary: TempPath,
+    temporary: PartialFile,
+    /// As the user gave it.
     destination: PathBuf,
+    /// Where that leads, through any symbolic links.
+    target: PathBuf,
+    /// The file that is there now.
+    replaced: Option<Metadata>,
     overwrite: bool,
 }
 
 impl PendingFile {
     /// Fails at once if the destination exists and `overwrite` is off.
     pub(crate) fn create(destination: &Path, overwrite: bool) -> Result<Self> {
-        check_destination(destination, overwrite)?;
-        let mut prefix = std::ffi::OsString::from(".");
-        prefix.push(destination.file_name().unwrap_or_default());
-        prefix.push(".");
-        let temporary = tempfile::Builder::new()
-            .prefix(&prefix)
-            .suffix(".partial")
-            // Unlike tempfile's own files, this one gets the user's usual permissions.
-            .make_in(folder_of(destination), |path| File::create_new(path))
-            .map_err(|cause| {
+        let target = target_of(destination, overwrite)?;
+        let replaced = target.metadata().ok();
+        let mut options = File::options();
+        options.write(true).create_new(true);
+        // The old file may be private, so until it has that one's permissions the new one is.
+        #[cfg(unix)]
+        if replaced.is_some() {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        let name = target.file_name().unwrap_or_default();
+        let temporary =
+            PartialFile::create(folder_of(&target), name, &options).map_err(|cause| {
                 Error::write(
                     destination,
                     format!("no file can be created in its folder ({})", cause.kind()),
                 )
             })?;
         Ok(Self {
-            temporary: temporary.into_temp_path(),
+            temporary,
             destination: destination.to_owned(),
+            target,
+            replaced,
             overwrite,
         })
     }
 
     /// Where to write until [`Self::commit`].
     pub(crate) fn path(&self) -> &Path {
-        &self.temporary
+        &self.temporary.path
     }
 
     /// A failure to write, under the name that the user gave.
@@ -51,21 +61,64 @@ impl PendingFile {
 
     /// Flushes the closed file to disk, where a full disk may only now show, and renames it.
     pub(crate) fn commit(self) -> Result<()> {
-        let file = File::options().write(true).open(self.path());
-        file.and_then(|file| file.sync_all())
-            .map_err(|cause| self.error(cause))?;
-        let renamed = if self.overwrite {
-            self.temporary.persist(&self.destination)
-        } else {
-            self.temporary.persist_noclobber(&self.destination)
+        self.commit_with(sync_folder)
+    }
+
+    fn commit_with(self, sync_folder: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+        let commit = || {
+            let file = File::options().write(true).open(&self.temporary.path)?;
+            if let Some(replaced) = &self.replaced {
+                inherit_access(&file, replaced);
+            }
+            file.sync_all()?;
+            if self.overwrite {
+                self.temporary.path.persist(&self.target)?;
+            } else {
+                self.temporary.path.persist_noclobber(&self.target)?;
+            }
+            sync_folder(folder_of(&self.target))
         };
-        renamed.map_err(|failure| Error::write(&self.destination, failure.error))
+        commit().map_err(|cause| Error::write(&self.destination, cause))
+    }
+}
+
+/// Gives `file` the owner, group and mode of the one that it replaces, as far as the system allows.
+#[cfg(unix)]
+fn inherit_access(file: &File, replaced: &Metadata) {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+    // The old group's rights must not pass to another.
+    let kept = match fchown(file, None, Some(replaced.gid())) {
+        Ok(()) => 0o777,
+        Err(_) => 0o707,
+    };
+    let _ = file.set_permissions(PermissionsExt::from_mode(replaced.mode() & kept));
+    let _ = fchown(file, Some(replaced.uid()), None);
+}
+
+#[cfg(not(unix))]
+fn inherit_access(_: &File, _: &Metadata) {}
+
+/// Until the folder is on disk, a power cut can undo a rename in it.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Windows and some network file systems have no such operation.
+        Err(cause) if matches!(cause.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
+        outcome => outcome,
     }
 }
 
 /// Refuses a destination that cannot or may not be written. Call it before a long computation.
 pub(crate) fn check_destination(path: &Path, overwrite: bool) -> Result<()> {
-    if path.file_name().is_none() || path.metadata().is_ok_and(|found| !found.is_file()) {
+    target_of(path, overwrite).map(drop)
+}
+
+/// The file that writing to `path` creates or replaces.
+fn target_of(path: &Path, overwrite: bool) -> Result<PathBuf> {
+    let found = path.metadata();
+    if path.file_name().is_none() || found.as_ref().is_ok_and(|found| !found.is_file()) {
         return Err(Error::in_file(
             path,
             "is not a regular file, so it cannot be the output",
@@ -74,17 +127,31 @@ pub(crate) fn check_destination(path: &Path, overwrite: bool) -> Result<()> {
     if !overwrite && path.symlink_metadata().is_ok() {
         return Err(Error::in_file(
             path,
-            "exists already; use --force to overwrite it",
+            "exists already; use ‹overwrite› to overwrite it",
         ));
     }
-    let folder = folder_of(path);
+    // Links that form a circle, or that the system will not follow for this user.
+    if let Some(cause) = found
+        .err()
+        .filter(|cause| path.is_symlink() && cause.kind() != ErrorKind::NotFound)
+    {
+        return Err(Error::in_file(
+            path,
+            format!("is a link that cannot be followed: {cause}"),
+        ));
+    }
+    let mut target = path.to_owned();
+    while let Ok(next) = target.read_link() {
+        target = folder_of(&target).join(next);
+    }
+    let folder = folder_of(&target);
     if !folder.is_dir() {
         return Err(Error::in_file(
             path,
             format!("the folder {} does not exist", folder.display()),
         ));
     }
-    Ok(())
+    Ok(target)
 }
 
 /// Writes named texts into `folder`, which is created if need be. None appears unless all could be written.
@@ -107,4 +174,28 @@ fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folder_is_synced_after_the_rename_and_a_failure_is_reported() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.csv");
+        let outcome = PendingFile::create(&path, false)
+            .unwrap()
+            .commit_with(|synced| {
+                assert_eq!(synced, folder.path());
+                assert!(path.exists());
+                Err(io::Error::other("the disk failed"))
+            });
+        assert!(
+            outcome
+                .unwrap_err()
+                .to_string()
+                .contains("a.csv: the disk failed")
+        );
+    }
 }

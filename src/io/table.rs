@@ -1,16 +1,13 @@
 //! A table in any input format, read in batches of rows.
 
 use super::column::{Attributes, Column, Kind};
-use super::{hdf5, parquet, root, text};
 use crate::error::{Error, Result, suggestion};
 use crate::observer::Observer;
 use std::fmt::Display;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Enough rows to hide the cost of a call, and few enough to stay in the cache.
 pub(crate) const BATCH_ROWS: usize = 1 << 13;
-const MAX_COLUMNS: usize = 20_000;
 
 /// A column's name, and its type or why it cannot be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -94,29 +91,6 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// `name` picks a group, compound dataset or tree. Without it, and for the header line of a
-    /// text file, the choice falls on what holds most of the `expected` column names.
-    pub(crate) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Self> {
-        let head = read_head(path)?;
-        // An HDF5 signature may follow a user block, whose size is a power of two.
-        let signature_at = |at: usize| head.get(at..at + 8) == Some(b"\x89HDF\r\n\x1a\n");
-        let table = if [0, 512, 1024, 2048].into_iter().any(signature_at) {
-            hdf5::open(path, name, expected)
-        } else if head.starts_with(b"PAR1") {
-            parquet::open(path)
-        } else if head.starts_with(b"root\0") {
-            root::open(path, name, expected)
-        } else if let Some(format) = foreign_format(&head) {
-            Err(Error::in_file(path, format!("is {format}")))
-        } else {
-            text::open(path, expected)
-        }?;
-        if table.fields.len() > MAX_COLUMNS {
-            return Err(table.error(format!("has more than {MAX_COLUMNS} columns")));
-        }
-        Ok(table)
-    }
-
     pub(super) fn new(
         path: &Path,
         fields: Vec<Field>,
@@ -279,7 +253,7 @@ pub(super) fn choose(
         (&[at], _) => return Ok(at),
         _ if tables.is_empty() => "holds no table of columns".to_owned(),
         (_, Some(name)) => format!("has no table `{name}`; it has {all}"),
-        (_, None) => format!("holds several tables ({all}); choose one with --table"),
+        (_, None) => format!("holds several tables ({all}); choose one with ‹table›"),
     };
     Err(Error::in_file(path, cause))
 }
@@ -292,41 +266,4 @@ pub(super) fn excerpt(text: &str) -> String {
         shown.push('…');
     }
     shown
-}
-
-fn read_head(path: &Path) -> Result<Vec<u8>> {
-    let failed = |cause: std::io::Error| Error::in_file(path, format!("cannot be read: {cause}"));
-    if !path.metadata().map_err(failed)?.is_file() {
-        return Err(Error::in_file(
-            path,
-            "is not a regular file; a folder or a pipe cannot be read",
-        ));
-    }
-    let mut head = Vec::new();
-    let file = std::fs::File::open(path).map_err(failed)?;
-    file.take(4096).read_to_end(&mut head).map_err(failed)?;
-    if head.is_empty() {
-        return Err(Error::in_file(path, "is empty"));
-    }
-    Ok(head)
-}
-
-fn foreign_format(head: &[u8]) -> Option<&'static str> {
-    let text = head.trim_ascii_start();
-    Some(match head {
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            "compressed; unpack it first"
-        }
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            "a spreadsheet or a zip archive; save the table as CSV"
-        }
-        _ if text.starts_with(b"HepMC::") => {
-            "a HepMC file, which is written for detector simulation but not read"
-        }
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return None,
-        _ if head.contains(&0) => {
-            "not HDF5, Parquet, ROOT or a text table; if it should be one, its writing may have been interrupted"
-        }
-        _ => return None,
-    })
 }

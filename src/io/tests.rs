@@ -116,6 +116,80 @@ fn an_abandoned_or_short_table_leaves_the_old_file_alone() {
     }
 }
 
+#[test]
+fn every_listed_table_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, format) in [
+        ("a.h5", "HDF5"),
+        ("a.parquet", "Parquet"),
+        ("a.csv", "text"),
+    ] {
+        let path = folder.path().join(name);
+        write(&path, 3, true);
+        let (found, tables) = Table::names(&path).unwrap();
+        assert_eq!((found, tables.len()), (format, 1));
+        let table = Table::open(&path, Some(&tables[0]), &["a"]).unwrap();
+        assert_eq!(table.column_list(), "its columns are a, b, c, d, e, f, g");
+    }
+}
+
+#[test]
+fn a_dictionary_offset_of_zero_means_no_dictionary() {
+    use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.parquet");
+    write(&path, 9, true);
+    let file = std::fs::File::open(&path).unwrap();
+    let mut metadata = ParquetMetaDataReader::new()
+        .parse_and_finish(&file)
+        .unwrap()
+        .into_builder();
+    let mut groups = metadata.take_row_groups();
+    for chunk in groups[0].columns_mut() {
+        *chunk = chunk
+            .clone()
+            .into_builder()
+            .set_dictionary_page_offset(Some(0))
+            .build()
+            .unwrap();
+    }
+    // The last footer is the one that counts.
+    let mut bytes = std::fs::read(&path).unwrap();
+    let metadata = metadata.set_row_groups(groups).build();
+    ParquetMetaDataWriter::new(&mut bytes, &metadata)
+        .finish()
+        .unwrap();
+    std::fs::write(&path, bytes).unwrap();
+    assert_eq!(read(&path).unwrap().0, every_kind(0..9));
+}
+
+#[test]
+fn a_matrix_needs_no_header() {
+    for text in [
+        "1 2\n3 4\n",
+        "Covariance of 2 bins\r\nfit 2024 12\r\n\r\n1,2\r\n3,4\r\n",
+        "# a b\n1,0\t2,0\n3,0\t4,0",
+        ";a;b\na;1;2\nb;3;4\n",
+    ] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), text).unwrap();
+        let table = SmallTable::read(file.path(), &[]).unwrap();
+        let last = table.shape().1 - 1;
+        assert_eq!(table.numbers_at(last, 0).unwrap(), [2.0, 4.0], "{text}");
+    }
+}
+
+#[test]
+fn a_row_without_end_is_refused() {
+    let message = columns_of(format!("m_lo,value\n1,2\n3,{}", "4".repeat(33 << 20)));
+    assert!(
+        message
+            .unwrap_err()
+            .to_string()
+            .contains("line 3: is longer than 32 MiB")
+    );
+}
+
 fn columns_of(bytes: impl AsRef<[u8]>) -> Result<[Vec<f64>; 2]> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), bytes).unwrap();
@@ -131,6 +205,7 @@ fn ordinary_mess_is_read() {
         "sep=;\nM Lo;Value;\n1,5;−2;\n;;\n3;4;\n",
         "Exported,2024\nvalue of m_lo\n\nm_lo,value\n1.5,-2\nm_lo,value\n3,4\n",
         "# columns: m_lo, value\nnote,m_lo,value\n\"two\nlines, \"\"quoted\"\"\",1.5,-2\n # 5\" wide\nx, \"3\",4\n",
+        "run 2024 12\rm_lo,value\r\r1.5,-2\r\n3,4",
         "m_lo,value\n\"1,5\",-2\n3,4D+00\n",
     ] {
         assert_eq!(
@@ -149,6 +224,16 @@ fn ambiguous_or_damaged_text_is_refused_with_its_line() {
             "line 5 (row 2): `value` is `n/a`",
         ),
         ("m_lo,value\r\n1,2\r\n3", "line 3: has 1 cells"),
+        (
+            "title\r\n\r\nm_lo,value\r\n\r\n1,2\r\n\r\n3,x\r\n",
+            "line 7 (row 2)",
+        ),
+        ("title\rm_lo,value\r1,2\r3,x\r", "line 4 (row 2)"),
+        (
+            "m_lo,value,note\r\n1,2,\"a\r\nb\"\r\n3,x,c",
+            "line 4 (row 2)",
+        ),
+        ("lo,val\n1,2\n", "its columns are lo, val"),
         ("m_lo,value\n1,5,2,5\n", "decimal commas"),
         ("m_lo;value\n1,5;2\n1.500;3\n", "decimal mark"),
         ("m_lo,value\n\"2,105\",2\n", "thousands"),
@@ -209,10 +294,10 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(200))]
 
     #[test]
-    fn a_damaged_binary_file_is_read_or_refused(
+    fn a_damaged_binary_file_is_read_right_or_refused(
         name in prop::sample::select(vec!["a.h5", "a.parquet"]),
         place in any::<prop::sample::Index>(),
         flip in prop::option::of(1..=255_u8),
@@ -228,7 +313,13 @@ proptest! {
         }
         std::fs::write(&path, bytes).unwrap();
         match read(&path) {
-            Ok(_) => prop_assert!(flip.is_some(), "a truncated file was read"),
+            Ok((columns, found)) => {
+                prop_assert!(flip.is_some(), "a truncated file was read");
+                // A column that has become unreadable is left out, and text has no checksum.
+                let mut numbers = columns.iter().filter(|column| !matches!(column, Column::Text(_)));
+                prop_assert!(numbers.all(|column| every_kind(0..9).contains(column)));
+                prop_assert!(attributes().iter().all(|(name, value)| found.get(name) == Some(value)));
+            }
             Err(error) => prop_assert!(matches!(error, Error::Input(_))),
         }
     }

@@ -1,8 +1,10 @@
 //! A table in any output format, written in batches of rows.
 
+use super::checksum::{RunningChecksums, with_checksum};
 use super::column::{Attributes, Column, Kind};
 use super::flusher::Flusher;
 use super::output::PendingFile;
+use super::sink::Sink;
 use super::{hdf5, parquet, text};
 use crate::error::{Error, Result};
 use std::path::Path;
@@ -12,14 +14,6 @@ const CELLS_PER_FLUSH: usize = 1 << 22;
 
 /// The names and types of a table's columns.
 pub(crate) type Schema = Vec<(String, Kind)>;
-
-pub(super) type SinkResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// What a format's writer does.
-pub(super) trait Sink: Send {
-    fn append(&mut self, columns: &[Column<'_>]) -> SinkResult<()>;
-    fn close(&mut self, attributes: &Attributes) -> SinkResult<()>;
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TableFormat {
@@ -58,6 +52,7 @@ pub(crate) fn extension(path: &Path) -> String {
 pub(crate) struct TableWriter {
     // Declared first, so that it is closed before an abandoned file is removed.
     sink: Box<dyn Sink>,
+    checksums: RunningChecksums,
     flusher: Flusher,
     unflushed_cells: usize,
     file: PendingFile,
@@ -84,6 +79,7 @@ impl TableWriter {
         };
         Ok(Self {
             sink: sink.map_err(|cause| file.error(cause))?,
+            checksums: RunningChecksums::for_columns(schema.iter().map(|(_, kind)| *kind)),
             flusher: Flusher::start(file.path()).map_err(|cause| file.error(cause))?,
             unflushed_cells: 0,
             file,
@@ -96,6 +92,7 @@ impl TableWriter {
     pub(crate) fn append(&mut self, columns: &[Column<'_>]) -> Result<()> {
         let rows = columns.first().map_or(0, Column::len);
         if rows > 0 {
+            self.checksums.add(columns);
             self.sink
                 .append(columns)
                 .map_err(|cause| self.file.error(cause))?;
@@ -109,7 +106,7 @@ impl TableWriter {
         Ok(())
     }
 
-    /// Stores the attributes (text files have no place for them) and gives the file its name.
+    /// Stores the attributes and checksums (text files have no place for them) and gives the file its name.
     pub(crate) fn finish(mut self, attributes: &Attributes) -> Result<()> {
         if let Some(promised) = self.promised.filter(|rows| *rows != self.written) {
             return Err(self
@@ -117,7 +114,7 @@ impl TableWriter {
                 .error(format!("{} of {promised} rows arrived", self.written)));
         }
         self.sink
-            .close(attributes)
+            .close(&with_checksum(attributes), &self.checksums.so_far())
             .map_err(|cause| self.file.error(cause))?;
         drop(self.sink);
         self.flusher

@@ -88,14 +88,20 @@ fn an_impossible_output_is_refused_before_any_work() {
     assert_eq!(std::fs::read_to_string(existing).unwrap(), "old");
 }
 
-/// Release 0.1.0 wrote these files. They must stay readable, and are never to be regenerated.
+/// Release 0.1.0 wrote these files, but for the later ones with checksums.
+/// They must stay readable, and are never to be regenerated.
 #[test]
 fn the_stored_files_of_format_1_are_read() {
     let stored = |name: &str| fixture("stored").join(name).display().to_string();
     let options = InputOptions::default();
     let expected = read_events(&stored("events-1.csv"), &options);
     assert_eq!(expected.len(), 4);
-    for name in ["events-1.h5", "events-1.parquet"] {
+    for name in [
+        "events-1.h5",
+        "events-1.parquet",
+        "events-1-checksums.h5",
+        "events-1-checksums.parquet",
+    ] {
         assert_eq!(read_events(&stored(name), &options), expected);
         let source = EventSource::open(&[stored(name)], &options).unwrap();
         assert!(

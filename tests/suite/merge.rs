@@ -31,6 +31,21 @@ fn shards_in_any_order_and_format_give_the_single_run() {
 }
 
 #[test]
+fn hdf5_shards_keep_the_order_of_their_columns() {
+    let folder = Scratch::new();
+    let flags = ["-n", "5", "--four-vectors"];
+    let (shard, whole) = (
+        folder.generate("a.h5", &flags),
+        folder.generate("whole.csv", &flags),
+    );
+    let (copy, merged) = (folder.path("copy.h5"), folder.path("merged.csv"));
+    json(&["merge", &shard, "-o", &copy]);
+    json(&["merge", &copy, "-o", &merged]);
+    let [merged, whole] = [merged, whole].map(|path| std::fs::read_to_string(path).unwrap());
+    assert_eq!(merged, whole);
+}
+
+#[test]
 fn shards_that_do_not_belong_together_are_refused_by_name() {
     let folder = Scratch::new();
     let (first, output) = (

@@ -1,140 +1,79 @@
-//! Reads a group of one-dimensional datasets, or one compound dataset, as a table.
+//! Reads one table of an HDF5 file, a batch at a time.
 
-use super::record::{decode, kind_of, kind_of_member};
+use super::catalog::{self, layout_at};
+use super::layout::{Place, child};
+use super::record::{decode, kind_of};
 use crate::error::Result;
+use crate::io::checksum::checked_table;
 use crate::io::column::{Attribute, Attributes, Column, Kind};
-use crate::io::guard::guarded;
-use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, choose, same_name};
-use rust_hdf5::format::messages::datatype::CompoundMember;
+use crate::io::guard::{guarded, unreadable};
+use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, choose};
 use rust_hdf5::swmr::SwmrFileReader;
-use rust_hdf5::{DatatypeMessage, FileLocking, H5Dataset, H5File};
+use rust_hdf5::{FileLocking, H5Dataset, H5File};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const FORMAT: &str = "HDF5";
 /// A compressed chunk is unpacked whole, so a batch holds at least one, up to this many rows.
 const MAX_BATCH_ROWS: u64 = 1 << 22;
-
-/// Where a table's columns are stored.
-enum Storage {
-    Datasets(Vec<H5Dataset>),
-    Records {
-        name: String,
-        size: u32,
-        members: Vec<CompoundMember>,
-    },
-}
+/// Records are read whole, so wide ones make a batch shorter.
+const RECORD_BYTES_PER_BATCH: u64 = 8 << 20;
 
 struct Hdf5Source {
     path: PathBuf,
-    storage: Storage,
+    places: Vec<Option<Place>>,
     rows: u64,
-    chunk_rows: u64,
     /// The datasets' handles are valid while it is open.
     _file: H5File,
 }
 
+fn open_file(path: &Path) -> Result<H5File> {
+    guarded(path, FORMAT, || H5File::options().no_locking().open(path))
+}
+
+pub(in crate::io) fn table_names(path: &Path) -> Result<Vec<String>> {
+    let file = open_file(path)?;
+    let entries = guarded(path, FORMAT, || catalog::list(&file))?;
+    Ok(entries.into_iter().map(|entry| entry.path).collect())
+}
+
 pub(in crate::io) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Table> {
-    let file = guarded(path, FORMAT, || H5File::options().no_locking().open(path))?;
-    let tables = guarded(path, FORMAT, || list_tables(&file))?;
-    let (table, columns) = &tables[choose(path, &tables, name, expected)?];
-    guarded(path, FORMAT, || {
-        let attributes = attributes(&file);
-        let (fields, storage, leading) = match records(&file, table) {
-            Some(found) => found,
-            None => datasets(&file, table, columns, expected)?,
-        };
-        let source = Hdf5Source {
-            path: path.to_owned(),
-            storage,
-            rows: leading.shape()?.first().copied().unwrap_or(0),
-            chunk_rows: leading
-                .chunk_dims()
-                .and_then(|dims| dims.first().copied())
-                .unwrap_or(1),
-            _file: file,
-        };
-        rust_hdf5::Result::Ok(Table::new(path, fields, attributes, source))
-    })
-}
-
-/// Every compound dataset and every group of other datasets, each with its columns' names.
-fn list_tables(file: &H5File) -> rust_hdf5::Result<Vec<(String, Vec<String>)>> {
-    let mut tables = BTreeMap::<String, Vec<String>>::new();
-    for name in file.dataset_names()? {
-        let name = format!("/{}", name.trim_start_matches('/'));
-        if let Some((fields, ..)) = records(file, &name) {
-            tables.insert(name, fields.into_iter().map(|field| field.name).collect());
-        } else if let Some((group, column)) = name.rsplit_once('/') {
-            let group = if group.is_empty() { "/" } else { group };
-            tables
-                .entry(group.to_owned())
-                .or_default()
-                .push(column.to_owned());
+    let file = open_file(path)?;
+    let layout_of = |table: &str| {
+        let table = child("/", table.trim_matches('/'));
+        guarded(path, FORMAT, || layout_at(&file, &table, expected))
+    };
+    // A name may lead through links, and so be missing from the list.
+    let layout = match name.map(layout_of).transpose()?.flatten() {
+        Some(layout) => layout,
+        None => {
+            let mut entries = guarded(path, FORMAT, || catalog::list(&file))?;
+            let best = entries
+                .iter()
+                .map(|entry| entry.suitability(expected))
+                .max();
+            entries.retain(|entry| name.is_some() || Some(entry.suitability(expected)) == best);
+            let tables: Vec<_> = entries
+                .into_iter()
+                .map(|entry| (entry.path, entry.columns))
+                .collect();
+            let (table, _) = &tables[choose(path, &tables, name, expected)?];
+            layout_of(table)?.ok_or_else(|| unreadable(path, FORMAT, "the table has gone"))?
         }
-    }
-    Ok(tables.into_iter().collect())
-}
-
-/// A table's columns, and the dataset that sets its length.
-type Layout = (Vec<Field>, Storage, H5Dataset);
-
-fn records(file: &H5File, name: &str) -> Option<Layout> {
-    let dataset = file.dataset(name.trim_start_matches('/')).ok()?;
-    let (Ok(DatatypeMessage::Compound { size, members }), Ok(1)) =
-        (dataset.datatype(), dataset.ndims())
-    else {
-        return None;
     };
-    let field = |member: &CompoundMember| Field {
-        name: member.name.clone(),
-        kind: kind_of_member(member, size),
+    let (attributes, checksums) = guarded(path, FORMAT, || {
+        let checksums = layout.columns.iter().map(|column| column.checksum());
+        rust_hdf5::Result::Ok((attributes(&file), checksums.collect()))
+    })?;
+    let columns = layout.columns.into_iter();
+    let (fields, places) = columns.map(|column| (column.field, column.place)).unzip();
+    let source = Hdf5Source {
+        path: path.to_owned(),
+        places,
+        rows: layout.rows,
+        _file: file,
     };
-    let fields = members.iter().map(field).collect();
-    let name = name.trim_start_matches('/').to_owned();
-    Some((
-        fields,
-        Storage::Records {
-            name,
-            size,
-            members,
-        },
-        dataset,
-    ))
-}
-
-fn datasets(
-    file: &H5File,
-    group: &str,
-    columns: &[String],
-    expected: &[&str],
-) -> rust_hdf5::Result<Layout> {
-    let open = |column: &String| file.dataset(format!("{group}/{column}").trim_start_matches('/'));
-    let is_expected = |column: &&String| expected.iter().any(|name| same_name(column, name));
-    let leader = columns.iter().find(is_expected).unwrap_or(&columns[0]);
-    let leading = open(leader)?;
-    let rows = leading.shape()?.first().copied().unwrap_or(0);
-    let datasets = columns
-        .iter()
-        .map(open)
-        .collect::<rust_hdf5::Result<Vec<_>>>()?;
-    let field = |(name, dataset): (&String, &H5Dataset)| {
-        let kind = match dataset.shape()?[..] {
-            [length] if length == rows => kind_of(&dataset.datatype()?),
-            [length] => Err(format!("has {length} rows, but `{leader}` has {rows}")),
-            ref shape => Err(format!(
-                "has the shape {shape:?}, not one number in each row"
-            )),
-        };
-        let name = name.clone();
-        Ok(Field { name, kind })
-    };
-    let fields = columns
-        .iter()
-        .zip(&datasets)
-        .map(field)
-        .collect::<rust_hdf5::Result<_>>()?;
-    Ok((fields, Storage::Datasets(datasets), leading))
+    checked_table(path, fields, attributes, checksums, source)
 }
 
 /// The root attributes that are one text or one number. Other programs' others are of no use to us.
@@ -178,6 +117,19 @@ fn read_column(
     })
 }
 
+impl Hdf5Source {
+    fn batch_rows(places: &[(&Place, Kind)]) -> u64 {
+        let fitting = |(place, _): &(&Place, Kind)| match place {
+            Place::Dataset(_) => u64::MAX,
+            Place::Member(records, _) => RECORD_BYTES_PER_BATCH / records.row_bytes.max(1),
+        };
+        let rows = places.iter().map(fitting).fold(BATCH_ROWS as u64, u64::min);
+        let chunks = places.iter().map(|(place, _)| place.chunk_rows());
+        rows.max(1)
+            .next_multiple_of(chunks.fold(1, u64::max).min(MAX_BATCH_ROWS))
+    }
+}
+
 impl Source for Hdf5Source {
     fn scan(
         &self,
@@ -185,37 +137,47 @@ impl Source for Hdf5Source {
         wanted: &[usize],
         each: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let kinds = wanted
-            .iter()
-            .map(|&at| (at, fields[at].kind.clone().unwrap_or(Kind::F64)));
-        let chunk_rows = self.chunk_rows.clamp(1, MAX_BATCH_ROWS);
-        let step = (BATCH_ROWS as u64).next_multiple_of(chunk_rows);
+        let place = |&at: &usize| Some((self.places[at].as_ref()?, fields[at].kind.clone().ok()?));
+        let places: Option<Vec<_>> = wanted.iter().map(place).collect();
+        let places =
+            places.ok_or_else(|| unreadable(&self.path, FORMAT, "a column has no values"))?;
+        let step = Self::batch_rows(&places);
         // Only this reader returns part of a dataset as bytes, which records of any layout need.
         let mut raw = None;
         for first in (0..self.rows).step_by(step as usize) {
-            let (start, count) = ([first], [step.min(self.rows - first)]);
-            let columns = guarded(&self.path, FORMAT, || match &self.storage {
-                Storage::Datasets(datasets) => kinds
-                    .clone()
-                    .map(|(at, kind)| read_column(&datasets[at], kind, &start, &count))
-                    .collect::<rust_hdf5::Result<_>>(),
-                Storage::Records {
-                    name,
-                    size,
-                    members,
-                } => {
-                    let reader = match &mut raw {
-                        Some(reader) => reader,
-                        None => raw.insert(SwmrFileReader::open_with_locking(
-                            &self.path,
-                            FileLocking::Disabled,
-                        )?),
-                    };
-                    let bytes = reader.read_slice_raw(name, &start, &count)?;
-                    let records = bytes.chunks_exact(*size as usize);
-                    let column = |(at, kind)| decode(records.clone(), &members[at], kind);
-                    Ok(kinds.clone().map(column).collect())
+            let rows = step.min(self.rows - first);
+            let mut blocks = BTreeMap::new();
+            let mut read = |&(place, kind): &(&Place, Kind)| match place {
+                Place::Dataset(dataset) => read_column(dataset, kind, &[first], &[rows]),
+                Place::Member(records, member) => {
+                    if !blocks.contains_key(&records.path) {
+                        let reader = match &mut raw {
+                            Some(reader) => reader,
+                            None => raw.insert(SwmrFileReader::open_with_locking(
+                                &self.path,
+                                FileLocking::Disabled,
+                            )?),
+                        };
+                        let (mut start, mut count) =
+                            (vec![0; records.shape.len()], records.shape.clone());
+                        (start[0], count[0]) = (first, rows);
+                        blocks.insert(
+                            records.path.clone(),
+                            reader.read_slice_raw(&records.path, &start, &count)?,
+                        );
+                    }
+                    Ok(decode(
+                        blocks[&records.path].chunks_exact(records.row_bytes as usize),
+                        member,
+                        kind,
+                    ))
                 }
+            };
+            let columns = guarded(&self.path, FORMAT, || {
+                places
+                    .iter()
+                    .map(&mut read)
+                    .collect::<rust_hdf5::Result<_>>()
             })?;
             each(Batch::new(first, columns))?;
         }

@@ -6,7 +6,7 @@ use rust_hdf5::{ByteOrder, DatatypeMessage};
 
 /// The column type for an element type, or why there is none.
 pub(super) fn kind_of(datatype: &DatatypeMessage) -> Result<Kind, String> {
-    use DatatypeMessage::{Enum, FixedPoint, FixedString, FloatingPoint, VarLenString};
+    use DatatypeMessage::{BitField, Enum, FixedPoint, FixedString, FloatingPoint, VarLenString};
     match datatype {
         FixedPoint { size, signed, .. } => match (size, signed) {
             (1 | 2, _) | (4, true) => Ok(Kind::I32),
@@ -16,6 +16,8 @@ pub(super) fn kind_of(datatype: &DatatypeMessage) -> Result<Kind, String> {
         },
         FloatingPoint { size: 2 | 4, .. } => Ok(Kind::F32),
         FloatingPoint { size: 8, .. } => Ok(Kind::F64),
+        // PyTables' booleans.
+        BitField { size: 1, .. } => Ok(Kind::Bool),
         Enum { members, .. }
             if members
                 .iter()
@@ -33,13 +35,16 @@ pub(super) fn kind_of(datatype: &DatatypeMessage) -> Result<Kind, String> {
 }
 
 /// As [`kind_of`], for a field of records that are `record_size` bytes long.
-pub(super) fn kind_of_member(member: &CompoundMember, record_size: u32) -> Result<Kind, String> {
+pub(super) fn kind_of_member(member: &CompoundMember, record_size: u64) -> Result<Kind, String> {
     let end = u64::from(member.offset) + u64::from(member.datatype.element_size());
     match member.datatype {
-        DatatypeMessage::VarLenString { .. } | DatatypeMessage::FloatingPoint { size: 2, .. } => {
-            Err("has a type that is not supported in a compound dataset".to_owned())
-        }
-        _ if end > u64::from(record_size) => Err("lies outside its record".to_owned()),
+        DatatypeMessage::VarLenString { .. }
+        | DatatypeMessage::FloatingPoint {
+            size: 2,
+            exponent_size: ..=4 | 6..,
+            ..
+        } => Err("has a type that is not supported in a compound dataset".to_owned()),
+        _ if end > record_size => Err("lies outside its record".to_owned()),
         _ => kind_of(&member.datatype),
     }
 }
@@ -72,6 +77,11 @@ pub(super) fn decode<'a>(
         Kind::I32 => Column::I32(cells.map(|cell| integer(cell) as i32).collect()),
         Kind::I64 => Column::I64(cells.map(integer).collect()),
         Kind::U64 => Column::U64(cells.map(bits).collect()),
+        Kind::F32 if size == 2 => Column::F32(
+            cells
+                .map(|cell| half::f16::from_bits(bits(cell) as u16).to_f32())
+                .collect(),
+        ),
         Kind::F32 => Column::F32(
             cells
                 .map(|cell| f32::from_bits(bits(cell) as u32))

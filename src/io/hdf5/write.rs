@@ -1,7 +1,8 @@
 //! Writes each column as a one-dimensional dataset of one group.
 
+use crate::io::checksum::COLUMN_KEY;
 use crate::io::column::{Attribute, Attributes, Column, Kind};
-use crate::io::writer::{Schema, Sink, SinkResult};
+use crate::io::sink::{Sink, SinkResult};
 use bytemuck::cast_slice;
 use rust_hdf5::{H5Dataset, H5File, H5Type, HBool};
 use std::path::Path;
@@ -32,7 +33,7 @@ struct OpenChunk {
 pub(in crate::io) fn create(
     path: &Path,
     group: &str,
-    schema: &Schema,
+    schema: &[(String, Kind)],
     rows: Option<u64>,
 ) -> SinkResult<Box<dyn Sink>> {
     // Nobody else knows the temporary name, and many cluster file systems have no locks.
@@ -42,7 +43,10 @@ pub(in crate::io) fn create(
         written: 0,
     };
     let file = sink.file.as_ref().ok_or("the file is closed")?;
+    // Otherwise readers list the columns alphabetically.
+    file.set_track_order(true)?;
     file.create_group(group)?;
+    file.set_track_order(false)?;
     for (name, kind) in schema {
         // A slash would start a subgroup.
         let name = format!("{group}/{}", name.replace('/', "_"));
@@ -136,11 +140,17 @@ impl Sink for Hdf5Sink {
         Ok(())
     }
 
-    fn close(&mut self, attributes: &Attributes) -> SinkResult<()> {
+    fn close(&mut self, attributes: &Attributes, checksums: &[Option<u32>]) -> SinkResult<()> {
         let file = self.file.as_ref().ok_or("the file is closed")?;
         self.datasets
             .iter_mut()
             .try_for_each(Dataset::write_last_chunk)?;
+        for (dataset, checksum) in self.datasets.iter().zip(checksums) {
+            if let Some(checksum) = checksum {
+                let attribute = dataset.handle.new_attr::<u32>().shape(());
+                attribute.create(COLUMN_KEY)?.write_numeric(checksum)?;
+            }
+        }
         for (name, value) in attributes {
             match value {
                 Attribute::Text(text) => file.set_attr_string(name, text),

@@ -1,5 +1,6 @@
 //! Parquet tables, without Arrow. Attributes are the file's key-value metadata.
 
+mod checksums;
 mod read;
 mod write;
 

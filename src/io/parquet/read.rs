@@ -1,17 +1,20 @@
 //! Reads the flat columns of a Parquet file, a batch at a time however large its row groups are.
 
+use super::checksums;
 use crate::error::Result;
+use crate::io::checksum::checked_table;
 use crate::io::column::{Attribute, Column, Kind};
 use crate::io::guard::guarded;
 use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table};
-use parquet::basic::{ConvertedType, Type as Physical};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::{ByteArray, DataType};
+use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
+use parquet::data_type::{ByteArray, DataType, FixedLenByteArray};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{KeyValue, ParquetMetaData};
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::serialized_reader::SerializedPageReader;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const FORMAT: &str = "Parquet";
 
@@ -19,23 +22,27 @@ type ParquetResult<T> = std::result::Result<T, ParquetError>;
 
 struct ParquetSource {
     path: PathBuf,
-    reader: SerializedFileReader<File>,
+    file: Arc<File>,
+    metadata: ParquetMetaData,
 }
 
 pub(in crate::io) fn open(path: &Path) -> Result<Table> {
-    guarded(path, FORMAT, || {
-        let reader = SerializedFileReader::new(File::open(path)?)?;
-        let metadata = reader.metadata();
+    let (fields, checksums, source) = guarded(path, FORMAT, || {
+        let file = File::open(path)?;
+        let metadata = ParquetMetaDataReader::new().parse_and_finish(&file)?;
         let columns = metadata.file_metadata().schema_descr().num_columns();
-        let fields = (0..columns).map(|at| field(metadata, at)).collect();
-        let pairs = metadata.file_metadata().key_value_metadata();
-        let attributes = pairs.into_iter().flatten().filter_map(attribute).collect();
+        let fields: Vec<Field> = (0..columns).map(|at| field(&metadata, at)).collect();
+        let checksums = checksums::stored(metadata.file_metadata(), &fields)?;
         let source = ParquetSource {
             path: path.to_owned(),
-            reader,
+            file: Arc::new(file),
+            metadata,
         };
-        ParquetResult::Ok(Table::new(path, fields, attributes, source))
-    })
+        ParquetResult::Ok((fields, checksums, source))
+    })?;
+    let pairs = source.metadata.file_metadata().key_value_metadata();
+    let attributes = pairs.into_iter().flatten().filter_map(attribute).collect();
+    checked_table(path, fields, attributes, checksums, source)
 }
 
 /// Parquet stores only text. What is spelt exactly as we spell a number is one.
@@ -78,6 +85,7 @@ fn field(metadata: &ParquetMetaData, at: usize) -> Field {
         (Physical::FLOAT, _) => Ok(Kind::F32),
         (Physical::DOUBLE, _) => Ok(Kind::F64),
         (Physical::BYTE_ARRAY, ConvertedType::UTF8) => Ok(Kind::Text),
+        _ if column.logical_type_ref() == Some(&LogicalType::Float16) => Ok(Kind::F32),
         (other, _) => Err(format!("has the unsupported type {other}")),
     };
     // The leaf of a list has a name of the format's own.
@@ -142,12 +150,47 @@ impl Request {
             (Int64ColumnReader(from), _) => self.read(from, nan, |value| value as f64)?.into(),
             (FloatColumnReader(from), _) => self.read(from, Some(f32::NAN), |value| value)?.into(),
             (DoubleColumnReader(from), _) => self.read(from, nan, |value| value)?.into(),
+            (FixedLenByteArrayColumnReader(from), _) => {
+                let widen = |bytes: FixedLenByteArray| {
+                    bytes
+                        .data()
+                        .try_into()
+                        .map_or(f32::NAN, |bytes| half::f16::from_le_bytes(bytes).to_f32())
+                };
+                self.read(from, Some(f32::NAN), widen)?.into()
+            }
             (ByteArrayColumnReader(from), _) => {
                 let text = |bytes: ByteArray| String::from_utf8_lossy(bytes.data()).into_owned();
                 self.read(from, Some(String::new()), text)?.into()
             }
             _ => return Err(ParquetError::NYI("the type of a column".to_owned())),
         })
+    }
+}
+
+impl ParquetSource {
+    /// It verifies the checksum of each page that has one.
+    fn column_reader(&self, group: &RowGroupMetaData, at: usize) -> ParquetResult<ColumnReader> {
+        let chunk = group.column(at);
+        // Some writers put zero for "no dictionary", where the library would look for one.
+        let dictionary = chunk.dictionary_page_offset().filter(|offset| *offset > 0);
+        let chunk = chunk
+            .clone()
+            .into_builder()
+            .set_dictionary_page_offset(dictionary)
+            .build()?;
+        if chunk.data_page_offset() < 0 || chunk.compressed_size() < 0 {
+            return Err(ParquetError::General(
+                "a column lies outside the file".to_owned(),
+            ));
+        }
+        let pages = SerializedPageReader::new(
+            self.file.clone(),
+            &chunk,
+            group.num_rows().try_into()?,
+            None,
+        )?;
+        Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))
     }
 }
 
@@ -158,13 +201,12 @@ impl Source for ParquetSource {
         wanted: &[usize],
         each: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let schema = self.reader.metadata().file_metadata().schema_descr();
+        let schema = self.metadata.file_metadata().schema_descr();
         let mut first_row = 0;
-        for group in 0..self.reader.num_row_groups() {
+        for group in self.metadata.row_groups() {
             let (mut left, mut readers) = guarded(&self.path, FORMAT, || {
-                let group = self.reader.get_row_group(group)?;
-                let readers = wanted.iter().map(|&at| group.get_column_reader(at));
-                let rows = usize::try_from(group.metadata().num_rows())?;
+                let readers = wanted.iter().map(|&at| self.column_reader(group, at));
+                let rows = usize::try_from(group.num_rows())?;
                 ParquetResult::Ok((rows, readers.collect::<ParquetResult<Vec<_>>>()?))
             })?;
             while left > 0 && !wanted.is_empty() {
@@ -190,6 +232,6 @@ impl Source for ParquetSource {
     }
 
     fn rows(&self) -> u64 {
-        self.reader.metadata().file_metadata().num_rows().max(0) as u64
+        self.metadata.file_metadata().num_rows().max(0) as u64
     }
 }

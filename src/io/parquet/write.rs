@@ -1,7 +1,8 @@
 //! Writes columns in row groups of a bounded size.
 
+use super::checksums::{self, CREATOR};
 use crate::io::column::{Attributes, Column, Kind};
-use crate::io::writer::{Schema, Sink, SinkResult};
+use crate::io::sink::{Sink, SinkResult};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{
     BoolType, ByteArray, ByteArrayType, DoubleType, FloatType, Int32Type, Int64Type,
@@ -23,7 +24,7 @@ struct ParquetSink {
     group: Vec<Column<'static>>,
 }
 
-pub(in crate::io) fn create(path: &Path, schema: &Schema) -> SinkResult<Box<dyn Sink>> {
+pub(in crate::io) fn create(path: &Path, schema: &[(String, Kind)]) -> SinkResult<Box<dyn Sink>> {
     let field = |(name, kind): &(String, Kind)| {
         let (physical, logical) = match kind {
             Kind::Bool => (Physical::BOOLEAN, None),
@@ -46,6 +47,7 @@ pub(in crate::io) fn create(path: &Path, schema: &Schema) -> SinkResult<Box<dyn 
         .build()?;
     // Measured values rarely repeat, so a dictionary would only cost time.
     let properties = WriterProperties::builder()
+        .set_created_by(format!("{CREATOR}{}", env!("CARGO_PKG_VERSION")))
         .set_compression(Compression::SNAPPY)
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::Chunk)
@@ -109,7 +111,7 @@ impl Sink for ParquetSink {
         Ok(())
     }
 
-    fn close(&mut self, attributes: &Attributes) -> SinkResult<()> {
+    fn close(&mut self, attributes: &Attributes, checksums: &[Option<u32>]) -> SinkResult<()> {
         if self.held_rows() > 0 {
             self.write_group()?;
         }
@@ -117,6 +119,9 @@ impl Sink for ParquetSink {
             self.writer
                 .append_key_value_metadata(KeyValue::new(name.clone(), value.to_string()));
         }
+        let columns = self.writer.schema_descr().columns().iter();
+        let entry = checksums::entry(columns.map(|column| column.name()), checksums);
+        self.writer.append_key_value_metadata(entry);
         self.writer.finish()?;
         Ok(())
     }

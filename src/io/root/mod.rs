@@ -3,6 +3,4 @@
 mod format;
 mod source;
 
-pub(in crate::io) use source::open;
-#[allow(unused_imports, reason = "`inspect` is about to use it")]
-pub(crate) use source::table_names;
+pub(in crate::io) use source::{open, table_names};

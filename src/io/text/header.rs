@@ -5,6 +5,8 @@ use crate::io::table::{excerpt, matches};
 
 /// The header must be within this many lines of the top.
 pub(super) const MAX_HEADER_LINE: usize = 2000;
+/// Fewer lines of numbers may still belong to a title.
+const ROWS_THAT_END_THE_SEARCH: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Separator {
@@ -74,95 +76,121 @@ fn bare(cell: &str) -> &str {
 
 #[derive(Debug)]
 pub(super) struct Header {
-    /// The number of lines up to and including the header.
+    /// The number of lines above the data.
     pub(super) lines: usize,
     pub(super) separator: Separator,
     pub(super) names: Vec<String>,
 }
 
-/// The header is the line with most of the `expected` names. It may be a comment, as NumPy writes it.
-/// If no names are expected, a bare matrix of numbers needs none.
-pub(super) fn find(lines: &[String], expected: &[&str]) -> Result<Header, String> {
-    let mut best: Option<((usize, usize), Header)> = None;
-    let mut rows_below_best = 0;
-    for (at, line) in lines.iter().enumerate() {
-        let commented = line.trim_start().starts_with('#');
-        let text = if commented {
-            line.trim_start().trim_start_matches('#')
-        } else {
-            line
-        };
-        let splits = Separator::ALL.map(|separator| (separator, separator.split(text)));
-        let only_numbers = |cells: &[String]| {
-            cells.iter().any(|cell| !cell.is_empty())
-                && cells.iter().all(|cell| cell.is_empty() || is_number(cell))
-        };
-        let mostly_numbers = |cells: &[String]| {
-            2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len()
-        };
-        let numeric = splits.iter().filter(|(_, cells)| only_numbers(cells));
-        if let Some((separator, cells)) = numeric.min_by_key(|(_, cells)| usize::MAX - cells.len())
-        {
-            if expected.is_empty() && !commented {
-                let (separator, names) = (*separator, vec![String::new(); cells.len()]);
-                return Ok(Header {
-                    lines: at,
+/// A line near the top of a file, split at the separator that suits it best.
+struct Line {
+    /// What the header would be, if this line were it.
+    header: Header,
+    commented: bool,
+    expected_names: usize,
+    content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Content {
+    Words,
+    MostlyNumbers,
+    OnlyNumbers,
+}
+
+impl Line {
+    fn split(number: usize, text: &str, expected: &[&str]) -> Self {
+        let comment = text.trim_start().strip_prefix('#');
+        let text = comment.map_or(text, |rest| rest.trim_start_matches('#'));
+        let [first, others @ ..] = Separator::ALL.map(|separator| {
+            let names = separator.split(text);
+            let filled = names.iter().filter(|cell| !cell.is_empty()).count();
+            let content = match names.iter().filter(|cell| is_number(cell)).count() {
+                numbers if numbers == 0 || comment.is_some() => Content::Words,
+                numbers if numbers == filled => Content::OnlyNumbers,
+                numbers if 2 * numbers > names.len() => Content::MostlyNumbers,
+                _ => Content::Words,
+            };
+            Self {
+                expected_names: matches(names.iter().map(String::as_str), expected),
+                header: Header {
+                    lines: number,
                     separator,
                     names,
-                });
+                },
+                commented: comment.is_some(),
+                content,
             }
-            rows_below_best += usize::from(!commented);
-        } else {
-            let data = splits.iter().any(|(_, cells)| mostly_numbers(cells));
-            for (separator, names) in splits.into_iter().rev() {
-                let found = matches(names.iter().map(String::as_str), expected);
-                // Prose splits at blanks too, so with no name found real separators count for more.
-                let plausible = match (found, separator) {
-                    (0, _) if commented || data => continue,
-                    (0, Separator::Byte(_)) if names.len() > 1 => 2,
-                    (0, Separator::Blanks) if !names.is_empty() => 1,
-                    (0, _) => continue,
-                    _ => 1 + usize::from(!commented),
-                };
-                let score = (found, plausible);
-                // Among equals the last one before the data wins, since titles come first.
-                let better = |(top, _): &(_, Header)| {
-                    score > *top || (score == *top && rows_below_best == 0)
-                };
-                if best.as_ref().is_none_or(better) {
-                    best = Some((
-                        score,
-                        Header {
-                            lines: at + 1,
-                            separator,
-                            names,
-                        },
-                    ));
-                    rows_below_best = 0;
-                }
-            }
-            let is_header = best
-                .as_ref()
-                .is_some_and(|(_, header)| header.lines == at + 1);
-            rows_below_best += usize::from(data && !commented && !is_header);
+        });
+        let fit = |line: &Self| (line.expected_names, line.content, line.width() > 1);
+        others
+            .into_iter()
+            .fold(first, |best, next| std::cmp::max_by_key(next, best, fit))
+    }
+
+    fn width(&self) -> usize {
+        self.header.names.len()
+    }
+}
+
+/// The header is the line with most of the `expected` names, or else the one above the numbers.
+/// It may be a comment, as NumPy writes it. If no names are expected, a bare matrix needs none.
+pub(super) fn find(head: &[&str], expected: &[&str]) -> Result<Header, String> {
+    let filled = (1..).zip(head).filter(|(_, text)| !text.trim().is_empty());
+    let (_, first) = filled.clone().next().ok_or("is empty")?;
+    let lines = filled
+        .map(|(number, text)| Line::split(number, text.trim_end_matches(['\r', '\n']), expected));
+    let found = match expected {
+        [] => above_numbers(lines),
+        _ => with_most_names(lines.clone()).or_else(|| {
+            above_numbers(lines).filter(|header| header.names.iter().any(|name| !name.is_empty()))
+        }),
+    };
+    found.ok_or_else(|| {
+        format!(
+            "has no header line that names the columns, such as `{}`; it begins `{}`",
+            expected[..expected.len().min(5)].join(","),
+            excerpt(first.trim_end())
+        )
+    })
+}
+
+fn with_most_names(lines: impl Iterator<Item = Line>) -> Option<Header> {
+    let score = |line: &Line| (line.expected_names, !line.commented);
+    let mut lines = lines.skip_while(|line| line.expected_names == 0);
+    let (mut best, mut rows_below) = (lines.next()?, 0);
+    for line in lines {
+        // Among equals the last one before the data wins, since titles come first.
+        if score(&line) > score(&best) || (score(&line) == score(&best) && rows_below == 0) {
+            (best, rows_below) = (line, 0);
+        } else if line.content > Content::Words {
+            rows_below += 1;
         }
-        if rows_below_best >= 5 && best.as_ref().is_some_and(|((found, _), _)| *found > 0) {
+        if rows_below == ROWS_THAT_END_THE_SEARCH {
             break;
         }
     }
-    best.map(|(_, header)| header).ok_or_else(|| {
-        let example = expected
-            .iter()
-            .take(5)
-            .copied()
-            .collect::<Vec<_>>()
-            .join(",");
-        match lines.iter().find(|line| !line.trim().is_empty()) {
-            None => "is empty".to_owned(),
-            Some(first) => format!(
-                "has no header line that names the columns, such as `{example}`; it begins `{}`",
-                excerpt(first)
-            ),
+    Some(best.header)
+}
+
+fn above_numbers(lines: impl Iterator<Item = Line> + Clone) -> Option<Header> {
+    let (mut rest, mut above) = (lines.clone().peekable(), None);
+    while let Some(line) = rest.next() {
+        let width = line.width();
+        // A title may hold a date, but is not as wide as the table.
+        let continued = rest.peek().is_none_or(|next| next.width() == width);
+        if line.content == Content::OnlyNumbers || (line.content > Content::Words && continued) {
+            let names = above.filter(|above: &Line| above.width() == width);
+            return Some(Header {
+                lines: line.header.lines - 1,
+                names: names.map_or_else(|| vec![String::new(); width], |line| line.header.names),
+                ..line.header
+            });
         }
-    })
+        above = Some(line);
+    }
+    lines
+        .clone()
+        .find(|line| !line.commented)
+        .map(|line| line.header)
 }

@@ -1,42 +1,59 @@
 //! Reads the rows below a text table's header.
 
-use super::decode::PlainText;
+use super::decode::decoded;
 use super::header::{self, Header, MAX_HEADER_LINE, Separator};
 use super::number::NumberReader;
 use crate::error::{Error, Result};
 use crate::io::column::{Attributes, Column, Kind};
+use crate::io::guard::unreadable;
 use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, same_name};
 use crate::observer::Observer;
-use std::io::{BufRead, BufReader, Read};
+use flate2::read::MultiGzDecoder;
+use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
+const FORMAT: &str = "text";
 const MAX_HEAD_BYTES: u64 = 4 << 20;
+const MAX_ROW_BYTES: u64 = 32 << 20;
 /// A quoted cell may span lines, but one that spans more has surely lost its closing quote.
 const MAX_LINES_IN_ROW: u64 = 20;
 
 struct TextSource {
     path: PathBuf,
+    gzip: bool,
     header: Header,
+    /// The text above the data.
+    preamble: String,
     estimated_rows: u64,
 }
 
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::in_file(path, format!("cannot be read as text: {cause}"))
+fn text_of(file: &File, gzip: bool) -> Box<dyn Read + '_> {
+    if gzip {
+        Box::new(decoded(MultiGzDecoder::new(file)))
+    } else {
+        Box::new(decoded(file))
+    }
 }
 
-pub(in crate::io) fn open(path: &Path, expected: &[&str]) -> Result<Table> {
+pub(in crate::io) fn open(path: &Path, gzip: bool, expected: &[&str]) -> Result<Table> {
     let read_head = || {
-        let text = BufReader::new(PlainText::open(path)?.take(MAX_HEAD_BYTES));
-        let lines = text.split(b'\n').take(MAX_HEADER_LINE);
-        let lines = lines.map(|line| Ok(String::from_utf8_lossy(&line?).into_owned()));
-        std::io::Result::Ok((
-            lines.collect::<std::io::Result<Vec<_>>>()?,
-            path.metadata()?.len(),
+        let (mut file, mut head) = (File::open(path)?, Vec::new());
+        text_of(&file, gzip)
+            .take(MAX_HEAD_BYTES)
+            .read_to_end(&mut head)?;
+        io::Result::Ok((
+            head,
+            file.stream_position()? as f64 / file.metadata()?.len() as f64,
         ))
     };
-    let (head, size) = read_head().map_err(|cause| unreadable(path, cause))?;
-    let header = header::find(&head, expected).map_err(|cause| Error::in_file(path, cause))?;
-    let head_bytes: u64 = head.iter().map(|line| line.len() as u64 + 1).sum();
+    let (head, share_read) = read_head().map_err(|cause| unreadable(path, FORMAT, cause))?;
+    // The limit may have cut the last letter in two.
+    let head = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    // After a CR, an LF counts as a blank line.
+    let lines = head.split_inclusive(['\r', '\n']);
+    let lines: Vec<&str> = lines.take(2 * MAX_HEADER_LINE).collect();
+    let header = header::find(&lines, expected).map_err(|cause| Error::in_file(path, cause))?;
     let field = |name: &String| Field {
         name: name.clone(),
         kind: Ok(Kind::F64),
@@ -44,48 +61,66 @@ pub(in crate::io) fn open(path: &Path, expected: &[&str]) -> Result<Table> {
     let fields = header.names.iter().map(field).collect();
     let source = TextSource {
         path: path.to_owned(),
+        gzip,
+        preamble: lines[..header.lines].concat(),
         header,
-        estimated_rows: size / (head_bytes / head.len() as u64),
+        estimated_rows: (line_ends(head) as f64 / share_read) as u64,
     };
     Ok(Table::new(path, fields, Attributes::new(), source))
+}
+
+fn line_ends(text: &str) -> u64 {
+    let count = |end: u8| text.bytes().filter(|byte| *byte == end).count() as u64;
+    count(b'\n').max(count(b'\r'))
 }
 
 impl TextSource {
     /// Passes each row of data, with its line number, to `each`.
     fn for_each_row(&self, mut each: impl FnMut(u64, &[&str]) -> Result<()>) -> Result<()> {
         let Header {
-            lines,
-            separator,
-            names,
+            separator, names, ..
         } = &self.header;
-        let skip_header = || {
-            let mut text = BufReader::new(PlainText::open(&self.path)?);
-            (0..*lines).try_for_each(|_| text.skip_until(b'\n').map(drop))?;
-            std::io::Result::Ok(text)
+        let failed = |cause: io::Error| unreadable(&self.path, FORMAT, cause);
+        let file = File::open(&self.path).map_err(failed)?;
+        // The last line ends like the others, which keeps the count of lines right.
+        let line_end = if self.preamble.ends_with('\r') {
+            "\r"
+        } else {
+            "\n"
         };
-        let text = skip_header().map_err(|cause| unreadable(&self.path, cause))?;
+        let mut text = text_of(&file, self.gzip)
+            .chain(line_end.as_bytes())
+            .take(self.preamble.len() as u64);
+        io::copy(&mut text, &mut io::sink()).map_err(failed)?;
+        text.set_limit(MAX_ROW_BYTES);
         let mut reader = separator.reader().from_reader(text);
         let named = names
             .iter()
             .rposition(|name| !name.is_empty())
             .map_or(0, |last| last + 1);
-        let mut bytes = csv::ByteRecord::new();
+        let (mut record, lines_above) = (csv::StringRecord::new(), line_ends(&self.preamble));
+        let mut last_line = lines_above;
         while reader
-            .read_byte_record(&mut bytes)
-            .map_err(|cause| unreadable(&self.path, cause))?
+            .read_record(&mut record)
+            .map_err(|cause| failed(cause.into()))?
         {
-            let record = csv::StringRecord::from_byte_record_lossy(bytes);
-            let inner_lines = record.as_slice().matches('\n').count() as u64;
-            // Every line ends in LF, so only an open quote carries one to the end of the file.
-            let unclosed = record.as_slice().ends_with('\n');
-            let line =
-                *lines as u64 + reader.position().line() - 1 + u64::from(unclosed) - inner_lines;
+            let inner_lines = line_ends(record.as_slice());
+            // Only an open quote carries a line end to the end of a record.
+            let unclosed = record.as_slice().ends_with(['\r', '\n']);
+            let too_long = reader.get_ref().limit() == 0;
+            reader.get_mut().set_limit(MAX_ROW_BYTES);
+            // The reader counts only LF, which some files lack.
+            let counted = lines_above + reader.position().line() - 1 + u64::from(unclosed);
+            let line = (last_line + 1).max(counted.saturating_sub(inner_lines));
+            last_line = line + inner_lines;
             let refuse =
                 |cause: String| Err(Error::in_file(&self.path, format!("line {line}: {cause}")));
             let cells = separator.cells(&record);
             let filler = self.is_filler(&cells);
             if unclosed || inner_lines > if filler { 0 } else { MAX_LINES_IN_ROW } {
                 return refuse("a quote is opened and not closed".to_owned());
+            } else if too_long {
+                return refuse("is longer than 32 MiB, the limit for a row".to_owned());
             } else if filler {
                 // Nothing to read.
             } else if cells.len() < named {
@@ -106,9 +141,11 @@ impl TextSource {
             } else {
                 each(line, &cells)?;
             }
-            bytes = record.into_byte_record();
         }
-        Ok(())
+        match reader.get_ref().limit() {
+            0 => Err(failed(io::Error::other("32 MiB of blank lines"))),
+            _ => Ok(()),
+        }
     }
 
     /// Blank rows, comments, a code fence, and the header again where files were concatenated.

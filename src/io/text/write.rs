@@ -1,7 +1,8 @@
 //! Writes plain CSV or TSV: one header line, and numbers that read back exactly.
 
-use crate::io::column::{Attributes, Column};
-use crate::io::writer::{Schema, Sink, SinkResult};
+use crate::io::column::{Attributes, Column, Kind};
+use crate::io::sink::{Sink, SinkResult};
+use crate::table::without_formula;
 use std::fmt::Write;
 use std::fs::File;
 use std::path::Path;
@@ -11,14 +12,14 @@ struct TextSink(csv::Writer<File>);
 pub(in crate::io) fn create(
     path: &Path,
     separator: u8,
-    schema: &Schema,
+    schema: &[(String, Kind)],
 ) -> SinkResult<Box<dyn Sink>> {
     let mut builder = csv::WriterBuilder::new();
     let mut writer = builder
         .delimiter(separator)
         .buffer_capacity(1 << 18)
         .from_path(path)?;
-    writer.write_record(schema.iter().map(|(name, _)| name))?;
+    writer.write_record(schema.iter().map(|(name, _)| without_formula(name)))?;
     Ok(Box::new(TextSink(writer)))
 }
 
@@ -38,7 +39,7 @@ impl Sink for TextSink {
                     // Readers parse doubles, and so get the very number that the binary formats hold.
                     Column::F32(values) => cell.write_str(digits.format(f64::from(values[row]))),
                     Column::F64(values) => cell.write_str(digits.format(values[row])),
-                    Column::Text(values) => cell.write_str(&values[row]),
+                    Column::Text(values) => cell.write_str(&without_formula(&values[row])),
                 }?;
                 self.0.write_field(&cell)?;
             }
@@ -47,7 +48,7 @@ impl Sink for TextSink {
         Ok(())
     }
 
-    fn close(&mut self, _: &Attributes) -> SinkResult<()> {
+    fn close(&mut self, _: &Attributes, _: &[Option<u32>]) -> SinkResult<()> {
         Ok(self.0.flush()?)
     }
 }

@@ -5,6 +5,7 @@ mod benchmark;
 pub(super) mod convergence;
 mod devices;
 mod generated;
+mod merged;
 mod model;
 mod spectrum;
 mod table;

@@ -23,6 +23,7 @@
 //! ```
 
 mod error;
+mod expression;
 mod math;
 mod observer;
 mod rng;
@@ -69,8 +70,8 @@ pub use export::{Export, Frame};
 pub use generator::{Backend, Devices, Engine, Generated, Generator};
 pub use io::merge::{Merged, merge};
 pub use ntuple::{
-    ChiConvention, EventSource, InputOptions, InputSummary, Rates, Reweighted, Reweighting,
-    SampleDensity,
+    ChiConvention, EventSource, InputOptions, InputSummary, Inspection, Rates, Reweighted,
+    Reweighting, SampleDensity,
 };
 pub use observer::Observer;
 pub use physics::Model;

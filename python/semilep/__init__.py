@@ -6,7 +6,7 @@ GeV, the angles of events in radians, phases in degrees and scattering lengths i
 
 from . import _native
 from ._analysis import Likelihood, analyze, b_to_pi, bootstrap, study
-from ._data import Events
+from ._data import Events, inspect
 from ._errors import ComputationError, DeviceError, Error, InputError, SemilepWarning
 from ._model import Model
 from ._result import Result
@@ -31,6 +31,7 @@ __all__ = [
     "count",
     "export",
     "generate",
+    "inspect",
     "rate",
     "study",
     "toys",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._errors import InputError
 from ._model import Model, wrapped
+from ._result import Result, result_of
 
 Array: TypeAlias = NDArray[np.float64]
 Path: TypeAlias = str | os.PathLike[str]
@@ -40,6 +41,11 @@ class Events(dict[str, Array]):
         joined = self.copy()
         joined.update(other)
         return joined
+
+
+def inspect(path: Path, *, table: str | None = None) -> Result:
+    """A file's tables and columns, with the range and mean of each column of numbers."""
+    return result_of(_native.inspect(path, table))
 
 
 def paths_in(data: Data) -> list[Path] | None:

@@ -3,6 +3,7 @@
 mod binding {
     pub mod data;
     pub mod errors;
+    pub mod inspect;
     pub mod reading;
     pub mod run;
     pub mod settings;
@@ -17,6 +18,7 @@ mod native {
     #[pymodule_export]
     use crate::binding::{
         data::{Model, Objective, Source, ToyStudy},
+        inspect::inspect,
         run::Run,
     };
 

@@ -3,12 +3,21 @@
 use crate::{ChiConvention, Error, EventSource, InputOptions, Result};
 use std::path::PathBuf;
 
+/// Our names and the user's, from one `--column`.
+type Mappings = Vec<(String, String)>;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading events")]
 pub struct InputFlags {
-    /// Read one of our columns from one of yours, as in m_dpi=mass,weight=w (repeatable)
-    #[arg(long = "column", alias = "columns", value_name = "OURS=YOURS", value_delimiter = ',', value_parser = mapping)]
-    columns: Vec<(String, String)>,
+    /// Keep only the rows where this is true, as in 'rank == 1 && abs(m2miss) < 0.5'
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    cut: Option<String>,
+    /// Read one of our columns from a column or an expression, as in m_dpi=mass,weight=w_pid*sweight (repeatable)
+    #[arg(long = "column", alias = "columns", value_name = "OURS=YOURS", value_parser = mappings)]
+    columns: Vec<Mappings>,
+    /// Add the columns of this file or pattern, which has a row for each row of the events' files (repeatable)
+    #[arg(long = "friend", value_name = "FILE")]
+    friends: Vec<PathBuf>,
     /// The HDF5 group or dataset, or the ROOT tree, in files that hold several
     #[arg(long, alias = "tree", value_name = "NAME")]
     table: Option<String>,
@@ -35,11 +44,25 @@ pub struct InputFlags {
     skip_bad_rows: bool,
 }
 
-fn mapping(text: &str) -> std::result::Result<(String, String), String> {
-    let (ours, yours) = text
-        .split_once('=')
-        .ok_or("expected OURS=YOURS, such as m_dpi=mass")?;
-    Ok((ours.trim().to_owned(), yours.trim().to_owned()))
+/// Commas part the mappings, except between parentheses or backticks.
+fn mappings(text: &str) -> std::result::Result<Mappings, String> {
+    let (mut depth, mut quoted) = (0, false);
+    let is_separator = |letter| {
+        match letter {
+            '`' => quoted = !quoted,
+            '(' if !quoted => depth += 1,
+            ')' if !quoted => depth -= 1,
+            _ => {}
+        }
+        letter == ',' && depth <= 0 && !quoted
+    };
+    let mapping = |part: &str| {
+        let (ours, yours) = part
+            .split_once('=')
+            .ok_or("expected OURS=YOURS, such as m_dpi=mass")?;
+        Ok((ours.trim().to_owned(), yours.trim().to_owned()))
+    };
+    text.split(is_separator).map(mapping).collect()
 }
 
 impl InputFlags {
@@ -47,45 +70,34 @@ impl InputFlags {
         EventSource::open(files, &self.options())
     }
 
-    /// As the data, but for the weight: an sWeight is no efficiency.
+    /// As the data, but for the friends and the weight: an sWeight is no efficiency.
     pub fn open_accepted(&self, files: &[PathBuf], weight: Option<&str>) -> Result<EventSource> {
-        let (of_weight, mut columns): (Vec<_>, Vec<_>) = self
-            .columns
-            .iter()
-            .cloned()
-            .partition(|(ours, _)| ours.eq_ignore_ascii_case("weight"));
-        if weight.is_none() && !of_weight.is_empty() {
+        let mut options = self.options();
+        if weight.is_none() && options.columns.get("weight").is_some() {
             return Err(Error::Input(
                 "--column names the data's weight; name that of the accepted events with --accepted-weight COLUMN, or --accepted-weight= for none".to_owned(),
             ));
         }
+        options.friends.clear();
+        let columns = &mut options.columns.0;
+        columns.retain(|(ours, _)| !ours.eq_ignore_ascii_case("weight"));
         columns.extend(weight.map(|yours| ("weight".to_owned(), yours.to_owned())));
-        EventSource::open(files, &self.with_columns(&columns))
+        EventSource::open(files, &options)
     }
 
     pub fn options(&self) -> InputOptions {
-        self.with_columns(&self.columns)
-    }
-
-    fn with_columns(&self, columns: &[(String, String)]) -> InputOptions {
         let mut options = InputOptions::default()
             .four_vectors(self.from_four_vectors)
             .chi_convention(self.chi_convention)
             .mev(self.mev)
             .degrees(self.degrees)
             .skip_bad_rows(self.skip_bad_rows);
-        for (ours, yours) in columns {
-            options = options.column(ours, yours);
-        }
-        if let Some(name) = &self.table {
-            options = options.table(name);
-        }
-        if let Some(charge) = self.lepton_charge {
-            options = options.lepton_charge(charge);
-        }
-        if let Some(charge) = self.only_charge {
-            options = options.only_charge(charge);
-        }
+        options.columns.0 = self.columns.concat();
+        options.cut.clone_from(&self.cut);
+        options.friends.clone_from(&self.friends);
+        options.table.clone_from(&self.table);
+        options.lepton_charge = self.lepton_charge;
+        options.only_charge = self.only_charge;
         options
     }
 }

@@ -9,6 +9,7 @@ mod devices;
 mod export;
 mod generate;
 mod input;
+mod inspect;
 mod likelihood;
 mod merge;
 mod model;
@@ -44,6 +45,8 @@ enum Command {
     Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
     Analyze(analyze::Args),
+    /// List a file's tables and columns, with each column's range and mean
+    Inspect(inspect::Args),
     /// Run toy experiments: bias, pulls and coverage
     Toys(toys::Args),
     /// Median significances against the listed D0*(2300), and the luminosity for 3σ and 5σ
@@ -75,6 +78,7 @@ fn run(command: Command) -> Result<()> {
         Command::Study(args) => study::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Analyze(args) => analyze::run(args),
+        Command::Inspect(args) => inspect::run(args),
         Command::Toys(args) => toys::run(args),
         Command::Significance(args) => significance::run(args),
         Command::Bootstrap(args) => bootstrap::run(args),

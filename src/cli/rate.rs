@@ -37,5 +37,5 @@ pub fn run(args: Args) -> Result<()> {
         Some(output) => Rates::write(&model, &source, output, args.force, &Terminal::new()),
         None => Rates::evaluate(&model, &source, &Terminal::new()),
     };
-    terminal::print(&rates?, args.json)
+    terminal::print_long(&rates?, args.json)
 }

@@ -3,8 +3,9 @@
 use crate::error::respell_settings;
 
 /// Flags that are not their setting's name with hyphens.
-const RENAMED: [(&str, &str); 3] = [
+const RENAMED: [(&str, &str); 4] = [
     ("columns", "column"),
+    ("friends", "friend"),
     ("luminosities", "luminosity"),
     ("overwrite", "force"),
 ];

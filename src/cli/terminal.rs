@@ -4,7 +4,7 @@ use super::spelling::with_flags;
 use crate::{Error, Observer, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, PoisonError};
 use std::time::{Duration, Instant};
@@ -25,9 +25,26 @@ pub fn print(result: &(impl Display + serde::Serialize), json: bool) -> Result<(
     )
 }
 
-/// Prints text and ends the line. A reader that has gone away, such as `head`, is no error.
+/// As [`print`], piece by piece, for a result that names no setting and may have millions of lines.
+pub fn print_long(result: &(impl Display + serde::Serialize), json: bool) -> Result<()> {
+    to_standard_output(|output| {
+        if !json {
+            return write!(output, "{result}");
+        }
+        serde_json::to_writer_pretty(&mut *output, result)?;
+        writeln!(output)
+    })
+}
+
+/// Prints text and ends the line.
 pub fn print_text(text: &impl Display) -> Result<()> {
-    match writeln!(std::io::stdout().lock(), "{}", text.to_string().trim_end()) {
+    to_standard_output(|output| writeln!(output, "{}", text.to_string().trim_end()))
+}
+
+/// A reader that has gone away, such as `head`, is no error.
+fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    let mut output = BufWriter::new(std::io::stdout().lock());
+    match write(&mut output).and_then(|()| output.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::Computation(format!(
             "cannot write to standard output: {cause}"
         ))),

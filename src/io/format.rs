@@ -37,7 +37,6 @@ impl Table {
     }
 
     /// The name of a file's format, and of each of its tables as [`Self::open`] takes it.
-    #[allow(dead_code)]
     pub(crate) fn names(path: &Path) -> Result<(&'static str, Vec<String>)> {
         Ok(match Format::of(path)? {
             Format::Hdf5 => ("HDF5", hdf5::table_names(path)?),

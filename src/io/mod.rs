@@ -2,6 +2,8 @@
 //! Nothing here knows any physics.
 
 pub(crate) mod column;
+pub(crate) mod friends;
+pub(crate) mod location;
 pub(crate) mod memory;
 pub(crate) mod merge;
 pub(crate) mod output;

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 /// Enough rows to hide the cost of a call, and few enough to stay in the cache.
 pub(crate) const BATCH_ROWS: usize = 1 << 13;
+/// The fault of a text cell with nothing in it.
+pub(super) const EMPTY_CELL: &str = "is empty";
 
 /// A column's name, and its type or why it cannot be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +52,13 @@ impl Batch {
         }
     }
 
+    /// The row and the fault of a column's first text cell that is neither a number nor empty.
+    pub(crate) fn first_unreadable(&self, column: usize) -> Option<(usize, &str)> {
+        let mut faults = self.faults.iter();
+        let found = faults.find(|((_, at), fault)| *at == column && fault != EMPTY_CELL);
+        found.map(|((row, _), fault)| (*row, fault.as_str()))
+    }
+
     /// Why a cell that holds `value` is not a finite number, to follow the column's name.
     pub(crate) fn fault(&self, row: usize, column: usize, value: f64) -> String {
         match self
@@ -87,7 +96,7 @@ pub(crate) struct Table {
     path: PathBuf,
     fields: Vec<Field>,
     attributes: Attributes,
-    source: Box<dyn Source>,
+    pub(super) source: Box<dyn Source>,
 }
 
 impl Table {
@@ -259,7 +268,7 @@ pub(super) fn choose(
 }
 
 /// A user's text made safe and short for a message.
-pub(super) fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
     let mut shown: String = text.chars().take(48).map(printable).collect();
     if text.chars().nth(48).is_some() {

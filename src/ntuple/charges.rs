@@ -8,7 +8,7 @@ use nalgebra::{Matrix2, Vector2};
 use serde::Serialize;
 
 /// Just above the D*⁺ peak, whose many events have no such terms and would only add noise.
-pub(super) const LOWEST_MASS: f64 = 2.02;
+pub(crate) const CHARGE_TEST_FROM: f64 = 2.02;
 /// With fewer effective events the errors themselves are too uncertain for a test.
 const FEWEST_EVENTS: f64 = 20.0;
 
@@ -16,7 +16,7 @@ const FEWEST_EVENTS: f64 = 20.0;
 struct Sums {
     events: u64,
     all_weights: f64,
-    /// Σw, Σw x, Σw², Σw² x and Σw² x xᵀ above [`LOWEST_MASS`].
+    /// Σw, Σw x, Σw², Σw² x and Σw² x xᵀ above [`CHARGE_TEST_FROM`].
     w: f64,
     wx: Vector2<f64>,
     ww: f64,
@@ -41,14 +41,14 @@ pub(super) struct ChargeTally([Sums; 2]);
 
 /// The means of sinθ sinθℓ sinχ and of cosθℓ sinθ sinθℓ sinχ for one charge.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(super) struct ChargeTerms {
-    pub(super) lepton_charge: i8,
-    pub(super) events: u64,
-    pub(super) sum_of_weights: f64,
-    pub(super) mean_sin_chi: Option<f64>,
-    pub(super) mean_sin_chi_error: Option<f64>,
-    pub(super) mean_cos_l_sin_chi: Option<f64>,
-    pub(super) mean_cos_l_sin_chi_error: Option<f64>,
+pub(crate) struct ChargeTerms {
+    pub(crate) lepton_charge: i8,
+    pub(crate) events: u64,
+    pub(crate) sum_of_weights: f64,
+    pub(crate) mean_sin_chi: Option<f64>,
+    pub(crate) mean_sin_chi_error: Option<f64>,
+    pub(crate) mean_cos_l_sin_chi: Option<f64>,
+    pub(crate) mean_cos_l_sin_chi_error: Option<f64>,
 }
 
 impl ChargeTally {
@@ -60,7 +60,7 @@ impl ChargeTally {
             let sums = &mut self.0[usize::from(*charge > 0.0)];
             sums.events += 1;
             sums.all_weights += weight;
-            if event.m_dpi >= LOWEST_MASS {
+            if event.m_dpi >= CHARGE_TEST_FROM {
                 let sines =
                     ((1.0 - event.cos_theta.powi(2)) * (1.0 - event.cos_theta_l.powi(2))).sqrt();
                 let x = sines * event.chi.sin() * Vector2::new(1.0, event.cos_theta_l);

@@ -1,7 +1,5 @@
-//! What makes a row unphysical, and what gives away a table in other units.
+//! What makes a row bad.
 
-use super::layout::Kinematics;
-use super::options::InputOptions;
 use crate::events::Event;
 use crate::events::four_vectors::Decay;
 use crate::physics::constants::{B_ZERO, D_ZERO, PI_ZERO};
@@ -10,12 +8,12 @@ use std::f64::consts::TAU;
 /// Room for values that were rounded, to single precision or to a few printed digits.
 const COSINE_ROUNDING: f64 = 1e-6;
 const ROUNDING: f64 = 5e-3;
+/// The largest |χ| in radians.
+pub(super) const FULL_TURN: f64 = TAU + ROUNDING;
 /// A table does not say which channel it holds, so the limits are those of any channel.
 const LIGHTEST_PAIR: f64 = D_ZERO + PI_ZERO;
 /// Far wider than any detector's resolution.
 const D_MASSES: std::ops::Range<f64> = 1.5..2.3;
-/// Below this many rows, small values are no evidence for a unit.
-const ROWS_FOR_EVIDENCE: usize = 3;
 
 /// Why a row was refused: a short name to count by, and the details.
 pub(super) struct Fault {
@@ -31,49 +29,100 @@ pub(super) fn fault<T>(kind: &'static str, detail: std::fmt::Arguments<'_>) -> R
     })
 }
 
-/// The event with its rounding errors taken out, if it is physical. χ is left as it is.
-#[inline]
-pub(super) fn physical(event: Event) -> Result<Event, Fault> {
-    let Event {
-        q2,
-        m_dpi,
-        cos_theta,
-        cos_theta_l,
-        chi,
-    } = event;
-    if !(LIGHTEST_PAIR..B_ZERO).contains(&m_dpi) {
-        return fault(
-            "m_dpi out of range",
-            format_args!("`m_dpi` is {m_dpi} GeV, not between the Dπ threshold and the B mass"),
-        );
+/// How far q² (in GeV²) and the mass (in GeV) may lie outside their physical ranges.
+#[derive(Clone, Copy)]
+pub(super) struct Margins {
+    q2: f64,
+    mass: f64,
+}
+
+impl Margins {
+    pub(super) const PHYSICAL: Self = Self { q2: 0.0, mass: 0.0 };
+    /// Wider than the tails of a resolution, but too narrow for other units or a placeholder of −99.
+    pub(super) const RECONSTRUCTED: Self = Self {
+        q2: 10.0,
+        mass: 0.05,
+    };
+
+    #[inline]
+    fn hold_mass(self, event: &Event) -> bool {
+        (LIGHTEST_PAIR - self.mass..B_ZERO).contains(&event.m_dpi)
     }
-    let end_point = (B_ZERO - m_dpi).powi(2);
-    if !(-COSINE_ROUNDING..=end_point + ROUNDING).contains(&q2) {
-        return fault(
-            "q2 out of range",
-            format_args!("`q2` is {q2} GeV², not between 0 and (M_B − m_dpi)² = {end_point:.4}"),
-        );
+
+    #[inline]
+    fn hold_q2(self, event: &Event) -> bool {
+        (-COSINE_ROUNDING - self.q2..=end_point(event) + ROUNDING + self.q2).contains(&event.q2)
     }
-    for (name, cosine) in [("cos_theta", cos_theta), ("cos_theta_l", cos_theta_l)] {
-        if !(-1.0 - COSINE_ROUNDING..=1.0 + COSINE_ROUNDING).contains(&cosine) {
+
+    #[inline]
+    pub(super) fn hold(self, event: &Event) -> bool {
+        self.hold_mass(event) && self.hold_q2(event)
+    }
+
+    /// The event with its rounding errors taken out, if it lies within these margins.
+    #[inline]
+    pub(super) fn check(self, event: Event) -> Result<Event, Fault> {
+        let Event { q2, m_dpi, .. } = event;
+        let nor = if self.q2 > 0.0 {
+            ", and further off than resolution can explain"
+        } else {
+            ""
+        };
+        if !self.hold_mass(&event) {
             return fault(
-                "cosine out of range",
-                format_args!("`{name}` is {cosine}, not between −1 and 1"),
+                "m_dpi out of range",
+                format_args!(
+                    "`m_dpi` is {m_dpi} GeV, not between the Dπ threshold and the B mass{nor}"
+                ),
             );
         }
+        if !self.hold_q2(&event) {
+            return fault(
+                "q2 out of range",
+                format_args!(
+                    "`q2` is {q2} GeV², not between 0 and (M_B − m_dpi)² = {:.4}{nor}",
+                    end_point(&event)
+                ),
+            );
+        }
+        Ok(Event {
+            q2: if (-COSINE_ROUNDING..0.0).contains(&q2) {
+                0.0
+            } else {
+                q2
+            },
+            cos_theta: cosine("cos_theta", event.cos_theta)?,
+            cos_theta_l: cosine("cos_theta_l", event.cos_theta_l)?,
+            ..event
+        })
     }
-    if !(-TAU - ROUNDING..=TAU + ROUNDING).contains(&chi) {
-        return fault(
-            "chi out of range",
-            format_args!("`chi` is {chi} radians, beyond 2π; if it is in degrees, use --degrees"),
-        );
+}
+
+#[inline]
+fn end_point(event: &Event) -> f64 {
+    (B_ZERO - event.m_dpi).powi(2)
+}
+
+#[inline]
+fn cosine(name: &str, value: f64) -> Result<f64, Fault> {
+    if value.abs() <= 1.0 + COSINE_ROUNDING {
+        return Ok(value.clamp(-1.0, 1.0));
     }
-    Ok(Event {
-        q2: q2.max(0.0),
-        cos_theta: cos_theta.clamp(-1.0, 1.0),
-        cos_theta_l: cos_theta_l.clamp(-1.0, 1.0),
-        ..event
-    })
+    fault(
+        "cosine out of range",
+        format_args!("`{name}` is {value}, not between −1 and 1"),
+    )
+}
+
+#[inline]
+pub(super) fn angle(chi: f64) -> Result<f64, Fault> {
+    if chi.abs() <= FULL_TURN {
+        return Ok(chi);
+    }
+    fault(
+        "chi out of range",
+        format_args!("`chi` is {chi} radians, beyond 2π; if it is in degrees, use ‹degrees›"),
+    )
 }
 
 /// Refuses a D that is none. Taking the pion for the D would silently turn every phase by π.
@@ -94,55 +143,4 @@ pub(super) fn plausible(decay: &Decay) -> Result<(), Fault> {
         ),
         None => Ok(()),
     }
-}
-
-/// Refuses a table whose first rows show other units than the options say. Row by row, some
-/// of its values would pass and be misread.
-pub(super) fn units(
-    kinematics: Kinematics,
-    columns: &[Vec<f64>],
-    options: &InputOptions,
-) -> Result<(), String> {
-    let rows = columns[0].len();
-    let most = |values: &[f64], low: f64, high: f64| {
-        2 * values
-            .iter()
-            .filter(|value| (low..=high).contains(&value.abs()))
-            .count()
-            > rows
-    };
-    let all_below = |values: &[f64], limit: f64| {
-        rows >= ROWS_FOR_EVIDENCE
-            && values.iter().any(|value| value.is_normal())
-            && !values.iter().any(|value| value.abs() > limit)
-    };
-    let variables = kinematics == Kinematics::Variables;
-    let (name, scale) = if variables {
-        ("m_dpi", &columns[1])
-    } else {
-        ("D_E", &columns[0])
-    };
-    let (q2, chi) = (&columns[0], &columns[4]);
-    // In GeV, even a D at the LHC rarely has the energy that one at rest has in MeV.
-    let in_mev = most(scale, 1800.0, f64::MAX);
-    let cause = if in_mev && !options.mev {
-        format!("`{name}` seems to be in MeV, not GeV; convert it with --mev")
-    } else if options.mev && most(scale, 1.0, 1000.0) {
-        format!("`{name}` seems to be in GeV already, so --mev would misread it")
-    } else if !variables {
-        return Ok(());
-    } else if options.mev && (all_below(q2, 1.2e4) || most(q2, f64::MIN_POSITIVE, 12.0)) {
-        "`m_dpi` is in MeV, but `q2` does not seem to be in MeV²; give both in the same unit"
-            .to_owned()
-    } else if !options.mev && most(q2, 1e3, 1.2e7) {
-        "`q2` seems to be in MeV², and `m_dpi` in GeV; give both in the same unit".to_owned()
-    } else if !options.degrees && most(chi, TAU + ROUNDING, 360.0) {
-        "`chi` seems to be in degrees, not radians; convert it with --degrees".to_owned()
-    } else if options.degrees && all_below(chi, TAU + ROUNDING) {
-        "`chi` never exceeds 2π and seems to be in radians, so --degrees would misread it"
-            .to_owned()
-    } else {
-        return Ok(());
-    };
-    Err(cause)
 }

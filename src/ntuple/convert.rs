@@ -1,18 +1,22 @@
-//! Turns a table's rows into checked events in our units and conventions.
+//! Selects a table's rows, and turns them into checked events.
 
-use super::checks::{self, Fault, fault};
-use super::layout::{Kinematics, Layout};
-use super::names::CHARGE;
+use super::checks::{Fault, Margins, fault};
+use super::counts::RowCounts;
+use super::formula::{Formula, Rows};
+use super::layout::Layout;
+use super::names::{CHARGE, TRUE_VARIABLES};
 use super::options::InputOptions;
-use super::summary::Skipped;
+use super::row;
+use super::units::UnitCheck;
 use crate::error::Result;
-use crate::events::four_vectors::{Decay, FourVector};
 use crate::events::{Event, Events};
 use crate::io::table::{Batch, Table};
 use std::mem::take;
 
-/// With `skip_bad_rows`, a table of at least this many rows must still be mostly good.
+/// A table of at least this many selected rows must be mostly good, and mostly physical.
 const ROWS_FOR_MAJORITY: u64 = 20;
+
+type Checked<T> = std::result::Result<T, Fault>;
 
 /// A batch of a table's rows, and the events among them.
 pub(super) struct Chunk<'a> {
@@ -26,9 +30,13 @@ pub(super) struct Chunk<'a> {
 /// it in again takes as long as all the rest.
 #[derive(Default)]
 struct Buffers {
+    /// One for each of the layout's values.
     columns: Vec<Vec<f64>>,
+    cut: Vec<f64>,
+    stack: Vec<Vec<f64>>,
     events: Vec<Event>,
     rows: Vec<usize>,
+    units: UnitCheck,
 }
 
 /// One open table, and how to read it.
@@ -51,83 +59,230 @@ impl<'a> Ntuple<'a> {
     pub(super) fn scan(
         &self,
         further: &[usize],
-        skipped: &mut Skipped,
         mut each: impl FnMut(&mut Chunk<'_>) -> Result<()>,
+    ) -> Result<RowCounts> {
+        let (mut counts, mut buffers) = (RowCounts::default(), Buffers::default());
+        buffers.columns.resize(self.layout.values.len(), Vec::new());
+        let read = &self.layout.columns;
+        self.table.scan(&[read, further].concat(), |batch| {
+            let rows = Rows {
+                batch: &batch,
+                read,
+            };
+            self.select(rows, &mut buffers, &mut counts)?;
+            let mut chunk = self.convert(rows, &mut buffers, &mut counts)?;
+            each(&mut chunk)?;
+            (buffers.events, buffers.rows) = (chunk.events.into_vec(), chunk.rows);
+            Ok(())
+        })?;
+        self.check_majority(&counts)?;
+        Ok(counts)
+    }
+
+    fn check_majority(&self, counts: &RowCounts) -> Result<()> {
+        let (selected, bad) = (counts.rows - counts.removed_by_cut, counts.skipped());
+        let rows = match self.layout.cut {
+            Some(_) => format!("{selected} selected rows"),
+            None => format!("{selected} rows"),
+        };
+        let most = |count: u64| selected >= ROWS_FOR_MAJORITY && 2 * count > selected;
+        // A cut may well leave a job with one row, and that one bad.
+        let cause = match &counts.first_skipped {
+            Some(first) if bad == counts.rows || most(bad) => format!(
+                "{bad} of its {rows} are bad, too many to skip; check its columns and units. The first is {first}"
+            ),
+            _ if most(bad + counts.outside_range) => format!(
+                "{} of its {rows} have `q2` or `m_dpi` outside the physical range, too many for resolution; check its columns and units",
+                counts.outside_range
+            ),
+            _ => return Ok(()),
+        };
+        Err(self.table.error(cause))
+    }
+
+    /// Counts a bad row, or stops at it.
+    fn refuse(
+        &self,
+        batch: &Batch,
+        row: usize,
+        fault: Fault,
+        counts: &mut RowCounts,
     ) -> Result<()> {
-        let (mut rows, mut bad, mut first_fault) = (0, 0, None);
-        let mut buffers = Buffers::default();
-        self.table
-            .scan(&[&self.layout.columns, further].concat(), |batch| {
-                let mut chunk = self.convert(&batch, &mut buffers, |row, fault| {
-                    let describe = || format!("{}: {}", batch.place(row), fault.detail);
-                    if !self.options.skip_bad_rows {
-                        let advice = "--skip-bad-rows skips and counts such rows";
-                        return Err(self.table.error(format!("{} ({advice})", describe())));
-                    }
-                    bad += 1;
-                    first_fault.get_or_insert_with(describe);
-                    skipped.add(fault.kind, || self.table.error(describe()).to_string());
-                    Ok(())
-                })?;
-                rows += batch.len() as u64;
-                each(&mut chunk)?;
-                (buffers.events, buffers.rows) = (chunk.events.into_vec(), chunk.rows);
-                Ok(())
-            })?;
-        match first_fault {
-            Some(first) if bad == rows || (rows >= ROWS_FOR_MAJORITY && 2 * bad > rows) => Err(self.table.error(format!(
-                "{bad} of its {rows} rows are bad, too many to skip; check its columns and units. The first is {first}"
-            ))),
-            _ => Ok(()),
+        let describe = || format!("{}: {}", batch.place(row), fault.detail);
+        if !self.options.skip_bad_rows {
+            let advice = "‹skip_bad_rows› skips and counts such rows";
+            return Err(self.table.error(format!("{} ({advice})", describe())));
         }
+        *counts.skipped_by_cause.entry(fault.kind).or_default() += 1;
+        counts.first_skipped.get_or_insert_with(describe);
+        Ok(())
+    }
+
+    /// Leaves the rows that pass the cut in `buffers.rows`.
+    fn select(&self, rows: Rows<'_>, buffers: &mut Buffers, counts: &mut RowCounts) -> Result<()> {
+        let all = 0..rows.batch.len();
+        counts.rows += all.len() as u64;
+        buffers.rows.clear();
+        let Some(cut) = &self.layout.cut else {
+            buffers.rows.extend(all);
+            return Ok(());
+        };
+        cut.evaluate(&self.table, rows, &mut buffers.stack, &mut buffers.cut)?;
+        if counts.unreadable_in_cut.is_none() {
+            counts.unreadable_in_cut = cut.unreadable_cell(&self.table, rows);
+        }
+        for (row, &value) in buffers.cut.iter().enumerate() {
+            if value == 0.0 {
+                counts.removed_by_cut += 1;
+            } else if value.is_nan() {
+                let cause = cut.fault(&self.table, rows, row, value);
+                let fault = Fault {
+                    kind: "cut undecided",
+                    detail: format!(
+                        "{cause}, so the cut is neither true nor false; a comparison, such as `x == 1`, removes such rows"
+                    ),
+                };
+                self.refuse(rows.batch, row, fault, counts)?;
+            } else {
+                buffers.rows.push(row);
+            }
+        }
+        Ok(())
     }
 
     fn convert<'b>(
         &self,
-        batch: &'b Batch,
+        rows: Rows<'b>,
         buffers: &mut Buffers,
-        mut refuse: impl FnMut(usize, Fault) -> Result<()>,
+        counts: &mut RowCounts,
     ) -> Result<Chunk<'b>> {
         let (layout, options) = (&self.layout, self.options);
-        buffers.columns.resize(layout.columns.len(), Vec::new());
-        for (numbers, column) in buffers.columns.iter_mut().zip(&batch.columns) {
-            column.copy_numbers(numbers);
+        for (formula, values) in layout.values.iter().zip(&mut buffers.columns) {
+            formula.evaluate(&self.table, rows, &mut buffers.stack, values)?;
         }
         let columns = &buffers.columns[..];
-        if batch.first_row == 0 {
-            checks::units(layout.kinematics, columns, options)
-                .map_err(|cause| self.table.error(cause))?;
-        }
+        let units = buffers
+            .units
+            .add(layout.kinematics, columns, &buffers.rows, options);
+        units.map_err(|cause| self.table.error(cause))?;
+        let needed = &columns[..self.needed_values()];
         // One pass that vectorises spares clean batches the search in every row.
-        let all_finite = columns.iter().all(|column| {
+        let all_finite = needed.iter().all(|column| {
             column
                 .iter()
                 .fold(true, |all, value| all & value.is_finite())
         });
-        let (mut events, mut rows) = (take(&mut buffers.events), take(&mut buffers.rows));
+        let (mut events, mut kept) = (take(&mut buffers.events), take(&mut buffers.rows));
+        let mut truths = Vec::new();
         events.clear();
-        rows.clear();
-        for row in 0..batch.len() {
+        for at in 0..kept.len() {
+            let row = kept[at];
             let finite = if all_finite {
                 Ok(())
             } else {
-                self.finite(batch, columns, row)
+                self.finite(rows, needed, row)
             };
-            match finite.and_then(|()| self.event(columns, row)) {
+            match finite.and_then(|()| self.event(columns, row, &mut truths)) {
                 Ok(None) => {}
                 Ok(Some(event)) => {
+                    counts.outside_range += u64::from(!Margins::PHYSICAL.hold(&event));
+                    kept[events.len()] = row;
                     events.push(event);
-                    rows.push(row);
                 }
-                Err(fault) => refuse(row, fault)?,
+                Err(fault) => self.refuse(rows.batch, row, fault, counts)?,
             }
         }
+        kept.truncate(events.len());
+        counts.events += events.len() as u64;
+        let events = self.with_columns(events.into_iter().collect(), columns, &kept, &truths)?;
+        Ok(Chunk {
+            events,
+            rows: kept,
+            batch: rows.batch,
+        })
+    }
+
+    /// How many of the layout's values must be finite.
+    fn needed_values(&self) -> usize {
+        let options = self.options;
+        self.layout.first_carried + usize::from(options.physical_only) * options.carried.len()
+    }
+
+    fn finite(&self, rows: Rows<'_>, columns: &[Vec<f64>], row: usize) -> Checked<()> {
+        let not_finite = |(column, formula): (&Vec<f64>, &Formula)| {
+            (!column[row].is_finite()).then(|| formula.fault(&self.table, rows, row, column[row]))
+        };
+        match columns.iter().zip(&self.layout.values).find_map(not_finite) {
+            Some(cause) => fault("not a finite number", format_args!("{cause}")),
+            None => Ok(()),
+        }
+    }
+
+    /// The row's event, or nothing if it has the charge that is not wanted. Where the table has
+    /// true values, the event's are added to `truths`.
+    #[inline]
+    fn event(
+        &self,
+        columns: &[Vec<f64>],
+        row: usize,
+        truths: &mut Vec<[f64; 5]>,
+    ) -> Checked<Option<Event>> {
+        let (layout, options) = (&self.layout, self.options);
+        let charge = row::charge(layout.charge.map(|at| columns[at][row]), options)?;
+        if options
+            .only_charge
+            .is_some_and(|wanted| f64::from(wanted) != charge)
+        {
+            return Ok(None);
+        }
+        let margins = if options.physical_only {
+            Margins::PHYSICAL
+        } else {
+            Margins::RECONSTRUCTED
+        };
+        let event = margins.check(row::variables(
+            layout.kinematics,
+            columns,
+            row,
+            charge,
+            options,
+        )?)?;
+        if let Some((kinematics, first)) = layout.truth {
+            let columns = &columns[first..];
+            truths.push(if columns.iter().any(|column| column[row].is_nan()) {
+                [f64::NAN; 5]
+            } else {
+                let truth = row::variables(kinematics, columns, row, charge, options)
+                    .and_then(|truth| Margins::PHYSICAL.check(truth))
+                    .or_else(|Fault { kind, detail }| {
+                        fault(kind, format_args!("among the true values, {detail}"))
+                    })?;
+                [
+                    truth.q2,
+                    truth.m_dpi,
+                    truth.cos_theta,
+                    truth.cos_theta_l,
+                    truth.chi,
+                ]
+            });
+        }
+        Ok(Some(event))
+    }
+
+    /// The events of `rows` with all that travels with them.
+    fn with_columns(
+        &self,
+        mut events: Events,
+        columns: &[Vec<f64>],
+        rows: &[usize],
+        truths: &[[f64; 5]],
+    ) -> Result<Events> {
+        let (layout, options) = (&self.layout, self.options);
         let pick = |at: usize| {
             rows.iter()
                 .map(|&row| columns[at][row])
                 .collect::<Vec<f64>>()
         };
-        let mut events: Events = events.into_iter().collect();
         if let Some(at) = layout.weight {
             events = events.with_weights(pick(at))?;
         }
@@ -142,103 +297,12 @@ impl<'a> Ntuple<'a> {
         for (at, name) in (layout.first_carried..).zip(&options.carried) {
             events = events.with_column(name, pick(at))?;
         }
-        Ok(Chunk {
-            events,
-            rows,
-            batch,
-        })
-    }
-
-    fn finite(
-        &self,
-        batch: &Batch,
-        columns: &[Vec<f64>],
-        row: usize,
-    ) -> std::result::Result<(), Fault> {
-        let Some(at) = columns.iter().position(|column| !column[row].is_finite()) else {
-            return Ok(());
-        };
-        let name = &self.table.fields()[self.layout.columns[at]].name;
-        fault(
-            "not a finite number",
-            format_args!("`{name}` {}", batch.fault(row, at, columns[at][row])),
-        )
-    }
-
-    /// The row's event, or nothing if it has the charge that is not wanted.
-    #[inline]
-    fn event(&self, columns: &[Vec<f64>], row: usize) -> std::result::Result<Option<Event>, Fault> {
-        let options = self.options;
-        let charge = self.charge(columns, row)?;
-        if options
-            .only_charge
-            .is_some_and(|wanted| f64::from(wanted) != charge)
-        {
-            return Ok(None);
+        if layout.truth.is_some() {
+            for (at, name) in TRUE_VARIABLES.into_iter().enumerate() {
+                events =
+                    events.with_column(name, truths.iter().map(|truth| truth[at]).collect())?;
+            }
         }
-        let unit = if options.mev { 1e3 } else { 1.0 };
-        let value = |at: usize| columns[at][row];
-        if self.layout.kinematics == Kinematics::Variables {
-            let event = checks::physical(Event {
-                q2: value(0) / (unit * unit),
-                m_dpi: value(1) / unit,
-                cos_theta: value(2),
-                cos_theta_l: value(3),
-                chi: if options.degrees {
-                    value(4).to_radians()
-                } else {
-                    value(4)
-                },
-            })?;
-            let chi = options.chi_convention.convert(event.chi, charge);
-            return Ok(Some(Event { chi, ..event }));
-        }
-        let vector =
-            |first: usize| FourVector::new([0, 1, 2, 3].map(|part| value(first + part) / unit));
-        let [d, pion, lepton, last] = [0, 4, 8, 12].map(vector);
-        let neutrino = match self.layout.kinematics {
-            Kinematics::Parent => last - d - pion - lepton,
-            _ => last,
-        };
-        let decay = Decay([d, pion, lepton, neutrino]);
-        checks::plausible(&decay)?;
-        let event = decay.variables(charge);
-        if event.chi.is_nan() {
-            return fault(
-                "angles undefined",
-                format_args!(
-                    "the four-vectors define no angles: the B or the lepton pair is not time-like, or a momentum vanishes"
-                ),
-            );
-        }
-        checks::physical(event).map(Some)
-    }
-
-    /// Where no charge is known none is needed, and the lepton counts as negative.
-    #[inline]
-    fn charge(&self, columns: &[Vec<f64>], row: usize) -> std::result::Result<f64, Fault> {
-        let stated = self.options.lepton_charge.map(f64::from);
-        let Some(charge) = self.layout.charge.map(|at| columns[at][row]) else {
-            return Ok(stated.unwrap_or(-1.0));
-        };
-        if charge.abs() != 1.0 {
-            let pdg_code = [11.0, 13.0, 15.0].contains(&charge.abs());
-            let hint = if pdg_code {
-                "; a PDG code has the opposite sign"
-            } else {
-                ""
-            };
-            return fault(
-                "charge not ±1",
-                format_args!("`{CHARGE}` is {charge}, not -1 or +1{hint}"),
-            );
-        }
-        if stated.is_some_and(|stated| stated != charge) {
-            return fault(
-                "other charge",
-                format_args!("`{CHARGE}` is {charge}, against --lepton-charge"),
-            );
-        }
-        Ok(charge)
+        Ok(events)
     }
 }

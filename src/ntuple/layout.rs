@@ -1,7 +1,8 @@
 //! Which of a table's columns describe the events.
 
+use super::formula::Formula;
 use super::names::{self, CHARGE, PARENT, PRODUCTS, VARIABLES, WEIGHT};
-use super::options::{ChiConvention, InputOptions};
+use super::options::{ChiConvention, ColumnMap, InputOptions};
 use crate::error::{Error, Result};
 use crate::io::table::Table;
 
@@ -14,30 +15,46 @@ pub(super) enum Kinematics {
     Parent,
 }
 
-/// The columns to read, in order: the kinematics, then the weight, the charge and the carried ones.
+impl Kinematics {
+    fn names(self) -> Vec<&'static str> {
+        match self {
+            Self::Variables => VARIABLES.to_vec(),
+            Self::Products => PRODUCTS.concat(),
+            Self::Parent => [PRODUCTS[..3].as_flattened(), &PARENT].concat(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub(super) kinematics: Kinematics,
-    /// Positions in the table.
-    pub(super) columns: Vec<usize>,
-    /// Positions in `columns`.
+    /// The kinematics, the weight, the charge, the carried columns and the true kinematics.
+    pub(super) values: Vec<Formula>,
+    /// Positions in `values`.
     pub(super) weight: Option<usize>,
     pub(super) charge: Option<usize>,
     pub(super) first_carried: usize,
+    pub(super) truth: Option<(Kinematics, usize)>,
+    pub(super) cut: Option<Formula>,
+    /// The positions in the table of all that these read, in rising order.
+    pub(super) columns: Vec<usize>,
 }
 
 struct Finder<'a> {
     table: &'a Table,
-    options: &'a InputOptions,
+    map: &'a ColumnMap,
 }
 
 impl Finder<'_> {
-    /// A column that the user has named must be there.
-    fn find(&self, name: &str) -> Result<Option<usize>> {
-        match self.options.columns.get(name) {
+    /// What the user has named must be there.
+    fn find(&self, name: &str) -> Result<Option<Formula>> {
+        match self.map.get(name) {
             Some("") => Ok(None),
-            Some(source) => self.table.require(source).map(Some),
-            None => self.table.find(name),
+            Some(source) => Formula::of(self.table, source).map(Some),
+            None => Ok(self
+                .table
+                .find(name)?
+                .map(|at| Formula::column(self.table, at))),
         }
     }
 
@@ -48,26 +65,23 @@ impl Finder<'_> {
             .count()
     }
 
-    fn require(&self, name: &str) -> Result<usize> {
+    fn require(&self, name: &str) -> Result<Formula> {
         self.find(name)?.ok_or_else(|| {
             Error::input(format!(
                 "{}\nEvents need the columns {}, or four-vectors (D_E, D_px, D_py, D_pz, likewise pi_, l_, and nu_ or B_). \
-                 Name another column with --column {name}=YOURS",
+                 Name another column with ‹columns={name}=YOURS›, or add another file's columns with ‹friends›",
                 self.table.missing(name),
                 VARIABLES.join(", ")
             ))
         })
     }
 
-    fn kinematics(&self) -> Kinematics {
-        let options = self.options;
-        let asked = options.from_four_vectors
-            || names::four_vectors().any(|name| {
-                options
-                    .columns
-                    .get(name)
-                    .is_some_and(|source| !source.is_empty())
-            });
+    fn maps_any(&self, mut names: impl Iterator<Item = &'static str>) -> bool {
+        names.any(|name| self.map.get(name).is_some_and(|source| !source.is_empty()))
+    }
+
+    fn kinematics(&self, from_four_vectors: bool) -> Kinematics {
+        let asked = from_four_vectors || self.maps_any(names::four_vectors());
         let visible = self.count(PRODUCTS[..3].as_flattened());
         let variables = self.count(&VARIABLES);
         if !asked && (variables == VARIABLES.len() || (visible < 12 && visible <= variables)) {
@@ -78,48 +92,73 @@ impl Finder<'_> {
             Kinematics::Products
         }
     }
+
+    /// The standard names are those of reconstructed values, so every true one must be mapped.
+    fn truth(&self) -> Result<(Kinematics, Vec<Formula>)> {
+        let kinematics = if self.maps_any(PARENT.into_iter()) {
+            Kinematics::Parent
+        } else if self.maps_any(names::four_vectors()) {
+            Kinematics::Products
+        } else {
+            Kinematics::Variables
+        };
+        let formula = |name| match self.map.get(name) {
+            Some(source) => Formula::of(self.table, source),
+            None => Err(Error::input(format!("the true values lack `{name}`"))),
+        };
+        let values = kinematics.names().into_iter().map(formula);
+        Ok((kinematics, values.collect::<Result<_>>()?))
+    }
 }
 
 impl Layout {
     pub(super) fn of(table: &Table, options: &InputOptions) -> Result<Self> {
-        let finder = Finder { table, options };
-        let kinematics = finder.kinematics();
-        let mut names = match kinematics {
-            Kinematics::Variables => VARIABLES.to_vec(),
-            Kinematics::Products => PRODUCTS.concat(),
-            Kinematics::Parent => [PRODUCTS[..3].as_flattened(), &PARENT].concat(),
-        };
-        let mut columns = names
+        let map = &options.columns;
+        let finder = Finder { table, map };
+        let kinematics = finder.kinematics(options.from_four_vectors);
+        let mut names = kinematics.names();
+        let mut values = names
             .iter()
             .map(|name| finder.require(name))
             .collect::<Result<Vec<_>>>()?;
         let mut optional = |name| {
-            let found = finder.find(name)?;
-            names.extend(found.map(|_| name));
-            columns.extend(found);
-            Result::Ok(found.map(|_| columns.len() - 1))
+            Result::Ok(finder.find(name)?.map(|found| {
+                names.push(name);
+                values.push(found);
+                values.len() - 1
+            }))
         };
         let (weight, charge) = (optional(WEIGHT)?, optional(CHARGE)?);
-        for (at, column) in columns.iter().enumerate() {
-            if let Some(other) = columns[..at].iter().position(|other| other == column) {
-                return Err(table.error(format!(
-                    "its column `{}` would be read as both `{}` and `{}`",
-                    table.fields()[*column].name,
-                    names[other],
-                    names[at]
-                )));
-            }
+        check_distinct(table, &names, &values)?;
+        let first_carried = values.len();
+        for text in &options.carried {
+            values.push(Formula::of(table, text)?);
         }
-        let first_carried = columns.len();
-        for name in &options.carried {
-            columns.push(table.require(name)?);
+        let mut truth = None;
+        if let Some(map) = &options.truth {
+            let (kinematics, more) = Finder { table, map }.truth()?;
+            check_distinct(table, &kinematics.names(), &more)?;
+            truth = Some((kinematics, values.len()));
+            values.extend(more);
+        }
+        let cut = options.selection().map(|text| Formula::of(table, text));
+        let cut = cut.transpose()?;
+        let inputs = values.iter().chain(&cut).flat_map(|value| &value.inputs);
+        let mut columns: Vec<usize> = inputs.copied().collect();
+        columns.sort_unstable();
+        columns.dedup();
+        if columns.is_empty() {
+            return Err(table.error("none of its columns would be read"));
         }
         let layout = Self {
             kinematics,
-            columns,
+            values,
             weight,
             charge,
             first_carried,
+            truth,
+            cut,
+            columns,
         };
         layout
             .check_conventions(options)
@@ -127,30 +166,49 @@ impl Layout {
         Ok(layout)
     }
 
-    pub(super) fn has_charge(&self, options: &InputOptions) -> bool {
-        self.charge.is_some() || options.lepton_charge.is_some()
+    pub(super) fn weight(&self) -> Option<&Formula> {
+        self.weight.map(|at| &self.values[at])
     }
 
     fn check_conventions(&self, options: &InputOptions) -> std::result::Result<(), String> {
-        let four_vectors = self.kinematics != Kinematics::Variables;
+        let true_kinematics = self.truth.map_or(self.kinematics, |truth| truth.0);
+        let computed = [self.kinematics, true_kinematics].map(|kind| kind != Kinematics::Variables);
         let foreign_chi = options.chi_convention != ChiConvention::Semilep;
-        if four_vectors && (foreign_chi || options.degrees) {
-            return Err("χ is computed from its four-vectors, so --chi-convention and --degrees do not apply".to_owned());
+        if computed == [true; 2] && (foreign_chi || options.degrees) {
+            return Err("χ is computed from its four-vectors, so ‹chi_convention› and ‹degrees› do not apply".to_owned());
         }
         let needs = [
-            (four_vectors, "χ from four-vectors must be flipped for ℓ⁺"),
+            (
+                computed.contains(&true),
+                "χ from four-vectors must be flipped for ℓ⁺",
+            ),
             (foreign_chi, "χ in this convention must be flipped for ℓ⁺"),
-            (options.only_charge.is_some(), "--only-charge selects by it"),
+            (options.only_charge.is_some(), "‹only_charge› selects by it"),
         ];
-        match needs
-            .into_iter()
-            .find(|(needed, _)| *needed && !self.has_charge(options))
-        {
+        let has_charge = self.charge.is_some() || options.lepton_charge.is_some();
+        match needs.into_iter().find(|(needed, _)| *needed && !has_charge) {
             Some((_, reason)) => Err(format!(
-                "has no column `{CHARGE}`, and {reason}. Name the column with --column {CHARGE}=YOURS, \
-                 or state the charge of all leptons with --lepton-charge -1 or +1"
+                "has no column `{CHARGE}`, and {reason}. Name the column with ‹columns={CHARGE}=YOURS›, \
+                 or state the charge of all leptons with ‹lepton_charge=-1› or +1"
             )),
             None => Ok(()),
         }
     }
+}
+
+fn check_distinct(table: &Table, names: &[&str], values: &[Formula]) -> Result<()> {
+    for (at, value) in values.iter().enumerate() {
+        let same = |other: &Formula| {
+            value
+                .as_column()
+                .is_some_and(|own| other.as_column() == Some(own))
+        };
+        if let Some(other) = values[..at].iter().position(same) {
+            return Err(table.error(format!(
+                "its column `{}` would be read as both `{}` and `{}`",
+                value.text, names[other], names[at]
+            )));
+        }
+    }
+    Ok(())
 }

@@ -1,21 +1,36 @@
 //! Events from users' tables: which columns to read, their units and conventions, and their checks.
 
 mod annotate;
+mod audit;
 pub(crate) mod binned;
+mod chain;
 mod charges;
 mod checks;
 mod convert;
+mod counts;
+mod event_numbers;
+mod formula;
+mod inspection;
 mod layout;
 pub(crate) mod names;
 mod options;
 mod phase_space;
+mod physical;
 mod rates;
 mod reweight;
 mod reweighted;
+mod row;
 mod source;
 mod summary;
 mod survey;
+mod units;
+mod unused_weights;
 
+#[cfg(test)]
+mod tests;
+
+pub(crate) use charges::CHARGE_TEST_FROM;
+pub use inspection::Inspection;
 pub use options::{ChiConvention, InputOptions};
 pub(crate) use phase_space::phase_space;
 pub use rates::Rates;

@@ -1,6 +1,14 @@
 //! The standard names of the columns of an event table.
 
 pub(crate) const VARIABLES: [&str; 5] = ["q2", "m_dpi", "cos_theta", "cos_theta_l", "chi"];
+/// The columns that simulated events get from their true values.
+pub(crate) const TRUE_VARIABLES: [&str; 5] = [
+    "true_q2",
+    "true_m_dpi",
+    "true_cos_theta",
+    "true_cos_theta_l",
+    "true_chi",
+];
 pub(crate) const WEIGHT: &str = "weight";
 pub(crate) const CHARGE: &str = "lepton_charge";
 

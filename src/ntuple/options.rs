@@ -3,11 +3,12 @@
 use super::names;
 use crate::error::{Error, Result, suggestion};
 use crate::events::four_vectors::{flip_chi, wrap_chi};
+use crate::expression::names_in;
 use crate::io::table::same_name;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::PI;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// How a table's column `chi` was measured. All but the default need the lepton's charge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -151,16 +152,38 @@ pub struct InputOptions {
     pub(crate) skip_bad_rows: bool,
     #[serde(skip)]
     pub(super) carried: Vec<String>,
+    /// The true variables or four-vectors of simulated events, in the units and conventions of the
+    /// reconstructed ones. The events then have the columns [`names::TRUE_VARIABLES`], which hold a
+    /// physical point, or NaN throughout for a candidate that matches no true decay.
+    #[serde(skip)]
+    pub(crate) truth: Option<ColumnMap>,
+    /// A model is to be evaluated at each row, so it must be physical and have all its columns.
+    #[serde(skip)]
+    pub(super) physical_only: bool,
 }
 
 impl InputOptions {
-    /// Reads the standard column `name` from the column `source`. An empty `source` leaves it unread.
+    /// Reads the standard column `name` from `source`, which is a column or an expression such as
+    /// `w_pid*sweight`. An empty `source` leaves it unread.
     pub fn column(mut self, name: &str, source: &str) -> Self {
         self.columns.0.push((name.to_owned(), source.to_owned()));
         self
     }
 
-    /// Lets a further column of numbers travel with the events; see [`Events::column`](crate::Events::column).
+    /// Keeps only the rows for which `expression` is true, such as `rank == 1 && abs(m2miss) < 0.5`.
+    pub fn cut(mut self, expression: &str) -> Self {
+        self.cut = Some(expression.to_owned());
+        self
+    }
+
+    /// Adds the columns of the file or pattern `files`, which has a row for each row of the events' files.
+    pub fn friend(mut self, files: impl AsRef<Path>) -> Self {
+        self.friends.push(files.as_ref().to_owned());
+        self
+    }
+
+    /// Lets a further column or expression travel with the events, NaN included; see
+    /// [`Events::column`](crate::Events::column).
     pub fn carry(mut self, name: &str) -> Self {
         self.carried.push(name.to_owned());
         self
@@ -216,9 +239,7 @@ impl InputOptions {
 
     pub(super) fn check(&self) -> Result<()> {
         self.columns.check()?;
-        if self.cut.is_some() || !self.friends.is_empty() {
-            return Err(Error::input("‹cut› and ‹friends› cannot be applied yet"));
-        }
+        self.truth.iter().try_for_each(ColumnMap::check)?;
         match [self.lepton_charge, self.only_charge]
             .into_iter()
             .flatten()
@@ -231,10 +252,28 @@ impl InputOptions {
         }
     }
 
+    /// The cut, unless it is blank.
+    pub(super) fn selection(&self) -> Option<&str> {
+        self.cut
+            .as_deref()
+            .map(str::trim)
+            .filter(|cut| !cut.is_empty())
+    }
+
     /// The names by which a header, group or tree is recognised.
-    pub(super) fn expected(&self) -> Vec<&str> {
-        let names = names::all().map(|name| self.columns.get(name).unwrap_or(name));
-        names.filter(|name| !name.is_empty()).collect()
+    pub(crate) fn expected(&self) -> Vec<&str> {
+        let standard = names::all().map(|name| self.columns.get(name).unwrap_or(name));
+        let truth = self
+            .truth
+            .iter()
+            .flat_map(|map| &map.0)
+            .map(|entry| &entry.1);
+        let further = truth.chain(&self.carried).map(String::as_str);
+        let sources = standard.chain(further).chain(self.selection());
+        // Only a table can tell whether a source is a name or an expression.
+        let names = sources.flat_map(|source| names_in(source).into_iter().chain([source]));
+        let mut seen = BTreeSet::from([""]);
+        names.filter(|name| seen.insert(*name)).collect()
     }
 }
 

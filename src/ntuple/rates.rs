@@ -1,7 +1,6 @@
 //! The five-fold rate at the points of a table.
 
 use super::annotate::Annotation;
-use super::names::VARIABLES;
 use super::source::EventSource;
 use super::summary::InputSummary;
 use crate::error::{Error, Result};
@@ -9,9 +8,7 @@ use crate::events::Event;
 use crate::io::provenance::format_attributes;
 use crate::observer::Observer;
 use crate::physics::Model;
-use crate::table::Table;
 use serde::Serialize;
-use std::fmt;
 use std::path::Path;
 
 const MAX_POINTS_IN_MEMORY: usize = 5_000_000;
@@ -22,10 +19,10 @@ pub struct Rates {
     #[serde(skip_serializing_if = "Option::is_none")]
     rate: Option<Vec<Option<f64>>>,
     #[serde(skip)]
-    points: Vec<Event>,
+    pub(crate) points: Vec<Event>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    output: Option<String>,
-    input: InputSummary,
+    pub(crate) output: Option<String>,
+    pub(crate) input: InputSummary,
 }
 
 /// Evaluates a model, and counts the points that only another channel or lepton can reach.
@@ -67,7 +64,7 @@ impl Rates {
                 let first = rate.len();
                 if first + chunk.batch.len() > MAX_POINTS_IN_MEMORY {
                     return Err(Error::input(format!(
-                        "there are more than {MAX_POINTS_IN_MEMORY} points; write their rates to a file with -o"
+                        "there are more than {MAX_POINTS_IN_MEMORY} points; write their rates to a file with ‹output›"
                     )));
                 }
                 rate.resize(first + chunk.batch.len(), None);
@@ -123,33 +120,8 @@ impl Rates {
         })
     }
 
-    /// One for each row, and `None` for a row that was skipped. Empty after [`Self::write`].
+    /// One for each row, and `None` for a row that was skipped or cut. Empty after [`Self::write`].
     pub fn values(&self) -> &[Option<f64>] {
         self.rate.as_deref().unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Rates {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(output) = &self.output {
-            return write!(f, "{}\nWrote them with their rates to {output}", self.input);
-        }
-        let mut table = Table::new(VARIABLES.into_iter().chain(["rate"]));
-        for (point, rate) in self.points.iter().zip(self.values().iter().flatten()) {
-            let variables = [
-                point.q2,
-                point.m_dpi,
-                point.cos_theta,
-                point.cos_theta_l,
-                point.chi,
-            ];
-            table.row(
-                variables
-                    .map(|value| format!("{value:.7}"))
-                    .into_iter()
-                    .chain([format!("{rate:.9e}")]),
-            );
-        }
-        table.fmt(f)
     }
 }

@@ -122,7 +122,7 @@ impl Reweighting {
                 SampleDensity::Model(source.model().cloned().ok_or_else(|| {
                     Error::input(
                         "the input does not say how it was generated. \
-                     Give --from-model or --from-set, --from-phase-space, or --from-density COLUMN",
+                     Give ‹from_model› or ‹from_set›, ‹from_phase_space›, or ‹from_density=COLUMN›",
                     )
                 })?)
             }
@@ -143,7 +143,7 @@ impl Reweighting {
             }
             _ if self.keep_luminosity => {
                 return Err(Error::input(
-                    "--keep-luminosity needs a sample from a model, since nothing else has a branching fraction",
+                    "‹keep_luminosity› needs a sample from a model, since nothing else has a branching fraction",
                 ));
             }
             SampleDensity::Column(name) => {
@@ -169,7 +169,7 @@ impl Reweighting {
         };
         let targets = models.into_iter().map(target).collect();
         Ok((
-            source,
+            source.physical(),
             Scales {
                 from,
                 targets,
@@ -196,11 +196,11 @@ fn shared_range(from: &Model, to: &Model, observer: &dyn Observer) -> Result<(f6
     if from.channel() != to.channel() {
         let (had, wanted) = (from.channel().name(), to.channel().name());
         return Err(Error::input(format!(
-            "the sample has the channel `{had}` and the new model `{wanted}`; add --set channel={had}"
+            "the sample has the channel `{had}` and the new model `{wanted}`; add ‹set=channel={had}›"
         )));
     }
     if from_lepton != to_lepton {
-        let advice = format!("--set lepton={} keeps the sample's", from_lepton.name());
+        let advice = format!("‹set=lepton={}› keeps the sample's", from_lepton.name());
         if [from_lepton, to_lepton].contains(&Lepton::Tau) {
             return Err(Error::input(format!("{leptons}; {advice}")));
         }

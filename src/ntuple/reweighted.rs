@@ -3,7 +3,6 @@
 use super::summary::InputSummary;
 use crate::observer::Observer;
 use serde::Serialize;
-use std::fmt;
 
 /// Below this share of effective events, a few large weights decide any result.
 const POOR_EFFICIENCY: f64 = 0.05;
@@ -32,17 +31,17 @@ impl WeightSums {
 /// The outcome of a [`Reweighting`](crate::Reweighting).
 #[derive(Clone, Debug, Serialize)]
 pub struct Reweighted {
-    events: u64,
-    effective_events: f64,
-    sum_of_weights: f64,
-    largest_weight: f64,
-    zero_weights: u64,
-    from: String,
+    pub(crate) events: u64,
+    pub(crate) effective_events: f64,
+    pub(crate) sum_of_weights: f64,
+    pub(crate) largest_weight: f64,
+    pub(crate) zero_weights: u64,
+    pub(crate) from: String,
     /// The new model's branching fraction over the old one's, in the masses that both cover.
-    branching_fraction_ratio: Option<f64>,
-    columns: Vec<String>,
-    pub(super) output: Option<String>,
-    input: InputSummary,
+    pub(crate) branching_fraction_ratio: Option<f64>,
+    pub(crate) columns: Vec<String>,
+    pub(crate) output: Option<String>,
+    pub(crate) input: InputSummary,
     #[serde(skip)]
     pub(super) sets: Vec<Vec<f64>>,
 }
@@ -95,31 +94,5 @@ impl Reweighted {
             .iter()
             .map(String::as_str)
             .zip(self.sets.iter().map(Vec::as_slice))
-    }
-}
-
-impl fmt::Display for Reweighted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\nReweighted from {}", self.input, self.from)?;
-        let share = 100.0 * self.effective_events / self.events.max(1) as f64;
-        writeln!(
-            f,
-            "Effective sample size      {:.1} ({share:.1}% of the events)",
-            self.effective_events
-        )?;
-        writeln!(f, "Sum of weights             {:.2}", self.sum_of_weights)?;
-        writeln!(f, "Largest weight             {:.4}", self.largest_weight)?;
-        writeln!(f, "Events with weight zero    {}", self.zero_weights)?;
-        if let Some(ratio) = self.branching_fraction_ratio {
-            writeln!(f, "Branching fraction ratio   {ratio:.5}")?;
-        }
-        let variations = match &self.columns[..] {
-            [_, first, .., last] => format!(" and `{first}` to `{last}`"),
-            _ => String::new(),
-        };
-        match &self.output {
-            Some(output) => writeln!(f, "Wrote {output} with `weight`{variations}"),
-            None => Ok(()),
-        }
     }
 }

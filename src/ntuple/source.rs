@@ -1,34 +1,29 @@
 //! Events from several files, or from memory, as one stream.
 
+use super::audit::{Audit, TableAudit};
+use super::chain::{Chain, Origin};
 use super::convert::{Chunk, Ntuple};
 use super::names::{VARIABLES, WEIGHT};
-use super::options::{ChiConvention, InputOptions};
-use super::summary::{InputSummary, Skipped, Tally};
+use super::options::InputOptions;
+use super::summary::{InputSummary, Tally};
 use super::survey::Survey;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
+use crate::io::location::Location;
 use crate::io::memory::SharedColumns;
-use crate::io::provenance::{Content, Provenance};
-use crate::io::table::Table;
 use crate::observer::Observer;
 use crate::physics::Model;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 /// About 5 GB.
 const MAX_EVENTS_IN_MEMORY: usize = 100_000_000;
 
-#[derive(Clone)]
-enum Origin {
-    File(PathBuf),
-    Memory(SharedColumns),
-}
-
 /// Events in files or in memory, to be read in chunks, as often as needed and in flat memory.
 ///
-/// Files may be HDF5, Parquet, ROOT, CSV or TSV, in any mix. Every event that comes out is
-/// physical, in GeV and radians, and has its χ flipped for ℓ⁺.
+/// Files may be HDF5, Parquet, ROOT, CSV or TSV, in any mix. Every event that comes out has
+/// passed the cut, is in GeV and radians, and has its χ flipped for ℓ⁺. Its q² and mass are as they
+/// were reconstructed, and may lie a little outside their physical ranges.
 ///
 /// ```no_run
 /// use semilep::{EventSource, InputOptions};
@@ -46,40 +41,47 @@ enum Origin {
 /// ```
 #[derive(Clone)]
 pub struct EventSource {
-    origins: Vec<Origin>,
+    origin: Origin,
     options: InputOptions,
-    survey: Survey,
-    /// So that a second pass does not repeat the warnings of the first.
-    warned: Arc<AtomicBool>,
+    chain: Arc<Chain>,
+    survey: Arc<Survey>,
+    /// Otherwise the rows are points to evaluate something at.
+    is_sample: bool,
+    /// The warnings of the first pass, which later ones neither look for nor announce again.
+    warnings: Arc<OnceLock<Vec<String>>>,
 }
 
 impl EventSource {
-    /// Checks every file's columns, but reads no events yet.
+    /// Checks every file's columns, but reads no events yet. A path may be a pattern such as
+    /// `jobs/*.root`, and may name its table as in `file.root:tree`.
     pub fn open(paths: &[impl AsRef<Path>], options: &InputOptions) -> Result<Self> {
         if paths.is_empty() {
             return Err(Error::input("there are no input files"));
         }
-        let origins = paths
-            .iter()
-            .map(|path| Origin::File(path.as_ref().to_owned()));
-        Self::surveyed(origins.collect(), options)
+        let mut files = Vec::new();
+        for path in paths {
+            files.extend(Location::all(path.as_ref(), options.table.as_deref())?);
+        }
+        Self::surveyed(Origin::Files(files), options)
     }
 
     /// Named columns of one length, such as a data frame's. They are read exactly as a file's would be.
     pub fn from_columns(columns: Vec<(String, Vec<f64>)>, options: &InputOptions) -> Result<Self> {
-        Self::surveyed(vec![Origin::Memory(columns.into())], options)
+        Self::surveyed(Origin::Memory(columns.into()), options)
     }
 
-    fn surveyed(origins: Vec<Origin>, options: &InputOptions) -> Result<Self> {
+    fn surveyed(origin: Origin, options: &InputOptions) -> Result<Self> {
         options.check()?;
-        let mut source = Self {
-            origins,
+        let chain = Chain::open(&origin, options)?;
+        let survey = Survey::of(chain.ntuples(options))?;
+        Ok(Self {
+            origin,
             options: options.clone(),
-            survey: Survey::default(),
-            warned: Arc::default(),
-        };
-        source.survey = Survey::of(source.ntuples())?;
-        Ok(source)
+            chain: chain.into(),
+            survey: survey.into(),
+            is_sample: true,
+            warnings: Arc::default(),
+        })
     }
 
     /// The model that the files say they were generated with or reweighted to.
@@ -89,7 +91,7 @@ impl EventSource {
 
     /// Whether the events have weights.
     pub fn is_weighted(&self) -> bool {
-        self.survey.weighted
+        self.survey.weight.is_some()
     }
 
     /// Passes all events to `each`, in order, and then warns `observer` of anything suspicious.
@@ -119,12 +121,20 @@ impl EventSource {
         Ok((all.unwrap_or_default(), summary))
     }
 
-    /// The same rows as points to evaluate something at, which need not look like a sample.
+    /// The same sample, for a model to be evaluated at each event, which must then be physical.
+    pub(super) fn physical(&self) -> Self {
+        let mut physical = self.clone();
+        physical.options.physical_only = true;
+        physical.warnings = Arc::default();
+        physical
+    }
+
+    /// The same rows as physical points, which need not look like a sample.
     pub(super) fn as_points(&self) -> Self {
-        let mut points = self.clone();
-        points.survey.warnings.clear();
-        points.survey.points = true;
-        points
+        Self {
+            is_sample: false,
+            ..self.physical()
+        }
     }
 
     pub(crate) fn has_several_models(&self) -> bool {
@@ -135,27 +145,11 @@ impl EventSource {
         &self,
         change: impl FnOnce(InputOptions) -> InputOptions,
     ) -> Result<Self> {
-        Self::surveyed(self.origins.clone(), &change(self.options.clone()))
+        Self::surveyed(self.origin.clone(), &change(self.options.clone()))
     }
 
-    /// Opens the tables one by one, since there may be more than a process can hold open.
     pub(super) fn ntuples(&self) -> impl Iterator<Item = Result<Ntuple<'_>>> {
-        let options = &self.options;
-        self.origins.iter().map(move |origin| {
-            let table = match origin {
-                Origin::File(path) => {
-                    Table::open(path, options.table.as_deref(), &options.expected())?
-                }
-                Origin::Memory(columns) => Table::in_memory("the given events", columns.clone()),
-            };
-            match Provenance::of(&table).ok().flatten().map(|found| found.content) {
-                Some(Content::Toys) => Err(table.error("holds the results of toys, not events")),
-                Some(Content::Events) if options.chi_convention != ChiConvention::Semilep && options.columns.get("chi").is_none() => Err(table.error(
-                    "comes from `generate`, so its chi is in our convention and --chi-convention would spoil it",
-                )),
-                _ => Ntuple::new(table, options),
-            }
-        })
+        self.chain.ntuples(&self.options)
     }
 
     /// `prepare` names further columns of each table, which then follow the layout's in its batches.
@@ -165,56 +159,70 @@ impl EventSource {
         mut prepare: impl FnMut(&mut Ntuple<'_>) -> Result<Vec<usize>>,
         mut each: impl FnMut(&Ntuple<'_>, &Chunk<'_>) -> Result<()>,
     ) -> Result<InputSummary> {
-        let (mut tally, mut skipped, mut done) =
-            (Tally::new(!self.survey.points), Skipped::default(), 0);
-        let (survey, task) = (&self.survey, "reading");
-        for ntuple in self.ntuples() {
-            let mut ntuple = ntuple?;
-            let further = prepare(&mut ntuple)?;
-            ntuple.scan(&further, &mut skipped, |chunk| {
-                if survey.weighted && chunk.events.weights().is_none() {
-                    chunk.events =
-                        std::mem::take(&mut chunk.events)
-                            .with_weights(vec![1.0; chunk.rows.len()])?;
+        let mut tally = Tally::new(self.known_summary(), self.is_sample);
+        let mut audit = self.warnings.get().is_none().then(Audit::default);
+        let (task, mut done) = ("reading", 0);
+        for (position, ntuple) in self.ntuples().enumerate() {
+            let (mut ntuple, name) = (ntuple?, self.chain.name(position));
+            let mut further = prepare(&mut ntuple)?;
+            let mut table_audit = audit.is_some().then(|| TableAudit::of(&ntuple));
+            further.extend(table_audit.iter().flat_map(TableAudit::columns));
+            let counts = ntuple.scan(&further, |chunk| {
+                if self.is_weighted() && chunk.events.weights().is_none() {
+                    let ones = vec![1.0; chunk.rows.len()];
+                    chunk.events = std::mem::take(&mut chunk.events).with_weights(ones)?;
+                }
+                if let Some(table_audit) = &mut table_audit {
+                    table_audit.add(&ntuple, chunk)?;
                 }
                 tally.add(&chunk.events);
                 done += chunk.batch.len() as u64;
                 each(&ntuple, chunk)?;
-                observer.step(task, done, survey.rows.max(done + 1))
+                observer.step(task, done, self.survey.rows.max(done + 1))
             })?;
+            tally.add_counts(&name, counts);
+            if let Some((audit, found)) = audit.as_mut().zip(table_audit) {
+                audit.add(&name, &ntuple, found);
+            }
         }
         observer.progress(task, done, done);
-        let files: Vec<String> = self
-            .paths()
-            .map(|path| path.display().to_string())
-            .collect();
-        if done == 0 && !files.is_empty() {
-            return Err(Error::input(format!(
-                "{}: there are no events",
-                files.join(", ")
-            )));
-        }
-        let summary = tally.finish(
-            files,
-            survey.four_vectors,
-            survey.weighted,
-            skipped,
-            survey.warnings.clone(),
-        );
-        if !self.warned.swap(true, Ordering::Relaxed) {
-            summary
-                .warnings()
+        let mut summary = tally.finish()?;
+        let first_pass = || {
+            let mut warnings = Vec::from_iter(self.chain.warning());
+            if let Some(audit) = audit.filter(|_| self.is_sample) {
+                warnings.extend_from_slice(&self.survey.warnings);
+                warnings.extend(audit.warnings(self.survey.overlap.clone()));
+            }
+            warnings.append(&mut summary.warnings);
+            warnings
                 .iter()
                 .for_each(|warning| observer.warning(warning));
-        }
+            warnings
+        };
+        summary.warnings = self.warnings.get_or_init(first_pass).clone();
         Ok(summary)
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.origins.iter().filter_map(|origin| match origin {
-            Origin::File(path) => Some(path.as_path()),
-            Origin::Memory(_) => None,
-        })
+    /// What is known before any row is read.
+    fn known_summary(&self) -> InputSummary {
+        InputSummary {
+            files: self
+                .chain
+                .files()
+                .iter()
+                .map(|file| file.path.display().to_string())
+                .collect(),
+            friends: self
+                .chain
+                .friends_files()
+                .map(Location::to_string)
+                .collect(),
+            from_four_vectors: self.survey.four_vectors,
+            weighted: self.is_weighted(),
+            weight: self.survey.weight.clone(),
+            cut: self.options.selection().map(str::to_owned),
+            ..InputSummary::default()
+        }
     }
 }
 
@@ -238,20 +246,23 @@ impl From<Events> for EventSource {
                 .map(|weights| (WEIGHT.to_owned(), weights.to_vec())),
         );
         columns.extend_from_slice(events.columns());
+        let columns = SharedColumns::from(columns);
         Self {
-            origins: vec![Origin::Memory(columns.into())],
+            origin: Origin::Memory(columns.clone()),
+            chain: Chain::in_memory(columns).into(),
             options: events
                 .columns()
                 .iter()
                 .fold(InputOptions::default(), |options, (name, _)| {
                     options.carry(name)
                 }),
-            survey: Survey {
+            survey: Arc::new(Survey {
                 rows: events.len() as u64,
-                weighted: events.weights().is_some(),
+                weight: events.weights().map(|_| WEIGHT.to_owned()),
                 ..Survey::default()
-            },
-            warned: Arc::default(),
+            }),
+            is_sample: true,
+            warnings: Arc::default(),
         }
     }
 }
@@ -259,7 +270,7 @@ impl From<Events> for EventSource {
 impl std::fmt::Debug for EventSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("EventSource")
-            .field(&self.paths().collect::<Vec<_>>())
+            .field(&self.known_summary().files)
             .finish()
     }
 }

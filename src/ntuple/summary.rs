@@ -1,46 +1,44 @@
-//! What was read, what was skipped, and what looked wrong.
+//! What was read, what was assumed, what was skipped, and what looked wrong.
 
-use super::charges::{ChargeTally, ChargeTerms, LOWEST_MASS};
+use super::charges::{ChargeTally, ChargeTerms};
+use super::counts::RowCounts;
+use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::table::Table;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
-use std::fmt;
 
 /// The two-sided probability of 3σ.
 const ALARMING_P_VALUE: f64 = 0.0027;
-/// Among this many events, that none has χ above π is no accident.
-const EVENTS_FOR_HALF_RANGE: u64 = 50;
-
-/// Bad rows by cause.
-#[derive(Default)]
-pub(super) struct Skipped {
-    causes: BTreeMap<&'static str, u64>,
-    first: Option<String>,
-}
-
-impl Skipped {
-    pub(super) fn add(&mut self, cause: &'static str, describe: impl FnOnce() -> String) {
-        *self.causes.entry(cause).or_default() += 1;
-        self.first.get_or_insert_with(describe);
-    }
-}
+/// Among this many events, that none has χ above π is no accident, nor that many are unphysical.
+const EVENTS_FOR_EVIDENCE: u64 = 50;
+/// Resolution puts up to a tenth of the events outside the physical range.
+const ALARMING_SHARE_OUTSIDE: f64 = 0.25;
 
 /// What a pass over an [`EventSource`](crate::EventSource) found: the numbers of events and of
 /// skipped rows, and the sinχ terms of each lepton charge.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct InputSummary {
-    files: Vec<String>,
-    from_four_vectors: bool,
-    weighted: bool,
-    events: u64,
-    skipped: u64,
-    skipped_by_cause: BTreeMap<&'static str, u64>,
-    charges: Vec<ChargeTerms>,
+    pub(crate) files: Vec<String>,
+    /// The rows of each of the files, before the cut.
+    pub(crate) file_rows: Vec<u64>,
+    pub(crate) friends: Vec<String>,
+    pub(crate) from_four_vectors: bool,
+    pub(crate) weighted: bool,
+    /// The weight's column or expression.
+    pub(crate) weight: Option<String>,
+    pub(crate) cut: Option<String>,
+    pub(crate) rows: u64,
+    pub(crate) removed_by_cut: u64,
+    pub(crate) events: u64,
+    /// Events that were kept, although their q² or mass is not physical.
+    pub(crate) outside_range: u64,
+    pub(crate) skipped: u64,
+    pub(crate) skipped_by_cause: BTreeMap<&'static str, u64>,
+    pub(crate) charges: Vec<ChargeTerms>,
     /// That the charges' sinχ terms would differ this much by chance.
-    charges_p_value: Option<f64>,
-    warnings: Vec<String>,
+    pub(crate) charges_p_value: Option<f64>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl InputSummary {
@@ -54,146 +52,126 @@ impl InputSummary {
         self.skipped
     }
 
-    pub(super) fn warnings(&self) -> &[String] {
-        &self.warnings
+    pub(crate) fn charges_disagree(&self) -> bool {
+        self.charges_p_value.is_some_and(|p| p < ALARMING_P_VALUE)
     }
 }
 
-/// Gathers an [`InputSummary`] chunk by chunk.
+/// Completes an [`InputSummary`] chunk by chunk.
 #[derive(Default)]
 pub(super) struct Tally {
-    events: u64,
+    summary: InputSummary,
+    is_sample: bool,
     charges: ChargeTally,
     chi_above_pi: bool,
-    is_sample: bool,
+    first_skipped: Option<String>,
+    unreadable_in_cut: Option<String>,
 }
 
 impl Tally {
-    /// Only a sample has a distribution to check.
-    pub(super) fn new(is_sample: bool) -> Self {
+    /// `summary` holds what is known before any row is read. Only a sample has a distribution to check.
+    pub(super) fn new(summary: InputSummary, is_sample: bool) -> Self {
         Self {
+            summary,
             is_sample,
             ..Self::default()
         }
     }
 
     pub(super) fn add(&mut self, events: &Events) {
-        self.events += events.len() as u64;
         if self.is_sample {
             self.charges.add(events);
         }
         self.chi_above_pi = self.chi_above_pi || events.iter().any(|event| event.chi > PI + 1e-3);
     }
 
-    pub(super) fn finish(
-        self,
-        files: Vec<String>,
-        from_four_vectors: bool,
-        weighted: bool,
-        skipped: Skipped,
-        mut warnings: Vec<String>,
-    ) -> InputSummary {
-        let total_skipped = skipped.causes.values().sum();
-        if let Some(first) = skipped.first {
-            warnings.push(format!(
-                "skipped {total_skipped} bad rows. The first is {first}"
-            ));
+    /// Ends the table called `name`.
+    pub(super) fn add_counts(&mut self, name: &str, counts: RowCounts) {
+        let summary = &mut self.summary;
+        if !summary.files.is_empty() {
+            summary.file_rows.push(counts.rows);
         }
-        let chi2 = self.charges.chi2();
-        let charges_p_value = chi2.map(|chi2| (-0.5 * chi2).exp());
-        if let Some(chi2) = chi2.filter(|_| charges_p_value < Some(ALARMING_P_VALUE)) {
-            warnings.push(format!(
-                "the sinχ terms of the two lepton charges disagree (χ² = {chi2:.1} for 2 degrees of freedom). \
-                 That is the mark of a missed or doubled flip of χ for ℓ⁺, which cancels the phase; see --chi-convention"
-            ));
+        summary.rows += counts.rows;
+        summary.removed_by_cut += counts.removed_by_cut;
+        summary.events += counts.events;
+        summary.outside_range += counts.outside_range;
+        summary.skipped += counts.skipped();
+        for (cause, rows) in counts.skipped_by_cause {
+            *summary.skipped_by_cause.entry(cause).or_default() += rows;
         }
-        if self.is_sample && self.events >= EVENTS_FOR_HALF_RANGE && !self.chi_above_pi {
-            warnings.push("no χ lies between π and 2π. An angle from an arc cosine has lost its sign, and with it the phase".to_owned());
-        }
-        InputSummary {
-            files,
-            from_four_vectors,
-            weighted,
-            events: self.events,
-            skipped: total_skipped,
-            skipped_by_cause: skipped.causes,
-            charges: self.charges.terms(),
-            charges_p_value,
-            warnings,
+        for (first, found) in [
+            (&mut self.first_skipped, counts.first_skipped),
+            (&mut self.unreadable_in_cut, counts.unreadable_in_cut),
+        ] {
+            *first = first
+                .take()
+                .or(found.map(|fault| format!("{name}: {fault}")));
         }
     }
-}
 
-impl fmt::Display for InputSummary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let origin = match &self.files[..] {
-            [] => "memory".to_owned(),
-            [file] => file.clone(),
-            files => format!("{} files", files.len()),
-        };
-        let weighted = if self.weighted { " weighted" } else { "" };
-        let kinematics = if self.from_four_vectors {
-            ", as four-vectors"
-        } else {
-            ""
-        };
-        writeln!(
-            f,
-            "Read {}{weighted} events from {origin}{kinematics}",
-            self.events
-        )?;
-        if self.skipped > 0 {
-            let causes = self
-                .skipped_by_cause
-                .iter()
-                .map(|(cause, rows)| format!("{cause}: {rows}"));
-            writeln!(
-                f,
-                "Skipped {} bad rows ({})",
-                self.skipped,
-                causes.collect::<Vec<_>>().join(", ")
-            )?;
+    fn check_not_empty(&self) -> Result<()> {
+        let InputSummary {
+            files,
+            rows,
+            removed_by_cut,
+            ..
+        } = &self.summary;
+        if *rows == 0 && !files.is_empty() {
+            return Err(Error::input(format!(
+                "{}: there are no events",
+                files.join(", ")
+            )));
         }
-        if self.charges.is_empty() {
-            return Ok(());
+        if *rows > 0 && removed_by_cut == rows {
+            let hint = self
+                .unreadable_in_cut
+                .as_ref()
+                .map(|cell| format!(". In {cell}"));
+            return Err(Error::input(format!(
+                "none of the {rows} rows passes the cut{}",
+                hint.unwrap_or_default()
+            )));
         }
-        let mut table = Table::new([
-            "lepton",
-            "events",
-            "⟨sinθ sinθℓ sinχ⟩",
-            "⟨cosθℓ sinθ sinθℓ sinχ⟩",
-        ]);
-        let mean = |value: Option<f64>, error: Option<f64>| {
-            value
-                .zip(error)
-                .map_or("none".to_owned(), |(value, error)| {
-                    format!("{value:.4} ± {error:.4}")
-                })
-        };
-        for terms in &self.charges {
-            table.row([
-                if terms.lepton_charge > 0 {
-                    "ℓ⁺"
-                } else {
-                    "ℓ⁻"
-                }
-                .to_owned(),
-                terms.events.to_string(),
-                mean(terms.mean_sin_chi, terms.mean_sin_chi_error),
-                mean(terms.mean_cos_l_sin_chi, terms.mean_cos_l_sin_chi_error),
-            ]);
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Result<InputSummary> {
+        self.check_not_empty()?;
+        let mut summary = self.summary;
+        let chi2 = self.charges.chi2();
+        summary.charges = self.charges.terms();
+        summary.charges_p_value = chi2.map(|chi2| (-0.5 * chi2).exp());
+        let disagreement = chi2.filter(|_| summary.charges_disagree());
+        let InputSummary {
+            events,
+            skipped,
+            outside_range,
+            ref mut warnings,
+            ..
+        } = summary;
+        if let Some(first) = self.first_skipped {
+            warnings.push(format!("skipped {skipped} bad rows. The first is {first}"));
         }
-        write!(
-            f,
-            "\nThe sinχ terms by charge, above {LOWEST_MASS} GeV\n{table}"
-        )?;
-        match self.charges_p_value {
-            Some(p) if p < ALARMING_P_VALUE => writeln!(
-                f,
-                "The charges DISAGREE (p = {p:.1e}): check the flip of χ for ℓ⁺"
-            ),
-            Some(p) => writeln!(f, "The charges agree (p = {p:.3})"),
-            None => Ok(()),
+        if let Some(cell) = self.unreadable_in_cut {
+            warnings.push(format!(
+                "the cut takes cells that cannot be read as NaN. The first is {cell}"
+            ));
         }
+        if let Some(chi2) = disagreement {
+            warnings.push(format!(
+                "the sinχ terms of the two lepton charges disagree (χ² = {chi2:.1} for 2 degrees of freedom). \
+                 That is the mark of a missed or doubled flip of χ for ℓ⁺, which cancels the phase; see ‹chi_convention›"
+            ));
+        }
+        let has_evidence = self.is_sample && events >= EVENTS_FOR_EVIDENCE;
+        if has_evidence && !self.chi_above_pi {
+            warnings.push("no χ lies between π and 2π. An angle from an arc cosine has lost its sign, and with it the phase".to_owned());
+        }
+        if has_evidence && outside_range as f64 > ALARMING_SHARE_OUTSIDE * events as f64 {
+            warnings.push(format!(
+                "{outside_range} of {events} events have `q2` or `m_dpi` outside the physical range, which is more than resolution usually explains; check the columns and their units"
+            ));
+        }
+        Ok(summary)
     }
 }

@@ -3,6 +3,7 @@
 use super::convert::Ntuple;
 use super::layout::Kinematics;
 use crate::error::{Error, Result};
+use crate::expression::names_in;
 use crate::io::provenance::{Provenance, check_version};
 use crate::io::table::Table;
 use crate::physics::Model;
@@ -11,12 +12,13 @@ use std::path::PathBuf;
 #[derive(Clone, Default)]
 pub(super) struct Survey {
     pub(super) rows: u64,
-    pub(super) weighted: bool,
+    /// The column or expression of the first table that has weights.
+    pub(super) weight: Option<String>,
     pub(super) four_vectors: bool,
     pub(super) model: Option<Model>,
     pub(super) several_models: bool,
-    /// The rows are points to evaluate something at, not a sample.
-    pub(super) points: bool,
+    /// The warning about generated files that share events.
+    pub(super) overlap: Option<String>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -29,16 +31,15 @@ impl Survey {
             let Ntuple { table, layout, .. } = ntuple?;
             let path = table.path().to_owned();
             survey.rows = survey.rows.saturating_add(table.rows());
-            survey.weighted |= layout.weight.is_some();
+            let weight = layout.weight().map(|weight| &weight.text);
+            survey.weight = survey.weight.or(weight.cloned());
             survey.four_vectors |= layout.kinematics != Kinematics::Variables;
             if layout.weight.is_none() {
                 unweighted.get_or_insert(path.clone());
             }
-            let weight = layout
-                .weight
-                .map(|at| &table.fields()[layout.columns[at]].name);
             if let Some(name) = weight.filter(|name| {
-                table.attributes().contains_key("reweighted_from") && !name.starts_with("weight")
+                table.attributes().contains_key("reweighted_from")
+                    && !names_in(name).iter().any(|read| read.starts_with("weight"))
             }) {
                 survey.warnings.push(format!(
                     "{} was reweighted, and its new weights are in `weight`; reading `{name}` in their place undoes that",
@@ -50,23 +51,16 @@ impl Survey {
             {
                 models.push((path.clone(), model));
             }
-            let real_path = || {
-                path.canonicalize()
-                    .unwrap_or_default()
-                    .display()
-                    .to_string()
-            };
             // Reading events needs no provenance, so a copy that kept only part of it will do.
-            runs.push(match Provenance::of(&table).ok().flatten() {
-                Some(found) => (
+            if let Ok(Some(found)) = Provenance::of(&table) {
+                runs.push((
                     format!("{} {}", found.seed, found.model),
                     found.range(),
                     path,
-                ),
-                None => (real_path(), 0..1, path),
-            });
+                ));
+            }
         }
-        if let Some(path) = unweighted.filter(|_| survey.weighted) {
+        if let Some(path) = unweighted.filter(|_| survey.weight.is_some()) {
             let path = path.display();
             survey.warnings.push(format!(
                 "{path} has no weights, unlike other files; its events count with weight 1"
@@ -78,7 +72,7 @@ impl Survey {
             .find(|pair| pair[0].0 == pair[1].0 && pair[1].1.start < pair[0].1.end)
         {
             let [a, b] = [0, 1].map(|at| pair[at].2.display());
-            survey.warnings.push(format!(
+            survey.overlap = Some(format!(
                 "{a} and {b} hold the same events, which count twice and make errors too small"
             ));
         }

@@ -78,6 +78,7 @@ def test_json_keys(tmp_path):
         ["toys", "-n", 100, "--luminosity", 5000, *cpu],
         ["significance", "--luminosity", 365, "--no-search", *few_toys],
         ["bootstrap", "--events", 5000, "--replicas", 400, *cpu],
+        ["inspect", events],
         ["rate", REFERENCE / "rate_default.csv"],
         ["reweight", events, "-o", tmp_path / "weighted.h5", "--set", "q0=0.3"],
         ["spectrum"],

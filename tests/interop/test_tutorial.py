@@ -16,12 +16,14 @@ def test_every_command_works_and_says_what_the_page_does(tmp_path):
     done = subprocess.run(
         ["sh", "-e", "-c", "".join(blocks)],
         cwd=tmp_path,
-        env=os.environ | {"PATH": path},
+        env=os.environ | {"PATH": path, "CHECKOUT": str(PAGE.parents[1])},
         capture_output=True,
         text=True,
         check=False,
     )
     assert done.returncode == 0, done.stderr
+    for shown in re.findall(r"```text\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL):
+        assert shown in done.stdout
     assert "The charges agree" in done.stdout
     assert "not Gaussian" in done.stderr
     assert (tmp_path / "fit" / "report.html").is_file()

@@ -17,6 +17,7 @@ mod model;
 mod rate;
 mod reweight;
 mod scratch;
+mod selection;
 mod spectrum;
 mod study;
 mod support;

@@ -1,6 +1,6 @@
 //! Numbers in text cells, with a decimal point or a decimal comma.
 
-use crate::io::table::excerpt;
+use crate::io::table::{EMPTY_CELL, excerpt};
 
 /// Reads the numbers of one file, which must keep to one decimal mark: with both,
 /// `1,234` and `1.234` could each be a thousand times what they seem.
@@ -27,7 +27,7 @@ impl NumberReader {
         };
         let Some(number) = number else {
             return Err(match cell {
-                "" => "is empty".to_owned(),
+                "" => EMPTY_CELL.to_owned(),
                 _ => format!("is `{}`, which is not a number", excerpt(cell)),
             });
         };

@@ -195,9 +195,10 @@ impl Source for TextSource {
                 let cell = cells.get(at).copied().unwrap_or_default();
                 match column {
                     Column::F64(values) => {
+                        let as_flag = |fault| flag(cell).map(f64::from).ok_or(fault);
                         values
                             .to_mut()
-                            .push(numbers.read(cell).unwrap_or_else(|fault| {
+                            .push(numbers.read(cell).or_else(as_flag).unwrap_or_else(|fault| {
                                 batch.faults.push(((row, position), fault));
                                 f64::NAN
                             }))

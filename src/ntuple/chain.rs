@@ -1,0 +1,132 @@
+//! The tables that hold a sample, one after another, each joined with its friends.
+
+use super::convert::Ntuple;
+use super::options::{ChiConvention, InputOptions};
+use crate::error::Result;
+use crate::io::friends::{Friend, FriendPass};
+use crate::io::location::Location;
+use crate::io::memory::SharedColumns;
+use crate::io::provenance::{Content, Provenance};
+use crate::io::table::Table;
+use std::sync::Arc;
+
+const IN_MEMORY: &str = "the given events";
+const NAMED_IN_WARNING: usize = 5;
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    Files(Vec<Location>),
+    Memory(SharedColumns),
+}
+
+#[derive(Clone)]
+pub(super) struct Chain {
+    origin: Origin,
+    friends: Vec<Arc<Friend>>,
+    without_tree: Vec<Location>,
+}
+
+impl Chain {
+    pub(super) fn in_memory(columns: SharedColumns) -> Self {
+        Self {
+            origin: Origin::Memory(columns),
+            friends: Vec::new(),
+            without_tree: Vec::new(),
+        }
+    }
+
+    pub(super) fn open(origin: &Origin, options: &InputOptions) -> Result<Self> {
+        let expected = options.expected();
+        let mut without_tree = Vec::new();
+        let mut with_tables = |files: &[Location]| {
+            let [with, without] = Location::with_tables(files, &expected)?;
+            without_tree.extend(without);
+            Result::Ok(with)
+        };
+        let origin = match origin {
+            Origin::Files(files) => Origin::Files(with_tables(files)?),
+            memory => memory.clone(),
+        };
+        let mut friends = Vec::new();
+        for given in &options.friends {
+            let files = with_tables(&Location::all(given, None)?)?;
+            friends.push(Arc::new(Friend::open(files, &expected)?));
+        }
+        Ok(Self {
+            origin,
+            friends,
+            without_tree,
+        })
+    }
+
+    /// None for events in memory.
+    pub(super) fn files(&self) -> &[Location] {
+        match &self.origin {
+            Origin::Files(files) => files,
+            Origin::Memory(_) => &[],
+        }
+    }
+
+    pub(super) fn friends_files(&self) -> impl Iterator<Item = &Location> {
+        self.friends.iter().flat_map(|friend| friend.files())
+    }
+
+    /// What messages call the table at `position`.
+    pub(super) fn name(&self, position: usize) -> String {
+        let file = self.files().get(position);
+        file.map_or_else(|| IN_MEMORY.to_owned(), Location::to_string)
+    }
+
+    /// About the files that were left out.
+    pub(super) fn warning(&self) -> Option<String> {
+        let names = self.without_tree.iter().map(Location::to_string);
+        let names = names.take(NAMED_IN_WARNING).collect::<Vec<_>>().join(", ");
+        match self.without_tree.len() {
+            0 => None,
+            1 => Some(format!("skipped {names}, which has no tree of events")),
+            count @ ..=NAMED_IN_WARNING => Some(format!(
+                "skipped {count} files that have no tree of events: {names}"
+            )),
+            count => Some(format!(
+                "skipped {count} files that have no tree of events: {names} and more"
+            )),
+        }
+    }
+
+    /// Opens the tables one by one, since there may be more than a process can hold open.
+    pub(super) fn ntuples<'a>(
+        &'a self,
+        options: &'a InputOptions,
+    ) -> impl Iterator<Item = Result<Ntuple<'a>>> {
+        let (tables, expected) = (self.files().len().max(1), options.expected());
+        let start = |friend| FriendPass::new(friend, tables);
+        let passes: Vec<_> = self.friends.iter().map(start).collect();
+        (0..tables).map(move |position| {
+            let mut table = match &self.origin {
+                Origin::Files(files) => files[position].open(&expected)?,
+                Origin::Memory(columns) => Table::in_memory(IN_MEMORY, columns.clone()),
+            };
+            check_content(&table, options)?;
+            for (number, pass) in (1..).zip(&passes) {
+                let prefix = match number {
+                    1 => "friend".to_owned(),
+                    number => format!("friend{number}"),
+                };
+                table = table.with_friend(pass, position, &prefix);
+            }
+            Ntuple::new(table, options)
+        })
+    }
+}
+
+fn check_content(table: &Table, options: &InputOptions) -> Result<()> {
+    let converts_chi =
+        options.chi_convention != ChiConvention::Semilep && options.columns.get("chi").is_none();
+    match Provenance::of(table).ok().flatten().map(|found| found.content) {
+        Some(Content::Toys) => Err(table.error("holds the results of toys, not events")),
+        Some(Content::Events) if converts_chi => Err(table.error(
+            "comes from `generate`, so its chi is in our convention and ‹chi_convention› would spoil it",
+        )),
+        _ => Ok(()),
+    }
+}

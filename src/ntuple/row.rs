@@ -1,0 +1,106 @@
+//! One row's values as an event in our units and conventions.
+
+use super::checks::{self, Fault, fault};
+use super::layout::Kinematics;
+use super::names::CHARGE;
+use super::options::InputOptions;
+use crate::events::Event;
+use crate::events::four_vectors::{Decay, FourVector};
+
+/// The variables in a row of `columns`, which begin with the kinematics. Their ranges are not
+/// checked, but for that of χ, which is lost when χ is converted.
+#[inline]
+pub(super) fn variables(
+    kinematics: Kinematics,
+    columns: &[Vec<f64>],
+    row: usize,
+    charge: f64,
+    options: &InputOptions,
+) -> Result<Event, Fault> {
+    let unit = if options.mev { 1e3 } else { 1.0 };
+    let value = |at: usize| columns[at][row];
+    if kinematics == Kinematics::Variables {
+        let chi = if options.degrees {
+            value(4).to_radians()
+        } else {
+            value(4)
+        };
+        return Ok(Event {
+            q2: value(0) / (unit * unit),
+            m_dpi: value(1) / unit,
+            cos_theta: value(2),
+            cos_theta_l: value(3),
+            chi: options.chi_convention.convert(checks::angle(chi)?, charge),
+        });
+    }
+    let vector =
+        |first: usize| FourVector::new([0, 1, 2, 3].map(|part| value(first + part) / unit));
+    let [d, pion, lepton, last] = [0, 4, 8, 12].map(vector);
+    let neutrino = match kinematics {
+        Kinematics::Parent => last - d - pion - lepton,
+        _ => last,
+    };
+    let decay = Decay([d, pion, lepton, neutrino]);
+    checks::plausible(&decay)?;
+    let q2 = (lepton + neutrino).mass_squared();
+    let event = if q2 > 0.0 {
+        decay.variables(charge)
+    } else {
+        Event {
+            q2,
+            ..with_massless_neutrino(&decay).variables(charge)
+        }
+    };
+    if event.chi.is_nan() {
+        return fault(
+            "angles undefined",
+            format_args!(
+                "the four-vectors define no angles: the B is not time-like, or a momentum vanishes"
+            ),
+        );
+    }
+    Ok(event)
+}
+
+/// A lepton pair with q² ≤ 0 has no rest frame in which to measure θℓ. It gets one when the
+/// neutrino's energy is set to its momentum in the B frame, which leaves M, θ and χ as they are.
+#[cold]
+fn with_massless_neutrino(decay: &Decay) -> Decay {
+    let [d, pion, lepton, neutrino] = decay.0;
+    let b = d + pion + lepton + neutrino;
+    let [d, pion, lepton, neutrino] = decay.0.map(|particle| particle.in_rest_frame_of(b));
+    Decay([
+        d,
+        pion,
+        lepton,
+        FourVector::on_shell(0.0, neutrino.momentum),
+    ])
+}
+
+/// Where no charge is known none is needed, and the lepton counts as negative.
+#[inline]
+pub(super) fn charge(in_table: Option<f64>, options: &InputOptions) -> Result<f64, Fault> {
+    let stated = options.lepton_charge.map(f64::from);
+    let Some(charge) = in_table else {
+        return Ok(stated.unwrap_or(-1.0));
+    };
+    if charge.abs() != 1.0 {
+        let pdg_code = [11.0, 13.0, 15.0].contains(&charge.abs());
+        let hint = if pdg_code {
+            "; a PDG code has the opposite sign, so read it with ‹columns=lepton_charge=-sign(CODE)›"
+        } else {
+            ""
+        };
+        return fault(
+            "charge not ±1",
+            format_args!("`{CHARGE}` is {charge}, not -1 or +1{hint}"),
+        );
+    }
+    if stated.is_some_and(|stated| stated != charge) {
+        return fault(
+            "other charge",
+            format_args!("`{CHARGE}` is {charge}, against ‹lepton_charge›"),
+        );
+    }
+    Ok(charge)
+}

@@ -167,7 +167,7 @@ fn a_dictionary_offset_of_zero_means_no_dictionary() {
 fn a_matrix_needs_no_header() {
     for text in [
         "1 2\n3 4\n",
-        "Covariance of 2 bins\r\nfit 2024 12\r\n\r\n1,2\r\n3,4\r\n",
+        "Covariance of 2 bins\r\nfit 2024 12\r\nrun 1 2\r\n\r\n0,0,1,2\r\n0,0,3,4\r\n",
         "# a b\n1,0\t2,0\n3,0\t4,0",
         ";a;b\na;1;2\nb;3;4\n",
     ] {

@@ -122,14 +122,22 @@ impl Line {
                 content,
             }
         });
-        let fit = |line: &Self| (line.expected_names, line.content, line.width() > 1);
+        let fit = |line: &Self| {
+            (
+                line.expected_names,
+                line.content,
+                line.header.names.len() > 1,
+            )
+        };
         others
             .into_iter()
             .fold(first, |best, next| std::cmp::max_by_key(next, best, fit))
     }
 
+    /// The number of cells, up to the last that is filled.
     fn width(&self) -> usize {
-        self.header.names.len()
+        let last = self.header.names.iter().rposition(|cell| !cell.is_empty());
+        last.map_or(0, |last| last + 1)
     }
 }
 
@@ -174,23 +182,28 @@ fn with_most_names(lines: impl Iterator<Item = Line>) -> Option<Header> {
 }
 
 fn above_numbers(lines: impl Iterator<Item = Line> + Clone) -> Option<Header> {
-    let (mut rest, mut above) = (lines.clone().peekable(), None);
-    while let Some(line) = rest.next() {
-        let width = line.width();
-        // A title may hold a date, but is not as wide as the table.
-        let continued = rest.peek().is_none_or(|next| next.width() == width);
-        if line.content == Content::OnlyNumbers || (line.content > Content::Words && continued) {
-            let names = above.filter(|above: &Line| above.width() == width);
-            return Some(Header {
-                lines: line.header.lines - 1,
-                names: names.map_or_else(|| vec![String::new(); width], |line| line.header.names),
-                ..line.header
-            });
-        }
-        above = Some(line);
-    }
-    lines
-        .clone()
-        .find(|line| !line.commented)
-        .map(|line| line.header)
+    let numeric = lines.clone().filter(|line| line.content > Content::Words);
+    // A title may hold a date, but is not as wide as the table.
+    let widest_first = |line: &Line| std::cmp::Reverse(line.width());
+    let Some(row) = numeric
+        .take(ROWS_THAT_END_THE_SEARCH)
+        .min_by_key(widest_first)
+    else {
+        return lines
+            .clone()
+            .find(|line| !line.commented)
+            .map(|line| line.header);
+    };
+    let above = lines
+        .take_while(|line| line.header.lines < row.header.lines)
+        .last();
+    let names = above.filter(|line| line.width() == row.width());
+    Some(Header {
+        lines: row.header.lines - 1,
+        names: names.map_or_else(
+            || vec![String::new(); row.header.names.len()],
+            |line| line.header.names,
+        ),
+        ..row.header
+    })
 }

@@ -1,10 +1,12 @@
 """Reads five columns of a ROOT tree of 100 branches, with semilep and with uproot.
 
-    python benches/root.py [--semilep PATH] [--folder DIR] [--rows N] [CODEC]...
+    cargo build --release --bins --example read_root
+    python benches/root.py [--build DIR] [--folder DIR] [--rows N] [CODEC]...
 
-semilep's time is that of a whole `analyze`; uproot's is that of opening the file and reading the
-columns into NumPy. Each is the least CPU time of three runs. The peak memory is measured for a
-tenth of the rows too. It needs 500 MB of disk, tests/requirements.txt and GNU time.
+Both open the file and read the columns; uproot's time leaves out the start of Python. A whole
+`semilep analyze` is timed too, and its peak memory is measured for a tenth of the rows and for all.
+Each time is the least CPU time of three runs. It needs 500 MB of disk, tests/requirements.txt and
+GNU time.
 """
 
 import argparse
@@ -15,7 +17,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import uproot
-from memory import CPU, measure
+from memory import CPU, Usage, measure
 
 VARIABLES = ["q2", "m_dpi", "cos_theta", "cos_theta_l", "chi"]
 OTHERS = [f"other{number}" for number in range(95)]
@@ -52,30 +54,34 @@ def uproot_seconds(path: Path) -> float:
     return time.process_time() - start
 
 
+def fastest(command: list[str]) -> Usage:
+    runs = [measure(command) for _ in range(RUNS)]
+    return min(runs, key=lambda usage: usage.cpu_seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
     parser.add_argument("codecs", nargs="*", help=f"any of {', '.join(CODECS)}")
-    parser.add_argument("--semilep", default="target/release/semilep")
+    parser.add_argument("--build", default="target/release")
     parser.add_argument("--folder", help="where to put temporary files")
     parser.add_argument("--rows", type=int, default=10**7, help="a multiple of 10⁶")
     arguments = parser.parse_args()
-    rows, semilep = arguments.rows, arguments.semilep
-    print("codec  semilep s  uproot s  ratio  peak MB for a tenth, and for all")
+    rows, semilep = arguments.rows, f"{arguments.build}/semilep"
+    print("codec  uproot s  reader s  ratio  analyze s  MB, a tenth  MB, all")
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         events, path = Path(folder) / "events.h5", Path(folder) / "events.root"
         measure([semilep, "generate", "-n", str(rows), "-o", str(events), *CPU])
         analyze = [semilep, "analyze", str(path)]
+        read = [f"{arguments.build}/examples/read_root", str(path), *VARIABLES]
         for codec in arguments.codecs or CODECS:
             write(path, events, rows // 10, codec)
             small = measure(analyze)
             write(path, events, rows, codec)
-            runs = [(measure(analyze), uproot_seconds(path)) for _ in range(RUNS)]
-            ours = min(usage.cpu_seconds for usage, _ in runs)
-            theirs = min(seconds for _, seconds in runs)
-            peak = max(usage.megabytes for usage, _ in runs)
+            theirs = min(uproot_seconds(path) for _ in range(RUNS))
+            ours, whole = fastest(read).cpu_seconds, fastest(analyze)
             print(
-                f"{codec:6}{ours:10.2f}{theirs:10.2f}{theirs / ours:7.1f}"
-                f"{small.megabytes:9.1f}{peak:6.1f}",
+                f"{codec:5}{theirs:10.2f}{ours:10.2f}{theirs / ours:7.1f}"
+                f"{whole.cpu_seconds:11.2f}{small.megabytes:13.1f}{whole.megabytes:9.1f}",
                 flush=True,
             )
 

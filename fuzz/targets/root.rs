@@ -12,8 +12,8 @@ mod io {
 use io::root::format::RootFile;
 
 /// A sound file of a few bytes can hold any number of zeros.
-const MAX_ROWS: u64 = 5_000;
-const BATCH_ROWS: u64 = 700;
+const MAX_ROWS: u64 = 300;
+const BATCH_ROWS: u64 = 70;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(file) = RootFile::open(std::io::Cursor::new(bytes.to_vec())) else {

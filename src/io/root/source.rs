@@ -10,8 +10,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// The full path of every tree and RNTuple in the file.
-#[allow(dead_code, reason = "`inspect` is about to use it")]
-pub(crate) fn table_names(path: &Path) -> Result<Vec<String>> {
+pub(in crate::io) fn table_names(path: &Path) -> Result<Vec<String>> {
     let file = open_file(path)?;
     match (file.tables(), file.gap()) {
         ([], Some(fault)) => Err(unreadable(path, fault)),

@@ -2,6 +2,7 @@
 
 use super::bytes::Bytes;
 use super::fault::{Parsed, damaged, require, verify_checksum};
+use libdeflater::Decompressor;
 use xxhash_rust::xxh64::xxh64;
 
 /// The largest record that a key can describe.
@@ -30,9 +31,9 @@ pub(super) fn unpack(stored: Vec<u8>, size: u64) -> Parsed<Vec<u8>> {
 
 fn unpack_block(codec: &[u8], block: &[u8], target: &mut [u8]) -> Parsed<()> {
     let written = match codec {
-        [b'Z', b'L', _] => inflate(block, target, true),
+        [b'Z', b'L', _] => Decompressor::new().zlib_decompress(block, target).ok(),
         // ROOT's oldest codec is deflate without zlib's wrapping.
-        [b'C', b'S', _] => inflate(block, target, false),
+        [b'C', b'S', _] => Decompressor::new().deflate_decompress(block, target).ok(),
         [b'X', b'Z', _] => unpack_lzma(block, target),
         [b'Z', b'S', _] => zstd::bulk::decompress_to_buffer(block, target).ok(),
         [b'L', b'4', _] => {
@@ -46,14 +47,7 @@ fn unpack_block(codec: &[u8], block: &[u8], target: &mut [u8]) -> Parsed<()> {
     require(written == Some(target.len()), "a block cannot be unpacked")
 }
 
-// Both streams end with a checksum, so they must be read to their end.
-
-fn inflate(block: &[u8], target: &mut [u8], zlib: bool) -> Option<usize> {
-    let mut stream = flate2::Decompress::new(zlib);
-    let status = stream.decompress(block, target, flate2::FlushDecompress::Finish);
-    (status.ok()? == flate2::Status::StreamEnd).then_some(stream.total_out() as usize)
-}
-
+/// The stream ends with its checksum, so it must be read to its end.
 fn unpack_lzma(block: &[u8], target: &mut [u8]) -> Option<usize> {
     use xz2::stream::{Action, Status, Stream};
     let mut stream = Stream::new_stream_decoder(MAX_LZMA_MEMORY, 0).ok()?;

@@ -105,6 +105,13 @@ def test_files_without_a_usable_table_name_the_cause(read):
     assert_as_root_reads(read(FILES / "draft_632.root"), VARIABLES)
 
 
+def test_a_string_between_other_leaves_may_be_empty(read):
+    """Against what trees.C filled in, since ROOT itself misreads such entries."""
+    found = read(FILES / "types_640.root")
+    assert found["tagged.text"] == EXPECTED["values"]["text"]
+    assert found["tagged.before"] == found["tagged.after"] == list(range(0, -100, -1))
+
+
 def test_only_the_newest_cycle_is_read(read):
     path = FILES / "saving_640.root"
     assert_as_root_reads(read(path, "--table", "cycles;2"), VARIABLES)

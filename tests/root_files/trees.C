@@ -86,6 +86,12 @@ void Types(const char *path) {
    side.Fill();
    Filler t("events", 400);
    t.Variables().Lists();
+   struct Tagged { int before, after; char text[400]; };
+   t.Leaves<Tagged>("tagged", "before/I:text/C:after/I", [&](Tagged &to, int row) {
+      to.before = to.after = -row, strcpy(to.text, Text(row).c_str());
+      t.tree->GetLeaf("tagged", "text")->SetAddress(to.text);
+      t.tree->GetLeaf("tagged", "after")->SetAddress(&to.after);
+   });
    t.Leaf<Char_t>("i8", "B", [](int row) { return row - 128; });
    t.Leaf<UChar_t>("u8", "b", [](int row) { return 255 - row; });
    t.Leaf<Short_t>("i16", "S", [](int row) { return 600 * row - 32768; });

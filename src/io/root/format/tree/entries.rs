@@ -21,8 +21,10 @@ pub(super) enum Slot {
         entry_size: usize,
     },
     Number(Scalar, Anchor),
+    /// Between so many bytes of other things.
     Text {
-        offset: usize,
+        before: usize,
+        after: usize,
     },
 }
 
@@ -73,7 +75,11 @@ impl<'a> Cursor<'a> {
         let next = next.filter(|next| next.first_entry == self.entries_loaded);
         let basket = next.ok_or_else(|| damaged("a basket is missing"))?;
         let mut basket = basket.load(&self.leaf.storage)?;
-        if let Slot::Text { offset: 0 } = self.leaf.slot {
+        if let Slot::Text {
+            before: 0,
+            after: 0,
+        } = self.leaf.slot
+        {
             basket.to_mut().find_strings()?;
         }
         self.entries_loaded += basket.entries as u64;
@@ -131,11 +137,12 @@ impl Slot {
                 let words = rows.map(word).collect::<Parsed<Vec<_>>>()?;
                 Ok(scalar.encoding.decode(&words, scalar.kind))
             }
-            Self::Text { offset } => {
+            Self::Text { before, after } => {
                 let text = |row| {
                     let mut entry = Bytes::new(basket.entry(row)?);
-                    entry.skip(offset)?;
-                    // Older ROOTs store nothing at all for an empty string.
+                    entry.skip(before)?;
+                    let mut entry = entry.section(entry.rest().len().wrapping_sub(after))?;
+                    // ROOT stores nothing at all for an empty string in a leaf.
                     let text = if entry.rest().is_empty() {
                         &[]
                     } else {

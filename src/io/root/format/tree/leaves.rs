@@ -61,42 +61,47 @@ impl Leaf {
 pub(super) fn leaf_list(leaves: &[Object]) -> Parsed<Vec<(String, Placed)>> {
     let leaves = leaves.iter().map(|&leaf| Leaf::read(leaf));
     let leaves = leaves.collect::<Parsed<Vec<_>>>()?;
-    // The size of all leaves up to and including each, while none of them varies.
-    let add = |sum: &mut Option<usize>, leaf: &Leaf| {
-        *sum = sum
+    // The size of the leaves that came before, while none of them varies.
+    let passed = |sum: &mut Option<usize>, leaf: &Leaf| {
+        let with_leaf = sum
             .zip(leaf.size)
             .and_then(|(sum, size)| sum.checked_add(size));
-        Some(*sum)
+        Some(std::mem::replace(sum, with_leaf))
     };
-    let from_end: Vec<_> = leaves.iter().rev().scan(Some(0), add).collect();
-    let entry_size = from_end.last().copied().flatten();
-    let mut from_start = Some(0);
-    let place = |(leaf, from_end): (Leaf, Option<usize>)| {
-        let offset = from_start;
-        add(&mut from_start, &leaf);
-        let slot = match (leaf.content, offset, from_end) {
-            (Content::Other { type_name }, ..) => Err(not_scalar(&type_name)),
-            (Content::Number(scalar), Some(offset), _) => Ok(match entry_size {
-                Some(entry_size) => Slot::Regular {
-                    scalar,
-                    offset,
-                    entry_size,
-                },
-                None => Slot::Number(scalar, Anchor::AfterStart(offset)),
-            }),
-            (Content::Number(scalar), _, Some(offset)) => {
-                Ok(Slot::Number(scalar, Anchor::BeforeEnd(offset)))
-            }
-            (Content::Text, Some(offset), _) => Ok(Slot::Text { offset }),
-            _ => Err("cannot be found among the leaves of varying size in its branch".to_owned()),
-        };
-        (leaf.name, slot)
-    };
-    Ok(leaves
-        .into_iter()
-        .zip(from_end.into_iter().rev())
-        .map(place)
+    let before = leaves.iter().scan(Some(0), passed);
+    let mut after: Vec<_> = leaves.iter().rev().scan(Some(0), passed).collect();
+    after.reverse();
+    let placed = leaves.iter().zip(before.zip(after));
+    Ok(placed
+        .map(|(leaf, around)| (leaf.name.clone(), leaf.content.between(around)))
         .collect())
+}
+
+impl Content {
+    /// Its place among other leaves, of which the sizes are given unless they vary.
+    fn between(&self, (before, after): (Option<usize>, Option<usize>)) -> Placed {
+        Ok(match (self, before, after) {
+            (Self::Other { type_name }, ..) => return Err(not_scalar(type_name)),
+            (&Self::Number(scalar), Some(offset), Some(after)) => Slot::Regular {
+                scalar,
+                offset,
+                entry_size: offset.saturating_add(scalar.width).saturating_add(after),
+            },
+            (&Self::Number(scalar), Some(offset), None) => {
+                Slot::Number(scalar, Anchor::AfterStart(offset))
+            }
+            (&Self::Number(scalar), None, Some(after)) => Slot::Number(
+                scalar,
+                Anchor::BeforeEnd(after.saturating_add(scalar.width)),
+            ),
+            (Self::Text, Some(before), Some(after)) => Slot::Text { before, after },
+            _ => {
+                return Err(
+                    "cannot be found among the leaves of varying size in its branch".into(),
+                );
+            }
+        })
+    }
 }
 
 /// What a `TBranchElement` without branches of its own holds: a member, or a whole object.
@@ -134,7 +139,10 @@ pub(super) fn element(
             offset: 0,
             entry_size: scalar.width,
         }),
-        (None, "string" | "TString") => Ok(Slot::Text { offset: header }),
+        (None, "string" | "TString") => Ok(Slot::Text {
+            before: header,
+            after: 0,
+        }),
         (None, _) => Err(not_scalar(&type_name)),
     })
 }

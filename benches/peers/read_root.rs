@@ -1,7 +1,7 @@
 //! `read_root FILE COLUMN...` reads columns of a ROOT file's first table and drops them, for
-//! `root.py` to time. The reader is not public, so its source is included.
+//! `benches/root.py` to time. The reader is not public, so its source is included.
 
-#[path = "../src/io"]
+#[path = "../../src/io"]
 #[allow(dead_code, unused_imports)]
 mod io {
     pub(crate) mod column;

@@ -1,7 +1,7 @@
 // Event-level bootstrap replicas. The twin of src/plan/resampling.rs and src/cpu/resample.rs.
-// Needs rng.wgsl. The tiles' sizes keep every loop far below lavapipe's limit of 65,535 iterations.
+// Needs rng.wgsl and seal.wgsl. The tiles' sizes keep every loop far below lavapipe's limit of 65,535 iterations.
 
-const LANES = 64u;
+override TALLY_SLOTS: u32;
 
 struct Job {
     key: vec4u,
@@ -31,7 +31,6 @@ struct PickTile {
 @group(0) @binding(2) var<uniform> job: Job;
 
 @group(0) @binding(0) var<storage, read> sum_tiles: array<SumTile>;
-@group(0) @binding(1) var<storage, read_write> sums: array<f32>;
 @group(0) @binding(3) var<storage, read> members: array<Member>;
 
 // Poisson numbers of mean one, each from 16 random bits.
@@ -43,35 +42,39 @@ fn poisson_weight(bits: vec4u) -> vec4f {
     return vec4f(low + high);
 }
 
+fn store_pair(at: u32, even: f32, odd: f32) {
+    store(at, bitcast<u32>(even));
+    store(at + LANES, bitcast<u32>(odd));
+}
+
 // Each lane keeps eight replicas' sums in registers, and all lanes read the same event.
 @compute @workgroup_size(LANES)
 fn weighted_sums(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let tile = sum_tiles[group.x];
-    if lane >= tile.blocks {
-        return;
-    }
+    let wanted = select(0u, tile.members, lane < tile.blocks);
     var even = vec4f(0.0);
     var odd = vec4f(0.0);
-    for (var i = 0u; i < tile.members; i++) {
-        let member = members[tile.first_member + i];
+    var added = 0u;
+    for (; added < wanted; added++) {
+        let member = members[tile.first_member + added];
         let words = threefry(vec4u(member.index[0], member.index[1], tile.first_block + lane, 0u), job.key);
         even += poisson_weight(words & vec4u(0xFFFFu)) * member.value;
         odd += poisson_weight(words >> vec4u(16u)) * member.value;
     }
-    for (var word = 0u; word < 4u; word++) {
-        let at = (8u * group.x + 2u * word) * LANES + lane;
-        sums[at] = even[word];
-        sums[at + LANES] = odd[word];
-    }
+    let at = 8u * group.x * LANES + lane;
+    store_pair(at, even.x, odd.x);
+    store_pair(at + 2u * LANES, even.y, odd.y);
+    store_pair(at + 4u * LANES, even.z, odd.z);
+    store_pair(at + 6u * LANES, even.w, odd.w);
+    seal(group.x, added == wanted);
 }
 
 // The two kernels are never bound together, so they share binding numbers.
 @group(0) @binding(0) var<storage, read> pick_tiles: array<PickTile>;
-@group(0) @binding(1) var<storage, read_write> counts: array<u32>;
 // Two 16-bit groups in each word.
 @group(0) @binding(3) var<storage, read> pool: array<u32>;
 
-var<workgroup> tally: array<atomic<u32>, 2049>;
+var<workgroup> tally: array<atomic<u32>, TALLY_SLOTS>;
 
 // The high word of word × size, from 16-bit halves.
 fn pick(word: vec4u, size: u32) -> vec4u {
@@ -104,6 +107,7 @@ fn pick_counts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     }
     workgroupBarrier();
     for (var slot = lane; slot < job.slots; slot += LANES) {
-        counts[group.x * job.slots + slot] = atomicLoad(&tally[slot]);
+        store(group.x * job.slots + slot, atomicLoad(&tally[slot]));
     }
+    seal(group.x, true);
 }

@@ -1,16 +1,17 @@
 // Samples one tile of events in each workgroup. src/plan/work.rs describes the output, and
-// src/cpu/sample.rs is the twin. Needs trial.wgsl.
+// src/cpu/sample.rs is the twin. Needs trial.wgsl and seal.wgsl.
 //
 // A lane that accepts takes the next event from the workgroup's queue. So all lanes run the same
-// trial code until the tile ends, and store to neighbouring addresses. No atomic is global.
+// trial code until the tile ends, and store to neighbouring addresses.
 
 const EVENTS = 0u;
 const TALLY = 1u;
 const PROBE = 2u;
 const STREAM = 3u;
 override OUTPUT: u32;
+// As few as the bins need, since workgroup memory limits how many workgroups a card runs at once.
+override TALLY_SLOTS: u32;
 
-const LANES = 64u;
 // Lane occupancy is counted in groups of this many lanes, lavapipe's width.
 const LANE_GROUP = 8u;
 const HEADER_WORDS = 4u;
@@ -30,7 +31,6 @@ struct Job {
 }
 
 @group(0) @binding(0) var<storage, read> tiles: array<Tile>;
-@group(0) @binding(1) var<storage, read_write> output: array<u32>;
 @group(0) @binding(2) var<uniform> job: Job;
 @group(0) @binding(7) var<storage, read> edge_keys: array<u32>;
 
@@ -38,7 +38,7 @@ var<workgroup> next_event: atomic<u32>;
 // Accepted events, trials, trials above the envelope, and the folded stream.
 var<workgroup> totals: array<atomic<u32>, 4>;
 var<workgroup> longest_run: array<atomic<u32>, LANES / LANE_GROUP>;
-var<workgroup> tally: array<atomic<u32>, 2048>;
+var<workgroup> tally: array<atomic<u32>, TALLY_SLOTS>;
 
 fn count_event(proposal: Candidate, decision: Decision) {
     let key = proposal.mass_key;
@@ -55,25 +55,25 @@ fn count_event(proposal: Candidate, decision: Decision) {
 }
 
 fn store_event(at: u32, count: u32, proposal: Candidate, decision: Decision) {
-    output[at] = proposal.mass_key;
-    output[at + count] = bitcast<u32>(proposal.q2);
-    output[at + 2u * count] = bitcast<u32>(decision.cos_theta);
-    output[at + 3u * count] = bitcast<u32>(proposal.cos_l);
-    output[at + 4u * count] = bitcast<u32>(decision.chi);
+    store(at, proposal.mass_key);
+    store(at + count, bitcast<u32>(proposal.q2));
+    store(at + 2u * count, bitcast<u32>(decision.cos_theta));
+    store(at + 3u * count, bitcast<u32>(proposal.cos_l));
+    store(at + 4u * count, bitcast<u32>(decision.chi));
 }
 
 fn store_four(at: u32, words: vec4u) {
-    output[at] = words.x;
-    output[at + 1u] = words.y;
-    output[at + 2u] = words.z;
-    output[at + 3u] = words.w;
+    store(at, words.x);
+    store(at + 1u, words.y);
+    store(at + 2u, words.z);
+    store(at + 3u, words.w);
 }
 
 fn store_probe(at: u32, first: vec4u, second: vec4u, proposal: Candidate) {
     store_four(at, first);
     store_four(at + 4u, second);
-    output[at + 8u] = proposal.cell;
-    output[at + 9u] = proposal.mass_key;
+    store(at + 8u, proposal.cell);
+    store(at + 9u, proposal.mass_key);
     let point = vec4f(proposal.q2, proposal.cos_theta, proposal.cos_l, proposal.half_turns * PI_BELOW);
     store_four(at + 10u, bitcast<vec4u>(point));
     store_four(at + 14u, bitcast<vec4u>(proposal.weights / proposal.height));
@@ -134,7 +134,7 @@ fn sample_tile(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 
     // If a driver cuts these last loops short, lane_slots ends up below the trials, which the host checks.
     for (var slot = lane; slot < 8u * job.bins; slot += LANES) {
-        output[body + slot] = atomicLoad(&tally[slot]);
+        store(body + slot, atomicLoad(&tally[slot]));
     }
     if lane == 0u {
         var lane_slots = 0u;
@@ -144,7 +144,8 @@ fn sample_tile(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
         let sums = vec3u(atomicLoad(&totals[0]), atomicLoad(&totals[1]), atomicLoad(&totals[2]));
         store_four(tile.output, vec4u(sums, lane_slots));
         if OUTPUT == STREAM {
-            output[body] = atomicLoad(&totals[3]);
+            store(body, atomicLoad(&totals[3]));
         }
     }
+    seal(group.x, true);
 }

@@ -5,7 +5,8 @@ use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::export::Export;
 use crate::generator::resample::Grouped;
-use crate::generator::{Engine, Generator};
+use crate::generator::{Engine, Generator, StreamedSums};
+use crate::io::table::BATCH_ROWS;
 use crate::physics::Model;
 use crate::toys::Toys;
 use cpu_time::ProcessTime;
@@ -19,6 +20,9 @@ const EVENT_BYTES: u64 = 24;
 /// Files of the export benchmark stay below 1.2 GB.
 const MAX_EXPORTED: u64 = 50_000_000;
 const BOOTSTRAP_EVENTS: u64 = 1_000_000;
+/// The default of `bootstrap`.
+const FILE_REPLICAS: u32 = 10_000;
+const KERNELS: u64 = 11;
 const TOY_LUMINOSITY_FB: f64 = 2000.0;
 
 /// The speed of the kernels on one or more backends. It displays as text and serialises as JSON.
@@ -49,13 +53,18 @@ pub(crate) struct KernelTime {
 }
 
 impl Benchmark {
-    /// Runs each kernel for about `seconds` on each engine. Files are written to `folder` and removed.
-    pub fn run(model: &Model, engines: &[Engine], seconds: f64, folder: &Path) -> Result<Self> {
+    pub(crate) fn check_seconds(seconds: f64) -> Result<()> {
         if !(0.001..=600.0).contains(&seconds) {
             return Err(Error::input(format!(
                 "each kernel must run for 0.001 to 600 seconds, not {seconds}"
             )));
         }
+        Ok(())
+    }
+
+    /// Runs each kernel for about `seconds` on each engine. Files are written to `folder` and removed.
+    pub fn run(model: &Model, engines: &[Engine], seconds: f64, folder: &Path) -> Result<Self> {
+        Self::check_seconds(seconds)?;
         let scratch =
             tempfile::tempdir_in(folder).map_err(|cause| Error::write(folder, cause.kind()))?;
         let time = |engine| {
@@ -100,6 +109,7 @@ fn speed(
 impl BackendTimes {
     fn measure(model: &Model, engine: &Engine, seconds: f64, file: &Path) -> Result<Self> {
         let shown = engine.observer();
+        engine.expect_work(f64::INFINITY);
         let engine = &engine.muted();
         let (start, bins) = (Instant::now(), MassBins::default());
         let generator = Generator::new(model, SEED, engine)?;
@@ -131,7 +141,7 @@ impl BackendTimes {
                     per_cpu_second,
                     share_of_limit,
                 });
-                shown.step("kernels", kernels.len() as u64, 10)
+                shown.step("kernels", kernels.len() as u64, KERNELS)
             };
         let of_events = |limit, work: &dyn Fn(u64) -> Result<()>| {
             speed(seconds, 1 << 16, limit, |events| {
@@ -221,9 +231,24 @@ impl BackendTimes {
         match speed(seconds, 256, u64::MAX, |toys| {
             study.run(0..toys, engine).map(|_| toys)
         }) {
-            Err(Error::Input(_)) => shown.step("kernels", 10, 10)?,
+            Err(Error::Input(_)) => {}
             fitted => add("toys at 2/ab, sampled and fitted", "toys", None, fitted?)?,
         }
+        let weigh_rows = |rows: u64| {
+            let mut sums = StreamedSums::new(engine, SEED, pool.group_count, 0..FILE_REPLICAS);
+            for first in (0..rows).step_by(BATCH_ROWS) {
+                let chunk = &groups[..BATCH_ROWS.min((rows - first) as usize)];
+                sums.add(chunk.iter().map(|group| (*group, 1.0)))?;
+            }
+            sums.sums().map(|_| rows * u64::from(FILE_REPLICAS))
+        };
+        add(
+            "bootstrap, rows as from a file",
+            "draws",
+            Some(1.0 / 8.0),
+            speed(seconds, 1 << 10, u64::MAX, weigh_rows)?,
+        )?;
+        shown.step("kernels", KERNELS, KERNELS)?;
 
         Ok(Self {
             backend: engine.backend_name(),

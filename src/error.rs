@@ -1,5 +1,7 @@
 //! The one error type of the library.
 
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 
 /// A result whose error is this library's [`Error`].
@@ -48,6 +50,32 @@ impl Error {
             cause: cause.to_string(),
         }
     }
+}
+
+thread_local! {
+    static CAUGHT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps the panics that become errors off standard error. The hook belongs to the whole process, so
+/// only the command line may call this.
+pub(crate) fn hide_caught_panics() {
+    let previous = panic::take_hook();
+    panic::set_hook(Box::new(move |report| {
+        if !CAUGHT.get() {
+            previous(report);
+        }
+    }));
+}
+
+/// Runs a call into a library that may panic, and returns the panic's message as an error.
+pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> std::result::Result<T, String> {
+    let outer = CAUGHT.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    CAUGHT.set(outer);
+    outcome.map_err(|payload| match payload.downcast::<String>() {
+        Ok(message) => *message,
+        Err(payload) => (*payload.downcast_ref::<&str>().unwrap_or(&"no cause given")).to_owned(),
+    })
 }
 
 /// Rewrites each setting that `message` names, as `spell` has it. A message puts a setting in

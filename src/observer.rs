@@ -16,6 +16,11 @@ pub trait Observer: Send + Sync {
         let _ = message;
     }
 
+    /// Something that is no cause for concern, such as why a backend was chosen.
+    fn note(&self, message: &str) {
+        let _ = message;
+    }
+
     /// Polled between batches of work. `true` ends the computation with [`Error::Interrupted`].
     fn should_stop(&self) -> bool {
         false

@@ -72,7 +72,9 @@ def _hardware_gpus() -> list[str]:
     return [
         device["backend"]
         for device in devices
-        if device["backend"] != "cpu" and not device["software"]
+        if device["backend"] != "cpu"
+        and not device["software"]
+        and "withheld" not in device
     ]
 
 

@@ -2,7 +2,7 @@
 
 use super::ladder;
 use super::result::Convergence;
-use super::run::{Consumer, Run};
+use super::run::{Consumer, Run, check_size};
 use crate::analysis::Method;
 use crate::analysis::fitter::{Fitter, default_bins};
 use crate::error::{Error, Result};
@@ -13,6 +13,9 @@ use crate::physics::Model;
 
 /// Two sizes of group, with at least two groups each, are needed for a slope.
 const REPLICAS: std::ops::RangeInclusive<u64> = 4 * ladder::SMALLEST_GROUP..=100_000_000;
+
+/// Each batch of replicas generates the events again.
+const MOST_EVENTS: u64 = 100_000_000_000;
 
 /// The settings of a study of the bootstrap's convergence.
 #[derive(Clone, Debug)]
@@ -65,9 +68,17 @@ impl BootstrapOptions {
         Self { seed, ..self }
     }
 
-    /// Resamples this many generated events.
+    /// Resamples this many generated events: 10¹¹ at most, and 10¹⁵ over the number of replicas.
     pub fn generated(&self, events: u64, engine: &Engine) -> Result<Convergence> {
         let fitter = self.checked(&self.model)?;
+        if events > MOST_EVENTS {
+            return Err(Error::input(format!(
+                "‹events› can be {MOST_EVENTS:e} at most, not {events}"
+            )));
+        }
+        check_size(events, self.replicas)?;
+        // Every pass must get its events from the same backend.
+        engine.expect_weights(events, self.replicas);
         let generator = Generator::new(&self.model, self.seed, engine)?;
         let stream = |consume: Consumer| {
             generator
@@ -141,5 +152,25 @@ impl BootstrapOptions {
             &self.bins.clone().map_or_else(|| default_bins(model), Ok)?,
             Method::Ratio,
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generator::Backend;
+    use crate::generator::fault_tests::counting_runs;
+
+    #[test]
+    fn a_card_does_not_wait_for_each_chunk_of_rows() {
+        let cpu = Engine::new(Backend::Cpu).unwrap();
+        let events = Generator::new(&Model::default(), 1, &cpu)
+            .unwrap()
+            .events(0..400_000);
+        let (engine, runs) = counting_runs();
+        let options = BootstrapOptions::default().replicas(64);
+        options.events(&events.unwrap().into(), &engine).unwrap();
+        // One for each of the eight sample sizes, and one more within the last; the rows come in 49 chunks.
+        assert_eq!(runs(), 9);
     }
 }

@@ -9,12 +9,24 @@ use crate::analysis::fitter::Fitter;
 use crate::analysis::replicas::PoissonCells;
 use crate::error::{Error, Result};
 use crate::events::{CELLS_PER_BIN, Events, cell_group};
-use crate::generator::Engine;
-use crate::generator::resample::{Grouped, replica_batches};
+use crate::generator::resample::replica_batches;
+use crate::generator::{Engine, StreamedSums};
 use crate::rng::{Purpose, Stream};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::time::{Duration, Instant};
+
+/// Events × replicas. That many take one core five days.
+const MOST_DRAWS: f64 = 1e15;
+
+pub(super) fn check_size(events: u64, replicas: u64) -> Result<()> {
+    if events as f64 * replicas as f64 > MOST_DRAWS {
+        return Err(Error::input(format!(
+            "{events} events and {replicas} replicas are too many: their product can be {MOST_DRAWS:e} at most"
+        )));
+    }
+    Ok(())
+}
 
 /// Takes the events of a sample, chunk by chunk.
 pub(super) type Consumer<'a> = &'a mut dyn FnMut(&Events) -> Result<()>;
@@ -46,6 +58,13 @@ fn next_prefix(after: u64) -> u64 {
     sizes.find(|size| *size > after).unwrap_or(u64::MAX)
 }
 
+fn by_bin(replicas: &[Vec<f64>]) -> Vec<Vec<Cells>> {
+    replicas
+        .iter()
+        .map(|sums| sums.as_chunks().0.to_vec())
+        .collect()
+}
+
 fn covariances(spreads: &[Spread]) -> Vec<Covariance> {
     spreads.iter().map(Spread::covariance).collect()
 }
@@ -53,11 +72,20 @@ fn covariances(spreads: &[Spread]) -> Vec<Covariance> {
 impl<'a> Run<'a> {
     pub(super) fn finish(&self) -> Result<Convergence> {
         let prefixes = self.prefixes()?;
-        let Some(Prefix { centre: whole, .. }) =
-            prefixes.last().filter(|whole| whole.centre.sums.events > 0)
+        let Some(Prefix {
+            centre: whole,
+            events,
+        }) = prefixes.last().filter(|whole| whole.centre.sums.events > 0)
         else {
             return Err(Error::input("there are no events within the mass bins"));
         };
+        if whole.observables.bins.iter().all(Option::is_none) {
+            return Err(Error::input(
+                "no mass bin has a positive sum of weights, so there is nothing to resample; are all weights zero?",
+            ));
+        }
+        check_size(*events, self.replicas)?;
+        self.engine.expect_weights(*events, self.replicas);
         let exact = whole.exact();
         let (event_level, by_prefix) = self.event_level(&prefixes, whole, &exact)?;
         let cell_level = (!self.weighted)
@@ -161,41 +189,34 @@ impl<'a> Run<'a> {
         let mut spreads = vec![vec![Spread::default(); bins.len()]; prefixes.len()];
         let (mut ladder, mut drawing) = (Ladder::new(exact), Duration::ZERO);
         for batch in self.batches() {
-            let mut sums = vec![vec![Cells::default(); bins.len()]; batch.len()];
+            let mut sums = StreamedSums::new(
+                self.engine,
+                self.seed,
+                CELLS_PER_BIN * bins.len(),
+                batch.clone(),
+            );
             self.in_pieces(|events, indices| {
                 let done = u64::from(batch.start) + batch.len() as u64 * indices.start / total;
                 self.engine.observer().step("replicas", done, replicas)?;
-                let started = Instant::now();
-                let groups: Vec<u16> = events
-                    .iter()
-                    .map(|event| cell_group(&event, bins))
-                    .collect();
-                let grouped = Grouped {
-                    groups: &groups,
-                    group_count: CELLS_PER_BIN * bins.len(),
-                };
-                let more = self.engine.poisson_sums(
-                    self.seed,
-                    indices.start,
-                    grouped,
-                    events.weights(),
-                    batch.clone(),
+                sums.add(
+                    events
+                        .weighted()
+                        .map(|(event, weight)| (cell_group(&event, bins), weight)),
                 )?;
-                sums.iter_mut()
-                    .flatten()
-                    .flatten()
-                    .zip(more.iter().flatten())
-                    .for_each(|(sum, more)| *sum += more);
-                drawing += started.elapsed();
                 match prefixes
                     .iter()
                     .position(|prefix| prefix.events == indices.end)
                 {
-                    Some(at) => self.add_spreads(&prefixes[at].centre, &sums, &mut spreads[at]),
+                    Some(at) => self.add_spreads(
+                        &prefixes[at].centre,
+                        &by_bin(sums.sums()?),
+                        &mut spreads[at],
+                    ),
                     None => Ok(()),
                 }
             })?;
-            self.deviations(whole, &sums)?
+            drawing += sums.drawing;
+            self.deviations(whole, &by_bin(sums.sums()?))?
                 .into_iter()
                 .for_each(|replica| ladder.add(replica.into_iter()));
         }

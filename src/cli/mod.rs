@@ -14,8 +14,10 @@ mod likelihood;
 mod merge;
 mod model;
 mod options;
+mod progress_log;
 mod rate;
 mod reweight;
+mod signals;
 mod significance;
 mod spectrum;
 mod spelling;
@@ -100,6 +102,7 @@ fn run(command: Command) -> Result<()> {
 
 /// Runs a command line that starts with the program's name, and returns its exit status.
 pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    crate::error::hide_caught_panics();
     let Err(error) = run(Cli::parse_from(arguments).command) else {
         return 0;
     };

@@ -67,10 +67,10 @@ pub struct EngineOptions {
     /// The seed of all random numbers
     #[arg(long, value_name = "N", default_value = "1", value_parser = count, help_heading = "Running")]
     pub seed: u64,
-    /// auto (a hardware GPU, or else the CPU), gpu, gpu:N (from `semilep devices`) or cpu
+    /// auto (the CPU, or a faster GPU for a large job), gpu, gpu:N (from `semilep devices`) or cpu
     #[arg(long, default_value = "auto", help_heading = "Running")]
     pub backend: Backend,
-    /// CPU threads; no result depends on them [default: one for each core]
+    /// CPU threads; on one backend, no result depends on them [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "Running")]
     pub threads: Option<usize>,
 }
@@ -79,7 +79,7 @@ impl EngineOptions {
     /// Opens the backend with a progress bar, and says on standard error which it is.
     pub fn open(&self) -> crate::Result<Engine> {
         let engine = open_engine(self.backend, self.threads)?;
-        terminal::note(&format!("backend: {engine}"));
+        terminal::note(&engine.announcement());
         Ok(engine)
     }
 }

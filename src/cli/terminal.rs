@@ -1,18 +1,17 @@
 //! Results on standard output; progress and warnings on standard error.
 
+use super::progress_log::ProgressLog;
+use super::signals;
 use super::spelling::with_flags;
 use crate::{Error, Observer, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
-use std::io::{BufWriter, ErrorKind, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, Once, PoisonError};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Short tasks finish before a bar could be read.
 const BAR_DELAY: Duration = Duration::from_millis(500);
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Prints a result as text, or as one JSON document.
 pub fn print(result: &(impl Display + serde::Serialize), json: bool) -> Result<()> {
@@ -57,33 +56,35 @@ pub fn note(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", with_flags(line));
 }
 
-/// Shows a progress bar and warnings, and turns Ctrl-C into an orderly stop.
+/// Shows progress and warnings, and turns a signal into an orderly stop.
 pub struct Terminal {
     started: Instant,
     bar: Mutex<Option<ProgressBar>>,
+    /// Stands in for the bar if standard error is no terminal.
+    log: Option<Mutex<ProgressLog>>,
 }
 
 impl Terminal {
     pub fn new() -> Self {
-        static HANDLER: Once = Once::new();
-        HANDLER.call_once(|| {
-            // Without the handler the signal simply ends the process, which is also safe.
-            let _ = ctrlc::set_handler(|| {
-                if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                    crate::io::partial::remove_unfinished_files();
-                    std::process::exit(1);
-                }
-            });
-        });
+        signals::listen();
         Self {
             started: Instant::now(),
             bar: Mutex::new(None),
+            log: (!std::io::stderr().is_terminal())
+                .then(|| Mutex::new(ProgressLog::new(Instant::now()))),
         }
     }
 }
 
 impl Observer for Terminal {
     fn progress(&self, task: &str, done: u64, total: u64) {
+        if let Some(log) = &self.log {
+            let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(line) = log.line(Instant::now(), task, done, total) {
+                note(&line);
+            }
+            return;
+        }
         let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
         bar.take_if(|bar| done >= total || bar.message() != task);
         if done < total && self.started.elapsed() > BAR_DELAY {
@@ -94,15 +95,19 @@ impl Observer for Terminal {
     }
 
     fn warning(&self, message: &str) {
+        self.note(&format!("warning: {message}"));
+    }
+
+    fn note(&self, message: &str) {
         self.bar
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take();
-        note(&format!("warning: {message}"));
+        note(message);
     }
 
     fn should_stop(&self) -> bool {
-        INTERRUPTED.load(Ordering::Relaxed)
+        signals::received()
     }
 }
 

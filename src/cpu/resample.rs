@@ -5,15 +5,18 @@ use crate::plan::resampling::*;
 use rayon::prelude::*;
 
 /// For each tile, [`SUM_TILE_WORDS`] sums: all blocks of a block's first replica, then of its second, and so on.
-pub(crate) fn weighted_sums(members: &[Member], tiles: &[SumTile], key: [u32; 4]) -> Vec<f32> {
-    let mut sums = vec![0.0; tiles.len() * SUM_TILE_WORDS];
+pub(crate) fn weighted_sums(
+    members: &[Member],
+    tiles: &[SumTile],
+    key: [u32; 4],
+    sums: &mut [f32],
+) {
     sums.par_chunks_mut(SUM_TILE_WORDS)
         .zip(tiles)
         .for_each(|(sums, tile)| {
             let members = &members[tile.first_member as usize..][..tile.members as usize];
             sums.copy_from_slice(vectorised!(sum_tile(members, tile, key)).as_flattened());
         });
-    sums
 }
 
 /// The lanes run over replicas, so that an event adds to contiguous sums and nothing is scattered.
@@ -45,13 +48,13 @@ pub(crate) fn pick_counts(
     slots: usize,
     tiles: &[PickTile],
     key: [u32; 4],
-) -> Vec<u32> {
-    let mut counts = vec![0; tiles.len() * slots];
+    counts: &mut [u32],
+) {
+    counts.fill(0);
     counts
         .par_chunks_mut(slots)
         .zip(tiles)
         .for_each(|(counts, tile)| vectorised!(pick_tile(pool, tile, key, counts)));
-    counts
 }
 
 #[inline(always)]

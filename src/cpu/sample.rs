@@ -11,8 +11,7 @@ use crate::plan::constants::{Constants, with_variant};
 use crate::plan::mass_table::{POSITION_BITS, position};
 use crate::plan::trial::{self, MAX_ATTEMPTS};
 use crate::plan::work::{
-    Batch, EVENT_COLUMNS, HEADER_WORDS, Output, PROBE_WORDS, TILE_EVENTS, Tile, TileHeader,
-    split_by,
+    EVENT_COLUMNS, HEADER_WORDS, Output, PROBE_WORDS, TILE_EVENTS, Tile, TileHeader, split_by,
 };
 use crate::plan::{CELL_BITS, CELLS, Plan, alias_pick};
 use fearless_simd::prelude::*;
@@ -22,15 +21,12 @@ use rayon::prelude::*;
 const LANE_GROUP: usize = 16;
 const EVENT_BITS: u32 = TILE_EVENTS.ilog2();
 
-/// Fills `words` with the outputs of the batch's tiles, on all threads of the current pool.
-pub(crate) fn run(plan: &Plan, key: [u32; 4], output: &Output, batch: &Batch, words: &mut [u32]) {
-    let parts = split_by(
-        words,
-        batch.tiles.iter().map(|tile| output.words(tile.count)),
-    );
+/// Fills `words` with the outputs of `tiles`, on all threads of the current pool.
+pub(crate) fn run(plan: &Plan, key: [u32; 4], output: &Output, tiles: &[Tile], words: &mut [u32]) {
+    let parts = split_by(words, tiles.iter().map(|tile| output.words(tile.count)));
     parts
         .into_par_iter()
-        .zip(&batch.tiles)
+        .zip(tiles)
         // Rayon's own few large pieces would leave a faster core idle at the end of each batch.
         .with_max_len(4)
         .for_each(|(words, tile)| {

@@ -4,9 +4,9 @@ use super::frame::{Frame, Placed, Placer};
 use super::hepmc::{HepMcWriter, MAX_EVENT_NUMBER, Version};
 use crate::error::{Error, Result};
 use crate::events::SampleBlock;
-use crate::io::column::{Attributes, Column, Kind};
+use crate::io::column::{Column, Kind};
 use crate::io::output::{PendingFile, check_destination};
-use crate::io::provenance::Provenance;
+use crate::io::provenance::{Provenance, Run};
 use crate::io::table::BATCH_ROWS;
 use crate::io::writer::{Schema, TableFormat, TableWriter, extension};
 use crate::ntuple::names::{CHARGE, PRODUCTS, VARIABLES};
@@ -102,7 +102,7 @@ enum Writer {
 pub(super) struct EventFile {
     writer: Writer,
     placer: Placer,
-    attributes: Attributes,
+    provenance: Provenance,
     next_index: u64,
 }
 
@@ -184,7 +184,7 @@ impl EventFile {
         Ok(Self {
             writer,
             placer,
-            attributes,
+            provenance,
             next_index: range.start,
         })
     }
@@ -237,9 +237,19 @@ impl EventFile {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<()> {
+    /// Whether the file can record that `runs` made its events. HepMC names the backend before them.
+    pub(super) fn can_record(&self, runs: &[Run]) -> bool {
+        !matches!(self.writer, Writer::HepMc(_)) || self.provenance.runs == runs
+    }
+
+    pub(super) fn finish(self, runs: Vec<Run>) -> Result<()> {
+        let attributes = Provenance {
+            runs,
+            ..self.provenance
+        }
+        .to_attributes();
         match self.writer {
-            Writer::Variables(table) | Writer::FourVectors(table) => table.finish(&self.attributes),
+            Writer::Variables(table) | Writer::FourVectors(table) => table.finish(&attributes),
             Writer::HepMc(text) => text.finish(),
         }
     }

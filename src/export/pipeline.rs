@@ -14,13 +14,15 @@ impl Generator {
     /// The file appears only when it is complete. `docs/output.md` describes the formats.
     pub fn export(&self, range: Range<u64>, export: &Export) -> Result<Generated> {
         let (model, engine, observer) = (self.model(), self.engine(), self.engine().observer());
+        self.expect_events(range.end.saturating_sub(range.start) as f64);
+        let planned = engine.run_of(range.clone());
         let provenance = Provenance::new(
             Content::Events,
             model.to_toml(),
             self.seed(),
             range.clone(),
-            engine.backend_name(),
-            &engine.device(),
+            &planned.backend,
+            &planned.device,
         );
         let mut file = EventFile::create(export, model, provenance, observer)?;
         let stopped = || Error::write(export.path(), "the writer stopped");
@@ -36,7 +38,7 @@ impl Generator {
                 })
             });
             // The closure owns the sender, so the writer ends when the sampling does.
-            let sampled = self.stream(range, move |block| {
+            let sampled = self.stream(range.clone(), move |block| {
                 let full = std::mem::replace(block, used.try_recv().unwrap_or_default());
                 to_writer.send(full).map_err(|_| stopped())
             });
@@ -44,7 +46,12 @@ impl Generator {
         });
         // A failed write also fails the sampling, and is the cause to report.
         let outcome = written.and(sampled)?;
-        file.finish()?;
+        // The CPU has taken over from a card, which happens once at most.
+        if engine.run_of(range.clone()) != planned && !file.can_record(&outcome.runs) {
+            drop(file);
+            return self.export(range, export);
+        }
+        file.finish(outcome.runs.clone())?;
         Ok(outcome)
     }
 }

@@ -1,16 +1,14 @@
 //! Tests one backend against the f64 model and against the CPU.
 
-use super::engine::{Backend, Engine};
+use super::backend::Backend;
+use super::engine::Engine;
 use super::events::Generator;
+use super::probe::Probe;
 use super::resample::Grouped;
 use crate::error::Result;
 use crate::events::{Event, MassBins};
 use crate::physics::Model;
-use crate::plan::trial::trial_words;
-use crate::plan::work::{Output, PROBE_WORDS, event_tiles};
-use crate::rng::{Purpose, key};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
-use std::f64::consts::PI;
 use std::ops::Range;
 
 const D_WAVE: (&str, &str) = ("d_wave.branching_fraction", "1.68e-3");
@@ -61,9 +59,9 @@ pub(super) fn run(engine: &Engine, seed: u64) -> Result<Vec<Check>> {
             0.0,
         ));
         checks.push(Check::at_most(
-            format!("{name}: largest error of an acceptance, against the f64 rate"),
-            probe.largest_error,
-            1e-4,
+            format!("{name}: largest error of an acceptance, over what WGSL allows"),
+            probe.share_of_allowed,
+            1.0,
         ));
 
         let bins = MassBins::uniform(2.0, model.mass_range().1, 6)?;
@@ -105,70 +103,6 @@ pub(super) fn run(engine: &Engine, seed: u64) -> Result<Vec<Check>> {
         ));
     }
     Ok(checks)
-}
-
-/// What the first attempts of some events show.
-#[derive(Debug, Default)]
-pub(super) struct Probe {
-    pub(super) wrong_words: usize,
-    pub(super) largest_error: f64,
-    /// The highest rate, as a share of the envelope.
-    pub(super) highest: f64,
-}
-
-impl Probe {
-    pub(super) fn of(generator: &Generator, range: Range<u64>) -> Result<Self> {
-        let (key, plan) = (
-            key(generator.seed, Purpose::Events),
-            &generator.sampler.plan,
-        );
-        let (mut probe, mut indices) = (Self::default(), range.clone());
-        generator
-            .sampler
-            .run(key, &Output::Probe, event_tiles(range), |batch| {
-                let records = batch
-                    .tiles
-                    .iter()
-                    .flat_map(|tile| batch.body(tile).chunks(PROBE_WORDS));
-                for (record, index) in records.zip(&mut indices) {
-                    let words = trial_words([index as u32, (index >> 32) as u32, 0], 0, key);
-                    probe.wrong_words += record
-                        .iter()
-                        .zip(&words)
-                        .filter(|(found, expected)| found != expected)
-                        .count();
-                    let number = |at: usize| f64::from(f32::from_bits(record[at]));
-                    for image in 0..4 {
-                        let event = Event {
-                            m_dpi: plan.masses.mass(record[9]),
-                            q2: number(10),
-                            cos_theta: if image % 2 == 0 {
-                                number(11)
-                            } else {
-                                -number(11)
-                            },
-                            cos_theta_l: number(12),
-                            chi: if image < 2 {
-                                number(13)
-                            } else {
-                                number(13) + PI
-                            },
-                        };
-                        let error = (number(14 + image)
-                            - plan.exact_acceptance(&event, record[8] as usize))
-                        .abs();
-                        probe.largest_error = probe.largest_error.max(if error.is_nan() {
-                            f64::INFINITY
-                        } else {
-                            error
-                        });
-                    }
-                    probe.highest = probe.highest.max((14..18).map(number).sum());
-                }
-                generator.engine().check_stop()
-            })?;
-        Ok(probe)
-    }
 }
 
 /// Pearson's χ², and the value that it passes with probability `risk`. Sparse bins are pooled.

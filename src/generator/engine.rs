@@ -1,65 +1,43 @@
 //! Where computations run.
 
+use super::backend::Backend;
+use super::choice::{Choice, SMALL_JOB_SECONDS};
+use super::task::{Failure, Task, run_on_cpu, run_on_gpu};
 use crate::error::{Error, Result};
-use crate::gpu::{Gpu, adapters};
+use crate::gpu::Gpu;
+use crate::io::provenance::Run;
 use crate::observer::{Muted, Observer, Silent};
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const MAX_THREADS: usize = 4096;
-
-/// What samples and resamples events. Fits always run on the CPU.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Backend {
-    /// A hardware GPU if there is one, and otherwise the CPU, which beats a software adapter.
-    #[default]
-    Auto,
-    /// The best adapter, even if it is software.
-    Gpu,
-    /// The adapter at this position in the list of `semilep devices`.
-    Adapter(usize),
-    /// SIMD and threads.
-    Cpu,
-}
-
-/// Reads `auto`, `gpu`, `gpu:N` or `cpu`.
-impl std::str::FromStr for Backend {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let name = text.trim().to_lowercase();
-        match (name.as_str(), name.strip_prefix("gpu:").map(str::parse)) {
-            ("auto", _) => Ok(Self::Auto),
-            ("gpu", _) => Ok(Self::Gpu),
-            ("cpu", _) => Ok(Self::Cpu),
-            (_, Some(Ok(index))) => Ok(Self::Adapter(index)),
-            _ => Err(Error::input(format!(
-                "the backend must be auto, gpu, gpu:N or cpu, not `{text}`"
-            ))),
-        }
-    }
-}
 
 /// A backend, a pool of threads and an [`Observer`]. It is cheap to clone, and displays as its device.
 #[derive(Clone)]
 pub struct Engine {
-    gpu: Option<Arc<Gpu>>,
+    choice: Arc<Mutex<Choice>>,
     pool: Arc<rayon::ThreadPool>,
     observer: Arc<dyn Observer>,
+    /// Hears of a change of backend, even from a muted engine.
+    unmuted: Arc<dyn Observer>,
 }
 
 impl Engine {
     /// Opens the backend, with one thread for each core and no observer.
     pub fn new(backend: Backend) -> Result<Self> {
-        let gpu = open(backend)?.map(Arc::new);
+        Self::with_choice(Choice::first(backend)?)
+    }
+
+    pub(super) fn with_choice(choice: Choice) -> Result<Self> {
         Ok(Self {
-            gpu,
+            choice: Arc::new(Mutex::new(choice)),
             pool: pool(0)?,
             observer: Arc::new(Silent),
+            unmuted: Arc::new(Silent),
         })
     }
 
-    /// Sets the number of threads, from 1 to 4096. No result depends on it.
+    /// Sets the number of threads, from 1 to 4096. On one backend, no result depends on it.
     pub fn with_threads(self, threads: usize) -> Result<Self> {
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::input(format!(
@@ -74,8 +52,10 @@ impl Engine {
 
     /// Sends progress and warnings to `observer`, which can also stop a computation.
     pub fn with_observer(self, observer: impl Observer + 'static) -> Self {
+        let observer: Arc<dyn Observer> = Arc::new(observer);
         Self {
-            observer: Arc::new(observer),
+            unmuted: Arc::clone(&observer),
+            observer,
             ..self
         }
     }
@@ -86,8 +66,10 @@ impl Engine {
 
     /// This engine for an inner step, whose progress and warnings say nothing of the whole.
     pub(crate) fn muted(&self) -> Self {
-        self.clone()
-            .with_observer(Muted(Arc::clone(&self.observer)))
+        Self {
+            observer: Arc::new(Muted(Arc::clone(&self.observer))),
+            ..self.clone()
+        }
     }
 
     /// Fails if the observer wants to stop.
@@ -108,34 +90,122 @@ impl Engine {
         self.pool.current_num_threads()
     }
 
-    /// "gpu" or "cpu".
+    fn choice(&self) -> MutexGuard<'_, Choice> {
+        self.choice.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn gpu(&self) -> Option<Arc<Gpu>> {
+        self.choice().card.clone()
+    }
+
+    /// "gpu" or "cpu". With `auto` it changes when a large job starts and when a card fails.
     pub(crate) fn backend_name(&self) -> &'static str {
-        if self.gpu.is_some() { "gpu" } else { "cpu" }
+        if self.gpu().is_some() { "gpu" } else { "cpu" }
     }
 
     pub(crate) fn device(&self) -> String {
-        self.gpu
-            .as_ref()
+        self.gpu()
             .map_or_else(crate::cpu::description, |gpu| gpu.description.clone())
     }
 
-    pub(super) fn gpu(&self) -> Option<&Arc<Gpu>> {
-        self.gpu.as_ref()
+    /// The record that the present backend made the events or toys with these indices.
+    ///
+    /// Ask after each call of `toy_cells` or `toy_events`, whose toys all come from the backend on which it ends.
+    pub(crate) fn run_of(&self, indices: Range<u64>) -> Run {
+        run_on(self.gpu().as_deref(), indices)
     }
 
-    pub(super) fn tiles_per_batch(&self, per_thread: usize) -> usize {
-        self.gpu
-            .as_ref()
-            .map_or(per_thread * self.threads(), |gpu| gpu.tiles_per_dispatch())
+    /// Why `auto` is on its present backend.
+    pub(crate) fn reason(&self) -> Option<String> {
+        self.choice().reason.clone()
+    }
+
+    /// The backend and the reason for it, as a line for the user.
+    pub(crate) fn announcement(&self) -> String {
+        let reason = self.reason().map(|reason| format!("; {reason}"));
+        format!("backend: {self}{}", reason.unwrap_or_default())
+    }
+
+    /// Announces a job of this many core seconds. The first large one settles the choice of `auto`.
+    pub(crate) fn expect_work(&self, core_seconds: f64) {
+        let is_large = core_seconds > SMALL_JOB_SECONDS * self.threads() as f64;
+        // The lock is not held during the race, whose threads may pick up work that needs it.
+        if is_large && std::mem::take(&mut self.choice().is_open) {
+            let choice = Choice::for_large_job(&self.pool, &*self.unmuted);
+            *self.choice() = choice;
+            self.unmuted.note(&self.announcement());
+        }
+    }
+
+    /// Hands each batch of `tiles` to `consume`, once and in order, with its words and the card that made them.
+    pub(super) fn run<T: Task>(
+        &self,
+        task: &T,
+        mut tiles: impl Iterator<Item = T::Tile>,
+        mut consume: impl FnMut(&[T::Tile], &[u32], Option<&Arc<Gpu>>) -> Result<()>,
+    ) -> Result<()> {
+        let mut left_over = Vec::new();
+        if let Some(gpu) = self.gpu() {
+            let from_card = |tiles: &[T::Tile], words: &[u32]| consume(tiles, words, Some(&gpu));
+            match run_on_gpu(&gpu, &self.pool, task, &mut tiles, from_card) {
+                Ok(outcome) => return outcome,
+                Err(Failure { error, unfinished }) => {
+                    self.fall_back(error)?;
+                    left_over = unfinished;
+                }
+            }
+        }
+        let tiles = left_over.into_iter().chain(tiles);
+        run_on_cpu(&self.pool, task, tiles, |tiles, words| {
+            consume(tiles, words, None)
+        })
+    }
+
+    /// Gives up the card for good, unless the user asked for it.
+    fn fall_back(&self, error: Error) -> Result<()> {
+        if self.reason().is_none() {
+            return Err(error);
+        }
+        let on_cpu = Choice {
+            fell_back: true,
+            ..Choice::cpu(error.to_string())
+        };
+        let earlier = std::mem::replace(&mut *self.choice(), on_cpu);
+        if !earlier.fell_back {
+            self.unmuted
+                .warning(&format!("{error}. The CPU does the rest"));
+        }
+        Ok(())
     }
 }
 
+/// The record that this card, or else the CPU, made the events or toys with these indices.
+pub(super) fn run_on(card: Option<&Gpu>, indices: Range<u64>) -> Run {
+    let (backend, device) = match card {
+        Some(gpu) => ("gpu", gpu.description.clone()),
+        None => ("cpu", crate::cpu::description()),
+    };
+    Run {
+        first: indices.start,
+        count: indices.end.saturating_sub(indices.start),
+        backend: backend.to_owned(),
+        device,
+        program_version: env!("CARGO_PKG_VERSION").to_owned(),
+    }
+}
+
+/// Results store this text as their device.
 impl std::fmt::Display for Engine {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (threads, plural) = (self.threads(), if self.threads() == 1 { "" } else { "s" });
+        let history = if self.choice().fell_back {
+            ", after a GPU failed"
+        } else {
+            ""
+        };
         write!(
             out,
-            "{} ({}), {threads} thread{plural}",
+            "{} ({}), {threads} thread{plural}{history}",
             self.backend_name(),
             self.device()
         )
@@ -146,31 +216,4 @@ fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map(Arc::new)
         .map_err(|cause| Error::Computation(format!("cannot start the threads: {cause}")))
-}
-
-fn open(backend: Backend) -> Result<Option<Gpu>> {
-    let index = match backend {
-        Backend::Cpu => return Ok(None),
-        Backend::Auto if !adapters::hardware_is_possible() => return Ok(None),
-        Backend::Auto => {
-            let mut hardware = adapters::all()
-                .into_iter()
-                .filter(|adapter| !adapter.is_software());
-            return Ok(hardware.find_map(|adapter| Gpu::open(&adapter).ok()));
-        }
-        Backend::Gpu => 0,
-        Backend::Adapter(index) => index,
-    };
-    let adapters = adapters::all();
-    match adapters.get(index) {
-        Some(adapter) => Gpu::open(adapter).map(Some),
-        None if adapters.is_empty() => Err(Error::Device(format!(
-            "no GPU adapter was found: {}",
-            adapters::diagnosis()
-        ))),
-        None => Err(Error::input(format!(
-            "there is no adapter gpu:{index}; the last is gpu:{}",
-            adapters.len() - 1
-        ))),
-    }
 }

@@ -15,7 +15,7 @@ const MAX_EVENTS_IN_MEMORY: u64 = 1_000_000_000;
 
 /// Samples unweighted events from a model's five-fold rate.
 ///
-/// Event *i* depends only on the model, the seed and *i*. So a sample is the same, bit for bit, for
+/// On one backend, event *i* depends only on the model, the seed and *i*. So a sample is the same, bit for bit, for
 /// any number of threads and any split into ranges.
 ///
 /// ```
@@ -63,6 +63,7 @@ impl Generator {
 
     /// Counts the events with indices in `range` by mass bin and sign cell, without keeping them.
     pub fn count(&self, range: Range<u64>, bins: &MassBins) -> Result<Generated> {
+        self.expect_events(range.end.saturating_sub(range.start) as f64);
         let mut counts = [CellCounts::zero(bins.len())];
         let totals = self.tally(
             Purpose::Events,
@@ -87,6 +88,11 @@ impl Generator {
         &self.sampler.engine
     }
 
+    /// Lets `auto` choose its backend for a job of this many events, which may come in many calls.
+    pub(crate) fn expect_events(&self, events: f64) {
+        self.engine().expect_work(self.sampler.cost(events));
+    }
+
     /// Hands the events with indices in `range` to `consume`, in order and in blocks of bounded size.
     ///
     /// `consume` may swap the block for another, whose memory is then reused.
@@ -95,6 +101,7 @@ impl Generator {
         range: Range<u64>,
         mut consume: impl FnMut(&mut SampleBlock) -> Result<()>,
     ) -> Result<Generated> {
+        self.expect_events(range.end.saturating_sub(range.start) as f64);
         let (mut block, report) = (SampleBlock::default(), self.reporter(&range));
         let totals = self.sampler.run(
             key(self.seed, Purpose::Events),
@@ -116,38 +123,51 @@ impl Generator {
         sizes: &[u32],
         bins: &MassBins,
     ) -> Result<Vec<CellCounts>> {
-        let mut counts = vec![CellCounts::zero(bins.len()); sizes.len()];
-        self.tally(
-            Purpose::ToyEvents,
-            toy_tiles(first_toy, sizes),
-            bins,
-            &mut counts,
-            |_| self.engine().check_stop(),
-        )?;
-        Ok(counts)
+        self.on_one_backend(sizes, || {
+            let mut counts = vec![CellCounts::zero(bins.len()); sizes.len()];
+            let (tiles, go_on) = (toy_tiles(first_toy, sizes), |_| self.engine().check_stop());
+            let totals = self.tally(Purpose::ToyEvents, tiles, bins, &mut counts, go_on)?;
+            Ok((counts, totals))
+        })
     }
 
     /// The events that [`Self::toy_cells`] counts, one toy after the other.
     pub(crate) fn toy_events(&self, first_toy: u64, sizes: &[u32]) -> Result<Vec<Events>> {
-        let mut toys: Vec<Vec<_>> = sizes
-            .iter()
-            .map(|size| Vec::with_capacity(*size as usize))
-            .collect();
-        let mut block = SampleBlock::default();
-        self.sampler.run(
-            key(self.seed, Purpose::ToyEvents),
-            &Output::Events,
-            toy_tiles(first_toy, sizes),
-            |batch| {
-                self.sampler.unpack(&batch, &mut block);
-                let mut events = block.iter();
-                batch.tiles.iter().for_each(|tile| {
-                    toys[tile.owner as usize].extend(events.by_ref().take(tile.count as usize))
-                });
-                self.engine().check_stop()
-            },
-        )?;
-        Ok(toys.into_iter().map(Events::from_iter).collect())
+        self.on_one_backend(sizes, || {
+            let mut toys: Vec<Vec<_>> = sizes
+                .iter()
+                .map(|size| Vec::with_capacity(*size as usize))
+                .collect();
+            let mut block = SampleBlock::default();
+            let totals = self.sampler.run(
+                key(self.seed, Purpose::ToyEvents),
+                &Output::Events,
+                toy_tiles(first_toy, sizes),
+                |batch| {
+                    self.sampler.unpack(&batch, &mut block);
+                    let mut events = block.iter();
+                    batch.tiles.iter().for_each(|tile| {
+                        toys[tile.owner as usize].extend(events.by_ref().take(tile.count as usize))
+                    });
+                    self.engine().check_stop()
+                },
+            )?;
+            Ok((toys.into_iter().map(Events::from_iter).collect(), totals))
+        })
+    }
+
+    /// Draws toys again if a card failed midway, so that [`Engine::run_of`] holds for all of them.
+    fn on_one_backend<T>(
+        &self,
+        sizes: &[u32],
+        draw: impl Fn() -> Result<(T, Totals)>,
+    ) -> Result<T> {
+        self.expect_events(sizes.iter().map(|size| f64::from(*size)).sum());
+        let (toys, totals) = draw()?;
+        match totals.from_card {
+            Some((_, events)) if events < totals.events => draw().map(|(toys, _)| toys),
+            _ => Ok(toys),
+        }
     }
 
     /// Draws the random words of `trials` trials and nothing else: the limit of the sampler's speed.

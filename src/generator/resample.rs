@@ -1,11 +1,12 @@
 //! Event-level bootstrap replicas, on either backend. Neither kind holds events × replicas in memory.
 
 use super::engine::Engine;
+use super::replica_tasks::{PickCounts, WeightedSums};
 use crate::error::{Error, Result};
 use crate::events::{CELLS_PER_BIN, MassBins};
+use crate::plan::cost;
 use crate::plan::resampling::*;
 use crate::rng::{Purpose, Stream, key};
-use crate::{cpu, gpu};
 use rand_distr::{Distribution, Poisson};
 use std::ops::Range;
 
@@ -48,6 +49,7 @@ impl Engine {
         weights: Option<&[f64]>,
         replicas: Range<u32>,
     ) -> Result<Vec<Vec<f64>>> {
+        self.expect_work(cost::WEIGHT * events.groups.len() as f64 * replicas.len() as f64);
         let mut sums = vec![vec![0.0; events.group_count]; replicas.len()];
         let key = key(seed, Purpose::BootstrapWeights);
         let blocks = replicas.start / REPLICAS_PER_BLOCK as u32
@@ -66,9 +68,11 @@ impl Engine {
                         ..*run
                     })
                 });
-            // A tile here is some thirty times the work of a tile of events.
-            let mut batches = in_batches(tiles, self.tiles_per_batch(256).div_ceil(4));
-            let mut add = |tiles: &[SumTile], partial: &[f32]| {
+            let task = WeightedSums {
+                members: &members,
+                key,
+            };
+            self.run(&task, tiles, |tiles, partial, _| {
                 for (tile, partial) in tiles.iter().zip(partial.chunks(SUM_TILE_WORDS)) {
                     let first = tile.first_block as usize * REPLICAS_PER_BLOCK;
                     for replica in first.max(replicas.start as usize)
@@ -77,20 +81,11 @@ impl Engine {
                         let at = replica % REPLICAS_PER_BLOCK * SUM_TILE_BLOCKS
                             + (replica - first) / REPLICAS_PER_BLOCK;
                         sums[replica - replicas.start as usize][tile.group as usize] +=
-                            unit * f64::from(partial[at]);
+                            unit * f64::from(f32::from_bits(partial[at]));
                     }
                 }
                 self.check_stop()
-            };
-            match self.gpu() {
-                Some(gpu) => gpu::resample::weighted_sums(gpu, &members, batches, key, add)?,
-                None => batches.try_for_each(|tiles| {
-                    add(
-                        &tiles,
-                        &self.install(|| cpu::resample::weighted_sums(&members, &tiles, key)),
-                    )
-                })?,
-            }
+            })?;
         }
         Ok(sums)
     }
@@ -120,6 +115,7 @@ impl Engine {
         let sizes = Poisson::new(mean_size).map_err(|cause| {
             Error::input(format!("replicas cannot have {mean_size} events: {cause}"))
         })?;
+        self.expect_work(cost::PICK * mean_size * replicas.len() as f64);
         // The extra slot takes the events outside all groups, so that every pick can be accounted for.
         let slots = pool.group_count + 1;
         let groups: Vec<u16> = pool
@@ -142,17 +138,16 @@ impl Engine {
                     draws: (size - first).min(PICK_TILE_DRAWS) as u32,
                 })
         });
-        let mut batches = in_batches(tiles, self.tiles_per_batch(512).min(8192));
         let mut counts = vec![vec![0.0; pool.group_count]; replicas.len()];
-        let mut add = |tiles: &[PickTile], partial: &[u32]| {
+        let mut key = key(seed, Purpose::BootstrapPicks);
+        key[3] = label;
+        let task = PickCounts {
+            pool: &groups,
+            slots,
+            key,
+        };
+        self.run(&task, tiles, |tiles, partial, _| {
             for (tile, partial) in tiles.iter().zip(partial.chunks(slots)) {
-                if partial.iter().map(|count| u64::from(*count)).sum::<u64>()
-                    != u64::from(tile.draws)
-                {
-                    return Err(Error::Computation(
-                        "the resampler stopped early; run `semilep devices --check`".to_owned(),
-                    ));
-                }
                 let counts = &mut counts[(tile.replica - replicas.start) as usize];
                 counts
                     .iter_mut()
@@ -160,18 +155,7 @@ impl Engine {
                     .for_each(|(count, part)| *count += f64::from(*part));
             }
             self.check_stop()
-        };
-        let mut key = key(seed, Purpose::BootstrapPicks);
-        key[3] = label;
-        match self.gpu() {
-            Some(gpu) => gpu::resample::pick_counts(gpu, &groups, slots, batches, key, add)?,
-            None => batches.try_for_each(|tiles| {
-                add(
-                    &tiles,
-                    &self.install(|| cpu::resample::pick_counts(&groups, slots, &tiles, key)),
-                )
-            })?,
-        }
+        })?;
         Ok(counts)
     }
 }
@@ -222,10 +206,4 @@ fn sort_members(
         }
     }
     (members, runs, unit)
-}
-
-fn in_batches<T>(mut tiles: impl Iterator<Item = T>, size: usize) -> impl Iterator<Item = Vec<T>> {
-    std::iter::from_fn(move || {
-        Some(tiles.by_ref().take(size).collect::<Vec<_>>()).filter(|batch| !batch.is_empty())
-    })
 }

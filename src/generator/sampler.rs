@@ -1,29 +1,33 @@
 //! Runs tiles on either backend, and refuses any result that could be short or biased.
 
 use super::engine::Engine;
+use super::task::Task;
+use crate::cpu;
 use crate::error::{Error, Result};
 use crate::events::SampleBlock;
+use crate::gpu::{Gpu, Program, Tables};
 use crate::physics::Model;
-use crate::plan::Plan;
-use crate::plan::work::{
-    Batch, EVENT_COLUMNS, HEADER_WORDS, Output, Tile, TileHeader, batches, split_by,
-};
-use crate::{cpu, gpu};
+use crate::plan::work::{EVENT_COLUMNS, HEADER_WORDS, Output, Tile, TileHeader, split_by};
+use crate::plan::{Plan, cost};
 use rayon::prelude::*;
+use std::sync::{Arc, OnceLock};
 
 pub(super) struct Sampler {
     pub(super) plan: Plan,
     pub(super) engine: Engine,
-    on_gpu: Option<gpu::sample::Sampler>,
-    /// Replaces the backend's own batch size, in tests that it changes nothing.
-    pub(super) tiles_per_batch: Option<usize>,
+    /// An engine uses one card at most.
+    on_card: OnceLock<Tables>,
+    /// Limits the size of a batch, in tests that it changes nothing.
+    pub(super) tiles_per_batch: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Default)]
 pub(super) struct Totals {
     pub(super) events: u64,
     pub(super) trials: u64,
     pub(super) lane_slots: u64,
+    /// The card that made the first events, and their number. The CPU made the others.
+    pub(super) from_card: Option<(Arc<Gpu>, u64)>,
 }
 
 /// The output of a batch, after it has passed the checks.
@@ -43,20 +47,17 @@ impl Finished<'_> {
 
 impl Sampler {
     pub(super) fn new(model: &Model, engine: &Engine) -> Result<Self> {
-        Self::with_plan(engine.install(|| Plan::new(model))?, engine)
+        Ok(Self {
+            plan: engine.install(|| Plan::new(model))?,
+            engine: engine.clone(),
+            on_card: OnceLock::new(),
+            tiles_per_batch: usize::MAX,
+        })
     }
 
-    pub(super) fn with_plan(plan: Plan, engine: &Engine) -> Result<Self> {
-        let on_gpu = engine
-            .gpu()
-            .map(|gpu| gpu::sample::Sampler::new(gpu, &plan))
-            .transpose()?;
-        Ok(Self {
-            plan,
-            engine: engine.clone(),
-            on_gpu,
-            tiles_per_batch: None,
-        })
+    /// In core seconds.
+    pub(super) fn cost(&self, events: f64) -> f64 {
+        cost::TRIAL * events / self.plan.efficiency
     }
 
     pub(super) fn run(
@@ -67,41 +68,28 @@ impl Sampler {
         mut consume: impl FnMut(Finished) -> Result<()>,
     ) -> Result<Totals> {
         let mut totals = Totals::default();
-        let mut finish = |batch: &Batch, words: &[u32]| {
-            for tile in &batch.tiles {
-                let header = bytemuck::pod_read_unaligned(bytemuck::cast_slice(
-                    &words[tile.output as usize..][..HEADER_WORDS],
-                ));
-                totals.add(tile, header)?;
+        let task = Sampling {
+            sampler: self,
+            key,
+            output,
+        };
+        self.engine.run(&task, tiles, |tiles, words, card| {
+            for tile in tiles {
+                let header = header_of(&words[tile.output as usize..]);
+                totals.events += u64::from(header.accepted);
+                totals.trials += u64::from(header.trials);
+                totals.lane_slots += u64::from(header.lane_slots);
+            }
+            if let Some(card) = card {
+                totals.from_card = Some((Arc::clone(card), totals.events));
             }
             consume(Finished {
-                tiles: &batch.tiles,
+                tiles,
                 events_so_far: totals.events,
                 output,
                 words,
             })
-        };
-        // Stored events are kept within the processor's cache; tallies are small in any case.
-        let tiles_per_thread = if matches!(output, Output::Events) {
-            32
-        } else {
-            512
-        };
-        let batch_size = self
-            .tiles_per_batch
-            .unwrap_or(self.engine.tiles_per_batch(tiles_per_thread));
-        let batches = batches(tiles, output, batch_size);
-        if let Some(sampler) = &self.on_gpu {
-            sampler.run(key, output, batches, finish)?;
-        } else {
-            let mut words = Vec::new();
-            for batch in batches {
-                words.resize(batch.words, 0);
-                self.engine
-                    .install(|| cpu::sample::run(&self.plan, key, output, &batch, &mut words));
-                finish(&batch, &words)?;
-            }
-        }
+        })?;
         Ok(totals)
     }
 
@@ -146,8 +134,62 @@ impl Sampler {
     }
 }
 
-impl Totals {
-    fn add(&mut self, tile: &Tile, header: TileHeader) -> Result<()> {
+fn header_of(words: &[u32]) -> TileHeader {
+    bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..HEADER_WORDS]))
+}
+
+struct Sampling<'a> {
+    sampler: &'a Sampler,
+    key: [u32; 4],
+    output: &'a Output,
+}
+
+impl Task for Sampling<'_> {
+    type Tile = Tile;
+
+    /// A workgroup takes as long for one event as for one in each of its 64 lanes.
+    fn cost(&self, tile: &Tile) -> f64 {
+        self.sampler.cost(tile.count.max(64).into())
+    }
+
+    fn words(&self, tile: &Tile) -> usize {
+        self.output.words(tile.count)
+    }
+
+    fn placed(tile: Tile, output: u32) -> Tile {
+        Tile { output, ..tile }
+    }
+
+    /// Stored events are kept within the processor's cache; tallies are small in any case.
+    fn tiles_per_thread(&self) -> usize {
+        if matches!(self.output, Output::Events) {
+            32
+        } else {
+            512
+        }
+    }
+
+    fn most_tiles(&self) -> usize {
+        self.sampler.tiles_per_batch
+    }
+
+    fn on_cpu(&self, tiles: &[Tile], words: &mut [u32]) {
+        cpu::sample::run(&self.sampler.plan, self.key, self.output, tiles, words);
+    }
+
+    fn on_gpu(&self, gpu: &Gpu) -> Result<Program> {
+        let Sampler { plan, on_card, .. } = self.sampler;
+        let tables = match on_card.get() {
+            Some(tables) => tables,
+            None => gpu
+                .tables(plan)
+                .map(|tables| on_card.get_or_init(|| tables))?,
+        };
+        gpu.sample(plan, tables, self.key, self.output)
+    }
+
+    fn verify(&self, tile: &Tile, words: &[u32]) -> Result<()> {
+        let header = header_of(words);
         if header.exceeded > 0 {
             return Err(Error::Computation(format!(
                 "the rate exceeded its envelope in {} of {} trials, so the sample would be biased; run `semilep devices --check`, and report the model",
@@ -160,9 +202,6 @@ impl Totals {
                 header.accepted, tile.count, header.trials
             )));
         }
-        self.events += u64::from(header.accepted);
-        self.trials += u64::from(header.trials);
-        self.lane_slots += u64::from(header.lane_slots);
         Ok(())
     }
 }

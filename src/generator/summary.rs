@@ -1,8 +1,9 @@
 //! The record of a generator run.
 
-use super::engine::Engine;
+use super::engine::{Engine, run_on};
 use super::sampler::Totals;
 use crate::events::{CellCounts, MassBins};
+use crate::io::provenance::Run;
 use std::ops::Range;
 
 /// What a run of a [`Generator`](crate::Generator) made. It displays as text and serialises as JSON.
@@ -11,8 +12,15 @@ pub struct Generated {
     pub(crate) events: u64,
     pub(crate) first_event: u64,
     pub(crate) seed: u64,
-    pub(crate) backend: &'static str,
-    pub(crate) device: String,
+    /// Both are "mixed" if a card failed midway.
+    pub(crate) backend: String,
+    device: String,
+    /// Why `auto` chose the backend, or gave up a card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backend_reason: Option<String>,
+    /// Which backend made which events.
+    #[serde(skip_serializing_if = "is_single")]
+    pub(crate) runs: Vec<Run>,
     pub(crate) trials: u64,
     pub(crate) efficiency: f64,
     /// The share of SIMD or GPU lanes that had a trial to make.
@@ -24,14 +32,37 @@ pub struct Generated {
     pub(crate) cells: Option<CellCounts>,
 }
 
+fn is_single(runs: &[Run]) -> bool {
+    runs.len() == 1
+}
+
 impl Generated {
     pub(super) fn new(seed: u64, engine: &Engine, range: Range<u64>, totals: Totals) -> Self {
+        let runs = match &totals.from_card {
+            None => vec![run_on(None, range.clone())],
+            Some((card, events)) if *events == totals.events => {
+                vec![run_on(Some(card), range.clone())]
+            }
+            Some((card, events)) => {
+                let middle = range.start + events;
+                vec![
+                    run_on(Some(card), range.start..middle),
+                    run_on(None, middle..range.end),
+                ]
+            }
+        };
+        let [backend, device] = match &runs[..] {
+            [only] => [only.backend.clone(), only.device.clone()],
+            _ => ["mixed"; 2].map(str::to_owned),
+        };
         Self {
             events: totals.events,
             first_event: range.start,
             seed,
-            backend: engine.backend_name(),
-            device: engine.device(),
+            backend,
+            device,
+            backend_reason: engine.reason(),
+            runs,
             trials: totals.trials,
             efficiency: totals.events as f64 / totals.trials as f64,
             lane_occupancy: totals.trials as f64 / totals.lane_slots as f64,

@@ -2,16 +2,13 @@
 //!
 //! The GPU tests fail if there is no adapter. Mesa's lavapipe serves.
 
-use super::check::{MODELS, Probe, chi2_and_limit, share_of_differing_events};
+use super::check::{MODELS, chi2_and_limit, share_of_differing_events};
+use super::probe::Probe;
 use super::resample::Grouped;
-use super::sampler::Sampler;
 use super::*;
-use crate::error::Error;
 use crate::events::{CellCounts, Event, Events, MassBins, SampleBlock};
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
-use crate::plan::Plan;
-use crate::plan::work::{Output, Tile, event_tiles};
 use proptest::prelude::*;
 use std::f64::consts::TAU;
 use std::ops::Range;
@@ -189,7 +186,7 @@ fn threads_batches_and_ranges_change_no_bit() {
         for (threads, tiles) in [(1, 1), (3, 5)] {
             let engine = Engine::new(backend).unwrap().with_threads(threads).unwrap();
             let mut other = Generator::new(&Model::default(), 7, &engine).unwrap();
-            other.sampler.tiles_per_batch = Some(tiles);
+            other.sampler.tiles_per_batch = tiles;
             let parts = [start..start + 1, start + 1..middle, middle..end]
                 .map(|range| other.events(range).unwrap());
             assert!(
@@ -246,12 +243,9 @@ fn a_toy_depends_only_on_its_index() {
 }
 
 fn failure_with_envelope_times(factor: f32, backend: Backend) -> String {
-    let mut plan = Plan::new(&Model::default()).unwrap();
-    plan.cells.iter_mut().for_each(|cell| cell.height *= factor);
-    let generator = Generator {
-        sampler: Sampler::with_plan(plan, &Engine::new(backend).unwrap()).unwrap(),
-        seed: 1,
-    };
+    let mut generator = generator(&[], backend);
+    let cells = &mut generator.sampler.plan.cells;
+    cells.iter_mut().for_each(|cell| cell.height *= factor);
     generator.events(0..20_000).unwrap_err().to_string()
 }
 
@@ -261,25 +255,6 @@ fn a_wrong_envelope_is_an_error() {
         assert!(failure_with_envelope_times(0.93, backend).contains("exceeded its envelope"));
         assert!(failure_with_envelope_times(1e6, backend).contains("stopped early"));
     }
-}
-
-#[test]
-fn a_lost_device_is_an_error() {
-    let mut generator = generator(&[], Backend::Gpu);
-    generator.sampler.tiles_per_batch = Some(1);
-    let lose_midway = |tile: &Tile| {
-        if tile.event[0] > 10_000 {
-            generator.engine().gpu().unwrap().lose();
-        }
-    };
-    let run = generator.sampler.run(
-        [0; 4],
-        &Output::Events,
-        event_tiles(0..100_000).inspect(lose_midway),
-        |_| Ok(()),
-    );
-    assert!(matches!(run, Err(Error::Device(_))));
-    assert!(matches!(generator.events(0..10), Err(Error::Device(_))));
 }
 
 fn unusual_models() -> impl Strategy<Value = Vec<(&'static str, String)>> {
@@ -339,7 +314,7 @@ proptest! {
         let settings: Vec<_> = settings.iter().map(|(key, value)| (*key, value.as_str())).collect();
         let generator = generator(&settings, Backend::Cpu);
         let probe = Probe::of(&generator, 0..10_000).unwrap();
-        prop_assert!(probe.largest_error < 1e-4 && probe.highest < 0.995, "{probe:?}");
+        prop_assert!(probe.largest_error < 1e-4 && probe.share_of_allowed < 1.0 && probe.highest < 0.995, "{probe:?}");
         generator.count(0..1_000_000, &MassBins::default()).unwrap();
     }
 }

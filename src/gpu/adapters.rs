@@ -1,11 +1,47 @@
-//! Finding adapters, and saying what is missing when there is none.
+//! The adapters of this machine. A process loads the drivers once, and opens each device once.
 
-use std::path::Path;
+use super::allocation::{self, Card};
+use super::device::Gpu;
+use crate::error::Result;
+use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) struct Adapter(pub(super) wgpu::Adapter);
+pub(crate) struct Adapter {
+    shared: Arc<Shared>,
+    /// Why this process should leave the card to others.
+    pub(crate) withheld: Option<String>,
+}
+
+struct Shared {
+    adapter: wgpu::Adapter,
+    info: wgpu::AdapterInfo,
+    device: Mutex<Option<Arc<Gpu>>>,
+}
 
 /// All adapters that can run compute shaders: discrete GPUs first, software last.
 pub(crate) fn all() -> Vec<Adapter> {
+    // With the process that found them. The lock also keeps two threads out of the driver's loader.
+    static FOUND: Mutex<(Option<u32>, Vec<Arc<Shared>>)> = Mutex::new((None, Vec::new()));
+    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = Some(std::process::id());
+    if found.0 != process {
+        // A forked child can neither use nor close its parent's drivers.
+        std::mem::forget(std::mem::replace(&mut *found, (process, enumerate())));
+    }
+    let cards: Vec<_> = found
+        .1
+        .iter()
+        .map(|shared| Card::of(&shared.info))
+        .collect();
+    let adapter = |(shared, card): (&Arc<Shared>, &Card)| Adapter {
+        shared: Arc::clone(shared),
+        withheld: (shared.info.device_type != wgpu::DeviceType::Cpu)
+            .then(|| allocation::withheld(card, &cards, |name| std::env::var(name).ok()))
+            .flatten(),
+    };
+    found.1.iter().zip(&cards).map(adapter).collect()
+}
+
+fn enumerate() -> Vec<Arc<Shared>> {
     if wgpu::Instance::enabled_backend_features().is_empty() {
         return Vec::new();
     }
@@ -20,36 +56,31 @@ pub(crate) fn all() -> Vec<Adapter> {
             .flags
             .contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
     };
-    let mut adapters: Vec<Adapter> = found.into_iter().filter(computes).map(Adapter).collect();
-    adapters.sort_by_key(|adapter| {
+    let share = |adapter: wgpu::Adapter| {
+        Arc::new(Shared {
+            info: adapter.get_info(),
+            adapter,
+            device: Mutex::default(),
+        })
+    };
+    let mut adapters: Vec<_> = found.into_iter().filter(computes).map(share).collect();
+    adapters.sort_by_key(|shared| {
+        let kind = shared.info.device_type;
         (
-            adapter.is_software(),
-            adapter.0.get_info().device_type != wgpu::DeviceType::DiscreteGpu,
+            kind == wgpu::DeviceType::Cpu,
+            kind != wgpu::DeviceType::DiscreteGpu,
         )
     });
     adapters
 }
 
-/// False if this is Linux with no device node of any graphics driver. Loading the Vulkan drivers
-/// only to find none takes longer than many runs, and makes some of them print errors.
-pub(crate) fn hardware_is_possible() -> bool {
-    let is_graphics = |node: std::fs::DirEntry| {
-        let name = node.file_name().to_string_lossy().into_owned();
-        ["dri", "nvidia", "dxg", "mali", "kgsl", "nvgpu"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-    };
-    !cfg!(target_os = "linux")
-        || std::fs::read_dir("/dev").map_or(true, |nodes| nodes.flatten().any(is_graphics))
-}
-
 impl Adapter {
     pub(crate) fn is_software(&self) -> bool {
-        self.0.get_info().device_type == wgpu::DeviceType::Cpu
+        self.shared.info.device_type == wgpu::DeviceType::Cpu
     }
 
     pub(crate) fn description(&self) -> String {
-        let info = self.0.get_info();
+        let info = &self.shared.info;
         let kind = if self.is_software() {
             ", a software adapter"
         } else {
@@ -58,67 +89,59 @@ impl Adapter {
         let driver = format!("{} {}", info.driver, info.driver_info);
         format!("{}, {:?}, {}{kind}", info.name, info.backend, driver.trim())
     }
+
+    /// What else identifies the card, for a report on it.
+    pub(crate) fn details(&self) -> String {
+        let info = &self.shared.info;
+        format!(
+            "{:?}, PCI identifier {:04x}:{:04x}, subgroups of {} to {} lanes",
+            info.device_type,
+            info.vendor,
+            info.device,
+            info.subgroup_min_size,
+            info.subgroup_max_size
+        )
+    }
+
+    /// The open device, with the shaders that it has compiled so far. One that has failed is opened anew.
+    pub(crate) fn open(&self) -> Result<Arc<Gpu>> {
+        let mut device = self
+            .shared
+            .device
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(gpu) = device.as_ref().filter(|gpu| gpu.check().is_ok()) {
+            return Ok(Arc::clone(gpu));
+        }
+        let gpu = Arc::new(self.open_unshared()?);
+        // Closing a device waits for it, and a failed one may have hung.
+        std::mem::forget(device.replace(Arc::clone(&gpu)));
+        Ok(gpu)
+    }
+
+    pub(crate) fn open_unshared(&self) -> Result<Gpu> {
+        Gpu::open(&self.shared.adapter, self.description())
+    }
 }
 
-/// Why no hardware GPU may have been found, and what to install.
-pub(crate) fn diagnosis() -> String {
-    if !cfg!(target_os = "linux") {
-        return "check that the graphics driver is installed, and supports Vulkan, Metal or DirectX 12".to_owned();
-    }
-    for variable in ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "WGPU_BACKEND"] {
-        if let Ok(value) = std::env::var(variable) {
-            return format!("{variable}={value} restricts the drivers; check it or unset it");
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_share_one_device_until_it_fails() {
+        let open = || all()[0].open().unwrap();
+        let others = [(); 4].map(|()| std::thread::spawn(open));
+        for other in others {
+            assert!(Arc::ptr_eq(&other.join().unwrap(), &open()));
         }
-    }
-    let search_path = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
-    let system = [
-        "/usr/lib",
-        "/usr/lib64",
-        "/usr/local/lib",
-        "/usr/lib/x86_64-linux-gnu",
-        "/usr/lib/aarch64-linux-gnu",
-    ];
-    if !search_path
-        .split(':')
-        .chain(system)
-        .any(|folder| Path::new(folder).join("libvulkan.so.1").exists())
-    {
-        return "the Vulkan loader libvulkan.so.1 is missing; install libvulkan1 (Debian, Ubuntu) or vulkan-loader (RHEL, Fedora)".to_owned();
-    }
-    if !hardware_is_possible() {
-        return "this machine or container shows no card in /dev; without one, mesa-vulkan-drivers gives a software adapter".to_owned();
-    }
-    let folders = [
-        "/usr/share/vulkan/icd.d",
-        "/etc/vulkan/icd.d",
-        "/usr/local/share/vulkan/icd.d",
-    ];
-    let files = folders
-        .iter()
-        .filter_map(|folder| std::fs::read_dir(folder).ok())
-        .flatten()
-        .flatten();
-    let drivers: Vec<String> = files
-        .map(|file| file.file_name().to_string_lossy().into_owned())
-        .collect();
-    if Path::new("/dev/nvidiactl").exists() {
-        let lacking = if drivers.iter().any(|name| name.contains("nvidia")) {
-            "library libGLX_nvidia.so.0 does not load"
-        } else {
-            "file nvidia_icd.json is missing"
+
+        let shared = enumerate().remove(0);
+        let own = Adapter {
+            shared,
+            withheld: None,
         };
-        return format!(
-            "an NVIDIA card is present, but its Vulkan driver {lacking}; in a container, set NVIDIA_DRIVER_CAPABILITIES=all and install libxext6 and libegl1"
-        );
+        own.open().unwrap().fail("on purpose");
+        assert!(own.open().unwrap().check().is_ok());
     }
-    if drivers.is_empty() {
-        return format!(
-            "there is no Vulkan driver file in {}; install the card's driver, or mesa-vulkan-drivers",
-            folders[0]
-        );
-    }
-    format!(
-        "none of the Vulkan drivers ({}) found a card; check that there is one, and that /dev/dri is readable",
-        drivers.join(", ")
-    )
 }

@@ -1,135 +1,142 @@
-//! An open device, and the loop that keeps it busy while results are read.
+//! An open device: its buffers, its compiled kernels, and whether it has failed.
 
-use super::adapters::Adapter;
 use super::kernels::Kernel;
-use crate::error::{Error, Result};
+use super::pace::Pace;
+use crate::error::{Error, Result, catch_panic};
 use bytemuck::Pod;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
-use std::time::Duration;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use wgpu::BufferUsages;
 
-/// A dispatch takes well under a second, so a device that is silent for this long has hung.
-const PATIENCE: Duration = Duration::from_secs(300);
+const LOST: &str = "the driver lost it, as after a reset";
 
 pub(crate) struct Gpu {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
     pub(crate) description: String,
-    pub(crate) is_software: bool,
     /// The first error or loss of the device. Nothing from it is trusted afterwards.
     failure: Arc<OnceLock<String>>,
-    pipelines: Mutex<HashMap<Kernel, wgpu::ComputePipeline>>,
+    compiled: Mutex<HashMap<Kernel, Arc<Compiled>>>,
+    next_stamp: AtomicU32,
+    #[cfg(test)]
+    pub(crate) faults: super::faults::Faults,
 }
 
-/// Tiles, one for each workgroup, and the number of words that they return.
-pub(super) trait Dispatch {
-    fn tiles(&self) -> (&[u8], usize);
-    fn words(&self) -> usize;
+pub(super) struct Compiled {
+    pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) pace: Mutex<Pace>,
 }
 
-/// A buffer that a kernel writes, and its copy that the host can read.
-struct Results {
-    on_device: wgpu::Buffer,
-    readable: wgpu::Buffer,
-}
-
-struct Running<D> {
-    dispatch: D,
-    results: Results,
-    submission: wgpu::SubmissionIndex,
-    mapped: mpsc::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
+/// A kernel and the buffers that it reads, from binding 2 on.
+pub(crate) struct Program {
+    pub(super) kernel: Kernel,
+    pub(super) inputs: Vec<wgpu::Buffer>,
 }
 
 impl Gpu {
-    pub(crate) fn open(adapter: &Adapter) -> Result<Self> {
-        let description = adapter.description();
-        let request = adapter.0.request_device(&wgpu::DeviceDescriptor {
-            required_limits: adapter.0.limits(),
-            ..Default::default()
-        });
-        let (device, queue) = pollster::block_on(request)
-            .map_err(|cause| Error::Device(format!("cannot open {description}: {cause}")))?;
+    pub(super) fn open(adapter: &wgpu::Adapter, description: String) -> Result<Self> {
+        let request = || {
+            pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+                required_limits: adapter.limits(),
+                ..Default::default()
+            }))
+        };
+        let (device, queue) = catch_panic(request)
+            .and_then(|opened| opened.map_err(|cause| cause.to_string()))
+            .map_err(|cause| {
+                Error::Device(format!("cannot open the GPU ({description}): {cause}"))
+            })?;
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
             drop(on_error.set(error.to_string()))
         }));
-        device.set_device_lost_callback(move |reason, message| {
-            drop(on_loss.set(format!("the device was lost ({reason:?}) {message}")))
-        });
+        device.set_device_lost_callback(move |_, _| drop(on_loss.set(LOST.to_owned())));
         Ok(Self {
             device,
             queue,
             description,
-            is_software: adapter.is_software(),
             failure,
-            pipelines: Mutex::default(),
+            compiled: Mutex::default(),
+            // Random, so that memory left by another process holds no valid seal either.
+            next_stamp: AtomicU32::new(RandomState::new().hash_one(()) as u32),
+            #[cfg(test)]
+            faults: Default::default(),
         })
     }
 
-    /// Enough workgroups to fill a large card, and few enough to keep a desktop responsive.
-    pub(crate) fn tiles_per_dispatch(&self) -> usize {
-        if self.is_software { 128 } else { 16384 }
-    }
-
-    #[cfg(test)]
-    pub(crate) fn lose(&self) {
-        self.device.destroy();
+    /// A number for one dispatch alone. The step is large and odd, so neighbours are far apart.
+    pub(super) fn new_stamp(&self) -> u32 {
+        self.next_stamp.fetch_add(0x9E37_79B9, Ordering::Relaxed)
     }
 
     pub(super) fn storage<T: Pod>(&self, items: &[T]) -> Result<wgpu::Buffer> {
-        self.upload(bytemuck::cast_slice(items), BufferUsages::STORAGE)
+        self.upload(
+            bytemuck::cast_slice(items),
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        )
     }
 
     pub(super) fn uniform<T: Pod>(&self, value: &T) -> Result<wgpu::Buffer> {
         self.upload(bytemuck::bytes_of(value), BufferUsages::UNIFORM)
     }
 
-    /// Unlike wgpu's `create_buffer_init`, this does not panic on a lost device.
     fn upload(&self, bytes: &[u8], usage: BufferUsages) -> Result<wgpu::Buffer> {
-        let buffer = self.buffer(bytes.len(), usage | BufferUsages::COPY_DST);
-        self.queue.write_buffer(&buffer, 0, bytes);
-        self.check().map(|()| buffer)
+        let buffer = self.buffer(bytes.len() as u64, usage)?;
+        self.guarded(|| self.queue.write_buffer(&buffer, 0, bytes))?;
+        Ok(buffer)
     }
 
-    fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size: bytes.max(16) as u64,
-            usage,
-            mapped_at_creation: false,
+    pub(super) fn buffer(&self, bytes: u64, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        self.guarded(|| {
+            self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: bytes.max(16),
+                usage: usage | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            })
         })
     }
 
-    fn failed(&self, cause: impl std::fmt::Display) -> Error {
-        let cause = self.failure.get_or_init(|| cause.to_string());
-        Error::Device(format!(
-            "the GPU ({}) failed: {}",
-            self.description,
-            cause.trim()
-        ))
+    /// Makes calls to wgpu, which reports most errors later and panics when a driver loses its device.
+    pub(super) fn guarded<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
+        self.check()?;
+        let value = catch_panic(calls).map_err(|_| self.fail(LOST))?;
+        self.check().map(|()| value)
     }
 
-    fn check(&self) -> Result<()> {
+    /// Marks the device as failed, and gives the first cause.
+    pub(super) fn fail(&self, cause: impl std::fmt::Display) -> Error {
+        let cause = self.failure.get_or_init(|| cause.to_string());
+        let one_line = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+        Error::Device(format!("the GPU ({}) failed: {one_line}", self.description))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
         self.failure
             .get()
-            .map_or(Ok(()), |cause| Err(self.failed(cause)))
+            .map_or(Ok(()), |cause| Err(self.fail(cause)))
     }
 
-    fn pipeline(&self, kernel: Kernel) -> Result<wgpu::ComputePipeline> {
+    pub(super) fn compiled(&self, kernel: Kernel) -> Result<Arc<Compiled>> {
         let compile = || {
-            let source = wgpu::ShaderSource::Wgsl(kernel.source().into());
-            self.device
+            let source = kernel.source();
+            #[cfg(test)]
+            let source = self.faults.rewritten(source);
+            let module = self
+                .device
+                .create_shader_module(wgpu::ShaderModuleDescriptor {
+                    label: None,
+                    source: wgpu::ShaderSource::Wgsl(source.into()),
+                });
+            let pipeline = self
+                .device
                 .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                     label: Some(kernel.entry_point()),
                     layout: None,
-                    module: &self
-                        .device
-                        .create_shader_module(wgpu::ShaderModuleDescriptor {
-                            label: None,
-                            source,
-                        }),
+                    module: &module,
                     entry_point: Some(kernel.entry_point()),
                     // The kernels clear just the part of workgroup memory that they use.
                     compilation_options: wgpu::PipelineCompilationOptions {
@@ -137,140 +144,13 @@ impl Gpu {
                         zero_initialize_workgroup_memory: false,
                     },
                     cache: None,
-                })
-        };
-        let pipeline = self
-            .pipelines
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(kernel)
-            .or_insert_with(compile)
-            .clone();
-        self.check().map(|()| pipeline)
-    }
-
-    /// Runs the dispatches in order. The device works on the next while `consume` has the last.
-    ///
-    /// Binding 0 holds the tiles, 1 the results, and `inputs` follow from 2 on.
-    pub(super) fn run<D: Dispatch>(
-        &self,
-        kernel: Kernel,
-        inputs: &[&wgpu::Buffer],
-        dispatches: impl Iterator<Item = D>,
-        mut consume: impl FnMut(&D, &[u32]) -> Result<()>,
-    ) -> Result<()> {
-        let pipeline = self.pipeline(kernel)?;
-        let (mut running, mut spare) = (None, None);
-        for dispatch in dispatches {
-            if let Some(earlier) =
-                running.replace(self.submit(&pipeline, inputs, dispatch, spare.take())?)
-            {
-                spare = Some(self.finish(earlier, &mut consume)?);
-            }
-        }
-        running.map_or(Ok(()), |last| self.finish(last, &mut consume).map(drop))
-    }
-
-    fn submit<D: Dispatch>(
-        &self,
-        pipeline: &wgpu::ComputePipeline,
-        inputs: &[&wgpu::Buffer],
-        dispatch: D,
-        spare: Option<Results>,
-    ) -> Result<Running<D>> {
-        let bytes = 4 * dispatch.words();
-        let results = spare
-            .filter(|results| results.readable.size() >= bytes as u64)
-            .unwrap_or_else(|| Results {
-                on_device: self.buffer(
-                    bytes,
-                    BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-                ),
-                readable: self.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
-            });
-        let (tiles, workgroups) = dispatch.tiles();
-        let tiles = self.storage(tiles)?;
-        let buffers = [&tiles, &results.on_device]
-            .into_iter()
-            .chain(inputs.iter().copied());
-        let entries: Vec<_> = (0..)
-            .zip(buffers)
-            .map(|(binding, buffer)| wgpu::BindGroupEntry {
-                binding,
-                resource: buffer.as_entire_binding(),
+                });
+            Arc::new(Compiled {
+                pipeline,
+                pace: Mutex::default(),
             })
-            .collect();
-        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &entries,
-        });
-
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        // A dispatch that silently did nothing must not return an earlier one's results.
-        encoder.clear_buffer(&results.on_device, 0, Some(bytes as u64));
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, &bindings, &[]);
-        pass.dispatch_workgroups(workgroups as u32, 1, 1);
-        drop(pass);
-        encoder.copy_buffer_to_buffer(&results.on_device, 0, &results.readable, 0, bytes as u64);
-        let commands = encoder.finish();
-        self.check()?;
-        let submission = self
-            .queue
-            .submit([commands])
-            .ok_or_else(|| self.failed("the queue refused the work"))?;
-        let (sender, mapped) = mpsc::channel();
-        results
-            .readable
-            .map_async(wgpu::MapMode::Read, ..bytes as u64, move |outcome| {
-                drop(sender.send(outcome))
-            });
-        self.check().map(|()| Running {
-            dispatch,
-            results,
-            submission,
-            mapped,
-        })
-    }
-
-    fn finish<D: Dispatch>(
-        &self,
-        running: Running<D>,
-        consume: &mut impl FnMut(&D, &[u32]) -> Result<()>,
-    ) -> Result<Results> {
-        let Running {
-            dispatch,
-            results,
-            submission,
-            mapped,
-        } = running;
-        let wait = wgpu::PollType::Wait {
-            submission_index: Some(submission),
-            timeout: Some(PATIENCE),
         };
-        // wgpu panics here when the driver reports a lost device.
-        let waited =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.device.poll(wait)));
-        waited
-            .map_err(|_| self.failed("the device was lost"))?
-            .map_err(|cause| self.failed(cause))?;
-        mapped
-            .recv_timeout(PATIENCE)
-            .map_err(|cause| self.failed(cause))?
-            .map_err(|cause| self.failed(cause))?;
-        self.check()?;
-        let view = results
-            .readable
-            .get_mapped_range(..4 * dispatch.words() as u64)
-            .map_err(|cause| self.failed(cause))?;
-        consume(
-            &dispatch,
-            bytemuck::try_cast_slice(&view).map_err(|cause| self.failed(cause))?,
-        )?;
-        drop(view);
-        results.readable.unmap();
-        Ok(results)
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        self.guarded(|| Arc::clone(compiled.entry(kernel).or_insert_with(compile)))
     }
 }

@@ -1,5 +1,6 @@
 //! The compute kernels: their sources and their variants.
 
+use crate::events::CELLS_PER_BIN;
 use crate::plan::work::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -8,48 +9,65 @@ pub(super) enum Kernel {
         output: u8,
         massive: bool,
         d_wave: bool,
+        tally_slots: u32,
     },
     WeightedSums,
-    PickCounts,
+    PickCounts {
+        tally_slots: u32,
+    },
+}
+
+/// Rounded up, so that few variants are compiled.
+fn tally_slots(needed: usize) -> u32 {
+    needed.max(1).next_multiple_of(64) as u32
 }
 
 impl Kernel {
     pub(super) fn sample(output: &Output, massive: bool, d_wave: bool) -> Self {
-        let output = match output {
-            Output::Events => 0,
-            Output::Tally(_) => 1,
-            Output::Probe => 2,
-            Output::Stream => 3,
+        let (output, bins) = match output {
+            Output::Events => (0, 0),
+            Output::Tally(edges) => (1, edges.len() - 1),
+            Output::Probe => (2, 0),
+            Output::Stream => (3, 0),
         };
         Self::Sample {
             output,
             massive,
             d_wave,
+            tally_slots: tally_slots(CELLS_PER_BIN * bins),
         }
     }
 
-    pub(super) fn source(self) -> &'static str {
-        match self {
+    pub(super) fn pick_counts(slots: usize) -> Self {
+        Self::PickCounts {
+            tally_slots: tally_slots(slots),
+        }
+    }
+
+    pub(super) fn source(self) -> String {
+        let own = match self {
             Self::Sample { .. } => concat!(
-                include_str!("../../shaders/rng.wgsl"),
                 include_str!("../../shaders/rate.wgsl"),
                 include_str!("../../shaders/trial.wgsl"),
                 include_str!("../../shaders/sample.wgsl"),
             ),
-            Self::WeightedSums | Self::PickCounts => {
-                concat!(
-                    include_str!("../../shaders/rng.wgsl"),
-                    include_str!("../../shaders/bootstrap.wgsl")
-                )
+            Self::WeightedSums | Self::PickCounts { .. } => {
+                include_str!("../../shaders/bootstrap.wgsl")
             }
-        }
+        };
+        [
+            include_str!("../../shaders/rng.wgsl"),
+            include_str!("../../shaders/seal.wgsl"),
+            own,
+        ]
+        .concat()
     }
 
     pub(super) fn entry_point(self) -> &'static str {
         match self {
             Self::Sample { .. } => "sample_tile",
             Self::WeightedSums => "weighted_sums",
-            Self::PickCounts => "pick_counts",
+            Self::PickCounts { .. } => "pick_counts",
         }
     }
 
@@ -59,12 +77,15 @@ impl Kernel {
                 output,
                 massive,
                 d_wave,
+                tally_slots,
             } => vec![
                 ("OUTPUT", output.into()),
                 ("MASSIVE", massive.into()),
                 ("D_WAVE", d_wave.into()),
+                ("TALLY_SLOTS", tally_slots.into()),
             ],
-            Self::WeightedSums | Self::PickCounts => Vec::new(),
+            Self::PickCounts { tally_slots } => vec![("TALLY_SLOTS", tally_slots.into())],
+            Self::WeightedSums => Vec::new(),
         }
     }
 }
@@ -85,26 +106,55 @@ mod tests {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     use std::mem::offset_of;
 
+    fn specialised(kernel: Kernel) -> (naga::Module, naga::valid::ModuleInfo) {
+        let module = naga::front::wgsl::parse_str(&kernel.source()).unwrap();
+        // No optional capability is allowed: no f64, 64-bit integers or subgroups.
+        let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
+            .validate(&module)
+            .unwrap();
+        let overrides = kernel
+            .overrides()
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
+        let entry = Some((naga::ShaderStage::Compute, kernel.entry_point()));
+        let (module, info) = process_overrides(&module, &info, entry, &overrides).unwrap();
+        (module.into_owned(), info.into_owned())
+    }
+
+    #[test]
+    fn workgroup_memory_follows_the_bins() {
+        let bytes = |kernel| {
+            let (module, _) = specialised(kernel);
+            let variables = module.global_variables.iter().map(|(_, variable)| variable);
+            let shared =
+                variables.filter(|variable| variable.space == naga::AddressSpace::WorkGroup);
+            shared
+                .map(|variable| module.types[variable.ty].inner.size(module.to_ctx()))
+                .sum::<u32>()
+        };
+        let counting =
+            |bins: usize| Kernel::sample(&Output::Tally(vec![0; bins + 1]), false, false);
+        for small in [
+            Kernel::sample(&Output::Events, true, true),
+            counting(6),
+            Kernel::pick_counts(49),
+        ] {
+            assert!(bytes(small) <= 320, "{small:?}");
+        }
+        assert!(bytes(counting(256)) >= 4 * 8 * 256);
+    }
+
     #[test]
     fn naga_translates_every_kernel_for_vulkan_metal_and_directx() {
         let samplers = (0..16).map(|i| Kernel::Sample {
             output: i / 4,
             massive: i & 1 == 1,
             d_wave: i & 2 == 2,
+            tally_slots: 64,
         });
-        for kernel in samplers.chain([Kernel::WeightedSums, Kernel::PickCounts]) {
-            let module = naga::front::wgsl::parse_str(kernel.source()).unwrap();
-            // No optional capability is allowed: no f64, 64-bit integers or subgroups.
-            let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
-                .validate(&module)
-                .unwrap();
-            let overrides = kernel
-                .overrides()
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect();
-            let entry = Some((naga::ShaderStage::Compute, kernel.entry_point()));
-            let (module, info) = process_overrides(&module, &info, entry, &overrides).unwrap();
+        for kernel in samplers.chain([Kernel::WeightedSums, Kernel::pick_counts(49)]) {
+            let (module, info) = specialised(kernel);
 
             assert!(
                 spv::write_vec(&module, &info, &spv::Options::default(), None)
@@ -135,7 +185,7 @@ mod tests {
     fn rust_and_wgsl_agree_on_every_layout() {
         macro_rules! check {
             ($kernel:expr, $name:ident: $($field:ident),*) => {
-                let module = naga::front::wgsl::parse_str($kernel.source()).unwrap();
+                let module = naga::front::wgsl::parse_str(&$kernel.source()).unwrap();
                 let (_, found) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(stringify!($name))).unwrap();
                 let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("not a struct") };
                 let offsets: Vec<_> = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
@@ -149,6 +199,6 @@ mod tests {
         check!(sample, Tile: event, count, output, owner);
         check!(Kernel::WeightedSums, Member: index, value);
         check!(Kernel::WeightedSums, SumTile: first_member, members, first_block, blocks, group);
-        check!(Kernel::PickCounts, PickTile: replica, first_block, draws);
+        check!(Kernel::pick_counts(49), PickTile: replica, first_block, draws);
     }
 }

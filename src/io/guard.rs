@@ -1,8 +1,7 @@
 //! Turns a format library's errors, and its panics on damaged files, into input errors.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, catch_panic};
 use std::fmt::Display;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 /// Runs `read`, a call into the library for `format`, on the file at `path`.
@@ -11,17 +10,8 @@ pub(super) fn guarded<T, E: Display>(
     format: &str,
     read: impl FnOnce() -> std::result::Result<T, E>,
 ) -> Result<T> {
-    let cause = match panic::catch_unwind(AssertUnwindSafe(read)) {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(cause)) => cause.to_string(),
-        Err(payload) => match payload.downcast::<String>() {
-            Ok(message) => *message,
-            Err(payload) => {
-                (*payload.downcast_ref::<&str>().unwrap_or(&"no cause given")).to_owned()
-            }
-        },
-    };
-    Err(unreadable(path, format, cause))
+    let outcome = catch_panic(read).and_then(|read| read.map_err(|cause| cause.to_string()));
+    outcome.map_err(|cause| unreadable(path, format, cause))
 }
 
 pub(super) fn unreadable(path: &Path, format: &str, cause: impl Display) -> Error {

@@ -5,6 +5,7 @@
 
 mod alias;
 pub(crate) mod constants;
+pub(crate) mod cost;
 mod envelope;
 pub(crate) mod mass_table;
 pub(crate) mod resampling;

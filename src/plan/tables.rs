@@ -30,6 +30,8 @@ pub(crate) struct Plan {
     pub(crate) interval_choices: Vec<u32>,
     /// [`CELLS`] for each mass interval.
     pub(crate) cells: Vec<Cell>,
+    /// The expected share of accepted trials.
+    pub(crate) efficiency: f64,
 }
 
 impl Plan {
@@ -72,6 +74,7 @@ impl Plan {
             masses,
             interval_choices: intervals.entries,
             cells,
+            efficiency,
         })
     }
 

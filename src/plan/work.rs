@@ -63,36 +63,37 @@ impl Output {
     }
 }
 
-/// Tiles that run together.
-pub(crate) struct Batch {
-    pub(crate) tiles: Vec<Tile>,
-    pub(crate) words: usize,
+/// Tiles that run together. Their outputs follow one another.
+pub(crate) struct Batch<T> {
+    pub(crate) tiles: Vec<T>,
+    /// In core seconds.
+    pub(crate) cost: f64,
+    /// Where each tile's output starts, and where the last ends.
+    offsets: Vec<usize>,
 }
 
-/// The most words that a batch returns: 80 MiB and a little, below the 128 MiB of a GPU binding.
-const MAX_BATCH_WORDS: usize = 20 << 20;
-
-/// Groups `tiles` into batches of at most `max_tiles`, and places their outputs.
-pub(crate) fn batches(
-    mut tiles: impl Iterator<Item = Tile>,
-    output: &Output,
-    max_tiles: usize,
-) -> impl Iterator<Item = Batch> {
-    std::iter::from_fn(move || {
-        let mut batch = Batch {
+impl<T> Batch<T> {
+    pub(crate) fn new() -> Self {
+        Self {
             tiles: Vec::new(),
-            words: 0,
-        };
-        while batch.tiles.len() < max_tiles && batch.words < MAX_BATCH_WORDS {
-            let Some(tile) = tiles.next() else { break };
-            batch.tiles.push(Tile {
-                output: batch.words as u32,
-                ..tile
-            });
-            batch.words += output.words(tile.count);
+            cost: 0.0,
+            offsets: vec![0],
         }
-        (!batch.tiles.is_empty()).then_some(batch)
-    })
+    }
+
+    pub(crate) fn push(&mut self, tile: T, words: usize, cost: f64) {
+        self.offsets.push(self.words() + words);
+        self.tiles.push(tile);
+        self.cost += cost;
+    }
+
+    pub(crate) fn words(&self) -> usize {
+        self.offsets[self.tiles.len()]
+    }
+
+    pub(crate) fn words_of(&self, tile: usize) -> std::ops::Range<usize> {
+        self.offsets[tile]..self.offsets[tile + 1]
+    }
 }
 
 /// The tiles of the events with indices in `range`.

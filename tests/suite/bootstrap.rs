@@ -117,10 +117,29 @@ fn weights_enter_the_errors_and_unit_weights_change_nothing() {
 }
 
 #[test]
+fn too_many_draws_and_weights_of_zero_are_refused() {
+    let message = refusal(&["bootstrap", "--events", "1e10", "--replicas", "1e6"]);
+    assert!(message.contains("1e15 at most"), "{message}");
+
+    let engine = Engine::new(Backend::Cpu).unwrap();
+    let generator = Generator::new(&Model::default(), 3, &engine).unwrap();
+    for weight in [0.0, -1.0] {
+        let events = generator
+            .events(0..500)
+            .unwrap()
+            .with_weights(vec![weight; 500])
+            .unwrap();
+        let refused = BootstrapOptions::default().events(&events.into(), &engine);
+        assert!(matches!(refused, Err(semilep::Error::Input(cause)) if cause.contains("weight")));
+    }
+}
+
+#[test]
 fn impossible_settings_are_refused() {
     for (arguments, cause) in [
         (["--replicas", "10"], "replicas"),
         (["--events", "0"], "no events"),
+        (["--events", "1e19"], "--events can be 1e11 at most"),
         (["--precision", "5"], "precision"),
     ] {
         let message = refusal(&[&["bootstrap"], &arguments[..]].concat());

@@ -15,21 +15,16 @@ fn every_device_passes_its_check_and_one_is_an_adapter() {
 }
 
 #[test]
-fn auto_skips_software_adapters_and_says_what_it_chose() {
-    let found = json(&["devices"]);
-    let has_hardware = found["devices"].as_array().unwrap()[1..]
-        .iter()
-        .any(|device| device["software"] == false);
+fn auto_keeps_a_small_job_on_the_cpu_and_says_why() {
     let run = semilep()
         .args(["generate", "-n", "10", "--count"])
         .assert()
         .success();
-    let expected = if has_hardware {
-        "backend: gpu"
-    } else {
-        "backend: cpu"
-    };
-    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains(expected));
+    let said = String::from_utf8_lossy(&run.get_output().stderr);
+    assert!(
+        said.contains("backend: cpu") && said.contains("GPU"),
+        "{said}"
+    );
 }
 
 #[cfg(target_os = "linux")]

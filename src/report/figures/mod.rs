@@ -5,6 +5,7 @@ mod angles;
 mod asymmetries;
 mod b_to_pi;
 mod convergence;
+mod devices;
 mod labels;
 mod mass_spectrum;
 mod phase;

@@ -8,6 +8,9 @@ impl fmt::Display for Devices {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for device in &self.devices {
             writeln!(out, "{:<7}{}", device.backend, device.name)?;
+            if let Some(cause) = &device.withheld {
+                writeln!(out, "       left to others, since {cause}")?;
+            }
             if let Some(failure) = &device.failure {
                 writeln!(out, "FAILED: {failure}\n")?;
             }
@@ -20,8 +23,10 @@ impl fmt::Display for Devices {
             } in &device.checks
             {
                 let number = |x: f64| {
-                    if x == 0.0 || x >= 1.0 {
+                    if x.fract() == 0.0 || x >= 10.0 {
                         format!("{x:.0}")
+                    } else if x >= 0.01 {
+                        format!("{x:.2}")
                     } else {
                         format!("{x:.1e}")
                     }
@@ -42,7 +47,17 @@ impl fmt::Display for Devices {
                 out,
                 "No hardware GPU was found, so `auto` is the CPU: {advice}."
             ),
-            None => writeln!(out, "`auto` is gpu:0."),
+            None => match self.devices[1..]
+                .iter()
+                .find(|device| !device.software && device.withheld.is_none())
+            {
+                Some(card) => writeln!(
+                    out,
+                    "`auto` takes {} for a large job, if it proves faster than the CPU.",
+                    card.backend
+                ),
+                None => writeln!(out, "`auto` is the CPU."),
+            },
         }
     }
 }

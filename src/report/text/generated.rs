@@ -15,8 +15,16 @@ impl fmt::Display for Generated {
         } = self;
         write!(
             out,
-            "{events} events from index {first_event}, seed {seed}, on the {backend} backend"
+            "{events} events from index {first_event}, seed {seed}, "
         )?;
+        match &self.runs[..] {
+            [_, rest] => write!(
+                out,
+                "on the gpu backend and from index {} on the cpu",
+                rest.first
+            )?,
+            _ => write!(out, "on the {backend} backend")?,
+        }
         writeln!(out, "; {:.1}% of trials accepted", 100.0 * self.efficiency)?;
         let (Some(edges), Some(counts)) = (&self.mass_edges, &self.cells) else {
             return Ok(());

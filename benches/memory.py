@@ -1,6 +1,6 @@
 """Peak memory and time of whole commands, for a small and a large job in one run.
 
-    python benches/memory.py [--semilep PATH] [--folder DIR] [analyze] [generate] [toys]
+    python benches/memory.py [--semilep PATH] [--folder DIR] [JOB ...]
 
 Memory should not grow with the job, and time should grow as the job does. `analyze` needs 2.4 GB
 of disk. The peak is the resident size that GNU time (Debian's `time`) reports.
@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-JOBS = ["analyze", "generate", "toys"]
+JOBS = ["analyze", "background", "accepted", "generate", "toys"]
 CPU = ["--backend", "cpu"]
 RESOLUTION = 0.01  # GNU time prints hundredths of a second.
 
@@ -39,10 +39,26 @@ def measure(command: list[str]) -> Usage:
     )
 
 
+def events(semilep: str, path: Path, size: str) -> str:
+    measure([semilep, "generate", "-n", size, "-o", str(path), "--force", *CPU])
+    return str(path)
+
+
 def analyze(semilep: str, folder: Path, size: str) -> Usage:
-    path = str(folder / "events.h5")
-    measure([semilep, "generate", "-n", size, "-o", path, "--force", *CPU])
-    return measure([semilep, "analyze", path])
+    return measure([semilep, "analyze", events(semilep, folder / "large.h5", size)])
+
+
+def background(semilep: str, folder: Path, size: str) -> Usage:
+    small = events(semilep, folder / "small.h5", "1e4")
+    flags = ["--background", small, "--background-yield", "100"]
+    large = events(semilep, folder / "large.h5", size)
+    return measure([semilep, "analyze", large, *flags])
+
+
+def accepted(semilep: str, folder: Path, size: str) -> Usage:
+    small = events(semilep, folder / "small.h5", "1e4")
+    flags = ["--accepted", events(semilep, folder / "large.h5", size)]
+    return measure([semilep, "analyze", small, "--method", "likelihood", *flags])
 
 
 def generate(semilep: str, _: Path, size: str) -> Usage:
@@ -69,6 +85,8 @@ def main() -> None:
         parser.error(f"unknown jobs: {', '.join(sorted(unknown))}")
     runs = {
         "analyze": (analyze, ["1e6", "1e8"]),
+        "background": (background, ["1e6", "1e7"]),
+        "accepted": (accepted, ["1e6", "1e7"]),
         "generate": (generate, ["1e8", "1e9"]),
         "toys": (toys, ["1e4", "1e6"]),
     }

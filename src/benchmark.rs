@@ -8,7 +8,7 @@ use crate::generator::resample::Grouped;
 use crate::generator::{Engine, Generator, StreamedSums};
 use crate::io::table::BATCH_ROWS;
 use crate::physics::Model;
-use crate::toys::Toys;
+use crate::studies::toys::Toys;
 use cpu_time::ProcessTime;
 use std::io::Write;
 use std::path::Path;
@@ -123,7 +123,7 @@ impl BackendTimes {
             groups: &groups,
             group_count: 48,
         };
-        let toy_size = (TOY_LUMINOSITY_FB * crate::analysis::EVENTS_PER_FB) as u32;
+        let toy_size = (TOY_LUMINOSITY_FB * crate::studies::projection::EVENTS_PER_FB) as u32;
         let export = Export::new(file).overwrite(true);
 
         let mut kernels: Vec<KernelTime> = Vec::new();

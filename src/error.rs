@@ -32,6 +32,11 @@ pub enum Error {
     /// The [`Observer`](crate::Observer) asked to stop.
     #[error("interrupted")]
     Interrupted,
+    /// One shard of a calibration is stored. There is no result until the others are too.
+    #[error(
+        "this shard of the calibration is finished; when all are, repeat the run without ‹calibration_shard›"
+    )]
+    ShardFinished,
 }
 
 impl Error {
@@ -80,18 +85,21 @@ pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> std::result::Result<T,
 
 /// Rewrites each setting that `message` names, as `spell` has it. A message puts a setting in
 /// ‹angle quotes›, alone or as ‹name=value›, so that it is never mistaken for a column or a model key.
-pub(crate) fn respell_settings(
-    message: &str,
-    spell: impl Fn(&str, Option<&str>) -> String,
-) -> String {
+#[doc(hidden)]
+pub fn respell_settings(message: &str, spell: impl Fn(&str, Option<&str>) -> String) -> String {
     let mut parts = message.split('‹');
     let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |text, part| match part.split_once('›') {
-        Some((setting, rest)) => {
-            let (name, value) = setting.split_once('=').unzip();
-            text + &spell(name.unwrap_or(setting), value) + rest
+    parts.fold(start, |text, part| {
+        match part
+            .split_once('›')
+            .filter(|(setting, _)| setting.starts_with(|first: char| first.is_ascii_lowercase()))
+        {
+            Some((setting, rest)) => {
+                let (name, value) = setting.split_once('=').unzip();
+                text + &spell(name.unwrap_or(setting), value) + rest
+            }
+            None => text + "‹" + part,
         }
-        None => text + "‹" + part,
     })
 }
 

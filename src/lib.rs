@@ -27,6 +27,7 @@ mod expression;
 mod math;
 mod observer;
 mod rng;
+mod stats;
 mod table;
 
 mod events;
@@ -45,28 +46,31 @@ mod export;
 mod ntuple;
 mod spectrum;
 
-mod analysis;
+mod forms;
+mod measurement;
+mod methods;
+mod response;
+mod settings;
+
 mod analyzer;
-mod toys;
+mod fit;
+mod studies;
 
 pub mod b_to_pi;
 
 mod benchmark;
-mod bootstrap;
-mod study;
 
 mod report;
 
 #[doc(hidden)]
 pub mod cli;
 
-pub use analysis::{Analysis, Freedom, LikelihoodOptions, Method};
-pub use analyzer::{Analyzer, Objective};
+pub use analyzer::{Analyzer, LikelihoodOptions, Objective};
 pub use benchmark::Benchmark;
-pub use bootstrap::{BootstrapOptions, Convergence};
-pub use error::{Error, Result};
+pub use error::{Error, Result, respell_settings};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Export, Frame};
+pub use fit::Analysis;
 pub use generator::{Backend, Devices, Engine, Generated, Generator};
 pub use io::merge::{Merged, merge};
 pub use ntuple::{
@@ -76,6 +80,9 @@ pub use ntuple::{
 pub use observer::Observer;
 pub use physics::Model;
 pub use report::page::check_report_folder;
+pub use settings::{Freedom, Method};
 pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};
-pub use study::{Study, StudyOptions};
-pub use toys::{SignificanceScan, Significances, ToyStudy, Toys};
+pub use studies::bootstrap::{BootstrapOptions, Convergence};
+pub use studies::significance::{SignificanceScan, Significances};
+pub use studies::study::{Study, StudyOptions};
+pub use studies::toys::{ToyStudy, Toys};

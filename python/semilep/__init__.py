@@ -7,7 +7,14 @@ GeV, the angles of events in radians, phases in degrees and scattering lengths i
 from . import _native
 from ._analysis import Likelihood, analyze, b_to_pi, bootstrap, study
 from ._data import Events, inspect
-from ._errors import ComputationError, DeviceError, Error, InputError, SemilepWarning
+from ._errors import (
+    ComputationError,
+    DeviceError,
+    Error,
+    InputError,
+    SemilepWarning,
+    ShardFinished,
+)
 from ._model import Model
 from ._result import Result
 from ._sampling import count, export, generate, rate
@@ -25,6 +32,7 @@ __all__ = [
     "Model",
     "Result",
     "SemilepWarning",
+    "ShardFinished",
     "analyze",
     "b_to_pi",
     "bootstrap",

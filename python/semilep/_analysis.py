@@ -1,5 +1,6 @@
 """From events to phases, the pole and the scattering length; and the other studies."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,18 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._data import Array, Data, Events, Path, own_model, paths_in, snapshot, source_of
+from ._data import Array, Data, Events, Path, paths_in, snapshot, source_of
 from ._errors import InputError, warn
 from ._model import Model, handle_of
 from ._options import (
     Calibrating,
     Count,
     Fitting,
-    Freeing,
     Reading,
     Reporting,
     Running,
     check_keywords,
+    fitting_of,
     for_library,
     running,
     whole,
@@ -41,12 +42,12 @@ class LikelihoodOptions(Fitting, Measuring, Reading, total=False):
 
 
 class AnalysisOptions(
-    Fitting, Measuring, Reading, Calibrating, Freeing, Running, Reporting, total=False
+    Fitting, Measuring, Reading, Calibrating, Running, Reporting, total=False
 ):
     pass
 
 
-class StudyOptions(Fitting, Calibrating, Freeing, Running, Reporting, total=False):
+class StudyOptions(Fitting, Calibrating, Running, Reporting, total=False):
     pass
 
 
@@ -63,55 +64,22 @@ def _model_for(data: Data, given: Model | None) -> Model | None:
     return data.model
 
 
-def _generation(data: Data, source: _native.Source, how: object) -> dict[str, object]:
-    """The density with which accepted events were generated."""
-    match own_model(data, source) if how is None else how:
-        case None:
-            return {}
-        case Model() as model:
-            return {"accepted_model": handle_of(model)}
-        case "phase-space":
-            return {"accepted_phase_space": True}
-        case str(text) if text.startswith("column:"):
-            return {"accepted_column": text.removeprefix("column:")}
-    raise InputError(
-        f"`accepted_from` must be a Model, 'phase-space' or 'column:NAME', not {how!r}"
-    )
-
-
-def _for_accepted(reading: Mapping[str, Any], weight: str | None) -> dict[str, object]:
-    """As the data, but for the weight: an sWeight is no efficiency."""
-    given = reading.get("columns", {})
-    columns = {ours: yours for ours, yours in given.items() if ours.lower() != "weight"}
-    if weight is not None:
-        columns["weight"] = weight
-    elif columns != given:
-        raise InputError(
-            "`columns` names the data's weight; name that of the accepted events"
-            " with `accepted_weight`, which is '' for none"
-        )
-    return {**reading, "columns": columns}
-
-
 def _fitting(data: Data, given: Mapping[str, Any]) -> dict[str, object]:
-    given = {**given, "model": _model_for(data, given.get("model"))}
-    fitting = for_library(given, Fitting, Calibrating, Freeing)
-    reading = for_library(given, Reading)
+    fitting = fitting_of({**given, "model": _model_for(data, given.get("model"))})
+    # The friends belong to the data alone.
+    reading = for_library({**given, "friends": None}, Reading)
     accepted, how = given.get("accepted"), given.get("accepted_from")
-    weight = given.get("accepted_weight")
     if accepted is not None:
-        fitting["accepted"] = source = source_of(
-            accepted, _for_accepted(reading, weight)
-        )
-        fitting |= _generation(accepted, source, how)
-    elif how is not None or weight is not None:
-        raise InputError("`accepted_from` and `accepted_weight` need `accepted`")
-    background, events = given.get("background"), given.get("background_yield")
-    if (background is None) != (events is None):
-        raise InputError("`background` and `background_yield` need each other")
-    if background is not None:
-        fitting["background"] = (source_of(background, reading), events)
-    return fitting
+        own = json.loads(_native.for_simulation(reading, given.get("accepted_weight")))
+        fitting["accepted"] = source_of(accepted, own)
+        how = accepted.model if how is None and isinstance(accepted, Events) else how
+    if isinstance(how, Model):
+        fitting["accepted_model"] = handle_of(how)
+    elif how is not None:
+        fitting["accepted_from"] = how
+    if given.get("background") is not None:
+        fitting["background"] = source_of(given["background"], reading)
+    return fitting | for_library({"background_yield": given.get("background_yield")})
 
 
 def _binned(data: Any, covariance: Any) -> tuple[list[list[float]], list[float]]:
@@ -136,7 +104,7 @@ def analyze(
     or both are paths of such tables.
     """
     check_keywords("analyze", options, AnalysisOptions)
-    fitting = _fitting(data, options) | for_library({"replicas": replicas})
+    fitting = _fitting(data, {**options, "replicas": replicas})
     paths, reading = paths_in(data), for_library(options, Reading)
     with running(options) as run:
         if paths is not None and isinstance(covariance, str | os.PathLike | None):
@@ -170,7 +138,7 @@ class Likelihood:
         self._parameters = {"mass": (1.0, 5.0), "width": (1e-3, 5.0)}
 
     def __call__(self, mass: float, width: float) -> float:
-        """The value for the K matrix with g1 = g2 = 0 that has this pole."""
+        """The value for the best fit of the `form` that has this pole."""
         return self._objective.at_pole(mass, width)
 
     @property
@@ -241,7 +209,7 @@ def study(
             "model_uncertainty": model_uncertainty,
         }
     )
-    fitting = {"method": "ratio"} | for_library(options, Fitting, Calibrating, Freeing)
+    fitting = fitting_of({**options, "method": options.get("method") or "ratio"})
     with running(options) as run:
         return result_of(run.study(studying, fitting))
 

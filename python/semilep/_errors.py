@@ -21,6 +21,10 @@ class ComputationError(Error, RuntimeError):
     """A computation could not be completed correctly."""
 
 
+class ShardFinished(Error):
+    """One shard of a calibration is stored. There is no result until the others are too."""
+
+
 class SemilepWarning(UserWarning):
     """Something that the user should know, although the computation went on."""
 

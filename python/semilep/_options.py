@@ -1,5 +1,6 @@
 """The keywords that several functions share, and their way into the library."""
 
+import json
 import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,6 +56,10 @@ class Fitting(TypedDict, total=False):
     model: Model | None
     method: Method
     bins: ArrayLike | None
+    form: str
+    free_g1: bool
+    free_g2: bool
+    reference: tuple[float, float] | Model | Path
     form_factors: Freedom
     s_wave_slope: Freedom
     d_wave: bool | None
@@ -65,11 +70,8 @@ class Calibrating(TypedDict, total=False):
     seed: Count
     calibrate: bool
     calibration_toys: Count
-
-
-class Freeing(TypedDict, total=False):
-    free_g1: bool
-    free_g2: bool
+    calibration_checkpoints: Path | None
+    calibration_shard: str | None
 
 
 def whole(name: str, value: Any, least: int = 0) -> int:
@@ -112,8 +114,10 @@ def _converted(name: str, value: Any) -> object:
             return numbers(name, value)
         case "seed" | "calibration_toys" | "replicas" | "events":
             return whole(name, value)
-        case "form_factors" | "s_wave_slope":
-            return str(value)
+        case "reference" if isinstance(value, Model):
+            return {"model": value.to_toml()}
+        case "reference" | "calibration_checkpoints" if isinstance(value, os.PathLike):
+            return os.fspath(value)
         case "columns":
             return dict(value)
         case "friends":
@@ -123,14 +127,24 @@ def _converted(name: str, value: Any) -> object:
 
 def for_library(given: Mapping[str, object], *groups: Any) -> dict[str, object]:
     """The keywords of `groups`, or all. `None` leaves the library its default."""
-    if "calibration_toys" in given and not given.get("calibrate"):
-        raise InputError("`calibration_toys` needs calibrate=True")
     return {
         name: _converted(name, value)
         for name, value in given.items()
         if value is not None
         and (not groups or any(name in group.__optional_keys__ for group in groups))
     }
+
+
+def fitting_of(given: Mapping[str, object]) -> dict[str, object]:
+    """The model, and the library's settings as JSON. The library checks them."""
+    settings = for_library(given, Fitting, Calibrating)
+    settings |= for_library({"replicas": given.get("replicas")})
+    model = {"model": settings.pop("model")} if "model" in settings else {}
+    pairs = [
+        (name, json.dumps(value, default=lambda own: np.asarray(own).tolist()))
+        for name, value in settings.items()
+    ]
+    return model | {"settings": pairs}
 
 
 def open_run(given: Mapping[str, Any]) -> _native.Run:

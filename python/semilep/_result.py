@@ -46,9 +46,10 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """A copy in plain dictionaries and lists, equal to the output of `--json`."""
         # Each toy's results are arrays, and no part of the JSON.
-        return copy.deepcopy(
-            {key: x for key, x in self._fields.items() if key != "columns"}
-        )
+        fields = dict(self._fields)
+        if "toys" in fields:
+            fields.pop("columns", None)
+        return copy.deepcopy(fields)
 
 
 def result_of(shown: tuple[str, str], **more: object) -> Result:

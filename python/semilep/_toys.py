@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._calibration import shared_calibration
 from ._cluster import Range, cut, merged_into, spread
 from ._data import Path
 from ._errors import InputError, warn
@@ -18,6 +19,7 @@ from ._options import (
     Reporting,
     Spreading,
     check_keywords,
+    fitting_of,
     for_library,
     indices,
     running,
@@ -73,10 +75,10 @@ def toys(
     }
 
     def run_shard(
-        run: _native.Run, shard: Range, file: tuple[Path, bool] | None
+        run: _native.Run, shard: Range, file: tuple[Path, bool] | None, **more: object
     ) -> _native.ToyStudy:
         how = toying | for_library({"output": file})
-        return run.toys(shard, luminosity, how, for_library(fitting))
+        return run.toys(shard, luminosity, how, fitting_of(fitting | more))
 
     if options.get("client") is None:
         with running(options) as run:
@@ -87,9 +89,13 @@ def toys(
 
     files = nullcontext() if output is None else merged_into(output, shards, force)
     with running({**options, "backend": "cpu"}) as here, files as file_of:
+        calibration = shared_calibration(
+            lambda run, **more: run_shard(run, (0, 1), None, **more), shards, options
+        )
 
         def job(run: _native.Run, shard: Range) -> bytes:
-            part = run_shard(run, shard, file_of and (file_of(shard), True))
+            with calibration() as more:
+                part = run_shard(run, shard, file_of and (file_of(shard), True), **more)
             # Coverage is judged for the whole study, not for a shard.
             run.drop_warnings(part.warnings())
             return part.to_bytes()

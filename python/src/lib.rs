@@ -30,6 +30,15 @@ mod native {
         py.detach(|| semilep::cli::execute(arguments))
     }
 
+    /// The keywords for reading accepted events, as JSON.
+    #[pyfunction]
+    fn for_simulation(
+        reading: crate::binding::reading::Reading,
+        weight: Option<&str>,
+    ) -> crate::binding::errors::Result<String> {
+        Ok(serde_json::to_string(&reading.options()?.for_simulation(weight)?).unwrap_or_default())
+    }
+
     /// The JSON of `semilep devices`.
     #[pyfunction]
     fn devices(py: Python<'_>) -> crate::binding::errors::Result<String> {

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -18,6 +19,8 @@ def command():
 
     def run(*arguments):
         line = [sys.executable, "-m", "semilep", *map(str, arguments), "--json"]
-        return json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+        text = subprocess.run(line, capture_output=True, check=True).stdout.decode()
+        # Where the command names a flag, Python names the keyword.
+        return json.loads(re.sub(r"--(calibrate|lattice)\b", r"`\1`", text))
 
     return run

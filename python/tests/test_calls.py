@@ -20,6 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::semilep.SemilepWarning")
 def without(record, *keys):
     if isinstance(record, semilep.Result):
         record = record.to_dict()
+    if isinstance(record, list):
+        return [without(item, *keys) for item in record]
     if not isinstance(record, dict):
         return record
     return {

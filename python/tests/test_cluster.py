@@ -112,3 +112,20 @@ def test_toys_survive_a_killed_worker(client, tmp_path):
     assert of_cluster == [
         str(x.message) for x in caught if x.category is semilep.SemilepWarning
     ]
+
+
+def test_shards_share_one_calibration(client, monkeypatch):
+    from semilep import _calibration
+
+    parts = []
+
+    def spread(*arguments):
+        parts.extend(_cluster.spread(*arguments))
+        return parts
+
+    monkeypatch.setattr(_calibration, "spread", spread)
+    how = {"backend": "cpu", "calibrate": True, "calibration_toys": 100}
+    together = semilep.toys(30, 2000, **how, client=client, shards=3)
+    assert together == semilep.toys(30, 2000, **how)
+    names = [name for part in parts for name, _ in part]
+    assert len(parts) == 3 and all(parts) and len(names) == len(set(names))

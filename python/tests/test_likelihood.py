@@ -16,7 +16,11 @@ def test_iminuit_finds_the_pole_and_its_intervals(events, method):
     fit = Minuit(likelihood, mass=2.15, width=0.25)
     fit.tol = 1e-3
     assert fit.migrad().minos().valid
-    assert fit.fval == pytest.approx(result.pole.chi2, abs=1e-3)
+    # The unbinned `chi2` is read from an interpolated profile, and a call refits exactly.
+    exact = likelihood(result.pole.mass, result.pole.width)
+    assert fit.fval == pytest.approx(
+        exact if method == "likelihood" else result.pole.chi2, abs=1e-3
+    )
     for name, error in fit.merrors.items():
         interval, value = result.pole[f"{name}_interval"], fit.values[name]
         assert [value + error.lower, value, value + error.upper] == pytest.approx(
@@ -42,3 +46,17 @@ def test_a_likelihood_pickles_and_refuses_nonsense(events):
         likelihood(2.1, 0)
     with pytest.raises(semilep.InputError, match="one for each mass"):
         likelihood.at_phase_shift([1, 2])
+
+
+def test_the_reference_has_the_value_that_analyze_gives_it(events):
+    few = {name: values[:600] for name, values in events.items()}
+    result = semilep.analyze(few, method="likelihood")
+    value = semilep.Likelihood(few, method="likelihood")(2.343, 0.229)
+    assert value - result.pole.chi2 == pytest.approx(result.reference.delta_chi2)
+
+
+def test_a_likelihood_checks_its_events(events):
+    with pytest.raises(semilep.InputError, match="zero"):
+        semilep.Likelihood({**events, "weight": -np.ones(len(events["chi"]))})
+    with pytest.raises(semilep.InputError, match="tau"):
+        semilep.Likelihood(semilep.generate(500, model=semilep.Model(lepton="tau")))

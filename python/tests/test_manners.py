@@ -33,7 +33,7 @@ import semilep
         ),
         (lambda: semilep.analyze(np.ones((6, 5)), covariance=np.eye(30)), "8 cell"),
         (lambda: semilep.toys(5, -1), "luminosity"),
-        (lambda: semilep.toys(5, 100, calibration_toys=200), "calibrate=True"),
+        (lambda: semilep.toys(5, 100, calibration_toys=200), "needs `calibrate`"),
         (lambda: semilep.study(method="momnts"), "did you mean `moments`"),
     ],
 )

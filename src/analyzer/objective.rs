@@ -1,64 +1,78 @@
 //! The function that an analysis minimises, for a user's own minimiser or line shape.
 
-use super::Analyzer;
-use crate::analysis::estimator::PhaseObjective;
-use crate::analysis::fitter::Fitter;
+use super::builder::Analyzer;
 use crate::error::{Error, Result};
+use crate::fit::Fitter;
 use crate::generator::Engine;
+use crate::measurement::DataInput;
+use crate::methods::objective;
 use crate::ntuple::EventSource;
 use crate::physics::kinematics::Pole;
+use crate::response::binning::Phasor;
+use std::sync::Arc;
 
 /// The χ² of a data set as a function of the S-wave phase, minimised over everything else.
 ///
 /// For [`Method::Likelihood`](crate::Method) it is −2 ln L, up to a constant.
 pub struct Objective {
     fitter: Fitter,
-    of_phases: Box<dyn PhaseObjective>,
+    of_phases: Arc<dyn objective::Objective>,
 }
 
 impl Analyzer {
-    /// What [`Self::events`] minimises, without replicas, calibration or free couplings. Files that
-    /// carry a model keep it.
+    /// What [`Self::events`] minimises. Files that carry a model keep it.
     pub fn objective(&self, source: &EventSource, engine: &Engine) -> Result<Objective> {
-        let model = source.model().cloned().unwrap_or_else(|| self.own_model());
-        engine.install(|| {
-            let (fitter, own, ..) = self.objective_of(source, &model, engine.observer())?;
-            let (of_phases, _) = self.joined(own, &fitter, engine.observer())?;
-            Ok(Objective { fitter, of_phases })
+        let experiment = self.experiment(Some(DataInput::Events(source.clone())), engine)?;
+        let fitter = Fitter::new(
+            &self.settings,
+            &experiment.first().sample.model,
+            experiment.binning(),
+        )?;
+        Ok(Objective {
+            fitter,
+            of_phases: experiment.observed,
         })
     }
 }
 
 impl Objective {
-    /// For the K matrix with g₁ = g₂ = 0 whose pole has this mass and width, in GeV.
+    /// For the best fit of the analyzer's form whose pole has this mass and width, in GeV.
     pub fn at_pole(&self, mass: f64, width: f64) -> Result<f64> {
-        [mass, width]
+        if ![mass, width]
             .iter()
             .all(|value| value.is_finite() && *value > 0.0)
-            .then(|| self.fitter.phases_of_pole(Pole { mass, width }))
-            .map(|phases| self.of_phases.value(&phases))
-            .ok_or_else(|| {
-                Error::input(format!(
-                    "a pole needs a positive, finite mass and width, not {mass} and {width}"
-                ))
-            })
+        {
+            return Err(Error::input(format!(
+                "a pole needs a positive, finite mass and width, not {mass} and {width}"
+            )));
+        }
+        let (fitter, point) = (
+            &self.fitter.pole,
+            self.fitter.pole.point_of(Pole { mass, width }),
+        );
+        Ok(self.at(&fitter.fit(&*self.of_phases).held_at(point).0))
+    }
+
+    fn at(&self, phases: &[Phasor]) -> f64 {
+        self.of_phases.value(phases) + self.of_phases.refinement(phases)
     }
 
     /// The masses in GeV at which [`Self::at_phase_shift`] needs δ₀: a few in each bin.
     pub fn masses(&self) -> Vec<f64> {
-        self.fitter.estimator().weights().masses().collect()
+        self.fitter.binning.masses().collect()
     }
 
     /// For any line shape, given as δ₀ in degrees at each of [`Self::masses`]. It must not jump by
     /// 180° within a bin.
     pub fn at_phase_shift(&self, delta0_deg: &[f64]) -> Result<f64> {
-        let weights = self.fitter.estimator().weights();
-        let needed = weights.masses().count();
+        let binning = &self.fitter.binning;
+        let needed = binning.masses().count();
         if delta0_deg.len() != needed || delta0_deg.iter().any(|phase| !phase.is_finite()) {
             return Err(Error::input(format!(
                 "the phase shift must be {needed} finite numbers, one for each mass"
             )));
         }
-        Ok(self.of_phases.value(&weights.phases_of(delta0_deg)))
+        let delta0: Vec<f64> = delta0_deg.iter().map(|phase| phase.to_radians()).collect();
+        Ok(self.at(&binning.phases_of(&delta0)))
     }
 }

@@ -1,6 +1,6 @@
 //! Values with asymmetric errors, propagated linearly.
 
-use crate::math::profile::Interval;
+use crate::stats::profile::Interval;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

@@ -9,7 +9,7 @@ use super::rate::Rate;
 use super::result::{Fit, Fitted, SourceChi2, propagated};
 use super::source::{Measurement, Source};
 use crate::error::{Error, Result};
-use crate::math::minimiser::Minimum;
+use crate::stats::minimiser::Minimum;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 impl Inputs {

@@ -4,8 +4,8 @@ use super::form_factor::Parameter;
 use super::inputs::Inputs;
 use super::source::{Kind, Measurement};
 use crate::error::{Error, Result};
-use crate::math::cost::{Cost, LeastSquares};
-use crate::math::minimiser::{Minimiser, Minimum};
+use crate::stats::cost::{Cost, LeastSquares};
+use crate::stats::minimiser::{Minimiser, Minimum};
 
 pub(super) struct Problem<'a> {
     pub(super) inputs: &'a Inputs,

@@ -6,7 +6,7 @@ use super::form_factor::Shape;
 use super::inputs::Inputs;
 use super::rate::Rate;
 use super::source::Measurement;
-use crate::math::cost::Cost;
+use crate::stats::cost::Cost;
 use nalgebra::{DMatrix, DVector};
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 use super::constants::Constants;
 use super::form_factor::Shape;
 use super::rate::Rate;
-use crate::math::cost::Whitener;
+use crate::stats::cost::Whitener;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 

@@ -2,70 +2,20 @@
 
 use super::delivery::ReportOptions;
 use super::input::InputFlags;
-use super::likelihood::{LikelihoodFlags, MeasurementFlags};
 use super::options::{EngineOptions, ModelOptions, count};
-
-use crate::{Analysis, Analyzer, MassBins, Method, Result};
+use super::samples::SampleFlags;
+use super::settings::SettingFlags;
+use crate::analyzer::Analyzer;
+use crate::error::Result;
+use crate::fit::Analysis;
 use std::path::PathBuf;
-
-/// The flags of every command that fits.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Analysis")]
-pub struct AnalysisOptions {
-    /// How the phases are taken from the events: ratio, asymmetry, moments or likelihood
-    #[arg(long, value_name = "M")]
-    pub method: Option<Method>,
-    /// Mass bins in GeV, as LOW:HIGH:COUNT or a list of edges [default: 2.0:2.3:6]
-    #[arg(long, value_name = "BINS")]
-    bins: Option<MassBins>,
-    /// Calibrate intervals and the significance with toys (Feldman-Cousins)
-    #[arg(long)]
-    calibrate: bool,
-    /// Toys for each hypothesis of the calibration
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = Analyzer::CALIBRATION_TOYS, requires = "calibrate")]
-    calibration_toys: u64,
-    #[command(flatten)]
-    likelihood: LikelihoodFlags,
-}
-
-impl AnalysisOptions {
-    pub fn analyzer(&self, default_method: Method) -> Analyzer {
-        let mut analyzer = Analyzer::new()
-            .method(self.method.unwrap_or(default_method))
-            .likelihood(self.likelihood.options());
-        if let Some(bins) = &self.bins {
-            analyzer = analyzer.bins(bins.clone());
-        }
-        if self.calibrate {
-            analyzer = analyzer.calibrate(self.calibration_toys);
-        }
-        analyzer
-    }
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Analysis")]
-pub struct CouplingOptions {
-    /// Free g1 of the K matrix
-    #[arg(long)]
-    free_g1: bool,
-    /// Free g2 of the K matrix
-    #[arg(long)]
-    free_g2: bool,
-}
-
-impl CouplingOptions {
-    pub fn apply(&self, analyzer: Analyzer) -> Analyzer {
-        analyzer.free_g1(self.free_g1).free_g2(self.free_g2)
-    }
-}
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of events, or one table of cell yields or asymmetries
+    /// Files of events, or one table of cell yields, asymmetries or phases
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The covariance matrix of the cell yields or asymmetries
+    /// The covariance matrix of the cell yields, asymmetries or phases
     #[arg(long, value_name = "FILE")]
     covariance: Option<PathBuf>,
     /// Take the asymmetries' covariance from R bootstrap replicas, not from their exact limit
@@ -74,11 +24,9 @@ pub struct Args {
     #[command(flatten)]
     output: ReportOptions,
     #[command(flatten)]
-    analysis: AnalysisOptions,
+    settings: SettingFlags,
     #[command(flatten)]
-    couplings: CouplingOptions,
-    #[command(flatten)]
-    measurement: MeasurementFlags,
+    samples: SampleFlags,
     #[command(flatten)]
     input: InputFlags,
     #[command(flatten)]
@@ -88,26 +36,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut analyzer = args.couplings.apply(
-        args.analysis
-            .analyzer(Method::default())
-            .seed(args.engine.seed),
-    );
-    if let Some(model) = args.model.load_with_detector_if_given()? {
-        analyzer = analyzer.model(model);
-    }
-    if let Some(replicas) = args.replicas {
-        analyzer = analyzer.replicas(replicas);
-    }
+    let mut analyzer = args.settings.fill(Analyzer::new().seed(args.engine.seed))?;
+    analyzer.first.model = args.model.load_with_detector_if_given()?;
+    analyzer.settings.replicas = args.replicas;
     let analyse = || {
-        args.measurement
-            .apply(analyzer, &args.analysis.likelihood, &args.input)?
-            .files(
-                &args.files,
-                &args.input.options(),
-                args.covariance.as_deref(),
-                &args.engine.open()?,
-            )
+        let (analyzer, covariance) = (
+            args.samples.add_to(analyzer, &args.input)?,
+            args.covariance.as_deref(),
+        );
+        analyzer.files(
+            &args.files,
+            &args.input.options(),
+            covariance,
+            &args.engine.open()?,
+        )
     };
     args.output.deliver(analyse, Analysis::write_report)
 }

@@ -1,6 +1,6 @@
 //! The flags of every subcommand that reads events.
 
-use crate::{ChiConvention, Error, EventSource, InputOptions, Result};
+use crate::{ChiConvention, EventSource, InputOptions, Result};
 use std::path::PathBuf;
 
 /// Our names and the user's, from one `--column`.
@@ -70,19 +70,11 @@ impl InputFlags {
         EventSource::open(files, &self.options())
     }
 
-    /// As the data, but for the friends and the weight: an sWeight is no efficiency.
-    pub fn open_accepted(&self, files: &[PathBuf], weight: Option<&str>) -> Result<EventSource> {
+    /// For the files beside the data, to which the data's friends do not belong.
+    pub fn without_friends(&self) -> InputOptions {
         let mut options = self.options();
-        if weight.is_none() && options.columns.get("weight").is_some() {
-            return Err(Error::Input(
-                "--column names the data's weight; name that of the accepted events with --accepted-weight COLUMN, or --accepted-weight= for none".to_owned(),
-            ));
-        }
         options.friends.clear();
-        let columns = &mut options.columns.0;
-        columns.retain(|(ours, _)| !ours.eq_ignore_ascii_case("weight"));
-        columns.extend(weight.map(|yours| ("weight".to_owned(), yours.to_owned())));
-        EventSource::open(files, &options)
+        options
     }
 
     pub fn options(&self) -> InputOptions {

@@ -10,13 +10,14 @@ mod export;
 mod generate;
 mod input;
 mod inspect;
-mod likelihood;
 mod merge;
 mod model;
 mod options;
 mod progress_log;
 mod rate;
 mod reweight;
+mod samples;
+mod settings;
 mod signals;
 mod significance;
 mod spectrum;
@@ -51,7 +52,7 @@ enum Command {
     Inspect(inspect::Args),
     /// Run toy experiments: bias, pulls and coverage
     Toys(toys::Args),
-    /// Median significances against the listed D0*(2300), and the luminosity for 3σ and 5σ
+    /// Median significances against the D0*(2300) or another hypothesis, and the luminosity for 3σ and 5σ
     Significance(significance::Args),
     /// Show how the bootstrap converges with replicas and with events
     Bootstrap(bootstrap::Args),
@@ -106,6 +107,10 @@ pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let Err(error) = run(Cli::parse_from(arguments).command) else {
         return 0;
     };
+    if let Error::ShardFinished = error {
+        terminal::note(&error.to_string());
+        return 0;
+    }
     terminal::note(&format!("error: {error}"));
     if matches!(error, Error::Input(_)) {
         2

@@ -1,14 +1,13 @@
 //! `semilep significance`
 
-use super::analyze::AnalysisOptions;
 use super::delivery::ReportOptions;
 use super::options::{EngineOptions, ModelOptions, count};
-use crate::{Method, Result, SignificanceScan, Significances};
+use super::settings::SettingFlags;
+use crate::{Analyzer, Result, SignificanceScan, Significances};
 
 // A scan always calibrates, so the flag is on and hidden.
 #[derive(clap::Args)]
 #[command(mut_arg("calibrate", |flag| flag.default_value("true").hide(true)))]
-#[command(mut_arg("calibration_toys", |flag| flag.requires(clap::builder::Resettable::Reset)))]
 pub struct Args {
     /// A luminosity in 1/fb (repeatable) [default: the paper's five]
     #[arg(long, value_name = "FB", allow_negative_numbers = true)]
@@ -25,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
-    analysis: AnalysisOptions,
+    settings: SettingFlags,
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
@@ -34,8 +33,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let analyzer = args
-        .analysis
-        .analyzer(Method::default())
+        .settings
+        .fill(Analyzer::new())?
         .seed(args.engine.seed)
         .model(args.model.load_with_detector()?);
     let mut scan = SignificanceScan::new(analyzer)

@@ -1,9 +1,9 @@
 //! `semilep study`
 
-use super::analyze::{AnalysisOptions, CouplingOptions};
 use super::delivery::ReportOptions;
 use super::options::{EngineOptions, ModelOptions, count};
-use crate::{Method, Result, Study, StudyOptions};
+use super::settings::SettingFlags;
+use crate::{Analyzer, Method, Result, Study, StudyOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,9 +33,7 @@ pub struct Args {
     #[command(flatten)]
     output: ReportOptions,
     #[command(flatten)]
-    analysis: AnalysisOptions,
-    #[command(flatten)]
-    couplings: CouplingOptions,
+    settings: SettingFlags,
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
@@ -44,11 +42,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let analyzer = args
-        .analysis
-        .analyzer(Method::Ratio)
+        .settings
+        .fill(Analyzer::new().method(Method::Ratio))?
         .model(args.model.load_with_detector()?)
         .seed(args.engine.seed);
-    let mut options = StudyOptions::new(args.couplings.apply(analyzer))
+    let mut options = StudyOptions::new(analyzer)
         .events(args.events)
         .replicas(args.replicas)
         .exact(args.exact)

@@ -18,10 +18,9 @@ pub fn print(result: &(impl Display + serde::Serialize), json: bool) -> Result<(
     if !json {
         return print_text(&with_flags(&result.to_string()));
     }
-    print_text(
-        &serde_json::to_string_pretty(result)
-            .map_err(|cause| Error::Computation(cause.to_string()))?,
-    )
+    let json = serde_json::to_string_pretty(result)
+        .map_err(|cause| Error::Computation(cause.to_string()))?;
+    print_text(&with_flags(&json))
 }
 
 /// As [`print`], piece by piece, for a result that names no setting and may have millions of lines.

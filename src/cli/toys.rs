@@ -1,10 +1,10 @@
 //! `semilep toys`
 
-use super::analyze::AnalysisOptions;
 use super::delivery::ReportOptions;
 use super::options::{EngineOptions, ModelOptions, count};
+use super::settings::SettingFlags;
 use super::terminal::Terminal;
-use crate::{Error, Method, Result, ToyStudy, Toys};
+use crate::{Analyzer, Error, Result, ToyStudy, Toys};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -39,13 +39,13 @@ pub struct Args {
     /// Run nothing, and summarise the toys in these files
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = [
         "toys", "luminosity", "events_per_fb", "first_toy", "cells", "output", "method", "bins", "calibrate", "model", "set", "seed",
-        "form_factors", "s_wave_slope", "d_wave", "ignore_detector"
+        "form", "free_g1", "free_g2", "reference", "form_factors", "s_wave_slope", "d_wave", "ignore_detector"
     ])]
     from: Vec<PathBuf>,
     #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
-    analysis: AnalysisOptions,
+    settings: SettingFlags,
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
@@ -69,8 +69,8 @@ fn study(args: &Args) -> Result<ToyStudy> {
         .checked_add(count)
         .ok_or_else(|| Error::Input("toy indices must stay below 2^64".to_owned()))?;
     let analyzer = args
-        .analysis
-        .analyzer(Method::default())
+        .settings
+        .fill(Analyzer::new())?
         .seed(args.engine.seed)
         .model(args.model.load_with_detector()?);
     let mut toys = Toys::new(analyzer, luminosity).cell_level(args.cells);

@@ -5,7 +5,8 @@ use crate::error::{Error, Result};
 /// Adjacent bins in the Dπ mass. Each includes its lower edge; the last includes both.
 ///
 /// The default is the paper's six bins of 50 MeV from 2.0 to 2.3 GeV.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(transparent)]
 pub struct MassBins {
     edges: Vec<f64>,
 }
@@ -107,6 +108,23 @@ impl std::str::FromStr for MassBins {
             );
         }
         Self::new(&text.split(',').map(number).collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// A list of edges, or the text that [`std::str::FromStr`] reads.
+impl<'de> serde::Deserialize<'de> for MassBins {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        #[derive(serde::Deserialize)]
+        #[serde(untagged, expecting = "a list of edges, or LOW:HIGH:COUNT")]
+        enum Written {
+            Edges(Vec<f64>),
+            Text(String),
+        }
+        match Written::deserialize(from)? {
+            Written::Edges(edges) => Self::new(&edges),
+            Written::Text(text) => text.parse(),
+        }
+        .map_err(serde::de::Error::custom)
     }
 }
 

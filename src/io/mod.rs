@@ -15,6 +15,7 @@ pub(crate) mod table;
 pub(crate) mod writer;
 
 mod checksum;
+mod first_toy_files;
 mod flusher;
 mod format;
 mod guard;

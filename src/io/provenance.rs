@@ -148,6 +148,7 @@ impl Provenance {
         let mut rest = table.attributes().clone();
         let damaged =
             |name: &str| table.error(format!("its attribute `{name}` is missing or damaged"));
+        super::first_toy_files::migrate(&mut rest);
         let merged = rest.remove("runs");
         let mut text = |name: &str| {
             rest.remove(name)

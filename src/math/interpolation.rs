@@ -80,6 +80,17 @@ impl<const N: usize> PolynomialFit<N> {
     }
 }
 
+/// The polynomial that is one at `nodes[index]` and zero at the others.
+pub(crate) fn lagrange(nodes: &[f64], index: usize, at: f64) -> f64 {
+    let others = nodes
+        .iter()
+        .enumerate()
+        .filter(|(other, _)| *other != index);
+    others
+        .map(|(_, node)| (at - node) / (nodes[index] - node))
+        .product()
+}
+
 /// Σ cₙxⁿ.
 pub(crate) fn polynomial(coefficients: &[f64], x: f64) -> f64 {
     coefficients

@@ -119,6 +119,19 @@ pub(crate) fn cut_points(low: f64, high: f64, landmarks: &[f64]) -> Vec<f64> {
     points
 }
 
+/// Point `index` of Halton's sequence in the open unit cube.
+pub(crate) fn halton<const N: usize>(index: usize, bases: [usize; N]) -> [f64; N] {
+    bases.map(|base| {
+        let (mut rest, mut scale, mut sum) = (index + 1, 1.0, 0.0);
+        while rest > 0 {
+            scale /= base as f64;
+            sum += scale * (rest % base) as f64;
+            rest /= base;
+        }
+        sum
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

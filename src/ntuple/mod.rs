@@ -2,7 +2,6 @@
 
 mod annotate;
 mod audit;
-pub(crate) mod binned;
 mod chain;
 mod charges;
 mod checks;
@@ -15,7 +14,6 @@ mod layout;
 pub(crate) mod names;
 mod options;
 mod phase_space;
-mod physical;
 mod rates;
 mod reweight;
 mod reweighted;

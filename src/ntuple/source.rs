@@ -141,6 +141,12 @@ impl EventSource {
         self.survey.several_models
     }
 
+    pub(crate) fn of_each_file(&self) -> Result<Vec<Self>> {
+        let alone =
+            |file: &Location| Self::surveyed(Origin::Files(vec![file.clone()]), &self.options);
+        self.chain.files().iter().map(alone).collect()
+    }
+
     pub(crate) fn with_options(
         &self,
         change: impl FnOnce(InputOptions) -> InputOptions,

@@ -16,11 +16,11 @@ pub(crate) const TAU: f64 = 1.77693;
 pub(crate) const B_PLUS_LIFETIME: f64 = 1.637e-12;
 pub(crate) const B_ZERO_LIFETIME: f64 = 1.5113e-12;
 
-/// The listed D0*(2300).
-pub(crate) const LISTED_MASS: f64 = 2.343;
-pub(crate) const LISTED_MASS_ERROR: f64 = 0.010;
-pub(crate) const LISTED_WIDTH: f64 = 0.229;
-pub(crate) const LISTED_WIDTH_ERROR: f64 = 0.016;
+/// The PDG's D0*(2300).
+pub(crate) const PDG_MASS: f64 = 2.343;
+pub(crate) const PDG_MASS_ERROR: f64 = 0.010;
+pub(crate) const PDG_WIDTH: f64 = 0.229;
+pub(crate) const PDG_WIDTH_ERROR: f64 = 0.016;
 
 /// In GeV⁻².
 pub(crate) const FERMI_CONSTANT: f64 = 1.166_378_8e-5;

@@ -2,6 +2,7 @@
 
 use super::kinematics::{Pair, Pole};
 use super::loops::{sigma0, sigma0_second_sheet};
+use super::poles::{Loop, PoleRule};
 use num_complex::Complex64;
 
 /// K = E_π [(g₀ + g₁s)²/(M_R² − s) + g₂] and T = K/(1 − Σ₀K).
@@ -48,16 +49,25 @@ impl KMatrix {
         numerator / (denominator - sigma0(pair, s) * numerator)
     }
 
-    /// The zero of 1 − Σ₀K on the second sheet that is nearest to the real axis.
-    pub(crate) fn pole(&self, pair: Pair) -> Option<Pole> {
-        let denominator = |s| {
-            let (numerator, denominator) = self.fraction(pair, s);
-            denominator - sigma0_second_sheet(pair, s) * numerator
+    /// The zero of 1 − Σ₀K that a fit with this `rule` would report.
+    pub(crate) fn pole(&self, pair: Pair, rule: PoleRule) -> Option<Pole> {
+        let (bare_s, one) = (self.m_r * self.m_r, Complex64::ONE);
+        let fraction = |s: Complex64| {
+            let (distance, coupling) = (bare_s - s, self.g0 + self.g1 * s);
+            [
+                [distance, -one],
+                [
+                    coupling * coupling + self.g2 * distance,
+                    2.0 * self.g1 * coupling - self.g2,
+                ],
+            ]
         };
-        [(self.m_r, 0.05), (2.1, 0.2), (2.0, 0.2), (2.35, 0.25)]
-            .into_iter()
-            .filter_map(|(mass, width)| Pole { mass, width }.refine(denominator))
-            .filter(|pole| pole.mass > pair.heavy)
-            .min_by(|a, b| a.width.total_cmp(&b.width))
+        let function = Loop {
+            pair,
+            unit: 1.0,
+            dispersive: true,
+        };
+        rule.choose(function.roots(fraction, bare_s, 1))
+            .map(|root| root.pole)
     }
 }

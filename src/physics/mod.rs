@@ -14,6 +14,7 @@ pub(crate) mod kinematics;
 pub(crate) mod loops;
 pub(crate) mod model;
 pub(crate) mod p_wave;
+pub(crate) mod poles;
 pub(crate) mod s_wave;
 
 #[cfg(test)]

@@ -309,7 +309,7 @@ fn the_k_matrix_has_the_poles_of_the_reference_fits() {
             g1: 0.0,
             g2: 0.0,
         }
-        .pole(pair)
+        .pole(pair, super::poles::PoleRule::LightestState)
         .unwrap();
         assert_close(pole.mass, row["pole_mass"], 1e-8);
         assert_close(pole.width, row["pole_width"], 1e-7);

@@ -1,7 +1,7 @@
 //! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
 
 use super::canvas::{Figure, escape, to_html};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, respell_settings};
 use crate::io::output::write_folder;
 use crate::table::Table;
 use std::path::Path;
@@ -144,6 +144,14 @@ impl Report {
     /// Writes `report.html` and the other files into `folder`, all or none.
     pub(crate) fn write(mut self, folder: &Path, overwrite: bool) -> Result<()> {
         self.files.push((PAGE.to_owned(), self.page()));
+        for (_, text) in &mut self.files {
+            *text = respell_settings(text, |name, value| {
+                value.map_or_else(
+                    || format!("`{name}`"),
+                    |value| format!("`{name}` = {value}"),
+                )
+            });
+        }
         check_report_folder(folder, overwrite)?;
         write_folder(folder, &self.files, overwrite)
     }
@@ -163,14 +171,14 @@ pub fn check_report_folder(folder: &Path, overwrite: bool) -> Result<()> {
     if !overwrite && folder.join(PAGE).symlink_metadata().is_ok() {
         return Err(Error::in_file(
             folder,
-            "holds a report already; use --force to overwrite it",
+            "holds a report already; use ‹overwrite› to overwrite it",
         ));
     }
     let inputs = ["model.toml", "inputs.toml"].map(|name| folder.join(name));
     if let Some(file) = inputs.iter().find(|file| !overwrite && file.exists()) {
         return Err(Error::in_file(
             file,
-            "exists already, and a report may replace it; choose another folder, or use --force",
+            "exists already, and a report may replace it; choose another folder, or use ‹overwrite›",
         ));
     }
     let probe = tempfile::tempfile_in(existing.unwrap_or(Path::new(".")));

@@ -64,6 +64,7 @@ def key_paths(value, path):
 
 def test_json_keys(tmp_path):
     events, cpu = tmp_path / "events.h5", ["--backend", "cpu"]
+    other, above = tmp_path / "other.h5", ["--set", "mass_min=2.02"]
     few_toys = ["--calibration-toys", 100]
     runs = [
         ["model"],
@@ -74,6 +75,9 @@ def test_json_keys(tmp_path):
         ["merge", events, "-o", tmp_path / "merged.h5"],
         ["analyze", events, "--calibrate", *few_toys],
         ["analyze", events, "--method", "likelihood"],
+        ["generate", "-n", 5000, "-o", other, "--set", "channel=D0pi+", *above, *cpu],
+        ["analyze", events, "--method", "likelihood", "--joint", other],
+        ["study", "--exact", "--luminosity", 5000, "--model-uncertainty"],
         ["study", "--events", 1e5, "--replicas", 100, "--luminosity", 5000, *cpu],
         ["toys", "-n", 100, "--luminosity", 5000, *cpu],
         ["significance", "--luminosity", 365, "--no-search", *few_toys],

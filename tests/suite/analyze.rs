@@ -25,6 +25,7 @@ fn analyse(analyzer: &Analyzer, events: Events) -> Value {
     )
     .unwrap();
     found["input"].take();
+    found["samples"][0]["input"].take();
     found
 }
 
@@ -85,14 +86,14 @@ fn the_phases_of_the_reference_table_come_back_and_mirror_with_chi() {
 
 #[test]
 fn an_injected_pole_comes_back_in_either_channel() {
-    // The K matrix of the listed D0*(2300), whose pole is at 2.343 GeV with a width of 0.229 GeV.
-    let listed = [
+    // The K matrix of the PDG's D0*(2300), whose pole is at 2.343 GeV with a width of 0.229 GeV.
+    let pdg = [
         ("s_wave.shape", "k-matrix"),
         ("s_wave.m_r", "2.376356"),
         ("s_wave.g0", "13.02482"),
     ];
     for channel in [&[][..], &[("channel", "D0pi+"), ("mass_min", "2.02")]] {
-        let model = Model::default().with(&[&listed, channel].concat()).unwrap();
+        let model = Model::default().with(&[&pdg, channel].concat()).unwrap();
         let found = analyse(
             &Analyzer::new().model(model.clone()),
             sample(&model, 300_000),
@@ -308,7 +309,7 @@ fn what_cannot_be_analysed_is_refused_by_name() {
         ("--bins 2.35,2.4", "no event lies within"),
         ("--method asymetry", "did you mean `asymmetry`"),
         ("--replicas 1", "replicas"),
-        ("--calibrate --free-g2", "g1 and g2 fixed"),
+        ("--form k-matrix:3 --free-g2", "two terms"),
     ] {
         let arguments: Vec<&str> = ["analyze", &file]
             .into_iter()

@@ -76,11 +76,7 @@ fn a_file_is_fitted_with_accepted_events_a_background_and_the_other_channel() {
 
     for (flags, cause) in [
         (&["--accepted", &simulated][..], "need --method likelihood"),
-        (&["--joint", &simulated], "both sets are of D+pi-"),
-        (
-            &["--joint", &neutral, "--calibrate"],
-            "cannot be calibrated",
-        ),
+        (&["--joint", &sidebands], "both sets are of D+pi-"),
         (
             &["--background", &sidebands, "--background-yield", "6000"],
             "background yield",

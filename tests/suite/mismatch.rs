@@ -18,7 +18,7 @@ fn table_of(setting: &str, folder: &tempfile::TempDir) -> String {
 fn a_table_of_the_other_channel_is_refused_until_it_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let path = table_of("channel=D0pi+", &folder);
-    assert!(refusal(&["analyze", &path]).contains("--set channel=D0pi+"));
+    assert!(refusal(&["analyze", &path]).contains("channel=D0pi+"));
     assert_eq!(
         json(&["analyze", &path, "--set", "channel=D0pi+"])["bins"][0]["m_lo"],
         2.02

@@ -27,7 +27,7 @@ fn the_two_phases_differ_above_the_d_eta_threshold() {
 }
 
 #[test]
-fn the_default_k_matrix_has_the_listed_pole() {
+fn the_default_k_matrix_has_the_pdg_pole() {
     let model = json(&["model", "--set", "s_wave.shape=k-matrix"]);
     assert_close(model["pole"]["mass"].as_f64().unwrap(), 2.343, 1e-6);
     assert_close(model["pole"]["width"].as_f64().unwrap(), 0.229, 1e-5);

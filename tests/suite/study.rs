@@ -229,7 +229,9 @@ fn reports_hold_every_figure_and_number() {
     assert!(
         read("phase.svg").contains("ALICE") && !page.contains("src=") && !page.contains("href=")
     );
-    let stored: Value = serde_json::from_str(&read("study.json")).unwrap();
+    // A stored file names a setting, where the command line prints its flag.
+    let stored = read("study.json").replace("`calibrate`", "--calibrate");
+    let stored: Value = serde_json::from_str(&stored).unwrap();
     assert_eq!(
         (&stored["scenarios"], &stored["format_version"]),
         (&printed["scenarios"], &1.into())

@@ -1,6 +1,6 @@
 //! The library's handles as Python objects.
 
-use super::errors::Result;
+use super::errors::{Result, with_keywords};
 use super::reading::Reading;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -16,14 +16,14 @@ pub type Shown = (String, String);
 pub fn shown(result: &(impl Display + serde::Serialize)) -> semilep::Result<Shown> {
     let json = serde_json::to_string(result);
     let json = json.map_err(|cause| Error::Computation(cause.to_string()))?;
-    Ok((json, result.to_string()))
+    Ok((with_keywords(&json), with_keywords(&result.to_string())))
 }
 
 pub fn copied(array: &PyReadonlyArray1<'_, f64>) -> Vec<f64> {
     array.as_array().to_vec()
 }
 
-fn borrowed(settings: &[(String, String)]) -> Vec<(&str, &str)> {
+pub fn borrowed(settings: &[(String, String)]) -> Vec<(&str, &str)> {
     let pairs = settings.iter();
     pairs.map(|(key, value)| (&**key, &**value)).collect()
 }
@@ -123,7 +123,11 @@ impl ToyStudy {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.0.warnings()
+        self.0
+            .warnings()
+            .iter()
+            .map(|warning| with_keywords(warning))
+            .collect()
     }
 
     fn columns<'py>(&self, py: Python<'py>) -> Vec<(String, Array<'py>)> {

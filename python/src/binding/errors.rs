@@ -7,6 +7,17 @@ use semilep::Error;
 import_exception!(semilep._errors, InputError);
 import_exception!(semilep._errors, DeviceError);
 import_exception!(semilep._errors, ComputationError);
+import_exception!(semilep._errors, ShardFinished);
+
+/// `text` with each setting that it names spelt as its keyword.
+pub fn with_keywords(text: &str) -> String {
+    semilep::respell_settings(text, |name, value| match (name, value) {
+        ("overwrite", _) => "`force=True`".to_owned(),
+        ("luminosities", _) => "`luminosity`".to_owned(),
+        (_, Some(value)) => format!("`{name}='{value}'`"),
+        (_, None) => format!("`{name}`"),
+    })
+}
 
 pub type Result<T> = std::result::Result<T, Raised>;
 
@@ -15,11 +26,12 @@ pub struct Raised(PyErr);
 
 impl From<Error> for Raised {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
+        let message = with_keywords(&error.to_string());
         Self(match error {
             Error::Input(_) => InputError::new_err(message),
             Error::Write { .. } => PyOSError::new_err(message),
             Error::Device(_) => DeviceError::new_err(message),
+            Error::ShardFinished => ShardFinished::new_err(message),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
             _ => ComputationError::new_err(message),
         })

@@ -1,7 +1,7 @@
 //! The library's long calls.
 
 use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown};
-use super::errors::Result;
+use super::errors::{Result, with_keywords};
 use super::reading::Reading;
 use super::settings::{BToPi, Exporting, Fitting, Resampling, Studying, Toying, mass_bins};
 use super::watcher::Watcher;
@@ -80,12 +80,18 @@ impl Run {
     }
 
     fn take_warnings(&self) -> Vec<String> {
-        self.watcher.take_warnings()
+        self.watcher
+            .take_warnings()
+            .iter()
+            .map(|warning| with_keywords(warning))
+            .collect()
     }
 
     fn drop_warnings(&self, unwanted: Vec<String>) {
         let all = self.watcher.take_warnings();
-        let wanted = all.iter().filter(|warning| !unwanted.contains(warning));
+        let wanted = all
+            .iter()
+            .filter(|warning| !unwanted.contains(&with_keywords(warning)));
         wanted.for_each(|warning| semilep::Observer::warning(&self.watcher, warning));
     }
 
@@ -133,7 +139,7 @@ impl Run {
 
     fn analyze(&self, py: Python<'_>, data: Data, fitting: Fitting) -> Result<Shown> {
         self.watcher.watch(py, || {
-            let (analyzer, engine) = (fitting.analyzer(&self.watcher)?, &self.engine);
+            let (analyzer, engine) = (fitting.analyzer()?, &self.engine);
             let analysis = match data {
                 Data::Events(source) => analyzer.events(&source.0, engine),
                 Data::Files(paths, reading, covariance) => {
@@ -153,7 +159,7 @@ impl Run {
 
     fn objective(&self, py: Python<'_>, source: Source, fitting: Fitting) -> Result<Objective> {
         self.watcher.watch(py, || {
-            let analyzer = fitting.analyzer(&self.watcher)?;
+            let analyzer = fitting.analyzer()?;
             analyzer.objective(&source.0, &self.engine).map(Objective)
         })
     }
@@ -177,7 +183,7 @@ impl Run {
 
     fn study(&self, py: Python<'_>, studying: Studying, fitting: Fitting) -> Result<Shown> {
         self.watcher.watch(py, || {
-            let options = studying.options(fitting.analyzer(&self.watcher)?);
+            let options = studying.options(fitting.analyzer()?);
             self.deliver(&options.run(&self.engine)?, Study::write_report)
         })
     }
@@ -191,7 +197,7 @@ impl Run {
         fitting: Fitting,
     ) -> Result<ToyStudy> {
         self.watcher.watch(py, || {
-            let toys = toying.options(fitting.analyzer(&self.watcher)?, luminosity_fb);
+            let toys = toying.options(fitting.analyzer()?, luminosity_fb);
             toys.run(indices.0..indices.1, &self.engine).map(ToyStudy)
         })
     }

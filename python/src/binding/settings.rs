@@ -1,13 +1,12 @@
 //! Keyword arguments as the library's options. Whatever is left out keeps the library's default.
 
-use super::data::{Model, Source};
+use super::data::{Model, Source, borrowed};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use semilep::b_to_pi::Inputs;
 use semilep::{
-    Analyzer, BootstrapOptions, Export, LikelihoodOptions, MassBins, Observer, Result,
-    SampleDensity, StudyOptions, Toys,
+    Analyzer, BootstrapOptions, Export, MassBins, Result, SampleDensity, StudyOptions, Toys,
 };
 use std::path::{Path, PathBuf};
 
@@ -23,6 +22,11 @@ macro_rules! keywords {
 
             fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
                 let given = object.cast::<PyDict>()?;
+                for key in given.keys() {
+                    if !(key.extract::<&str>().is_ok_and(|key| [$(stringify!($key)),*].contains(&key))) {
+                        return Err(PyTypeError::new_err(format!("unexpected keyword argument {key:?}")));
+                    }
+                }
                 Ok(Self { $($key: keyword(&given, stringify!($key))?),* })
             }
         }
@@ -62,55 +66,26 @@ pub fn mass_bins(edges: Option<Vec<f64>>) -> Result<Option<MassBins>> {
 }
 
 keywords!(Fitting {
+    settings: Vec<(String, String)>,
     model: Model,
-    method: String,
-    bins: Vec<f64>,
-    seed: u64,
-    calibrate: bool,
-    calibration_toys: u64,
-    free_g1: bool,
-    free_g2: bool,
-    replicas: u64,
-    form_factors: String,
-    s_wave_slope: String,
-    d_wave: bool,
-    ignore_detector: bool,
     accepted: Source,
     accepted_model: Model,
-    accepted_column: String,
-    accepted_phase_space: bool,
-    background: (Source, f64),
+    accepted_from: String,
+    background: Source,
+    background_yield: f64,
 });
 
 impl Fitting {
-    pub fn analyzer(self, observer: &dyn Observer) -> Result<Analyzer> {
-        let mut likelihood = LikelihoodOptions::default()
-            .maybe(parsed(self.form_factors)?, LikelihoodOptions::form_factors)
-            .maybe(parsed(self.s_wave_slope)?, LikelihoodOptions::s_wave_slope)
-            .maybe(self.d_wave, LikelihoodOptions::d_wave)
-            .maybe(self.ignore_detector, LikelihoodOptions::ignore_detector);
-        if let Some(accepted) = self.accepted {
-            let density = SampleDensity::Stored
-                .maybe(self.accepted_model, |_, own| SampleDensity::Model(own.0))
-                .maybe(self.accepted_column, |_, name| SampleDensity::Column(name))
-                .maybe(self.accepted_phase_space, |_, _| SampleDensity::PhaseSpace);
-            likelihood = likelihood.accepted(&accepted.0, density, observer)?;
-        }
-        let toys = self.calibration_toys.unwrap_or(Analyzer::CALIBRATION_TOYS);
-        let calibration = (self.calibrate == Some(true)).then_some(toys);
-        Ok(Analyzer::new()
-            .likelihood(likelihood)
+    pub fn analyzer(self) -> Result<Analyzer> {
+        let density = parsed(self.accepted_from)?
+            .or(self.accepted_model.map(|own| SampleDensity::Model(own.0)));
+        Analyzer::new()
+            .with(&borrowed(&self.settings.unwrap_or_default()))?
             .maybe(self.model.map(|model| model.0), Analyzer::model)
-            .maybe(parsed(self.method)?, Analyzer::method)
-            .maybe(mass_bins(self.bins)?, Analyzer::bins)
-            .maybe(self.seed, Analyzer::seed)
-            .maybe(calibration, Analyzer::calibrate)
-            .maybe(self.free_g1, Analyzer::free_g1)
-            .maybe(self.free_g2, Analyzer::free_g2)
-            .maybe(self.replicas, Analyzer::replicas)
-            .maybe(self.background, |analyzer, (sample, events)| {
-                analyzer.background(sample.0, events)
-            }))
+            .attach(
+                (self.accepted.map(|own| own.0), density),
+                (self.background.map(|own| own.0), self.background_yield),
+            )
     }
 }
 

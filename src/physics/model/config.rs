@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::physics::bgl::Coefficients;
 use crate::physics::channel::{Channel, Lepton};
-use crate::physics::constants::{LISTED_MASS, LISTED_WIDTH};
+use crate::physics::constants::{PDG_MASS, PDG_WIDTH};
 use crate::physics::detector::Detector;
 use crate::physics::k_matrix::KMatrix;
 use crate::physics::kinematics::Pole;
@@ -87,7 +87,7 @@ pub(crate) struct DWaveConfig {
     pub(crate) isgur_wise: [f64; 4],
 }
 
-/// The K matrix whose pole is the listed D0*(2300).
+/// The K matrix whose pole is the PDG's D0*(2300).
 const DEFAULT_K_MATRIX: KMatrix = KMatrix {
     m_r: 2.376356,
     g0: 13.02482,
@@ -112,7 +112,7 @@ impl Default for Config {
                 chiral: LowEnergyConstants::default(),
                 k_matrix: DEFAULT_K_MATRIX,
                 pole: [None; 2],
-                breit_wigner: [LISTED_MASS, LISTED_WIDTH],
+                breit_wigner: [PDG_MASS, PDG_WIDTH],
                 table: Vec::new(),
             },
             p_wave: PWaveConfig {

@@ -6,6 +6,7 @@ mod detection;
 mod file;
 mod integrals;
 pub(crate) mod keys;
+mod physical;
 pub(crate) mod summary;
 
 pub use assembly::Model;

@@ -10,6 +10,7 @@ use super::bgl;
 use super::constants::HBAR_C;
 use super::k_matrix::KMatrix;
 use super::kinematics::{Pair, Pole};
+use super::poles::PoleRule;
 use num_complex::Complex64;
 use std::f64::consts::PI;
 
@@ -78,8 +79,12 @@ impl SWave {
         known.then(|| self.scattering_amplitude(threshold).re / (8.0 * PI * threshold) * HBAR_C)
     }
 
-    /// The lowest second-sheet pole, if the shape has one.
+    /// The lightest pole, if the shape has one.
     pub(crate) fn pole(&self) -> Option<Pole> {
+        self.pole_by(PoleRule::LightestState)
+    }
+
+    pub(crate) fn pole_by(&self, rule: PoleRule) -> Option<Pole> {
         match &self.shape {
             Shape::Chiral(chiral) => chiral.pole(
                 1,
@@ -88,7 +93,7 @@ impl SWave {
                     width: 0.2,
                 },
             ),
-            Shape::KMatrix(k_matrix) => k_matrix.pole(self.pair),
+            Shape::KMatrix(k_matrix) => k_matrix.pole(self.pair, rule),
             &Shape::BreitWigner { mass, width } => {
                 let coupling = Complex64::I * mass * width / self.pair.phase_space(mass);
                 Pole { mass, width }

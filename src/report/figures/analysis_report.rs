@@ -1,9 +1,9 @@
 //! The report of `analyze`, and its parts that `study` shares.
 
 use super::{asymmetries, phase, pole};
-use crate::analysis::Analysis;
-use crate::analysis::LikelihoodReport;
 use crate::error::Result;
+use crate::fit::Analysis;
+use crate::report::canvas::literal;
 use crate::report::page::Report;
 use crate::table::{Table, exact};
 use std::path::Path;
@@ -105,6 +105,42 @@ pub(super) fn add_phase_figure(
 }
 
 impl Analysis {
+    /// The phases with their covariance, as `analyze` reads them. An empty bin has an error that says nothing.
+    fn add_phase_table(&self, report: &mut Report) {
+        const UNKNOWN_DEG: f64 = 1e6;
+        let at_points = self.bins.iter().all(|bin| bin.m_lo == bin.m_hi);
+        let masses = if at_points {
+            &["m_dpi"][..]
+        } else {
+            &["m_lo", "m_hi"]
+        };
+        let mut phases = Table::new(masses.iter().chain(&["delta0_deg", "delta0_error_deg"]));
+        let mut covariance = Table::new((0..self.bins.len()).map(|bin| format!("bin{bin}")));
+        for (index, (bin, row)) in self.bins.iter().zip(&self.phase_covariance).enumerate() {
+            let phase = [
+                bin.delta0_deg.unwrap_or(0.0),
+                bin.delta0_error_deg.unwrap_or(UNKNOWN_DEG),
+            ];
+            phases.row(
+                [bin.m_lo, bin.m_hi][..masses.len()]
+                    .iter()
+                    .copied()
+                    .chain(phase)
+                    .map(exact),
+            );
+            let known = |(column, entry): (usize, &f64)| {
+                if entry.is_nan() {
+                    f64::from(column == index) * UNKNOWN_DEG.powi(2)
+                } else {
+                    *entry
+                }
+            };
+            covariance.row(row.iter().enumerate().map(known).map(exact));
+        }
+        report.csv("phases", &phases);
+        report.csv("phases_covariance", &covariance);
+    }
+
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
         let mut report = Report::new(
@@ -116,17 +152,19 @@ impl Analysis {
             .iter()
             .for_each(|warning| report.warning(warning));
         report.heading("Pole");
-        report.preformatted(&self.pole.to_string());
-        let listed = &self.reference;
+        report.preformatted(&self.pole_text().to_string());
+        report.preformatted(&self.comparison());
+        let reference = &self.reference;
         let basis = if self.calibration.is_some() {
             "calibrated with toys"
         } else {
             "nominal"
         };
         report.paragraph(&format!(
-            "The listed $D_{{0}}^{{*}}$(2300) lies at Δ$χ^{{2}}$ = {:.1}, which is {} ({basis}).",
-            listed.delta_chi2,
-            listed.significance_text()
+            "The {} lies at Δ$χ^{{2}}$ = {:.1}, which is {} ({basis}).",
+            reference.name,
+            reference.delta_chi2,
+            reference.significance_text()
         ));
         report.figure(
             "pole",
@@ -135,7 +173,7 @@ impl Analysis {
         );
         report.figure(
             "phase_k_matrix",
-            &phase::figure(self, &self.pole.curve, "$K$ matrix", "Data"),
+            &phase::figure(self, &self.pole.curve, &self.form.to_string(), "Data"),
             "The phase, with the fit that gives the pole.",
         );
         report.heading("Scattering length");
@@ -151,27 +189,24 @@ impl Analysis {
         );
         report.heading("Phases and asymmetries");
         report.table(&self.phase_table());
-        report.table(&self.asymmetry_table());
-        let unbinned = |report: &mut Report, fit: &Option<LikelihoodReport>| {
-            if let Some(fit) = fit {
+        for (index, sample) in self.samples.iter().enumerate() {
+            if index > 0 {
+                report.paragraph(&literal(&sample.joint_note()));
+            }
+            if let Some(fit) = &sample.likelihood {
                 report.paragraph(&fit.summary());
                 report.table(&fit.table());
             }
-        };
-        unbinned(&mut report, &self.likelihood);
-        if let Some(second) = &self.second_channel {
-            report.paragraph(&second.summary());
-            unbinned(&mut report, &second.likelihood);
         }
-        report.figure(
-            "asymmetries",
-            &asymmetries::figure(self, "Data"),
-            ASYMMETRY_CAPTION,
-        );
-        if let Some(likelihood) = &self.likelihood {
-            report.heading("Likelihood");
-            report.preformatted(&likelihood.to_string());
+        if self.has_asymmetries() {
+            report.table(&self.asymmetry_table());
+            report.figure(
+                "asymmetries",
+                &asymmetries::figure(self, "Data"),
+                ASYMMETRY_CAPTION,
+            );
         }
+        self.add_phase_table(&mut report);
         add_csv_files(&mut report, None, [(None, self)].into_iter());
 
         report.provenance("Method", self.method);

@@ -2,7 +2,7 @@
 
 use crate::physics::Model;
 use crate::report::canvas::{Axis, Colour, Figure, Panel, Series};
-use crate::study::projections::{Projections, Variable};
+use crate::studies::study::histograms::{Projections, Variable};
 
 pub(super) fn figure(model: &Model, sample: &Projections) -> Figure {
     let panel = |(variable, label, density): (Variable, &str, &str)| {

@@ -1,9 +1,9 @@
 //! The five asymmetries against the Dπ mass, and the cross-check of the two phase ratios.
 
 use super::labels::MASS;
-use crate::analysis::Analysis;
-use crate::analysis::cell_sums::asymmetries;
-use crate::analysis::result::{BinResult, PairPhase};
+use crate::fit::Analysis;
+use crate::fit::result::{BinResult, PairPhase};
+use crate::measurement::cell_sums::asymmetries;
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
 use crate::report::canvas::{Axis, Colour, Figure, Marker, Panel, Series};

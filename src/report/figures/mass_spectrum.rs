@@ -3,7 +3,7 @@
 use super::labels::MASS;
 use crate::physics::Model;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, grid};
-use crate::study::projections::{Projections, Variable};
+use crate::studies::study::histograms::{Projections, Variable};
 
 pub(super) fn figure(model: &Model, sample: &Projections) -> Figure {
     let (low, high) = model.mass_range();

@@ -1,8 +1,9 @@
 //! The S-wave phase with a fit and its band: Fig. 5 of Du et al.
 
 use super::labels::MASS;
-use crate::analysis::result::CurvePoint;
-use crate::analysis::{Analysis, alice_phase_deg};
+use crate::fit::Analysis;
+use crate::fit::result::CurvePoint;
+use crate::forms::effective_range::alice_phase_deg;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series};
 use std::f64::consts::PI;
 

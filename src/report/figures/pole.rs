@@ -1,10 +1,10 @@
 //! Confidence regions of the pole in mass and width: Fig. 4 of Du et al.
 
-use super::labels::LISTED;
-use crate::analysis::Analysis;
-use crate::analysis::result::Contour;
+use super::labels::PDG;
+use crate::fit::Analysis;
+use crate::fit::result::Contour;
 use crate::physics::Model;
-use crate::physics::constants::{LISTED_MASS, LISTED_MASS_ERROR, LISTED_WIDTH, LISTED_WIDTH_ERROR};
+use crate::physics::constants::{PDG_MASS, PDG_MASS_ERROR, PDG_WIDTH, PDG_WIDTH_ERROR};
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
 
 /// Regions of small samples have long arms, which would squeeze the rest of the figure.
@@ -20,7 +20,7 @@ fn region(contour: &Contour) -> Series {
         .clipped()
 }
 
-/// The regions, with the model's pole and the listed one on top.
+/// The regions, with the model's pole and the PDG's on top.
 fn panel<'a>(
     model: &Model,
     contours: impl Iterator<Item = &'a Contour>,
@@ -36,11 +36,11 @@ fn panel<'a>(
             .label("Model")
     });
     let around = |value: f64, error: f64| [(1e3 * (value - error), 1e3 * (value + error))];
-    let listed = Series::points([in_mev([LISTED_MASS, LISTED_WIDTH])])
-        .x_bars(around(LISTED_MASS, LISTED_MASS_ERROR))
-        .y_bars(around(LISTED_WIDTH, LISTED_WIDTH_ERROR))
+    let pdg = Series::points([in_mev([PDG_MASS, PDG_WIDTH])])
+        .x_bars(around(PDG_MASS, PDG_MASS_ERROR))
+        .y_bars(around(PDG_WIDTH, PDG_WIDTH_ERROR))
         .marker(Marker::Square)
-        .label(LISTED);
+        .label(PDG);
     Panel::new(
         Axis::linear("Pole mass (MeV)"),
         Axis::linear("Pole width (MeV)").starting_at(0.0),
@@ -48,7 +48,7 @@ fn panel<'a>(
     .with(view)
     .with_all(regions)
     .with_all(own)
-    .with(listed)
+    .with(pdg)
 }
 
 /// The 68% region of each scenario.

@@ -5,7 +5,7 @@ use super::{angles, asymmetries, labels, mass_spectrum, pole};
 use crate::error::Result;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
-use crate::study::Study;
+use crate::studies::study::Study;
 use std::path::Path;
 
 impl Study {
@@ -48,6 +48,12 @@ impl Study {
                 &label,
                 "The phase and the fit that gives the scattering length, as in the paper's Fig. 5.",
             );
+            report.heading("Two and three terms");
+            report.preformatted(&format!(
+                "At {}:\n\n{}",
+                featured.name,
+                featured.analysis.comparison()
+            ));
             report.heading("Phases and asymmetries");
             report.table(&self.phase_table());
             report.figure(

@@ -1,6 +1,6 @@
 //! A convergence study as tables and as text.
 
-use crate::bootstrap::{BinErrors, Convergence, Deviations};
+use crate::studies::bootstrap::{BinErrors, Convergence, Deviations};
 use crate::table::{Table, exact};
 use std::fmt;
 

@@ -1,5 +1,6 @@
 //! How each result displays, one file for each.
 
+pub(super) mod analysis;
 mod b_to_pi;
 mod benchmark;
 pub(super) mod convergence;
@@ -9,7 +10,12 @@ mod input;
 mod inspection;
 mod merged;
 mod model;
+mod model_uncertainty;
 mod rates;
 mod reweighted;
+mod significance;
 mod spectrum;
+mod study;
 mod table;
+mod toys;
+mod waves;

@@ -1,8 +1,8 @@
 //! How often the toys' intervals hold the truth.
 
-use crate::analysis::levels::{CONFIDENCE_68, nominal_rise_of_two};
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series, grid};
-use crate::toys::summary::ToySummary;
+use crate::stats::confidence::{CONFIDENCE_68, nominal_region};
+use crate::studies::toys::summary::ToySummary;
 
 /// As many as have room for a label.
 const MOST_PHASES: usize = 6;
@@ -59,15 +59,15 @@ fn by_level(toys: &ToySummary) -> Panel {
     });
     let edges = grid(histogram.low, histogram.high, histogram.shares.len() + 1);
     let nominal = grid(histogram.low, histogram.high, 200)
-        .map(|rise| (rise, -100.0 * (-0.5 * rise).exp_m1()));
+        .map(|delta_chi2| (delta_chi2, -100.0 * (-0.5 * delta_chi2).exp_m1()));
     Panel::new(
         Axis::linear("Δ$χ^{2}$ of the region").range(histogram.low, histogram.high),
         Axis::linear("Coverage of the pole (%)").range(0.0, 100.0),
     )
     .with_all([
         Series::curve([
-            (nominal_rise_of_two(CONFIDENCE_68), 0.0),
-            (nominal_rise_of_two(CONFIDENCE_68), 100.0 * CONFIDENCE_68),
+            (nominal_region(CONFIDENCE_68), 0.0),
+            (nominal_region(CONFIDENCE_68), 100.0 * CONFIDENCE_68),
             (0.0, 100.0 * CONFIDENCE_68),
         ])
         .colour(Colour::GREY)

@@ -1,9 +1,9 @@
 //! The significance against the luminosity.
 
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
+use crate::studies::significance::MedianSignificance;
+use crate::studies::significance::Significances;
 use crate::table::{Table, exact};
-use crate::toys::Significances;
-use crate::toys::significance::MedianSignificance;
 
 /// The scenarios and the points of the search, by luminosity.
 fn points(scan: &Significances) -> Vec<&MedianSignificance> {

@@ -8,8 +8,9 @@ mod statistic;
 use crate::error::Result;
 use crate::report::canvas::{Series, grid};
 use crate::report::page::Report;
-use crate::toys::distribution::Histogram;
-use crate::toys::{Significances, ToyStudy};
+use crate::stats::distribution::Histogram;
+use crate::studies::significance::Significances;
+use crate::studies::toys::ToyStudy;
 use std::path::Path;
 
 /// A histogram of shares as a probability density.
@@ -42,12 +43,12 @@ impl ToyStudy {
             &pulls::figure(&summary),
             "The deviation from the truth over each toy's own error.",
         );
-        report.heading("Test of the listed $D_{0}^{*}$(2300)");
+        report.heading(&format!("Test of the {}", summary.reference));
         report.figure(
             "test_statistic",
             &statistic::of_toys(&summary),
-            "Δ$χ^{2}$ of the listed pole and of the true one, in toys of the model. \
-             The command significance adds toys of the listed pole.",
+            "Δ$χ^{2}$ of the reference and of the true one, in toys of the model. \
+             The command significance adds toys of the reference.",
         );
         report.csv("recovery", &pulls::csv_table(&summary));
         report.provenance("Method", &summary.method);
@@ -61,7 +62,7 @@ impl Significances {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
         let mut report = Report::new(
-            "Significance against the listed D0*(2300)",
+            &format!("Significance against the {}", self.reference),
             "significance",
             self,
         )?;
@@ -74,9 +75,9 @@ impl Significances {
         report.figure(
             "test_statistic",
             &statistic::under_both_hypotheses(self),
-            "The test statistic under both hypotheses. The $p$-value is the share of the listed pole's toys beyond the model's median.",
+            "The test statistic under both hypotheses. The $p$-value is the share of the reference's toys beyond the model's median.",
         );
-        report.figure("tail", &statistic::tails(self), "The probability that the listed pole gives a larger Δ$χ^{2}$. The markers are at the model's medians.");
+        report.figure("tail", &statistic::tails(self), "The probability that the reference gives a larger Δ$χ^{2}$. The markers are at the model's medians.");
         report.csv("significance", &luminosity::csv_table(self));
         report.provenance("Method", self.method);
         report.provenance("Seed", self.seed);

@@ -2,8 +2,8 @@
 
 use super::density;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, grid};
+use crate::studies::toys::summary::{Recovery, ToySummary};
 use crate::table::{Table, exact};
-use crate::toys::summary::{Recovery, ToySummary};
 use std::f64::consts::TAU;
 
 /// More panels than this would not fit a page.

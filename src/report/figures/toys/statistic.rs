@@ -1,14 +1,14 @@
-//! Distributions of the test statistic against the listed D0*(2300).
+//! Distributions of the test statistic against the reference.
 
 use super::density;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series, grid};
-use crate::report::figures::labels::{self, LISTED};
-use crate::toys::Significances;
-use crate::toys::distribution::Histogram;
-use crate::toys::significance::MedianSignificance;
-use crate::toys::summary::ToySummary;
+use crate::report::figures::labels::{self};
+use crate::stats::distribution::Histogram;
+use crate::studies::significance::MedianSignificance;
+use crate::studies::significance::Significances;
+use crate::studies::toys::summary::ToySummary;
 
-const STATISTIC: &str = "Δ$χ^{2}$ of the listed pole";
+const STATISTIC: &str = "Δ$χ^{2}$ of the reference";
 const NOMINAL: &str = "$χ^{2}$ with two degrees of freedom";
 
 fn panel(x: &str, histogram: &Histogram) -> Panel {
@@ -23,21 +23,22 @@ fn name(point: &MedianSignificance) -> String {
 }
 
 pub(super) fn of_toys(toys: &ToySummary) -> Figure {
-    let (listed, own) = (
+    let (reference, own) = (
         &toys.reference_delta_chi2,
         &toys.true_pole_delta_chi2.histogram,
     );
-    let median = listed
+    let median = reference
         .band
         .median
         .map(|median| Series::vertical(median).label("Median"));
-    let nominal = grid(own.low, own.high, 200).map(|rise| (rise, 0.5 * (-0.5 * rise).exp()));
+    let nominal = grid(own.low, own.high, 200)
+        .map(|delta_chi2| (delta_chi2, 0.5 * (-0.5 * delta_chi2).exp()));
     Figure::grid(
         2,
         [
-            panel(STATISTIC, &listed.histogram)
+            panel(STATISTIC, &reference.histogram)
                 .with(
-                    density(&listed.histogram)
+                    density(&reference.histogram)
                         .colour(Colour::BLUE)
                         .label("Toys"),
                 )
@@ -63,13 +64,10 @@ pub(super) fn under_both_hypotheses(scan: &Significances) -> Figure {
         )
         .title(name(point))
         .with_all([
-            density(&point.under_listed)
+            density(&point.under_reference)
                 .colour(Colour::RED)
                 .dash(Dash::Dashed)
-                .label(format!(
-                    "Toys of the {}",
-                    LISTED.replace("Listed", "listed")
-                )),
+                .label("Toys of the reference"),
             density(&point.under_model)
                 .colour(Colour::BLUE)
                 .label("Toys of the model"),
@@ -83,14 +81,14 @@ pub(super) fn tails(scan: &Significances) -> Figure {
     let of_point = |(i, point): (usize, &MedianSignificance)| {
         let end = (!point.is_bound).then_some((point.median_delta_chi2, point.p_value));
         let levels = point
-            .listed_survival
+            .reference_survival
             .iter()
             .map(|[statistic, share]| (*statistic, *share));
         let tail = Series::curve([(0.0, 1.0)].into_iter().chain(levels).chain(end));
         let median = Series::points(end).marker(Marker::nth(i));
         [tail, median].map(|series| series.colour(Colour::nth(i)).label(name(point)))
     };
-    let nominal = Series::curve([0.0, 200.0].map(|rise: f64| (rise, (-0.5 * rise).exp())));
+    let nominal = Series::curve([0.0, 200.0].map(|chi2: f64| (chi2, (-0.5 * chi2).exp())));
     Figure::single(
         Panel::new(
             Axis::linear(STATISTIC).starting_at(0.0),

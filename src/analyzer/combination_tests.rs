@@ -1,0 +1,131 @@
+//! Samples, methods, forms, responses and calibration work in any combination.
+
+use super::builder::Analyzer;
+use super::testing::{engine, flat_events, generator, model};
+use crate::events::Events;
+use crate::measurement::{Background, DataInput, SampleInput, Simulation};
+use crate::ntuple::SampleDensity;
+use crate::rng::{Purpose, Stream};
+use crate::settings::{FormName, Method};
+use crate::studies::toys::Toys;
+
+const DECAYS: [[(&str, &str); 3]; 3] = [
+    [("channel", "D+pi-"), ("lepton", "e"), ("mass_min", "2.01")],
+    [("channel", "D0pi+"), ("lepton", "mu"), ("mass_min", "2.02")],
+    [("channel", "D+pi-"), ("lepton", "mu"), ("mass_min", "2.01")],
+];
+
+/// Enough for the method's errors to be Gaussian.
+fn events_for(method: Method) -> u64 {
+    match method {
+        Method::Ratio | Method::Asymmetry => 30_000,
+        Method::Moments => 4000,
+        Method::Likelihood => 1000,
+    }
+}
+
+/// The responses are the ideal one, the model's detector, and a simulation with a background.
+fn sample(index: usize, response: usize, events: u64, with_data: bool) -> SampleInput {
+    let ideal = model(&DECAYS[index]);
+    let signal = |seed: u64, count| {
+        generator(&ideal, seed + index as u64)
+            .events(0..count)
+            .unwrap()
+    };
+    let flat = |seed, count| {
+        let all = flat_events(
+            4 * count,
+            &mut Stream::new(seed, Purpose::Detector, index as u64),
+        );
+        all.into_iter()
+            .filter(|event| event.m_dpi > 2.02 && event.q2 > 0.1)
+            .take(count)
+    };
+    let (mut data, mut sample) = (
+        signal(10, events),
+        SampleInput {
+            model: Some(ideal.clone()),
+            ..SampleInput::default()
+        },
+    );
+    if response == 1 {
+        sample.model = Some(ideal.with(&[("detector.sigma_chi", "0.05")]).unwrap());
+    } else if response == 2 {
+        sample.simulation = Some(
+            Simulation::new(
+                &signal(20, 4000).into(),
+                SampleDensity::Model(ideal.clone()),
+            )
+            .unwrap(),
+        );
+        sample.backgrounds = vec![Background::new(
+            Events::from_iter(flat(30, 200)).into(),
+            50.0,
+        )];
+        data = data.iter().chain(flat(40, 50)).collect();
+    }
+    SampleInput {
+        data: with_data.then(|| DataInput::Events(data.into())),
+        ..sample
+    }
+}
+
+fn analyzer(
+    method: Method,
+    form: usize,
+    samples: usize,
+    response: usize,
+    with_data: bool,
+) -> Analyzer {
+    let mut analyzer = Analyzer::new()
+        .method(method)
+        .free_g1(form == FormName::ALL.len())
+        .bins("2.02,2.1,2.14,2.18,2.24,2.3".parse().unwrap());
+    analyzer.settings.form = FormName::ALL.get(form).copied().unwrap_or_default();
+    analyzer.first = sample(0, response, events_for(method), with_data);
+    analyzer.others = (1..samples)
+        .map(|index| sample(index, (response + index) % 3, events_for(method), with_data))
+        .collect();
+    analyzer
+}
+
+/// Each method meets each form, each number of samples and each response, with data and in toys.
+#[test]
+fn every_method_works_with_every_form_number_of_samples_and_response() {
+    for (row, method) in Method::ALL.into_iter().enumerate() {
+        for form in 0..=FormName::ALL.len() {
+            let (samples, response) = (1 + (row + form) % 3, (row + form / 2) % 3);
+            let case = format!("{method}, form {form}, {samples} samples, response {response}");
+            let mut real = analyzer(method, form, samples, response, true);
+            real.settings.calibrate = true;
+            // So few toys only show that every part runs. Coverage is tested elsewhere.
+            let experiment = real.experiment(None, &engine()).unwrap();
+            real.settings.calibration_toys = Some(2);
+            let found =
+                crate::fit::analyse(&experiment, &real.settings, engine().observer()).unwrap();
+            assert_eq!(found.samples.len(), samples, "{case}");
+            assert!(
+                found.calibration.is_some() && found.significance().is_finite(),
+                "{case}"
+            );
+            let pulls = found.bins.iter().map(|bin| {
+                let miss = (bin.delta0_deg.unwrap() - bin.model_delta0_deg).to_radians();
+                crate::math::angles::modulo_pi(miss).to_degrees() / bin.delta0_error_deg.unwrap()
+            });
+            // The 99.99% point of χ² for five degrees of freedom.
+            assert!(
+                pulls.map(|pull| pull * pull).sum::<f64>() < 25.7,
+                "{case}: {found}"
+            );
+
+            let toys = Toys::new(analyzer(method, form, samples, response, false), 1000.0)
+                .run(0..3, &engine())
+                .unwrap();
+            let events = toys.summary().events.median.unwrap();
+            assert!(
+                (400.0..900.0).contains(&(events / samples as f64)),
+                "{case}: {events}"
+            );
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The whole analysis of an experiment, with real or with expected data.
+
+use super::bin_table::{bin_results, phase_covariance};
+use super::calibration::Calibration;
+use super::critical_values::{CriticalValues, Level};
+use super::fitter::{Fitter, pole_result};
+use super::length::LengthFitter;
+use super::result::{Analysis, CalibrationNote, SampleResult};
+use super::{comparison, warnings};
+use crate::error::{Error, Result};
+use crate::measurement::Count;
+use crate::methods::Experiment;
+use crate::methods::findings::Findings;
+use crate::methods::objective::{Objective, PhaseEstimate};
+use crate::observer::Observer;
+use crate::response::Dataset;
+use crate::response::binning::{Binning, Phasor};
+use crate::settings::Settings;
+use crate::stats::confidence::{CONFIDENCE_68, CONFIDENCE_95, quantile};
+
+/// For expected data a calibrated significance is the median over toys. No warning is announced, and
+/// toys run on the current thread pool.
+pub(crate) fn analyse(
+    experiment: &Experiment,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Analysis> {
+    let (first, binning) = (&experiment.first().sample, experiment.binning());
+    let fitter = Fitter::new(settings, &first.model, binning)?;
+    let objective = &Interruptible(&*experiment.observed, observer);
+    let estimates = objective.estimates();
+    let informative = estimates.iter().flatten().count();
+    let (fit, length) = (fitter.pole.fit(objective), fitter.length.fit(objective));
+    let determined = !fit.best(informative).fit.is_undetermined();
+    let mut reference = fitter.exclusion(fitter.under_reference(&*fit, objective).1, determined);
+
+    let (mut critical, mut note) = (CriticalValues::default(), None);
+    if let Some(calibration) =
+        Calibration::new(experiment, &fitter, settings, observer)?.filter(|_| determined)
+    {
+        let median = || {
+            Ok(quantile(
+                &calibration.under_model(2 * calibration.toys)?,
+                0.5,
+            ))
+        };
+        reference.median_delta_chi2 = (!first.has_data()).then(median).transpose()?;
+        let tail;
+        (critical, tail) =
+            calibration.run(reference.median_delta_chi2.unwrap_or(reference.delta_chi2))?;
+        reference.calibrate(&tail);
+        note = Some(CalibrationNote {
+            toys_per_point: calibration.toys,
+            seed: settings.seed(),
+            pole_delta_chi2_68: critical
+                .pole_region(Level::OneSigma, || fitter.pole.coordinates(fit.point())),
+            scattering_length_delta_chi2_68: critical
+                .length(Level::OneSigma, length.inverse_length()),
+            nuisance_parameters: calibration.nuisance_parameters(),
+        });
+    }
+
+    let masses = curve_masses(binning);
+    let mut pole = pole_result(
+        &*fit,
+        &|point| critical.pole_interval(|| fitter.pole.coordinates(point)),
+        informative,
+        false,
+    );
+    if determined {
+        let contour = |(level, confidence)| {
+            fit.contour(
+                &|point| critical.pole_region(level, || fitter.pole.coordinates(point)),
+                confidence,
+            )
+        };
+        pole.contours = [
+            (Level::OneSigma, CONFIDENCE_68),
+            (Level::Wider, CONFIDENCE_95),
+        ]
+        .into_iter()
+        .filter_map(contour)
+        .collect();
+        pole.curve = fit.curve(&masses);
+    }
+    let findings = experiment.findings();
+    let samples: Vec<_> = experiment
+        .datasets
+        .iter()
+        .zip(&findings)
+        .map(sample_result)
+        .collect();
+    let forms = comparison::forms(settings.form, binning, objective, informative);
+    let plain = LengthFitter::<2>::new(binning).fit(objective).result(
+        &CriticalValues::default(),
+        informative,
+        &masses,
+    );
+    let mut analysis = Analysis {
+        method: experiment.method,
+        form: settings.form,
+        events: samples[0].events,
+        effective_events: samples[0].effective_events,
+        covariance: first.counts.errors.clone(),
+        bins: bin_results(binning, &estimates, &first.counts),
+        phase_covariance: phase_covariance(objective, &estimates),
+        pole,
+        form_notes: comparison::notes(&forms),
+        forms,
+        scattering_length: length.result(&critical, informative, &masses),
+        plain_effective_range: plain,
+        reference,
+        calibration: note,
+        likelihood: samples[0].likelihood.clone(),
+        second_channel: samples.get(1).cloned(),
+        input: samples[0].input.clone(),
+        samples,
+        warnings: Vec::new(),
+        model: first.model.clone(),
+    };
+    analysis.warnings = warnings::about(&analysis, experiment, &findings);
+    if observer.should_stop() {
+        Err(Error::Interrupted)
+    } else {
+        Ok(analysis)
+    }
+}
+
+fn sample_result((Dataset { sample, .. }, findings): (&Dataset, &Findings)) -> SampleResult {
+    SampleResult {
+        name: sample.name.clone(),
+        channel: sample.model.channel().name(),
+        lepton: sample.model.lepton().name(),
+        events: sample.counts.events.map(Count),
+        effective_events: sample.counts.asymmetries.effective_events().iter().sum(),
+        input: sample.input().cloned(),
+        likelihood: findings.waves.clone(),
+    }
+}
+
+/// Crowded at threshold, where δ₀ rises as a square root.
+fn curve_masses(binning: &Binning) -> Vec<f64> {
+    const POINTS: u32 = 48;
+    let (low, high) = (binning.pair.threshold(), binning.span().1);
+    let share = |i: u32| ((f64::from(i) + 0.1) / (f64::from(POINTS) - 0.9)).powi(2);
+    (0..POINTS).map(|i| low + (high - low) * share(i)).collect()
+}
+
+/// Infinite once the observer wants to stop, which ends every fit at its first step.
+struct Interruptible<'a>(&'a dyn Objective, &'a dyn Observer);
+
+impl Objective for Interruptible<'_> {
+    fn value(&self, phases: &[Phasor]) -> f64 {
+        if self.1.should_stop() {
+            f64::INFINITY
+        } else {
+            self.0.value(phases)
+        }
+    }
+
+    fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
+        if self.1.should_stop() {
+            f64::INFINITY
+        } else {
+            self.0.expand(phases, gradient, curvature)
+        }
+    }
+
+    fn refinement(&self, phases: &[Phasor]) -> f64 {
+        self.0.refinement(phases)
+    }
+
+    fn couples_bins(&self) -> bool {
+        self.0.couples_bins()
+    }
+
+    fn estimates(&self) -> Vec<Option<PhaseEstimate>> {
+        self.0.estimates()
+    }
+
+    fn degrees_of_freedom(&self) -> Option<usize> {
+        self.0.degrees_of_freedom()
+    }
+}

@@ -1,0 +1,235 @@
+//! The fits of one analysis, set up once for a binning and used for data and toys alike.
+
+use super::bin_table::near_model_deg;
+use super::critical_values::{CriticalValues, Level};
+use super::length::LengthFitter;
+use super::pole::{Point, PoleFit, PoleFitter};
+use super::profiled_pole::ProfiledPole;
+use super::result::{Exclusion, LengthResult, PoleResult};
+use super::two_parameters::TwoParameters;
+use crate::error::Result;
+use crate::forms::couplings::Couplings;
+use crate::forms::form::PoleForm;
+use crate::forms::polynomial::Polynomial;
+use crate::methods::objective::Objective;
+use crate::physics::Model;
+use crate::physics::kinematics::Pole;
+use crate::physics::poles::PoleRule;
+use crate::response::binning::{Binning, Phasor};
+use crate::settings::{FormName, Reference, Settings};
+use crate::stats::confidence::{nominal_significance, p_value_of};
+use crate::stats::profile::Interval;
+
+/// A form's fit, with its number of parameters and its rule for the pole.
+pub(super) fn pole_fitter(
+    name: FormName,
+    free: [bool; 2],
+    binning: &Binning,
+) -> (Box<dyn PoleFitter>, usize, PoleRule) {
+    let (pair, (low, high)) = (binning.pair, binning.span());
+    let centre = 0.5 * (low + high);
+    let two_terms = Polynomial::k_matrix(pair, centre);
+    fn direct<F: PoleForm<2> + 'static>(
+        form: F,
+        binning: &Binning,
+    ) -> (Box<dyn PoleFitter>, usize, PoleRule) {
+        (Box::new(TwoParameters::new(form, binning)), 2, F::RULE)
+    }
+    fn profiled<F: PoleForm<N> + 'static, const N: usize>(
+        form: F,
+        simpler: Polynomial<2>,
+        binning: &Binning,
+    ) -> (Box<dyn PoleFitter>, usize, PoleRule) {
+        let parameters = form
+            .limits()
+            .iter()
+            .filter(|(low, high)| low < high)
+            .count();
+        (
+            Box::new(ProfiledPole::new(form, simpler, binning)),
+            parameters,
+            F::RULE,
+        )
+    }
+    match name {
+        _ if free.contains(&true) => profiled(Couplings { two_terms, free }, two_terms, binning),
+        FormName::KMatrix(3) => {
+            profiled(Polynomial::<3>::k_matrix(pair, centre), two_terms, binning)
+        }
+        FormName::KMatrix(4) => {
+            profiled(Polynomial::<4>::k_matrix(pair, centre), two_terms, binning)
+        }
+        FormName::KMatrix(5) => {
+            profiled(Polynomial::<5>::k_matrix(pair, centre), two_terms, binning)
+        }
+        FormName::KMatrix(_) => direct(two_terms, binning),
+        FormName::BreitWigner => direct(Polynomial::breit_wigner(pair, centre), binning),
+    }
+}
+
+/// The pole, with the extent of the region of `critical` as its intervals.
+pub(super) fn pole_result(
+    fit: &dyn PoleFit,
+    critical: &dyn Fn(Point) -> f64,
+    informative: usize,
+    rough: bool,
+) -> PoleResult {
+    let mut result = fit.best(informative);
+    if let Some((mass, width)) = result.mass.zip(result.width) {
+        // At threshold the pole's mass turns back, so its extreme need not lie on the edge.
+        let reaching = |Interval { lower, upper }, value: f64| Interval {
+            lower: lower.map(|end| end.min(value)),
+            upper: upper.map(|end| end.max(value)),
+        };
+        let [masses, widths] = fit.extent(critical, rough);
+        (result.mass_interval, result.width_interval) =
+            (reaching(masses, mass), reaching(widths, width));
+    }
+    result
+}
+
+/// The reference, as the fit sees it.
+enum Tested {
+    Pole(Point),
+    Phases(Vec<Phasor>),
+}
+
+pub(crate) struct Fitter {
+    pub(crate) binning: Binning,
+    pub(crate) pole: Box<dyn PoleFitter>,
+    pub(crate) pole_rule: PoleRule,
+    pub(super) length: LengthFitter<3>,
+    pub(crate) reference: Reference,
+    tested: Tested,
+    parameters: usize,
+}
+
+/// What a toy study keeps of one toy's fits.
+pub(crate) struct ToyFits {
+    /// δ₀ and its error in degrees, on the branch nearest to the model's.
+    pub(crate) phases: Vec<Option<(f64, f64)>>,
+    pub(crate) pole: PoleResult,
+    pub(crate) length: LengthResult,
+    pub(crate) reference_delta_chi2: f64,
+    /// Δχ² of the true pole, and whether the 68% region holds it.
+    pub(crate) true_pole: (f64, bool),
+}
+
+impl Fitter {
+    /// `model` is that of the `binning`.
+    pub(crate) fn new(settings: &Settings, model: &Model, binning: &Binning) -> Result<Self> {
+        let (pole, parameters, pole_rule) =
+            pole_fitter(settings.form, settings.free_couplings(), binning);
+        let tested = match &settings.reference {
+            Reference::Pole(tested) => Tested::Pole(pole.point_of(*tested)),
+            Reference::Model(tested) => {
+                let end = binning.span().1.max(tested.mass_range().1).to_string();
+                let here =
+                    tested.with(&[("channel", model.channel().name()), ("mass_max", &end)])?;
+                let delta0 = binning
+                    .masses()
+                    .map(|mass| here.s_wave().production_amplitude(mass).arg());
+                Tested::Phases(binning.phases_of(&delta0.collect::<Vec<_>>()))
+            }
+        };
+        let (length, reference) = (LengthFitter::new(binning), settings.reference.clone());
+        Ok(Self {
+            binning: binning.clone(),
+            pole,
+            pole_rule,
+            length,
+            reference,
+            tested,
+            parameters,
+        })
+    }
+
+    /// The phases of the best fit under the reference, and its Δχ² from an exact refit.
+    pub(super) fn under_reference(
+        &self,
+        fit: &dyn PoleFit,
+        objective: &dyn Objective,
+    ) -> (Vec<Phasor>, f64) {
+        let (phases, delta_chi2) = match &self.tested {
+            Tested::Pole(point) => fit.held_at(*point),
+            Tested::Phases(phases) => (phases.clone(), objective.value(phases) - fit.chi2()),
+        };
+        let refined = (delta_chi2 + objective.refinement(&phases)).max(0.0);
+        (phases, refined)
+    }
+
+    /// The test statistic.
+    pub(crate) fn reference_delta_chi2(&self, objective: &dyn Objective) -> f64 {
+        self.under_reference(&*self.pole.fit(objective), objective)
+            .1
+    }
+
+    /// Of the test statistic.
+    fn degrees_of_freedom(&self) -> usize {
+        match self.tested {
+            Tested::Pole(_) => 2,
+            Tested::Phases(_) => self.parameters,
+        }
+    }
+
+    pub(crate) fn nominal_significance(&self, delta_chi2: f64) -> f64 {
+        nominal_significance(delta_chi2, self.degrees_of_freedom())
+    }
+
+    /// A fit that is not `determined` has no significance.
+    pub(super) fn exclusion(&self, delta_chi2: f64, determined: bool) -> Exclusion {
+        let statistic = if determined { delta_chi2 } else { f64::NAN };
+        let pole: Option<Pole> = match &self.reference {
+            Reference::Pole(pole) => Some(*pole),
+            Reference::Model(model) => model.s_wave().pole_by(self.pole_rule),
+        };
+        Exclusion {
+            name: self.reference.name(),
+            mass: pole.map(|pole| pole.mass),
+            width: pole.map(|pole| pole.width),
+            delta_chi2,
+            p_value: p_value_of(statistic, self.degrees_of_freedom()),
+            significance: self.nominal_significance(statistic),
+            nominal_significance: self.nominal_significance(statistic),
+            significance_error: None,
+            is_bound: false,
+            median_delta_chi2: None,
+        }
+    }
+
+    /// The best 1/a, in 1/fm.
+    pub(crate) fn inverse_length(&self, objective: &dyn Objective) -> f64 {
+        self.length.fit(objective).inverse_length()
+    }
+
+    /// The fits and intervals of an analysis, without its contours and curves.
+    pub(crate) fn fit_toy(
+        &self,
+        objective: &dyn Objective,
+        critical: &CriticalValues,
+        truth: Point,
+    ) -> ToyFits {
+        let estimates = objective.estimates();
+        let informative = estimates.iter().flatten().count();
+        let fit = self.pole.fit(objective);
+        let at_truth = fit.delta_chi2(truth);
+        ToyFits {
+            phases: near_model_deg(&self.binning, &estimates),
+            pole: pole_result(
+                &*fit,
+                &|point| critical.pole_interval(|| self.pole.coordinates(point)),
+                informative,
+                true,
+            ),
+            length: self
+                .length
+                .fit(objective)
+                .result(critical, informative, &[]),
+            reference_delta_chi2: self.under_reference(&*fit, objective).1,
+            true_pole: (
+                at_truth,
+                at_truth <= critical.pole_region(Level::OneSigma, || self.pole.coordinates(truth)),
+            ),
+        }
+    }
+}

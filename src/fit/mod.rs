@@ -1,0 +1,29 @@
+//! An objective and a form give a result: the pole, the scattering length, and their calibration.
+//!
+//! "Du et al." is arXiv:2509.12133.
+
+mod analyse;
+pub(crate) mod bin_table;
+mod binned_form;
+pub(crate) mod calibration;
+pub(crate) mod checkpoints;
+mod comparison;
+pub(crate) mod critical_values;
+mod fitter;
+mod length;
+mod outline;
+pub(crate) mod pole;
+mod profiled_pole;
+mod restarts;
+pub(crate) mod result;
+mod two_parameters;
+pub(crate) mod warnings;
+
+#[cfg(test)]
+mod coverage_tests;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use analyse::analyse;
+pub(crate) use fitter::{Fitter, ToyFits};
+pub use result::Analysis;

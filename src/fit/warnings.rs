@@ -1,0 +1,157 @@
+//! What a reader of an analysis should be told.
+
+use super::result::{Analysis, BinResult};
+use crate::measurement::{Data, Sample, Simulation};
+use crate::methods::Experiment;
+use crate::methods::findings::Findings;
+use crate::settings::Method;
+use crate::stats::confidence::nominal_significance;
+
+/// Errors on a phase above this, in degrees, are far enough from Gaussian to spoil the coverage.
+const GAUSSIAN_ERROR_DEG: f64 = 4.0;
+/// The Dη threshold in GeV.
+const INELASTIC_FROM: f64 = 2.4127;
+const ALARMING_SIGNIFICANCE: f64 = 3.5;
+
+pub(crate) const CALIBRATED_RATIO: &str = "in toys the ratio method takes each toy's own phase errors, which fluctuate and cost it much of its power; the paper's figures use expected errors, and ‹method=asymmetry› avoids the loss";
+
+/// With fewer events holding Σw² than this, and far more in the bin, its error rests on those few.
+const FEW_CARRIERS: f64 = 5.0;
+
+fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let totals = sample
+        .counts
+        .sums
+        .iter()
+        .flat_map(|sums| &sums.totals)
+        .zip(sample.bins.ranges());
+    let uneven: Vec<_> = totals
+        .filter(|(bin, _)| bin.carriers() < FEW_CARRIERS.min(0.25 * bin.entries))
+        .collect();
+    if let Some((bin, (low, high))) = uneven.first() {
+        warnings.push(format!(
+            "a few heavy weights hold most of Σw² in {} of the mass bins, whose errors are widened for it; in {low}–{high} GeV {:.0} events are worth {:.1}. Check these weights",
+            uneven.len(),
+            bin.entries,
+            bin.effective_events()
+        ));
+    }
+    if sample.simulation.is_some() && method != Method::Likelihood {
+        warnings.push(format!("the method {method} does not correct for the acceptance; the simulation only shapes the toys"));
+    }
+    let as_true = sample
+        .simulation
+        .as_ref()
+        .is_some_and(Simulation::takes_variables_as_true);
+    if as_true && method == Method::Likelihood {
+        warnings.push("the accepted events' variables are taken as true ones. If they are reconstructed, the fit is pulled towards the simulation's own model while its goodness of fit stays good; give the true ones, or their density with ‹accepted_from=column:NAME›".to_owned());
+    }
+    if !sample.has_data() && !sample.backgrounds.is_empty() {
+        warnings.push("the expected errors allow for a subtracted background only by its yield, not by its shape; toys allow for both".to_owned());
+    }
+    warnings
+}
+
+/// Whether the model or the fit has a resonance that one bin cannot resolve.
+fn has_narrow_resonance(analysis: &Analysis) -> bool {
+    let own = analysis
+        .model
+        .s_wave()
+        .pole()
+        .map(|pole| (pole.mass, pole.width));
+    let fitted = analysis.pole.mass.zip(analysis.pole.width_interval.upper);
+    let hides = |(mass, width): (f64, f64)| {
+        analysis
+            .bins
+            .iter()
+            .any(|bin| (bin.m_lo..bin.m_hi).contains(&mass) && width < 0.5 * (bin.m_hi - bin.m_lo))
+    };
+    own.into_iter().chain(fitted).any(hides)
+}
+
+pub(super) fn about(
+    analysis: &Analysis,
+    experiment: &Experiment,
+    findings: &[Findings],
+) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (dataset, findings) in experiment.datasets.iter().zip(findings) {
+        let (sample, several) = (&dataset.sample, experiment.datasets.len() > 1);
+        let own = findings
+            .warnings
+            .iter()
+            .cloned()
+            .chain(about_sample(sample, analysis.method));
+        warnings.extend(own.map(|text| {
+            if several {
+                format!("sample `{}`: {text}", sample.name)
+            } else {
+                text
+            }
+        }));
+    }
+    if has_narrow_resonance(analysis) {
+        warnings.push("the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose ‹bins› narrower than the width".to_owned());
+    }
+    let bins = &analysis.bins;
+    let silent = |bin: &&BinResult| bin.delta0_deg.is_none();
+    if let Some(first) = bins.iter().find(silent) {
+        warnings.push(format!(
+            "{} of {} mass bins are empty or too sparse to give a phase, and are left out of the fits; the first is {}–{} GeV",
+            bins.iter().filter(silent).count(),
+            bins.len(),
+            first.m_lo,
+            first.m_hi
+        ));
+    }
+    let mut errors: Vec<f64> = bins.iter().filter_map(|bin| bin.delta0_error_deg).collect();
+    errors.sort_by(f64::total_cmp);
+    let gaussian = errors
+        .get(errors.len() / 2)
+        .is_none_or(|median| *median <= GAUSSIAN_ERROR_DEG);
+    let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
+    if !gaussian && of_events && analysis.calibration.is_none() {
+        warnings.push(
+            "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; use ‹calibrate›".to_owned(),
+        );
+    }
+    if analysis.calibration.is_some() && of_events && analysis.method == Method::Ratio {
+        warnings.push(CALIBRATED_RATIO.to_owned());
+    }
+    for (name, fit) in [
+        ("pole", analysis.pole.fit),
+        ("scattering length", analysis.scattering_length.fit),
+    ] {
+        if !fit.converged {
+            warnings.push(format!("the fit of the {name} is {}", fit.in_words()));
+        } else if fit
+            .ndf
+            .is_some_and(|ndf| nominal_significance(fit.chi2, ndf) > ALARMING_SIGNIFICANCE)
+        {
+            warnings.push(format!(
+                "the form fitted for the {name} does not describe the data at this precision ({})",
+                fit.in_words()
+            ));
+        }
+    }
+    let pulls: Vec<f64> = bins.iter().filter_map(|bin| bin.pair_pull).collect();
+    let chi2: f64 = pulls.iter().map(|pull| pull * pull).sum();
+    // The likelihood allows for these causes, and has a goodness of fit of its own.
+    let uses_pairs = analysis.method != Method::Likelihood;
+    if uses_pairs && gaussian && nominal_significance(chi2, pulls.len()) > ALARMING_SIGNIFICANCE {
+        warnings.push(format!(
+            "the two pairs of asymmetries give different phases (χ² = {chi2:.0} in {} bins), as a D wave, a lepton mass, a background or the acceptance can cause",
+            pulls.len()
+        ));
+    }
+    if bins
+        .iter()
+        .any(|bin| bin.m_hi > INELASTIC_FROM && bin.delta0_deg.is_some())
+    {
+        warnings.push(
+            "above the Dη threshold the phases are arg F_S, not the scattering phase δ₀; the fits assume elastic scattering, so end the bins below 2.41 GeV for them".to_owned(),
+        );
+    }
+    warnings
+}

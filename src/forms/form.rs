@@ -1,0 +1,65 @@
+//! What a form must supply, so that the fits, toys and calibration work for it.
+
+use crate::physics::constants::HBAR_C;
+use crate::physics::kinematics::Pole;
+use crate::physics::poles::{Loop, PoleRule, Root, Sloped};
+use num_complex::Complex64;
+
+/// The limit on cotδ₀ as a parameter: a phase within 0.3° of zero.
+pub(crate) const LARGEST_COTANGENT: f64 = 200.0;
+
+/// cotδ₀ as a function of N parameters, from which e^{iδ₀} follows with one square root.
+pub(crate) trait Form<const N: usize>: Send + Sync {
+    /// What the form needs to know of a mass.
+    type Node: Copy + Send + Sync;
+
+    fn node(&self, mass: f64) -> Self::Node;
+
+    /// cotδ₀ and its derivatives.
+    fn cotangent(node: &Self::Node, x: &[f64; N]) -> (f64, [f64; N]);
+
+    /// The range of each parameter. One whose ends are equal is fixed.
+    fn limits(&self) -> [(f64, f64); N];
+}
+
+/// A form that can be continued to its poles.
+///
+/// Its first two parameters are about cotδ₀ and −d cotδ₀/ds in the middle of the bins. To hold the pole
+/// fixed, they are solved for.
+pub(crate) trait PoleForm<const N: usize>: Form<N> {
+    const RULE: PoleRule;
+
+    fn loop_function(&self) -> Loop;
+
+    /// D and N of T = N/(D − L N), with their derivatives by s.
+    fn fraction(&self, x: &[f64; N], s: Complex64) -> [Sloped; 2];
+
+    /// All poles, some of them more than once.
+    fn roots(&self, x: &[f64; N]) -> impl Iterator<Item = Root>;
+
+    /// `x` with its first two parameters set to give the resonance `pole`.
+    fn with_pole(&self, pole: Pole, x: &[f64; N]) -> [f64; N];
+
+    /// The parameters under the names of the form's definition. They may be infinite or NaN.
+    fn named(&self, x: &[f64; N]) -> Vec<(&'static str, f64)>;
+
+    /// Where to start the parameters beyond the first two, beginning with zero.
+    fn starts(&self) -> Vec<[f64; N]>;
+
+    fn pole(&self, x: &[f64; N]) -> Option<Root> {
+        Self::RULE.choose(self.roots(x))
+    }
+
+    /// As [`Self::pole`], and faster if the resonance has moved little from `near`.
+    fn pole_near(&self, x: &[f64; N], near: Option<Root>) -> Option<Root> {
+        let followed = |near| self.loop_function().follow(|s| self.fraction(x, s), near);
+        near.and_then(followed).or_else(|| self.pole(x))
+    }
+
+    /// k cotδ₀ at threshold, in 1/fm.
+    fn inverse_scattering_length(&self, x: &[f64; N]) -> f64 {
+        let pair = self.loop_function().pair;
+        let mass = pair.threshold() + 1e-10;
+        pair.momentum(mass) * Self::cotangent(&self.node(mass), x).0 / HBAR_C
+    }
+}

@@ -1,0 +1,69 @@
+//! The one place that refuses settings and samples which make no sense together.
+
+use super::input::{DataInput, SampleInput};
+use crate::error::{Error, Result};
+use crate::physics::Model;
+use crate::physics::channel::Lepton;
+use crate::settings::{FormName, Method, Settings, WaveSettings};
+
+/// `models` are those of the `samples`.
+pub(super) fn check(settings: &Settings, samples: &[SampleInput], models: &[Model]) -> Result<()> {
+    let refuse = |cause: &str| Err(Error::input(cause));
+    let method = settings.method();
+    let fits_waves = method == Method::Likelihood;
+    if settings.free_couplings().contains(&true) && settings.form != FormName::default() {
+        return refuse(
+            "‹free_g1› and ‹free_g2› belong to the K matrix of two terms, not to another ‹form›",
+        );
+    }
+    for (index, (sample, model)) in samples.iter().zip(models).enumerate() {
+        let waves = sample.waves.unwrap_or(settings.waves());
+        // In the other methods a simulation acts on the toys alone.
+        let draws_toys = settings.calibrate || sample.data.is_none();
+        if !fits_waves
+            && (waves != WaveSettings::default() || sample.simulation.is_some() && !draws_toys)
+        {
+            return refuse(&format!(
+                "accepted events and the other settings of the unbinned fit need ‹method=likelihood›, not {method}"
+            ));
+        }
+        if !fits_waves && model.lepton() == Lepton::Tau {
+            return refuse(
+                "this method cannot analyse lepton = tau: its relations assume a light lepton, and a τ shifts the phases by about 50°",
+            );
+        }
+        if sample.simulation.is_some() && model.detector().is_some() {
+            return refuse(
+                "the acceptance is given twice, by accepted events and by the model's [detector]",
+            );
+        }
+        if waves.ignore_detector && model.detector().is_none() {
+            return refuse("the model has no [detector] to ignore");
+        }
+        let is_binned = matches!(sample.data, Some(DataInput::Binned(_)));
+        if is_binned && !(method.needs_only_cells() && settings.replicas.is_none()) {
+            return refuse(
+                "binned data can be analysed only with the methods ratio and asymmetry, and without replicas",
+            );
+        }
+        if is_binned && !sample.backgrounds.is_empty() {
+            return refuse(
+                "binned data cannot take a background sample; subtract it from the yields",
+            );
+        }
+        if sample.data.is_some() != samples[0].data.is_some() {
+            return refuse(
+                "some samples have data and some have none; a projection or a toy study takes no data, and an analysis needs all",
+            );
+        }
+        let is_alike =
+            |other: &Model| (other.channel(), other.lepton()) == (model.channel(), model.lepton());
+        if sample.name.is_none() && models[..index].iter().any(is_alike) {
+            return refuse(&format!(
+                "a joint fit needs another channel or lepton, but both sets are of {}; files of one kind are simply listed together",
+                model.channel().name()
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! The mass bins of a channel, and a model's range to go with them.
+
+use crate::error::{Error, Result};
+use crate::events::MassBins;
+use crate::physics::Model;
+
+/// How far above the D* mass a bin must start if the peak lies above threshold, in GeV.
+const D_STAR_CLEARANCE: f64 = 0.001;
+
+/// `chosen` if the model can be analysed in them, or else the paper's bins, clear of the D* peak.
+pub(crate) fn bins_for(model: &Model, chosen: Option<&MassBins>) -> Result<MassBins> {
+    let bins = chosen
+        .cloned()
+        .map_or_else(|| clear_of_d_star(model, &MassBins::default()), Ok)?;
+    let (threshold, edges) = (model.channel().pair().threshold(), bins.edges());
+    if edges[bins.len()] <= edges[0].max(threshold) + 1e-4 {
+        return Err(Error::input(format!(
+            "the mass bins end below the Dπ threshold of {threshold:.4} GeV"
+        )));
+    }
+    if holds_d_star(model, edges[0]) {
+        return Err(Error::input(format!(
+            "in {} the first mass bin must start above the D* peak, at {:.5} GeV or more, not at {}",
+            model.channel().name(),
+            model.channel().d_star_mass() + D_STAR_CLEARANCE,
+            edges[0]
+        )));
+    }
+    Ok(bins)
+}
+
+/// `bins`, starting at 2.02 GeV if they would hold the D* peak.
+pub(super) fn clear_of_d_star(model: &Model, bins: &MassBins) -> Result<MassBins> {
+    let mut edges = bins.edges().to_vec();
+    if holds_d_star(model, edges[0]) {
+        edges[0] = 2.02;
+    }
+    MassBins::new(&edges)
+}
+
+fn holds_d_star(model: &Model, first_edge: f64) -> bool {
+    let (channel, start) = (model.channel(), first_edge.max(model.mass_range().0));
+    channel.d_star_mass() > channel.pair().threshold()
+        && start < channel.d_star_mass() + D_STAR_CLEARANCE
+}
+
+/// The model with its mass range out to the bins' edges, on a side where data lie beyond it.
+pub(super) fn covering(
+    model: &Model,
+    (lowest, highest): (f64, f64),
+    bins: &MassBins,
+) -> Result<Option<Model>> {
+    let (low, high) = model.mass_range();
+    let start = bins.edges()[0].max(model.channel().pair().threshold());
+    let mut changes = Vec::new();
+    if lowest < low && start < low {
+        changes.push(("mass_min", start.to_string()));
+    }
+    if highest > high {
+        changes.push(("mass_max", bins.edges()[bins.len()].to_string()));
+    }
+    let changes: Vec<_> = changes
+        .iter()
+        .map(|(key, value)| (*key, value.as_str()))
+        .collect();
+    (!changes.is_empty())
+        .then(|| model.with(&changes))
+        .transpose()
+}

@@ -1,0 +1,21 @@
+//! The samples of a measurement: what a user gives, and the one reader that checks and sums it.
+
+mod background;
+pub(crate) mod binned;
+pub(crate) mod cell_sums;
+mod combinations;
+mod input;
+pub(crate) mod mass_range;
+mod mismatch;
+pub(crate) mod observables;
+mod read;
+pub(crate) mod replicas;
+mod sample;
+mod simulation;
+pub(crate) mod weight_sums;
+
+pub(crate) use background::Background;
+pub(crate) use input::{DataInput, SampleInput};
+pub(crate) use read::Measurement;
+pub(crate) use sample::{Count, Counts, Data, Sample};
+pub(crate) use simulation::Simulation;

@@ -1,0 +1,262 @@
+//! Reads every sample of a measurement in the same way, with the same checks.
+
+use super::binned::{Binned, Values};
+use super::cell_sums::{CellSums, observables_of_yields};
+use super::combinations;
+use super::input::{DataInput, SampleInput};
+use super::mass_range::{bins_for, clear_of_d_star, covering};
+use super::mismatch::Mismatch;
+use super::observables::{Observables, Projectors};
+use super::replicas;
+use super::sample::{Counts, Data, Sample};
+use crate::error::{Error, Result};
+use crate::events::MassBins;
+use crate::generator::Engine;
+use crate::ntuple::EventSource;
+use crate::observer::Observer;
+use crate::physics::Model;
+use crate::physics::channel::Channel;
+use crate::settings::Settings;
+
+const MOST_SAMPLES: usize = 64;
+
+/// Any number of samples that share δ₀(M). The first one's bins and model frame the results.
+#[derive(Clone, Debug)]
+pub(crate) struct Measurement {
+    pub(crate) samples: Vec<Sample>,
+}
+
+impl Measurement {
+    pub(crate) fn read(
+        inputs: &[SampleInput],
+        settings: &Settings,
+        engine: &Engine,
+    ) -> Result<Self> {
+        if !(1..=MOST_SAMPLES).contains(&inputs.len()) {
+            return Err(Error::input(format!(
+                "a measurement has 1 to {MOST_SAMPLES} samples, not {}",
+                inputs.len()
+            )));
+        }
+        settings.check()?;
+        let models = models_of(inputs, engine.observer())?;
+        combinations::check(settings, inputs, &models)?;
+        let mut samples: Vec<Sample> = Vec::new();
+        for (input, model) in inputs.iter().zip(models) {
+            let name = input
+                .name
+                .clone()
+                .unwrap_or_else(|| model.channel().name().to_owned());
+            let shared = samples.first().map(|first| &first.bins);
+            let bins_of = |model: &Model| match shared {
+                Some(bins) => bins_for(model, Some(&clear_of_d_star(model, bins)?)),
+                None => bins_for(model, settings.bins.as_ref()),
+            };
+            let reader = Reader {
+                input,
+                settings,
+                engine,
+                name: &name,
+            };
+            let sample = reader
+                .sample(model, &bins_of)
+                .map_err(|error| match error {
+                    Error::Input(cause) if inputs.len() > 1 => {
+                        Error::input(format!("sample `{name}`: {cause}"))
+                    }
+                    other => other,
+                })?;
+            samples.push(sample);
+        }
+        Ok(Self { samples })
+    }
+}
+
+fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Model>> {
+    let mut models: Vec<Model> = Vec::new();
+    for input in inputs {
+        let own = match &input.data {
+            Some(DataInput::Events(source)) => source.model(),
+            _ => None,
+        };
+        if let Some((own, given)) = own
+            .zip(input.model.as_ref())
+            .filter(|(own, given)| own != given)
+        {
+            observer.warning(&format!(
+                "the files' own model is used, not the one given; they differ in {}",
+                own.differences(given).join(", ")
+            ));
+        }
+        let model = match (own.or(input.model.as_ref()), models.first()) {
+            (Some(model), _) => model.clone(),
+            (None, None) => Model::default(),
+            (None, Some(first)) => {
+                let other = Channel::ALL
+                    .into_iter()
+                    .find(|channel| *channel != first.channel());
+                first.with(&[("channel", other.unwrap_or(first.channel()).name())])?
+            }
+        };
+        models.push(model);
+    }
+    Ok(models)
+}
+
+struct Reader<'a> {
+    input: &'a SampleInput,
+    settings: &'a Settings,
+    engine: &'a Engine,
+    name: &'a str,
+}
+
+impl Reader<'_> {
+    fn sample(&self, model: Model, bins_of: &dyn Fn(&Model) -> Result<MassBins>) -> Result<Sample> {
+        let sample = |bins| self.without_data(model.clone(), bins);
+        match &self.input.data {
+            None => sample(bins_of(&model)?),
+            Some(DataInput::Binned(binned)) => {
+                let bins = match &binned.bins {
+                    Some(own) if binned.is_at_points() => own.clone(),
+                    Some(own) => bins_for(&model, Some(own))?,
+                    None => bins_of(&model)?,
+                };
+                with_binned(sample(bins)?, binned)
+            }
+            Some(DataInput::Events(source)) => {
+                let read = self.with_events(sample(bins_of(&model)?)?, source)?;
+                // Events below the model's range can bring the D* peak into the first bin.
+                match bins_of(&read.model)? {
+                    bins if bins == read.bins => Ok(read),
+                    bins => self.with_events(sample(bins)?, source),
+                }
+            }
+        }
+    }
+
+    fn without_data(&self, model: Model, bins: MassBins) -> Result<Sample> {
+        let SampleInput {
+            simulation,
+            backgrounds,
+            waves,
+            ..
+        } = self.input;
+        simulation
+            .iter()
+            .try_for_each(|simulation| simulation.check(&model))?;
+        let backgrounds = backgrounds
+            .iter()
+            .map(|own| own.read(&model, &bins, self.engine.observer()));
+        Ok(Sample {
+            name: self.name.to_owned(),
+            waves: waves.unwrap_or(self.settings.waves()),
+            data: Data::Expected(0.0),
+            counts: Counts::given(Observables::new(
+                vec![None; bins.len()],
+                Projectors::OF_SIGNS,
+            )),
+            simulation: simulation.clone(),
+            backgrounds: backgrounds.collect::<Result<_>>()?,
+            model,
+            bins,
+        })
+    }
+
+    fn with_events(&self, mut sample: Sample, source: &EventSource) -> Result<Sample> {
+        let refuse = |cause: String| Err(Error::Input(cause));
+        let (observer, bins) = (self.engine.observer(), &sample.bins);
+        let (mut sums, mut mismatch, mut total) =
+            (CellSums::new(bins.len()), Mismatch::default(), 0.0);
+        let summary = source.for_each_chunk(observer, |events| {
+            sums.add(events, bins);
+            mismatch.add(events);
+            total += events
+                .weights()
+                .map_or(events.len() as f64, |weights| weights.iter().sum());
+            Ok(())
+        })?;
+        mismatch.check(&sample.model, observer)?;
+        let (events, edges) = (sums.events, bins.edges());
+        if events == 0 {
+            return refuse(format!(
+                "no event lies within the mass bins, which run from {} to {} GeV",
+                edges[0],
+                edges[bins.len()]
+            ));
+        }
+        let subtracted: f64 = sample
+            .backgrounds
+            .iter()
+            .map(|background| background.events)
+            .sum();
+        if !sample.backgrounds.is_empty() && !(0.0..total).contains(&subtracted) {
+            return refuse(format!(
+                "the background yield must be from 0 to less than the data's {total}, not {subtracted}"
+            ));
+        }
+        // The sample has no data yet, so these are the backgrounds.
+        sample.for_each_chunk(observer, |events| {
+            sums.add(events, bins);
+            Ok(())
+        })?;
+        if sums.totals.iter().all(|bin| bin.weights <= 0.0) {
+            return refuse("the weights add up to zero or less in every mass bin".to_owned());
+        }
+        sample.model = covering(&sample.model, sums.masses, bins)?.unwrap_or(sample.model);
+        sample.data = Data::Events(source.clone(), Box::new(summary));
+        let mut counts = Counts::of(sums.clone(), events as f64, "exact covariance");
+        if let Some(count) = self.settings.replicas {
+            let covariances =
+                replicas::covariance(&sample, &sums, count, self.settings.seed(), self.engine)?;
+            counts.asymmetries.set_covariances(&covariances);
+            counts.errors = format!("covariance from {count} bootstrap replicas");
+        }
+        sums.allow_for_heavy_weights(&mut counts.asymmetries);
+        Ok(Sample { counts, ..sample })
+    }
+}
+
+fn with_binned(sample: Sample, binned: &Binned) -> Result<Sample> {
+    let bins = &sample.bins;
+    let covariance = binned.checked_covariance(bins.len())?;
+    let (data, counts) = match &binned.values {
+        Values::Asymmetries(values) => {
+            let means: Vec<_> = values.iter().copied().map(Some).collect();
+            (
+                Data::Asymmetries,
+                Counts::given(Observables::correlated(&means, covariance)),
+            )
+        }
+        Values::Yields(yields) => (
+            Data::Asymmetries,
+            Counts {
+                events: Some(yields.as_flattened().iter().sum()),
+                cells: Some(yields.clone()),
+                ..Counts::given(observables_of_yields(yields, &covariance))
+            },
+        ),
+        Values::Phases(phases) => {
+            let threshold = sample.model.channel().pair().threshold();
+            (
+                Data::Phases(phases.checked(covariance, threshold)?),
+                sample.counts.clone(),
+            )
+        }
+    };
+    if !counts.asymmetries.is_jointly_regular() {
+        return Err(Error::input(
+            "the covariance of the asymmetries is not positive definite across the mass bins",
+        ));
+    }
+    let wider = covering(
+        &sample.model,
+        (f64::INFINITY, bins.edges()[bins.len()]),
+        bins,
+    )?;
+    Ok(Sample {
+        model: wider.unwrap_or(sample.model),
+        data,
+        counts,
+        ..sample
+    })
+}

@@ -1,0 +1,118 @@
+//! A sample that has been read and checked.
+
+use super::background::Background;
+use super::binned::Phases;
+use super::cell_sums::{CellSums, Cells};
+use super::observables::Observables;
+use super::simulation::Simulation;
+use crate::error::Result;
+use crate::events::{Events, MassBins};
+use crate::ntuple::{EventSource, InputSummary};
+use crate::observer::Observer;
+use crate::physics::Model;
+use crate::settings::WaveSettings;
+use serde::Serialize;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Sample {
+    pub(crate) name: String,
+    pub(crate) model: Model,
+    pub(crate) bins: MassBins,
+    pub(crate) waves: WaveSettings,
+    pub(crate) data: Data,
+    pub(crate) counts: Counts,
+    pub(crate) simulation: Option<Simulation>,
+    pub(crate) backgrounds: Vec<Background>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Data {
+    /// They can be streamed again.
+    Events(EventSource, Box<InputSummary>),
+    /// Nothing but the [`Counts`].
+    Asymmetries,
+    Phases(Phases),
+    /// The model's expectation, free of fluctuations, for this many signal events in its mass range.
+    Expected(f64),
+}
+
+/// What the signs of the angles show, whatever the method.
+#[derive(Clone, Debug)]
+pub(crate) struct Counts {
+    /// Within the mass bins.
+    pub(crate) events: Option<f64>,
+    pub(crate) cells: Option<Vec<Cells>>,
+    pub(crate) sums: Option<CellSums>,
+    pub(crate) asymmetries: Observables,
+    /// Where the covariance of the asymmetries comes from, in words.
+    pub(crate) errors: String,
+}
+
+impl Counts {
+    pub(crate) fn of(sums: CellSums, events: f64, errors: &str) -> Self {
+        Self {
+            events: Some(events),
+            cells: Some(sums.weights.clone()),
+            asymmetries: sums.observables(),
+            sums: Some(sums),
+            errors: errors.to_owned(),
+        }
+    }
+
+    pub(crate) fn given(asymmetries: Observables) -> Self {
+        Self {
+            events: None,
+            cells: None,
+            sums: None,
+            asymmetries,
+            errors: "covariance as given".to_owned(),
+        }
+    }
+}
+
+impl Sample {
+    pub(crate) fn input(&self) -> Option<&InputSummary> {
+        match &self.data {
+            Data::Events(_, summary) => Some(summary),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn has_data(&self) -> bool {
+        !matches!(self.data, Data::Expected(_))
+    }
+
+    pub(crate) fn is_weighted(&self) -> bool {
+        matches!(&self.data, Data::Events(source, _) if source.is_weighted())
+            || !self.backgrounds.is_empty()
+    }
+
+    /// Streams the data's events, if there are any, and then the backgrounds' with the negative weights
+    /// that subtract them.
+    pub(crate) fn for_each_chunk(
+        &self,
+        observer: &dyn Observer,
+        mut each: impl FnMut(&Events) -> Result<()>,
+    ) -> Result<()> {
+        if let Data::Events(source, _) = &self.data {
+            source.for_each_chunk(observer, &mut each)?;
+        }
+        self.backgrounds
+            .iter()
+            .try_for_each(|background| background.subtract(observer, &mut each))
+    }
+}
+
+/// A number of events or a sum of weights, written as an integer when it is one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Count(pub(crate) f64);
+
+impl Serialize for Count {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+        if self.0.fract() == 0.0 && self.0.abs() < 9e15 {
+            out.serialize_i64(self.0 as i64)
+        } else {
+            out.serialize_f64(self.0)
+        }
+    }
+}

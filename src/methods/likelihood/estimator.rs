@@ -1,0 +1,120 @@
+//! The unbinned fit of a sample's data, and of its toys.
+
+use super::collect::{Collected, Collector, Origin};
+use super::covariance::Covariance;
+use super::events::Curvature;
+use super::findings::examine;
+use super::profile::{Profile, Scanned};
+use crate::error::{Error, Result};
+use crate::measurement::Data;
+use crate::methods::findings::Findings;
+use crate::methods::objective::{Estimator, Objective};
+use crate::observer::{Observer, Silent};
+use crate::response::Dataset;
+use crate::response::binning::Phasor;
+use crate::response::toy::{Simulator, Toy};
+use std::sync::Arc;
+
+/// About 2.6 GB, or 4.2 GB with a massive lepton.
+const MOST_EVENTS: u64 = 20_000_000;
+
+pub(in crate::methods) struct Likelihood {
+    dataset: Dataset,
+    observed: Arc<Profile>,
+    findings: Findings,
+}
+
+fn profile(
+    dataset: &Dataset,
+    collected: Collected<'_>,
+    scanned: Scanned,
+    covariance: Option<Covariance>,
+) -> Arc<Profile> {
+    let scales = covariance.map_or_else(|| vec![1.0; collected.bins.len()], |all| all.scales);
+    Arc::new(scanned.into_profile(
+        collected.problem,
+        &collected.bins,
+        dataset.sample.bins.len(),
+        &scales,
+    ))
+}
+
+impl Likelihood {
+    pub(in crate::methods) fn new(dataset: &Dataset, observer: &dyn Observer) -> Result<Self> {
+        let sample = &dataset.sample;
+        if sample
+            .counts
+            .sums
+            .as_ref()
+            .is_some_and(|sums| sums.events > MOST_EVENTS)
+        {
+            return Err(Error::input(format!(
+                "the likelihood holds its events in memory, and takes {MOST_EVENTS} at most; the other methods take any number"
+            )));
+        }
+        let mut collector = Collector::new(
+            dataset,
+            if sample.has_data() {
+                Origin::Real
+            } else {
+                Origin::Expected
+            },
+        );
+        if let Data::Expected(events) = sample.data {
+            let pool = dataset.response.pool();
+            for (bin, points) in pool.with(&pool.model_shares).enumerate() {
+                points.for_each(|(event, share)| collector.push(bin, event, events * share));
+            }
+        } else {
+            sample.for_each_chunk(observer, |events| {
+                collector.add(events);
+                Ok(())
+            })?;
+        }
+        let collected = collector.finish(observer)?;
+        let scanned = Scanned::new(&collected.problem)?;
+        let examined = sample
+            .has_data()
+            .then(|| examine(dataset, &collected, &scanned.fit));
+        let (covariance, findings) = examined.transpose()?.unwrap_or_default();
+        Ok(Self {
+            observed: profile(dataset, collected, scanned, covariance),
+            dataset: dataset.clone(),
+            findings,
+        })
+    }
+}
+
+impl Estimator for Likelihood {
+    fn observed(&self) -> Arc<dyn Objective> {
+        self.observed.clone()
+    }
+
+    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
+        let mut waves = self.dataset.model_waves(phases);
+        if self.dataset.sample.has_data() {
+            self.observed.fit_waves(phases, &mut waves);
+        }
+        self.dataset.event_toys(&waves)
+    }
+
+    fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
+        let mut collector = Collector::new(&self.dataset, Origin::Toy);
+        collector.add(&toy.events);
+        let collected = collector.finish(&Silent)?;
+        let (problem, scanned) = (&collected.problem, Scanned::new(&collected.problem)?);
+        let weighted = problem.bins.iter().any(|bin| !bin.unit_weights);
+        let covariance =
+            weighted.then(|| Covariance::new(problem, &scanned.fit, |_| Curvature::zeros()));
+        Ok(profile(
+            &self.dataset,
+            collected,
+            scanned,
+            covariance.flatten(),
+        ))
+    }
+
+    fn findings(&self) -> Findings {
+        self.findings.clone()
+    }
+}

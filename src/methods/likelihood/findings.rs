@@ -1,0 +1,196 @@
+//! What the unbinned fit of real data finds besides the phases, and whether it describes them.
+
+use super::collect::{Acceptance, Collected};
+use super::covariance::Covariance;
+use super::events::Curvature;
+use super::fit::Fit;
+use super::goodness::{MOMENTS, MomentTest};
+use crate::error::Result;
+use crate::events::Event;
+use crate::methods::findings::{BinWaves, Findings, Fitted, FittedWaves, Goodness};
+use crate::response::Dataset;
+use crate::response::integrals::{FOR_MOMENTS, integrate};
+use crate::response::simulated::for_each_point;
+use crate::response::waves::parameter::*;
+use crate::response::waves::{Norm, Parameters, Waves, density_at};
+use crate::settings::Freedom;
+
+fn shares(norm: &Norm, x: &Parameters) -> [f64; SIZES] {
+    let integrals = norm.of_waves(x);
+    let parts: [f64; SIZES] = std::array::from_fn(|wave| integrals[wave] * x[wave] * x[wave]);
+    parts.map(|part| part / parts.iter().sum::<f64>())
+}
+
+/// Visits the points of the integrals of all bins.
+fn for_each_volume(
+    dataset: &Dataset,
+    collected: &Collected<'_>,
+    mut each: impl FnMut(usize, &Event, f64, &[Waves; 2]),
+) -> Result<()> {
+    let (response, amplitudes) = (&dataset.response, dataset.response.amplitudes());
+    let is_thinned = |_: &_| {
+        response
+            .simulated
+            .iter()
+            .flatten()
+            .any(|bin| bin.points.stride > 1)
+    };
+    if let Some(simulation) = dataset.sample.simulation.as_ref().filter(is_thinned) {
+        return for_each_point(
+            simulation,
+            amplitudes,
+            collected.problem.observer,
+            |bin, point| {
+                if let Ok(index) = collected.bins.binary_search(&bin) {
+                    each(
+                        index,
+                        &point.event,
+                        point.volume,
+                        &amplitudes.waves(bin, &point.event),
+                    );
+                }
+            },
+        )
+        .map(drop);
+    }
+    for (index, &bin) in collected.bins.iter().enumerate() {
+        collected.problem.check_interruption()?;
+        if Acceptance::of(dataset) == Acceptance::Ideal {
+            integrate(amplitudes, bin, FOR_MOMENTS, |event, volume, waves| {
+                each(index, event, volume, waves)
+            });
+        } else {
+            let points = response.pool().bins[bin].iter();
+            points.for_each(|point| {
+                each(
+                    index,
+                    &point.event,
+                    point.volume,
+                    &amplitudes.waves(bin, &point.event),
+                )
+            });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn examine(
+    dataset: &Dataset,
+    collected: &Collected<'_>,
+    fit: &Fit,
+) -> Result<(Option<Covariance>, Findings)> {
+    let (problem, random) = (
+        &collected.problem,
+        Acceptance::of(dataset) == Acceptance::Simulated,
+    );
+    let mut tests = Vec::new();
+    for ((own, events), x) in problem.bins.iter().zip(&collected.events).zip(&fit.points) {
+        problem.check_interruption()?;
+        let mut test = MomentTest::new(x, own.background);
+        for (row, (event, weight)) in events.iter().zip(own.weights()).enumerate() {
+            test.add_event(event, *weight, &own.waves(row));
+        }
+        tests.push(test);
+    }
+    let mut noise = vec![Curvature::zeros(); tests.len()];
+    let densities: Vec<_> = fit.points.iter().map(density_at).collect();
+    for_each_volume(dataset, collected, |index, event, volume, waves| {
+        tests[index].add_volume(event, volume, waves, random);
+        if random {
+            let gradient = densities[index](waves).1 * volume;
+            noise[index] += gradient * gradient.transpose();
+        }
+    })?;
+    let covariance = Covariance::new(problem, fit, |index| noise[index]);
+    let chi2s: Vec<_> = tests.iter().map(|test| test.chi2(problem.d_wave)).collect();
+    let waves = fitted_waves(dataset, collected, fit, covariance.as_ref(), &chi2s);
+    let mut warnings = Vec::new();
+    if waves.is_some() && !fit.converged {
+        warnings.push("the unbinned fit did NOT converge".to_owned());
+    }
+    if let Some(test) = waves
+        .as_ref()
+        .and_then(|waves| waves.goodness_of_fit)
+        .filter(|test| test.p_value < 1e-3)
+    {
+        warnings.push(format!(
+            "the likelihood does not describe the events ({}), so its phases may be biased; the acceptance, a background, the resolution, a D wave or the lepton's mass can cause that",
+            test.in_words()
+        ));
+    }
+    Ok((covariance, Findings { waves, warnings }))
+}
+
+fn fitted_waves(
+    dataset: &Dataset,
+    Collected { problem, bins, .. }: &Collected<'_>,
+    fit: &Fit,
+    covariance: Option<&Covariance>,
+    chi2s: &[Option<f64>],
+) -> Option<FittedWaves> {
+    let first = fit.points.first()?;
+    let shared = |parameter: usize| Fitted {
+        value: first[parameter],
+        error: covariance
+            .filter(|_| problem.precisions[parameter - OWN] < Freedom::FIXED)
+            .map(|all| all.error(0, &Parameters::ith(parameter, 1.0))),
+    };
+    let of_bin = |(index, &bin): (usize, &usize)| {
+        let (norm, x) = (&problem.bins[index].norm, &fit.points[index]);
+        let share = |wave: usize| {
+            let value = shares(norm, x)[wave];
+            let gradient = Parameters::from_fn(|i, _| {
+                let step = 1e-6 * if i < SIZES && x[i] != 0.0 { x[i] } else { 1.0 };
+                let slope = (shares(norm, &(x + Parameters::ith(i, step)))[wave] - value) / step;
+                if i == D_SIZE && !problem.d_wave {
+                    0.0
+                } else {
+                    slope
+                }
+            });
+            Fitted {
+                value,
+                error: covariance.map(|all| all.error(index, &gradient)),
+            }
+        };
+        let (m_lo, m_hi) = dataset.response.binning.ranges[bin];
+        BinWaves {
+            m_lo,
+            m_hi,
+            s_share: share(S_SIZE),
+            p_share: share(P_SIZE),
+            d_share: problem.d_wave.then(|| share(D_SIZE)),
+            chi2: chi2s[index],
+        }
+    };
+    let tested = chi2s.iter().flatten().count();
+    let free = problem
+        .precisions
+        .iter()
+        .filter(|precision| **precision < 1.0)
+        .count();
+    let accepted = dataset
+        .response
+        .simulated
+        .iter()
+        .flatten()
+        .map(|bin| bin.points.offered);
+    Some(FittedWaves {
+        converged: fit.converged,
+        normalisation: match Acceptance::of(dataset) {
+            Acceptance::Ideal => "exact integrals for an ideal detector".to_owned(),
+            Acceptance::OfModel => {
+                "the efficiency and background of the model's detector".to_owned()
+            }
+            Acceptance::Simulated => format!("{} accepted events", accepted.sum::<u64>()),
+        },
+        g_ratio: shared(G_RATIO),
+        longitudinal_ratio: shared(LONGITUDINAL_RATIO),
+        s_wave_slope: shared(S_SLOPE),
+        bins: bins.iter().enumerate().map(of_bin).collect(),
+        goodness_of_fit: Goodness::new(
+            chi2s.iter().flatten().sum(),
+            (MOMENTS * tested).saturating_sub(free * tested / bins.len()),
+        ),
+    })
+}

@@ -1,0 +1,127 @@
+//! A goodness of fit: fifteen moments of each mass bin against their fitted values.
+//!
+//! It is the conditional moment test of Newey (Econometrica 53, 1047), which allows for the fit by
+//! taking out of each moment the part that the scores of the bin's own parameters explain.
+
+use crate::events::Event;
+use crate::response::amplitudes::angles_of;
+use crate::response::waves::parameter::{D_SIZE, OWN};
+use crate::response::waves::{Parameters, Waves, density_at};
+use nalgebra::{SMatrix, SVector};
+
+pub(super) const MOMENTS: usize = 15;
+const ALL: usize = MOMENTS + OWN;
+/// With fewer effective events a bin's statistic is far from a χ².
+const FEWEST_EVENTS: f64 = 200.0;
+
+/// Of low enough degree for [`FOR_MOMENTS`](crate::response::integrals::FOR_MOMENTS) to be exact.
+fn functions(event: &Event) -> SVector<f64, MOMENTS> {
+    let at = angles_of(event);
+    let (x, c, q2) = (at.cos_theta, at.cos_l, event.q2 / 5.0 - 1.0);
+    let [even, odd] = [at.cos_chi, at.sin_chi].map(|part| part * at.sin_theta * at.sin_l);
+    let [x2, c2] = [x, c].map(|cosine| cosine * cosine - 1.0 / 3.0);
+    SVector::from([
+        x,
+        x2,
+        x * (x * x - 0.6),
+        c,
+        c2,
+        q2,
+        x * q2,
+        even,
+        odd,
+        x * even,
+        x * odd,
+        c * even,
+        c * odd,
+        even * even - odd * odd,
+        even * odd,
+    ])
+}
+
+/// The sums of one mass bin.
+pub(super) struct MomentTest<'a> {
+    x: &'a Parameters,
+    background: f64,
+    residuals: SVector<f64, MOMENTS>,
+    /// Of the moments and the scores, under the weights and under their squares.
+    products: [SMatrix<f64, ALL, ALL>; 2],
+    weights: [f64; 2],
+}
+
+impl<'a> MomentTest<'a> {
+    pub(super) fn new(x: &'a Parameters, background: f64) -> Self {
+        Self {
+            x,
+            background,
+            residuals: SVector::zeros(),
+            products: [SMatrix::zeros(); 2],
+            weights: [0.0; 2],
+        }
+    }
+
+    /// The fitted density, and the moments followed by the scores.
+    fn terms(&self, event: &Event, waves: &[Waves; 2]) -> (f64, SVector<f64, ALL>) {
+        let (signal, gradient) = density_at(self.x)(waves);
+        let density = (signal + self.background).max(1e-60);
+        let scores = gradient.iter().take(OWN).map(|slope| slope / density);
+        (
+            density,
+            SVector::from_iterator(functions(event).iter().copied().chain(scores)),
+        )
+    }
+
+    pub(super) fn add_event(&mut self, event: &Event, weight: f64, waves: &[Waves; 2]) {
+        let (_, terms) = self.terms(event, waves);
+        self.residuals += terms.fixed_rows::<MOMENTS>(0) * weight;
+        for (power, factor) in [weight, weight * weight].into_iter().enumerate() {
+            self.products[power].ger(factor, &terms, &terms, 1.0);
+            self.weights[power] += factor;
+        }
+    }
+
+    /// A point of the integral, which fluctuates if it is `random`.
+    pub(super) fn add_volume(
+        &mut self,
+        event: &Event,
+        volume: f64,
+        waves: &[Waves; 2],
+        random: bool,
+    ) {
+        let (density, terms) = self.terms(event, waves);
+        self.residuals -= terms.fixed_rows::<MOMENTS>(0) * (volume * density);
+        if random {
+            self.products[1].ger((volume * density).powi(2), &terms, &terms, 1.0);
+        }
+    }
+
+    /// `None` if the bin has too few events.
+    pub(super) fn chi2(&self, d_wave: bool) -> Option<f64> {
+        if self.weights[0].powi(2) < FEWEST_EVENTS * self.weights[1] {
+            return None;
+        }
+        let mut mixed = self.products[0]
+            .fixed_view::<MOMENTS, OWN>(0, MOMENTS)
+            .into_owned();
+        let mut information = self.products[0]
+            .fixed_view::<OWN, OWN>(MOMENTS, MOMENTS)
+            .into_owned();
+        if !d_wave {
+            mixed.column_mut(D_SIZE).fill(0.0);
+            information.column_mut(D_SIZE).fill(0.0);
+            information.row_mut(D_SIZE).fill(0.0);
+            information[(D_SIZE, D_SIZE)] = 1.0;
+        }
+        let mut projection = SMatrix::<f64, MOMENTS, ALL>::identity();
+        projection
+            .fixed_columns_mut::<OWN>(MOMENTS)
+            .copy_from(&(-mixed * information.cholesky()?.inverse()));
+        let covariance = projection * self.products[1] * projection.transpose();
+        Some(
+            covariance
+                .cholesky()?
+                .solve(&self.residuals)
+                .dot(&self.residuals),
+        )
+    }
+}

@@ -1,0 +1,15 @@
+//! The `likelihood` method: an unbinned fit, with the waves' sizes and the phase free in each mass bin.
+
+mod collect;
+mod covariance;
+mod estimator;
+mod events;
+mod findings;
+mod fit;
+mod goodness;
+mod profile;
+
+#[cfg(test)]
+mod tests;
+
+pub(super) use estimator::Likelihood;

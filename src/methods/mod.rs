@@ -1,0 +1,17 @@
+//! From each sample to an objective in the bins' phases. A new method is a file here, a name in
+//! `settings::Method`, and a line in `experiment`.
+
+pub(crate) mod asymmetry;
+mod correlated;
+mod experiment;
+pub(crate) mod findings;
+mod interference;
+mod likelihood;
+mod moments;
+pub(crate) mod objective;
+pub(crate) mod phases;
+pub(crate) mod ratio;
+mod signs;
+mod sum;
+
+pub(crate) use experiment::{Experiment, Simulators};

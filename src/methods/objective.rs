@@ -1,0 +1,56 @@
+//! What a method must supply, so that the fits, toys and calibration work for it.
+
+use super::findings::Findings;
+use crate::error::Result;
+use crate::response::binning::Phasor;
+use crate::response::toy::{Simulator, Toy};
+use std::sync::Arc;
+
+/// A phase in radians, known modulo π, with its parabolic error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PhaseEstimate {
+    pub(crate) value: f64,
+    pub(crate) error: f64,
+}
+
+/// The χ² or −2 ln L of one data set as a function of the phases of all mass bins, minimised over
+/// everything else. A whole toy evaluates it about 500 times.
+pub(crate) trait Objective: Send + Sync {
+    fn value(&self, phases: &[Phasor]) -> f64;
+
+    /// Fills the derivatives by each Δ and returns the value. The curvature may be approximate. It
+    /// has one entry for each bin, or one for each pair of bins if [`Self::couples_bins`].
+    fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64;
+
+    /// The exact value less [`Self::value`], if that is an interpolation. It may cost a whole fit.
+    fn refinement(&self, _phases: &[Phasor]) -> f64 {
+        0.0
+    }
+
+    fn couples_bins(&self) -> bool {
+        false
+    }
+
+    /// Each bin's own phase; `None` for a bin that carries no information.
+    fn estimates(&self) -> Vec<Option<PhaseEstimate>>;
+
+    /// The degrees of freedom of [`Self::value`] at the true phases, if it is a χ².
+    fn degrees_of_freedom(&self) -> Option<usize>;
+}
+
+/// A method, applied to the samples that it fits together.
+pub(crate) trait Estimator: Send + Sync {
+    /// Of the data, real or expected. Data too sparse to say anything are no error: their bins have no estimate.
+    fn observed(&self) -> Arc<dyn Objective>;
+
+    /// Draws toys like the data in which the bins show `phases`. All else is at its best fit to real data
+    /// under that hypothesis, and at the model's values if there are none.
+    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator>;
+
+    fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>>;
+
+    /// What the fit of real data finds besides the phases.
+    fn findings(&self) -> Findings {
+        Findings::default()
+    }
+}

@@ -1,0 +1,402 @@
+//! An analysis as text.
+
+use crate::fit::result::{Analysis, BinResult, Exclusion, LengthResult, PairPhase, SampleResult};
+use crate::physics::poles::PoleKind;
+use crate::settings::FormName;
+use crate::stats::profile::Interval;
+use crate::table::Table;
+use std::fmt;
+
+/// "[low, high]" in a unit that is `scale` times smaller, with unbounded ends as infinities.
+pub(crate) fn interval_text(interval: Interval, scale: f64, decimals: usize) -> String {
+    let lower = interval.lower.map_or("(−∞".to_owned(), |end| {
+        format!("[{:.decimals$}", scale * end)
+    });
+    let upper = interval.upper.map_or("∞)".to_owned(), |end| {
+        format!("{:.decimals$}]", scale * end)
+    });
+    format!("{lower}, {upper}")
+}
+
+/// In a unit that is `scale` times smaller.
+pub(super) fn with_interval(
+    value: Option<f64>,
+    interval: Interval,
+    scale: f64,
+    decimals: usize,
+) -> String {
+    value.map_or("–".to_owned(), |value| {
+        format!(
+            "{:.decimals$} {}",
+            scale * value,
+            interval_text(interval, scale, decimals)
+        )
+    })
+}
+
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
+}
+
+fn with_error(value: Option<f64>, error: Option<f64>, decimals: usize) -> String {
+    value.zip(error).map_or_else(
+        || "–".to_owned(),
+        |(value, error)| format!("{value:.decimals$} ± {error:.decimals$}"),
+    )
+}
+
+/// Enough decimals to show two digits of the smallest error.
+fn decimals_for(errors: impl Iterator<Item = Option<f64>>, fewest: usize) -> usize {
+    let smallest = errors
+        .flatten()
+        .filter(|error| *error > 0.0)
+        .fold(1e3, f64::min);
+    ((1.0 - smallest.log10().floor()) as usize).clamp(fewest, 7)
+}
+
+impl BinResult {
+    fn label(&self) -> String {
+        if self.m_lo == self.m_hi {
+            return format!("{:.4}", self.m_lo);
+        }
+        format!("{:.3}–{:.3}", self.m_lo, self.m_hi)
+    }
+}
+
+impl Analysis {
+    /// A table of phases has none.
+    pub(crate) fn has_asymmetries(&self) -> bool {
+        self.events.is_some()
+            || self
+                .bins
+                .iter()
+                .any(|bin| bin.asymmetries.sin_chi.is_some())
+    }
+
+    pub(crate) fn asymmetry_table(&self) -> Table {
+        let mut table = Table::new([
+            "M (GeV)",
+            "yield",
+            "A(sinχ)",
+            "A(cosθℓ cosχ)",
+            "A(cosχ)",
+            "A(cosθℓ sinχ)",
+            "A(cosθ)",
+        ]);
+        let decimals = decimals_for(self.bins.iter().map(|bin| bin.asymmetry_errors.sin_chi), 2);
+        for bin in &self.bins {
+            let total = bin
+                .cells
+                .map(|cells| cells.iter().map(|count| count.0).sum::<f64>());
+            let total = total.map_or("–".to_owned(), |total| {
+                format!("{total:.*}", usize::from(total.fract() != 0.0))
+            });
+            let values = bin
+                .asymmetries
+                .all()
+                .into_iter()
+                .zip(bin.asymmetry_errors.all());
+            table.row(
+                [bin.label(), total]
+                    .into_iter()
+                    .chain(values.map(|(value, error)| with_error(value, error, decimals))),
+            );
+        }
+        table
+    }
+
+    pub(crate) fn phase_table(&self) -> Table {
+        let mut table = Table::new(["M (GeV)", "δ₀ (°)", "f pair", "g pair", "pull", "model"]);
+        let decimals = decimals_for(self.bins.iter().map(|bin| bin.delta0_error_deg), 1);
+        let pair = |pair: Option<PairPhase>| {
+            with_error(
+                pair.map(|own| own.delta0_deg),
+                pair.map(|own| own.delta0_error_deg),
+                decimals,
+            )
+        };
+        for bin in &self.bins {
+            let phase = match (bin.delta0_deg, bin.asymmetries.sin_chi) {
+                (Some(_), _) => with_error(bin.delta0_deg, bin.delta0_error_deg, decimals),
+                (None, Some(_)) => "no information".to_owned(),
+                (None, None) => "empty".to_owned(),
+            };
+            let pull = bin
+                .pair_pull
+                .map_or("–".to_owned(), |pull| format!("{pull:.1}"));
+            table.row([
+                bin.label(),
+                phase,
+                pair(bin.f_pair),
+                pair(bin.g_pair),
+                pull,
+                format!("{:.decimals$}", bin.model_delta0_deg),
+            ]);
+        }
+        table
+    }
+}
+
+impl SampleResult {
+    pub(crate) fn joint_note(&self) -> String {
+        format!(
+            "Joint fit with {}, worth {:.0} events. δ₀ and all that follows use all samples; the asymmetries and pairs only the first.",
+            self.name, self.effective_events
+        )
+    }
+}
+
+impl Analysis {
+    pub(crate) fn form_table(&self) -> Table {
+        let mut table = Table::new(["Form", "χ²", "Pole mass (MeV)", "Width (MeV)", "1/a (1/fm)"]);
+        for form in &self.forms {
+            let pole = form.pole;
+            table.row([
+                format!(
+                    "{}{}",
+                    form.name,
+                    if form.converged {
+                        ""
+                    } else {
+                        " (NOT converged)"
+                    }
+                ),
+                format!("{:.1}", form.chi2),
+                with_interval(pole.mass, pole.mass_interval, 1e3, 0),
+                with_interval(pole.width, pole.width_interval, 1e3, 0),
+                form.inverse_scattering_length
+                    .map_or("–".to_owned(), |inverse| format!("{inverse:.2}")),
+            ]);
+        }
+        table
+    }
+
+    /// The forms side by side, and what follows from them.
+    pub(crate) fn comparison(&self) -> String {
+        let notes: String = self
+            .form_notes
+            .iter()
+            .map(|note| format!("{note}\n"))
+            .collect();
+        format!(
+            "{}These intervals are at Δχ² = 1.\n{notes}",
+            self.form_table()
+        )
+    }
+
+    pub(crate) fn pole_text(&self) -> impl fmt::Display {
+        PoleText(self.form, &self.pole)
+    }
+}
+
+struct PoleText<'a>(FormName, &'a crate::fit::result::PoleResult);
+
+impl fmt::Display for PoleText<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(form, pole) = *self;
+        let form = match form {
+            FormName::KMatrix(2) => "K matrix".to_owned(),
+            FormName::KMatrix(terms) => format!("K matrix of {terms} terms"),
+            FormName::BreitWigner => "Breit–Wigner".to_owned(),
+        };
+        writeln!(out, "Pole of the {form} ({})", pole.fit.in_words())?;
+        if pole.fit.is_undetermined() {
+            return Ok(());
+        }
+        match pole.kind {
+            Some(PoleKind::Resonance) => {}
+            Some(PoleKind::VirtualState) => writeln!(out, "  a virtual state below threshold")?,
+            Some(PoleKind::BoundState) => writeln!(out, "  a bound state below threshold")?,
+            None => writeln!(
+                out,
+                "  the fitted amplitude has no pole near the physical region"
+            )?,
+        }
+        for (name, value, interval) in [
+            ("mass ", pole.mass, pole.mass_interval),
+            ("width", pole.width, pole.width_interval),
+        ] {
+            if let Some(value) = value {
+                writeln!(
+                    out,
+                    "  {name}  {:.1} MeV, 68% {}",
+                    1e3 * value,
+                    interval_text(interval, 1e3, 1)
+                )?;
+            }
+        }
+        if !pole.form_parameters.contains_key("g0") {
+            let named = |(name, value): (&&str, &Option<f64>)| {
+                format!(
+                    "{name} = {}",
+                    value.map_or("–".to_owned(), |value| format!("{value:.5}"))
+                )
+            };
+            return writeln!(
+                out,
+                "  in powers of GeV: {}",
+                pole.form_parameters
+                    .iter()
+                    .map(named)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            );
+        }
+        match (pole.m_r, pole.g0.zip(pole.g1)) {
+            (Some(m_r), Some((g0, g1))) => writeln!(
+                out,
+                "  M_R = {m_r:.4} GeV, g₀ = {g0:.2}, g₁ = {g1:.2}, g₂ = {:.2}",
+                pole.g2
+            ),
+            (None, Some(_)) => writeln!(out, "  M_R² is negative"),
+            (_, None) => writeln!(out, "  M_R and g₀ run to infinity"),
+        }
+    }
+}
+
+impl fmt::Display for LengthResult {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "({})", self.fit.in_words())?;
+        let Some(inverse) = self.inverse.value else {
+            return Ok(());
+        };
+        let interval = interval_text(
+            Interval {
+                lower: self.lower,
+                upper: self.upper,
+            },
+            1.0,
+            3,
+        );
+        write!(out, "  a      {:.3} fm, 68% {interval}", inverse.recip())?;
+        if self.inverse.interval.contains(0.0) {
+            let end = self.inverse.interval.lower.map_or(0.0, f64::recip);
+            write!(
+                out,
+                ", unbounded; it continues through infinity to {end:.3}"
+            )?;
+        }
+        writeln!(
+            out,
+            "\n  1/a    {inverse:.3} /fm, 68% {}",
+            interval_text(self.inverse.interval, 1.0, 3)
+        )?;
+        match self.lower_limit_90 {
+            Some(limit) if limit > 0.0 && inverse < 0.0 => {
+                writeln!(out, "  a is negative or above {limit:.3} fm at 90%")
+            }
+            Some(limit) if limit > 0.0 => writeln!(out, "  a > {limit:.3} fm at 90%"),
+            Some(limit) => writeln!(out, "  a is negative, and above {limit:.3} fm at 90%"),
+            None => writeln!(out, "  no lower limit at 90%"),
+        }
+    }
+}
+
+impl Exclusion {
+    /// "3.2σ", or "above 6.1σ" where the toys ran out.
+    pub(crate) fn significance_text(&self) -> String {
+        significance_text(self.significance, self.is_bound)
+    }
+}
+
+pub(crate) fn significance_text(significance: f64, is_bound: bool) -> String {
+    if significance.is_nan() {
+        return "undefined".to_owned();
+    }
+    if is_bound {
+        return format!("above {:.1}σ", (10.0 * significance).floor() / 10.0);
+    }
+    format!("{significance:.1}σ")
+}
+
+impl fmt::Display for Analysis {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(input) = &self.input {
+            writeln!(out, "{}\n", input.to_string().trim_end())?;
+        }
+        write!(
+            out,
+            "Channel {}, method {}, ",
+            self.model.channel().name(),
+            self.method
+        )?;
+        if let Some(events) = self.events {
+            write!(out, "{:.0} events in the mass bins, ", events.0)?;
+        }
+        if self.effective_events > 0.0
+            && self
+                .events
+                .is_none_or(|events| (events.0 - self.effective_events).abs() > 0.5)
+        {
+            write!(
+                out,
+                "worth {:.0} unweighted events, ",
+                self.effective_events
+            )?;
+        }
+        writeln!(out, "{}\n", self.covariance)?;
+        if self.has_asymmetries() {
+            writeln!(out, "{}", self.asymmetry_table())?;
+        }
+        writeln!(out, "{}", self.phase_table())?;
+        if let Some(report) = &self.likelihood {
+            writeln!(out, "{report}")?;
+        }
+        for sample in &self.samples[1..] {
+            writeln!(out, "{}", sample.joint_note())?;
+            writeln!(
+                out,
+                "{}",
+                sample
+                    .likelihood
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default()
+            )?;
+        }
+        writeln!(out, "{}\n{}", self.pole_text(), self.comparison())?;
+        writeln!(
+            out,
+            "Scattering length, modified expansion {}",
+            self.scattering_length
+        )?;
+        writeln!(
+            out,
+            "For comparison, plain expansion {}",
+            self.plain_effective_range
+        )?;
+        let reference = &self.reference;
+        write!(
+            out,
+            "{}: Δχ² = {:.1}, ",
+            capitalised(&reference.name),
+            reference.delta_chi2
+        )?;
+        let Some(calibration) = &self.calibration else {
+            return writeln!(out, "nominally {}", reference.significance_text());
+        };
+        writeln!(
+            out,
+            "p {} {:.1e}, {} by toys (nominally {:.1}σ)\n",
+            if reference.is_bound { "<" } else { "=" },
+            reference.p_value,
+            reference.significance_text(),
+            reference.nominal_significance
+        )?;
+        writeln!(
+            out,
+            "Calibrated with {} toys for each hypothesis: 68% is Δχ² = {:.2} for the pole and {:.2} for 1/a at the best fit.\n\
+             The intervals of mass and width span the 68% region. The errors of δ₀ and the plain expansion are not calibrated.\n{}",
+            calibration.toys_per_point,
+            calibration.pole_delta_chi2_68,
+            calibration.scattering_length_delta_chi2_68,
+            calibration.nuisance_parameters.replace(". ", ".\n")
+        )
+    }
+}

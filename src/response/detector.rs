@@ -1,0 +1,173 @@
+//! What one sample's detector makes of the waves.
+
+use super::amplitudes::Amplitudes;
+use super::binning::Binning;
+use super::integrals::{FOR_RATE, integrate};
+use super::pool::{Point, Pool};
+use super::simulated::{SimulatedBin, summed};
+use super::waves::Norm;
+use crate::error::Result;
+use crate::events::MassBins;
+use crate::measurement::cell_sums::CellSums;
+use crate::measurement::{Data, Sample};
+use crate::observer::Observer;
+use crate::physics::Model;
+use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
+use std::sync::{Arc, OnceLock};
+
+/// The points in each bin, and in all, of the usual pool and of that for large toys.
+const POOL_SIZES: [(usize, usize); 2] = [(1 << 14, 1 << 19), (1 << 19, 1 << 22)];
+/// Up to this size of a toy, the usual pool's own error is small beside the toy's.
+const EVENTS_OF_USUAL_POOL: f64 = 1e5;
+/// Above this mass the D₂* cannot be left out.
+const D_WAVE_FROM: f64 = 2.3;
+
+/// An ideal detector, that of the model, or a user's simulation. Its parts are made when first needed.
+pub(crate) struct Response {
+    pub(crate) model: Model,
+    pub(crate) bins: MassBins,
+    pub(crate) binning: Binning,
+    /// Whether a fit of the waves has a D wave.
+    pub(crate) d_wave: bool,
+    pub(crate) simulated: Option<Vec<SimulatedBin>>,
+    pub(crate) simulated_rows: u64,
+    amplitudes: OnceLock<Amplitudes>,
+    pools: [OnceLock<Arc<Pool>>; 2],
+    exact_norms: OnceLock<Vec<Norm>>,
+    pool_norms: OnceLock<Vec<Norm>>,
+    expected: OnceLock<CellSums>,
+}
+
+impl Response {
+    pub(crate) fn new(sample: &Sample, observer: &dyn Observer) -> Result<Self> {
+        let mut response = Self::of_model(&sample.model, &sample.bins);
+        response.d_wave = sample.waves.d_wave.unwrap_or(response.d_wave);
+        if let Data::Phases(phases) = &sample.data
+            && let Some(masses) = &phases.points
+        {
+            response.binning = Binning::at_points(&sample.model, masses);
+        }
+        if let Some(simulation) = &sample.simulation {
+            let (bins, rows) = summed(simulation, response.amplitudes(), observer)?;
+            (response.simulated, response.simulated_rows) = (Some(bins), rows);
+        }
+        Ok(response)
+    }
+
+    pub(crate) fn of_model(model: &Model, bins: &MassBins) -> Self {
+        Self {
+            model: model.clone(),
+            bins: bins.clone(),
+            binning: Binning::new(model, bins),
+            d_wave: model.has_d_wave() || bins.edges()[bins.len()] > D_WAVE_FROM,
+            simulated: None,
+            simulated_rows: 0,
+            amplitudes: OnceLock::new(),
+            pools: Default::default(),
+            exact_norms: OnceLock::new(),
+            pool_norms: OnceLock::new(),
+            expected: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn is_ideal(&self) -> bool {
+        self.simulated.is_none() && self.model.detector().is_none()
+    }
+
+    pub(crate) fn amplitudes(&self) -> &Amplitudes {
+        self.amplitudes
+            .get_or_init(|| Amplitudes::new(&self.model, &self.bins, &self.binning, self.d_wave))
+    }
+
+    pub(crate) fn pool(&self) -> &Arc<Pool> {
+        self.pool_for(0.0)
+    }
+
+    /// The pool for toys of this many events. That of a detector defines it, and so has no error.
+    pub(crate) fn pool_for(&self, events: f64) -> &Arc<Pool> {
+        let size = usize::from(self.is_ideal() && events > EVENTS_OF_USUAL_POOL);
+        let (amplitudes, phases) = (self.amplitudes(), self.binning.model_phases());
+        let kept = |bin: &SimulatedBin| {
+            let widened = |point: &Point| Point {
+                volume: point.volume * bin.points.stride as f64,
+                ..*point
+            };
+            bin.points.kept.iter().map(widened).collect()
+        };
+        self.pools[size].get_or_init(|| {
+            let (per_bin, in_all) = POOL_SIZES[size];
+            Arc::new(match &self.simulated {
+                Some(bins) => Pool::new(amplitudes, phases, bins.iter().map(kept).collect()),
+                None => Pool::of_model(amplitudes, phases, per_bin.min(in_all / self.bins.len())),
+            })
+        })
+    }
+
+    /// Each bin's integrals for an ideal detector.
+    pub(crate) fn exact_norms(&self) -> &[Norm] {
+        let amplitudes = self.amplitudes();
+        let of_bin = |bin| {
+            let mut norm = Norm::default();
+            integrate(amplitudes, bin, FOR_RATE, |_, volume, waves| {
+                norm.add(volume, &waves[..amplitudes.count()])
+            });
+            norm
+        };
+        self.exact_norms
+            .get_or_init(|| (0..self.bins.len()).map(of_bin).collect())
+    }
+
+    /// The same over the points of the usual pool.
+    pub(crate) fn pool_norms(&self) -> &[Norm] {
+        let amplitudes = self.amplitudes();
+        let of_bin = |(bin, points): (usize, &Vec<Point>)| {
+            let mut norm = Norm::default();
+            for point in points {
+                norm.add(
+                    point.volume,
+                    &amplitudes.waves(bin, &point.event)[..amplitudes.count()],
+                );
+            }
+            norm
+        };
+        self.pool_norms
+            .get_or_init(|| self.pool().bins.iter().enumerate().map(of_bin).collect())
+    }
+
+    /// The model's observed events for each signal event of its mass range.
+    pub(crate) fn expected(&self) -> &CellSums {
+        self.expected.get_or_init(|| {
+            if !self.is_ideal() {
+                let pool = self.pool();
+                let forward = pool.with(&pool.model_shares).map(|points| {
+                    points
+                        .filter(|(event, _)| event.cos_theta >= 0.0)
+                        .map(|(_, share)| share)
+                        .sum()
+                });
+                return CellSums::of_yields(pool.cells(&pool.model_shares), forward);
+            }
+            let forward = AngularIntegral::new(
+                (0.0, 1.0),
+                AngularIntegral::ALL_COSINES,
+                AngularIntegral::ALL_CHI,
+                |_| 1.0,
+            );
+            let (model, total) = (&self.model, self.model.branching_fraction());
+            let share = |masses| {
+                SpinDensity::new(model, masses, SpinDensity::ALL_Q2).contract(&forward) / total
+            };
+            CellSums::of_yields(
+                model.cell_probabilities(&self.bins),
+                self.bins.ranges().map(share),
+            )
+        })
+    }
+
+    /// The shares of the P and of the S wave in their sum, in the model.
+    pub(crate) fn wave_shares(&self, bin: usize) -> [f64; 2] {
+        let (low, high) = super::binning::covered(&self.model, self.binning.ranges[bin]);
+        let [s, p, _] = self.model.branching_fractions(low, high);
+        [p / (s + p), s / (s + p)]
+    }
+}

@@ -1,0 +1,15 @@
+//! From a hypothesis to expected data and to toys: through an ideal detector, the model's, or a user's simulation.
+
+pub(crate) mod amplitudes;
+pub(crate) mod binning;
+mod dataset;
+mod detector;
+pub(crate) mod integrals;
+pub(crate) mod pool;
+pub(crate) mod simulated;
+pub(crate) mod toy;
+mod toy_weights;
+pub(crate) mod waves;
+
+pub(crate) use dataset::Dataset;
+pub(crate) use detector::Response;

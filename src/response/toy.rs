@@ -1,0 +1,148 @@
+//! A simulated data set, how it is drawn, and how it is varied on the way into a tail.
+
+use crate::events::Events;
+use crate::rng::Stream;
+use crate::stats::poisson::poisson;
+use rand::RngExt;
+use rand_distr::{Binomial, Distribution, StandardNormal};
+
+/// One sample of a toy. The method that asked for it knows what its numbers stand for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Toy {
+    pub(crate) counts: Vec<u64>,
+    pub(crate) events: Events,
+    pub(crate) gaussians: Vec<f64>,
+}
+
+/// Draws a share of a toy's events. They must form a Poisson process.
+pub(crate) type DrawEvents = Box<dyn Fn(f64, &mut Stream) -> Events + Send + Sync>;
+
+/// Draws one sample's toys under one hypothesis.
+#[derive(Default)]
+pub(crate) struct Simulator {
+    /// The means of independent Poisson numbers.
+    pub(crate) counts: Vec<f64>,
+    pub(crate) events: Option<DrawEvents>,
+    /// The means of independent Gaussian numbers of unit variance.
+    pub(crate) gaussians: Vec<f64>,
+}
+
+impl Simulator {
+    pub(crate) fn draw(&self, stream: &mut Stream) -> Toy {
+        self.part(1.0, stream)
+    }
+
+    /// A toy with a `share` of the events and of each Gaussian variance.
+    fn part(&self, share: f64, stream: &mut Stream) -> Toy {
+        Toy {
+            counts: self
+                .counts
+                .iter()
+                .map(|mean| poisson(share * mean, stream))
+                .collect(),
+            events: self
+                .events
+                .as_ref()
+                .map(|draw| draw(share, stream))
+                .unwrap_or_default(),
+            gaussians: self
+                .gaussians
+                .iter()
+                .map(|mean| mean + share.sqrt() * stream.sample::<f64, _>(StandardNormal))
+                .collect(),
+        }
+    }
+
+    /// Removes each event of `old` with the probability `share`, and adds as many fresh ones on average.
+    pub(crate) fn vary(&self, old: &Toy, share: f64, stream: &mut Stream) -> Toy {
+        let mut toy = self.part(share, stream);
+        for (count, &old) in toy.counts.iter_mut().zip(&old.counts) {
+            *count += old - Binomial::new(old, share).map_or(0, |removed| removed.sample(stream));
+        }
+        let survivors = old.events.weighted().filter(|_| !stream.random_bool(share));
+        let all = survivors.chain(toy.events.weighted());
+        toy.events = match old.events.weights().or(toy.events.weights()) {
+            Some(_) => Events::from_weighted(all),
+            None => all.map(|(event, _)| event).collect(),
+        };
+        for ((value, old), mean) in toy
+            .gaussians
+            .iter_mut()
+            .zip(&old.gaussians)
+            .zip(&self.gaussians)
+        {
+            *value += (1.0 - share).sqrt() * (old - mean);
+        }
+        toy
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Result;
+    use crate::rng::Purpose;
+    use crate::stats::splitting::{self, GROUPS, Tail};
+    use statrs::distribution::{ContinuousCDF, DiscreteCDF, Normal, Poisson};
+
+    /// The statistic is the sum of a toy's numbers, whose tail is known.
+    impl splitting::Toys for Simulator {
+        type Toy = Toy;
+
+        fn draw(&self, stream: &mut Stream) -> Toy {
+            self.draw(stream)
+        }
+
+        fn vary(&self, toy: &Toy, share: f64, stream: &mut Stream) -> Toy {
+            self.vary(toy, share, stream)
+        }
+
+        fn statistic(&self, toy: &Toy) -> Result<f64> {
+            Ok(toy.counts.iter().sum::<u64>() as f64 + toy.gaussians.iter().sum::<f64>())
+        }
+    }
+
+    fn tail(counts: &[f64], gaussians: &[f64], threshold: f64) -> Tail {
+        let simulator = Simulator {
+            counts: counts.into(),
+            gaussians: gaussians.into(),
+            events: None,
+        };
+        let run = |group| {
+            let stream = |index| Stream::branched(1, Purpose::Calibration, index, group);
+            splitting::run(&simulator, threshold, 16_000, stream).unwrap()
+        };
+        Tail::of_runs(&(0..GROUPS).map(run).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn known_tails_are_found_down_to_five_sigma() {
+        let of_counts = |threshold: u64| {
+            (
+                tail(&[12.5; 8], &[], threshold as f64),
+                Poisson::new(100.0).unwrap().sf(threshold - 1),
+            )
+        };
+        let of_gaussians = (
+            tail(&[], &[3.0; 4], 20.0),
+            Normal::new(12.0, 2.0).unwrap().sf(20.0),
+        );
+        for (tail, exact) in [95, 125, 153]
+            .map(of_counts)
+            .into_iter()
+            .chain([of_gaussians])
+        {
+            assert!(!tail.is_bound && tail.error < 0.1 * exact, "{tail:?}");
+            assert!(
+                (tail.p_value - exact).abs() < 4.0 * tail.error,
+                "{tail:?} {exact}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_threshold_out_of_reach_gives_a_bound() {
+        let tail = tail(&[12.5; 8], &[], 300.0);
+        assert!(tail.is_bound && tail.significance() > 6.0 && tail.significance_error().is_none());
+    }
+}

@@ -1,0 +1,148 @@
+//! The rate as a function of the waves' sizes and phase, at one event and integrated over many.
+
+use nalgebra::{SMatrix, SVector};
+use num_complex::Complex64;
+use std::array::from_fn;
+
+/// The parameters of one mass bin, at the positions that [`parameter`] names.
+pub(crate) type Parameters = SVector<f64, { parameter::COUNT }>;
+
+pub(crate) mod parameter {
+    /// ρ, r and d.
+    pub(crate) const P_SIZE: usize = 0;
+    pub(crate) const S_SIZE: usize = 1;
+    pub(crate) const D_SIZE: usize = 2;
+    /// Δ.
+    pub(crate) const PHASE: usize = 3;
+    /// γ and η, factors on the model's g/f and F₁/f.
+    pub(crate) const G_RATIO: usize = 4;
+    pub(crate) const LONGITUDINAL_RATIO: usize = 5;
+    /// p, the S wave's slope in z on top of the model's.
+    pub(crate) const S_SLOPE: usize = 6;
+
+    /// The numbers of sizes, of parameters that a bin has to itself, of those that all bins share, and of all.
+    pub(crate) const SIZES: usize = 3;
+    pub(crate) const OWN: usize = 4;
+    pub(crate) const SHARED: usize = 3;
+    pub(crate) const COUNT: usize = OWN + SHARED;
+}
+
+use parameter::*;
+
+/// One lepton amplitude is ρ (f + γ g + η l) + r e^{iΔ} (1 + p z) s + d·`d`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Waves {
+    /// The P wave's transverse parts, from the form factors f and g.
+    pub(crate) f: Complex64,
+    pub(crate) g: Complex64,
+    /// The P wave's longitudinal and time-like part.
+    pub(crate) l: f64,
+    pub(crate) s: Complex64,
+    pub(crate) z: f64,
+    pub(crate) d: Complex64,
+}
+
+/// At single events: the rate, and the rate without interference.
+pub(crate) fn rates_at(x: &Parameters) -> impl Fn(&[Waves; 2]) -> [f64; 2] + use<> {
+    let (x, turned) = (*x, Complex64::from_polar(x[S_SIZE], x[PHASE]));
+    move |waves| {
+        waves.iter().fold([0.0; 2], |[whole, apart], part| {
+            let p = (part.f + part.g * x[G_RATIO] + part.l * x[LONGITUDINAL_RATIO]) * x[P_SIZE];
+            let (s, d) = (
+                turned * part.s * (1.0 + x[S_SLOPE] * part.z),
+                part.d * x[D_SIZE],
+            );
+            [
+                whole + (p + s + d).norm_sqr(),
+                apart + p.norm_sqr() + s.norm_sqr() + d.norm_sqr(),
+            ]
+        })
+    }
+}
+
+/// The integrals of Re(eᵢ* eⱼ) over the accepted phase space, for e = f, g, l, s, is, zs, izs and d.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Norm {
+    products: SMatrix<f64, 8, 8>,
+    pub(crate) volume: f64,
+}
+
+fn basis(w: &Waves) -> [Complex64; 8] {
+    let turned = w.s * Complex64::I;
+    [
+        w.f,
+        w.g,
+        w.l.into(),
+        w.s,
+        turned,
+        w.s * w.z,
+        turned * w.z,
+        w.d,
+    ]
+}
+
+impl Norm {
+    pub(crate) fn add(&mut self, volume: f64, waves: &[Waves]) {
+        self.volume += volume;
+        for basis in waves.iter().map(basis) {
+            for part in [basis.map(|e| e.re), basis.map(|e| e.im)].map(SVector::from) {
+                self.products += part * volume * part.transpose();
+            }
+        }
+    }
+
+    /// The same integrals for the `directions` at `x`.
+    pub(crate) fn along(&self, x: &Parameters) -> SMatrix<f64, 8, 8> {
+        let rows = directions(x);
+        rows * self.products * rows.transpose()
+    }
+
+    /// The integrals of the P, S and D wave at unit size.
+    pub(crate) fn of_waves(&self, x: &Parameters) -> [f64; SIZES] {
+        let along = self.along(x);
+        from_fn(|wave| along[(wave, wave)])
+    }
+}
+
+/// In the basis of [`Norm`]: the P, S and D wave, which ρ, r and d multiply; their derivatives by
+/// Δ, γ, η and p; and the S wave's derivative by both Δ and p.
+#[rustfmt::skip]
+fn directions(x: &Parameters) -> SMatrix<f64, 8, 8> {
+    let ((sin, cos), [gamma, eta, p]) = (x[PHASE].sin_cos(), [x[G_RATIO], x[LONGITUDINAL_RATIO], x[S_SLOPE]]);
+    SMatrix::<f64, 8, 8>::from([
+        [1.0, gamma, eta, 0.0, 0.0, 0.0, 0.0, 0.0],
+        [0.0, 0.0, 0.0, cos, sin, p * cos, p * sin, 0.0],
+        [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0],
+        [0.0, 0.0, 0.0, -sin, cos, -p * sin, p * cos, 0.0],
+        [0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+        [0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+        [0.0, 0.0, 0.0, 0.0, 0.0, cos, sin, 0.0],
+        [0.0, 0.0, 0.0, 0.0, 0.0, -sin, cos, 0.0],
+    ]).transpose()
+}
+
+/// The amplitude's derivative by each parameter, over its direction.
+pub(crate) fn lengths(x: &Parameters) -> Parameters {
+    Parameters::from([1.0, 1.0, 1.0, x[S_SIZE], x[P_SIZE], x[P_SIZE], x[S_SIZE]])
+}
+
+pub(crate) fn by_parameters(x: &Parameters, along: &SVector<f64, 8>) -> Parameters {
+    along.fixed_rows::<COUNT>(0).component_mul(&lengths(x))
+}
+
+/// |a|² + |b|² and its gradient at single events.
+pub(crate) fn density_at(x: &Parameters) -> impl Fn(&[Waves]) -> (f64, Parameters) + '_ {
+    let rows = directions(x);
+    move |waves| {
+        let (mut density, mut overlaps) = (0.0, SVector::zeros());
+        for basis in waves.iter().map(basis) {
+            for part in [basis.map(|e| e.re), basis.map(|e| e.im)] {
+                let along = rows * SVector::from(part);
+                let amplitude = along.fixed_rows::<SIZES>(0).dot(&x.fixed_rows::<SIZES>(0));
+                density += amplitude * amplitude;
+                overlaps += along * amplitude;
+            }
+        }
+        (density, 2.0 * by_parameters(x, &overlaps))
+    }
+}

@@ -1,0 +1,10 @@
+//! What a user can choose in an analysis. Flags, Python's keywords and measurement files all fill [`Settings`].
+
+mod choices;
+mod reference;
+mod whole;
+
+pub(crate) use choices::{FormName, Shard};
+pub use choices::{Freedom, Method};
+pub(crate) use reference::{PDG_POLE, Reference};
+pub(crate) use whole::{CALIBRATION_TOYS, Settings, WaveSettings};

@@ -1,0 +1,153 @@
+//! All settings of an analysis that do not name its data.
+
+use super::choices::{FormName, Freedom, Method, Shard};
+use super::reference::Reference;
+use crate::error::{Error, Result};
+use crate::events::MassBins;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
+pub(crate) const CALIBRATION_TOYS: u64 = 2000;
+const MOST_REPLICAS: u64 = 1_000_000;
+
+/// A field's name is its keyword in Python, its key in a measurement file, and its flag.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// Each command has a default of its own.
+    pub(crate) method: Option<Method>,
+    pub(crate) bins: Option<MassBins>,
+    pub(crate) form: FormName,
+    pub(crate) free_g1: bool,
+    pub(crate) free_g2: bool,
+    pub(crate) reference: Reference,
+    pub(crate) form_factors: Freedom,
+    pub(crate) s_wave_slope: Freedom,
+    pub(crate) d_wave: Option<bool>,
+    pub(crate) ignore_detector: bool,
+    pub(crate) replicas: Option<u64>,
+    pub(crate) calibrate: bool,
+    pub(crate) calibration_toys: Option<u64>,
+    /// A folder that keeps the finished parts of a calibration.
+    pub(crate) calibration_checkpoints: Option<PathBuf>,
+    pub(crate) calibration_shard: Option<Shard>,
+    pub(crate) seed: Option<u64>,
+}
+
+/// The settings of the methods that fit the waves themselves.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct WaveSettings {
+    pub(crate) form_factors: Freedom,
+    pub(crate) s_wave_slope: Freedom,
+    pub(crate) d_wave: Option<bool>,
+    pub(crate) ignore_detector: bool,
+}
+
+impl WaveSettings {
+    /// Of the constraints on the two form-factor ratios and on the S wave's slope.
+    pub(crate) fn precisions(&self) -> Result<[f64; 3]> {
+        let ratios = self.form_factors.precision(3.0)?;
+        Ok([ratios, ratios, self.s_wave_slope.precision(100.0)?])
+    }
+}
+
+impl Settings {
+    /// These settings, with those in the JSON object `changes` replaced. Null changes nothing.
+    pub(crate) fn changed(&self, changes: serde_json::Value) -> Result<Self> {
+        let mut all = serde_json::to_value(self).unwrap_or_default();
+        for (name, value) in changes
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+        {
+            // Each is read alone first, so that an error can name it.
+            Self::deserialize(serde_json::json!({ name: value }))
+                .map_err(|cause| Error::input(format!("‹{name}›: {cause}")))?;
+            all[name] = value.clone();
+        }
+        Self::deserialize(all).map_err(|cause| Error::input(cause.to_string()))
+    }
+
+    pub(crate) fn method(&self) -> Method {
+        self.method.unwrap_or_default()
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.seed.unwrap_or(1)
+    }
+
+    pub(crate) fn free_couplings(&self) -> [bool; 2] {
+        [self.free_g1, self.free_g2]
+    }
+
+    pub(crate) fn waves(&self) -> WaveSettings {
+        let Self {
+            form_factors,
+            s_wave_slope,
+            d_wave,
+            ignore_detector,
+            ..
+        } = *self;
+        WaveSettings {
+            form_factors,
+            s_wave_slope,
+            d_wave,
+            ignore_detector,
+        }
+    }
+
+    /// The toys for each hypothesis, if there is a calibration.
+    pub(crate) fn toys(&self) -> Option<u64> {
+        self.calibrate
+            .then(|| self.calibration_toys.unwrap_or(CALIBRATION_TOYS))
+    }
+
+    /// Refuses values that are out of range, or that lack the setting to which they belong.
+    pub(crate) fn check(&self) -> Result<()> {
+        let refuse = |cause: String| Err(Error::Input(cause));
+        if let Some(toys) = self
+            .toys()
+            .filter(|toys| !(100..=10_000_000).contains(toys))
+        {
+            return refuse(format!(
+                "a calibration takes 100 to 1e7 toys for each hypothesis, not {toys}"
+            ));
+        }
+        if let Some(replicas) = self
+            .replicas
+            .filter(|replicas| !(10..=MOST_REPLICAS).contains(replicas))
+        {
+            return refuse(format!(
+                "a covariance takes 10 to {MOST_REPLICAS} replicas, not {replicas}"
+            ));
+        }
+        let stored = self.calibration_checkpoints.is_some();
+        for (given, name, present, needed) in [
+            (
+                self.calibration_toys.is_some(),
+                "calibration_toys",
+                self.calibrate,
+                "calibrate",
+            ),
+            (
+                stored,
+                "calibration_checkpoints",
+                self.calibrate,
+                "calibrate",
+            ),
+            (
+                self.calibration_shard.is_some(),
+                "calibration_shard",
+                stored,
+                "calibration_checkpoints",
+            ),
+        ] {
+            if given && !present {
+                return refuse(format!("‹{name}› needs ‹{needed}›"));
+            }
+        }
+        self.waves().precisions().map(drop)
+    }
+}

@@ -1,0 +1,69 @@
+//! Critical values of Δχ² in 1/a, chosen so that intervals of one piece cover.
+//!
+//! An interval ends where the profile first crosses the critical value. So whether it holds the truth
+//! depends on the critical values all the way there, and each hypothesis's own quantile undercovers by
+//! up to 8%. Accepting every value below its own quantile gives sets in pieces, whose hull overcovers
+//! by up to 17%. The values are therefore adjusted together.
+
+use super::confidence::{CONFIDENCE_68, CONFIDENCE_90, quantile};
+use super::grid::{Grid, SMALLEST_CRITICAL_VALUE};
+
+/// A toy's profile from its best fit to the hypothesis, as pairs of arsinh(1/a) and Δχ².
+pub(crate) type Trail = Vec<[f64; 2]>;
+
+const ROUNDS: usize = 30;
+/// The share of the toys on either side of the quantile that say where their intervals end.
+const NEAR: f64 = 0.04;
+
+/// The table for 68% and 90%, from the toys of each node.
+pub(crate) fn critical_values(nodes: Vec<f64>, toys: &[Vec<Trail>]) -> Grid<1> {
+    const CONFIDENCES: [f64; 2] = [CONFIDENCE_68, CONFIDENCE_90];
+    let own_quantiles = |trails: &Vec<Trail>| {
+        let highest = |trail: &Trail| trail.iter().map(|point| point[1]).fold(0.0, f64::max);
+        let mut values: Vec<f64> = trails.iter().map(highest).collect();
+        values.sort_by(f64::total_cmp);
+        CONFIDENCES.map(|confidence| quantile(&values, confidence).max(SMALLEST_CRITICAL_VALUE))
+    };
+    let mut table = Grid {
+        axes: [nodes],
+        values: toys.iter().map(own_quantiles).collect(),
+    };
+    for (level, confidence) in CONFIDENCES.into_iter().enumerate() {
+        for _ in 0..ROUNDS {
+            adjust(&mut table, level, confidence, toys);
+        }
+    }
+    table
+}
+
+/// Finds the factor on all critical values that each hypothesis would need, and applies it to the
+/// nodes at which that hypothesis's marginal intervals end.
+fn adjust(table: &mut Grid<1>, level: usize, confidence: f64, toys: &[Vec<Trail>]) {
+    let (mut wishes, mut weights) = (vec![0.0; toys.len()], vec![0.0; toys.len()]);
+    for trails in toys {
+        let tightest = |trail: &Trail| {
+            let shares = trail
+                .iter()
+                .map(|&[at, delta_chi2]| (delta_chi2 / table.at([at], level), at));
+            shares.max_by(|a, b| a.0.total_cmp(&b.0))
+        };
+        let mut needs: Vec<(f64, f64)> = trails.iter().filter_map(tightest).collect();
+        needs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let rank = |share: f64| (share * needs.len() as f64) as usize;
+        let Some((factor, _)) = needs.get(rank(confidence)) else {
+            continue;
+        };
+        let marginal = &needs[rank(confidence - NEAR)..rank(confidence + NEAR)];
+        for &(_, at) in marginal {
+            for (node, share) in table.corners([at]) {
+                let weight = share / marginal.len() as f64;
+                wishes[node] += weight * factor.clamp(0.5, 2.0).ln();
+                weights[node] += weight;
+            }
+        }
+    }
+    for ((values, wish), weight) in table.values.iter_mut().zip(wishes).zip(weights) {
+        values[level] =
+            (values[level] * (wish / weight.max(1.0)).exp()).max(SMALLEST_CRITICAL_VALUE);
+    }
+}

@@ -1,0 +1,112 @@
+//! An analysis's samples without data, as they are expected at any luminosity.
+
+use crate::analyzer::Analyzer;
+use crate::error::{Error, Result};
+use crate::fit::Fitter;
+use crate::generator::Engine;
+use crate::methods::Experiment;
+use crate::observer::Observer;
+use crate::physics::Model;
+use crate::response::Dataset;
+use crate::settings::Settings;
+
+/// Belle II (our choice), Belle + Belle II, and the three later scenarios of Du et al., in 1/fb.
+pub(crate) const PAPER_LUMINOSITIES_FB: [f64; 5] = [365.0, 1137.0, 2000.0, 5000.0, 10_000.0];
+/// Du et al. scale from 400 events at 772/fb.
+pub(crate) const EVENTS_PER_FB: f64 = 400.0 / 772.0;
+
+/// The mean number of events, if both figures make sense.
+pub(crate) fn checked_events(luminosity_fb: f64, events_per_fb: f64) -> Result<f64> {
+    const MOST_EVENTS: f64 = 1e9;
+    for (name, value) in [
+        ("luminosity", luminosity_fb),
+        ("number of events per 1/fb", events_per_fb),
+    ] {
+        if !(value > 0.0 && value.is_finite()) {
+            return Err(Error::input(format!(
+                "the {name} must be a positive number, not {value}"
+            )));
+        }
+    }
+    match luminosity_fb * events_per_fb {
+        events if events <= MOST_EVENTS => Ok(events),
+        events => Err(Error::input(format!(
+            "a toy can have {MOST_EVENTS:e} events at most, and this luminosity gives {events:.1e}"
+        ))),
+    }
+}
+
+pub(crate) struct Projection {
+    datasets: Vec<Dataset>,
+    pub(crate) settings: Settings,
+    pub(crate) fitter: Fitter,
+    events_per_fb: f64,
+}
+
+impl Projection {
+    /// Each sample has `events_per_fb` signal events in its model's mass range.
+    pub(crate) fn new(analyzer: &Analyzer, events_per_fb: f64, engine: &Engine) -> Result<Self> {
+        let (datasets, settings) = (analyzer.datasets(None, engine)?, analyzer.settings.clone());
+        let fitter = Fitter::new(
+            &settings,
+            &datasets[0].sample.model,
+            &datasets[0].response.binning,
+        )?;
+        Ok(Self {
+            datasets,
+            settings,
+            fitter,
+            events_per_fb,
+        })
+    }
+
+    pub(crate) fn first(&self) -> &Dataset {
+        &self.datasets[0]
+    }
+
+    /// Whether its toys are the sampler's own events.
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(&self.datasets[..], [only] if only.response.is_ideal() && only.sample.backgrounds.is_empty())
+    }
+
+    pub(crate) fn model(&self) -> &Model {
+        &self.first().sample.model
+    }
+
+    pub(crate) fn datasets_at(
+        &self,
+        luminosity_fb: f64,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Dataset>> {
+        let events = luminosity_fb * self.events_per_fb;
+        self.datasets
+            .iter()
+            .map(|dataset| dataset.expecting(events, observer))
+            .collect()
+    }
+
+    pub(crate) fn at(&self, luminosity_fb: f64, observer: &dyn Observer) -> Result<Experiment> {
+        Experiment::new(
+            self.datasets_at(luminosity_fb, observer)?,
+            self.settings.method(),
+            observer,
+        )
+    }
+
+    /// Toys can say nothing about a pole from fewer.
+    pub(crate) fn require_two_bins(&self) -> Result<()> {
+        let (low, high) = self.model().mass_range();
+        let filled = self
+            .first()
+            .sample
+            .bins
+            .ranges()
+            .filter(|(start, end)| *start < high && low < *end);
+        if filled.count() < 2 {
+            return Err(Error::input(format!(
+                "a pole needs two mass bins within the model's range of {low:.4} to {high} GeV; change ‹bins›, or mass_max"
+            )));
+        }
+        Ok(())
+    }
+}

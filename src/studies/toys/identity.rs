@@ -1,0 +1,180 @@
+//! Everything on which a toy depends, apart from its index and the backend, as a file's attributes.
+
+use super::truth::Truth;
+use crate::analyzer::Analyzer;
+use crate::error::Result;
+use crate::events::MassBins;
+use crate::generator::{Backend, Engine};
+use crate::io::provenance::{Content, Provenance, Run};
+use crate::physics::Model;
+use crate::settings::Settings;
+use crate::studies::projection::Projection;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The settings that are written only if they differ from their defaults. The truth depends on the first.
+const OF_FIT: [&str; 4] = ["form", "free_g1", "free_g2", "reference"];
+const OF_WAVES: [&str; 4] = ["form_factors", "s_wave_slope", "d_wave", "ignore_detector"];
+/// The numbers of simulated events, and of background events in the data.
+const OF_SAMPLES: [&str; 2] = ["accepted_events", "background_events"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Identity {
+    /// The text of a model file.
+    pub(super) model: String,
+    pub(super) seed: u64,
+    pub(super) method: String,
+    pub(super) bin_edges: Vec<f64>,
+    pub(super) luminosity_fb: f64,
+    pub(super) events_per_fb: f64,
+    pub(super) cell_level: bool,
+    /// Zero for nominal intervals.
+    pub(super) calibration_toys: u64,
+    further: BTreeMap<String, String>,
+}
+
+impl Identity {
+    pub(super) fn new(
+        projection: &Projection,
+        luminosity_fb: f64,
+        events_per_fb: f64,
+        cell_level: bool,
+    ) -> Self {
+        let (settings, first) = (&projection.settings, projection.first());
+        let [own, default] = [settings, &Settings::default()]
+            .map(|all| serde_json::to_value(all).unwrap_or_default());
+        let changed = OF_FIT
+            .into_iter()
+            .chain(OF_WAVES)
+            .filter(|name| own[name] != default[name]);
+        let changed = changed.map(|name| {
+            (
+                name,
+                own[name]
+                    .as_str()
+                    .map_or_else(|| own[name].to_string(), str::to_owned),
+            )
+        });
+        let background = first
+            .sample
+            .backgrounds
+            .iter()
+            .map(|background| background.events)
+            .sum();
+        let sizes = OF_SAMPLES
+            .into_iter()
+            .zip([first.response.simulated_rows as f64, background]);
+        let sizes = sizes
+            .filter(|(_, size)| *size > 0.0)
+            .map(|(name, size)| (name, size.to_string()));
+        Self {
+            model: first.sample.model.to_toml(),
+            seed: settings.seed(),
+            method: settings.method().to_string(),
+            bin_edges: first.sample.bins.edges().to_vec(),
+            luminosity_fb,
+            events_per_fb,
+            cell_level,
+            calibration_toys: settings.toys().unwrap_or(0),
+            further: changed
+                .chain(sizes)
+                .map(|(name, text)| (name.to_owned(), text))
+                .collect(),
+        }
+    }
+
+    pub(super) fn expected_events(&self) -> f64 {
+        self.luminosity_fb * self.events_per_fb
+    }
+
+    /// Only what a file records plays a part, so a file gives the truth of the run that wrote it.
+    pub(super) fn description(&self) -> Result<Description> {
+        const LARGE_SAMPLE: f64 = 1e4;
+        let of_fit = OF_FIT
+            .into_iter()
+            .filter_map(|name| Some((name, self.further.get(name)?.as_str())));
+        let analyzer = Analyzer::new()
+            .model(Model::from_toml(&self.model)?)
+            .bins(MassBins::new(&self.bin_edges)?);
+        let analyzer = analyzer
+            .method(self.method.parse()?)
+            .with(&of_fit.collect::<Vec<_>>())?;
+        let projection = Projection::new(&analyzer, 1.0, &Engine::new(Backend::Cpu)?)?;
+        Ok(Description {
+            truth: Truth::of(&projection, LARGE_SAMPLE)?,
+            form: analyzer.settings.form.to_string(),
+            reference: analyzer.settings.reference.name(),
+            share_in_bins: projection
+                .first()
+                .response
+                .expected()
+                .totals
+                .iter()
+                .map(|bin| bin.weights)
+                .sum(),
+        })
+    }
+
+    pub(super) fn level(&self) -> &'static str {
+        if self.cell_level { "cells" } else { "events" }
+    }
+
+    pub(super) fn bins(&self) -> usize {
+        self.bin_edges.len().saturating_sub(1)
+    }
+
+    pub(super) fn provenance(&self, runs: &[Run]) -> Provenance {
+        let edges: Vec<String> = self.bin_edges.iter().map(f64::to_string).collect();
+        let provenance =
+            Provenance::new(Content::Toys, self.model.clone(), self.seed, 0..0, "", "")
+                .with("method", self.method.as_str())
+                .with("bin_edges", edges.join(","))
+                .with("luminosity_fb", self.luminosity_fb)
+                .with("events_per_fb", self.events_per_fb)
+                .with("level", self.level())
+                .with("calibration_toys", self.calibration_toys)
+                .with("units", "GeV, fm and degrees");
+        let provenance = self.further.iter().fold(provenance, |all, (name, text)| {
+            all.with(name, text.as_str())
+        });
+        Provenance {
+            runs: runs.to_vec(),
+            ..provenance
+        }
+    }
+
+    /// The inverse of [`Self::provenance`]. The error is the name of a missing or damaged attribute.
+    pub(super) fn of(provenance: &Provenance) -> std::result::Result<Self, &'static str> {
+        fn read<T: std::str::FromStr>(
+            provenance: &Provenance,
+            name: &'static str,
+        ) -> std::result::Result<T, &'static str> {
+            let text = provenance.settings.get(name).ok_or(name)?.to_string();
+            text.parse().map_err(|_| name)
+        }
+        let further = OF_FIT.into_iter().chain(OF_WAVES).chain(OF_SAMPLES);
+        Ok(Self {
+            model: provenance.model.clone(),
+            seed: provenance.seed,
+            method: read(provenance, "method")?,
+            bin_edges: read::<MassBins>(provenance, "bin_edges")?.edges().to_vec(),
+            luminosity_fb: read(provenance, "luminosity_fb")?,
+            events_per_fb: read(provenance, "events_per_fb")?,
+            cell_level: read::<String>(provenance, "level")? == "cells",
+            calibration_toys: read(provenance, "calibration_toys")?,
+            further: further
+                .filter_map(|name| Some((name.to_owned(), read(provenance, name).ok()?)))
+                .collect(),
+        })
+    }
+}
+
+/// What follows from an [`Identity`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Description {
+    pub(super) truth: Truth,
+    pub(super) form: String,
+    pub(super) reference: String,
+    /// The events in the mass bins for each signal event in the model's mass range.
+    pub(super) share_in_bins: f64,
+}

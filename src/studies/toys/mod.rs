@@ -1,0 +1,14 @@
+//! Toy experiments: bias, pulls and coverage. `docs/toys.md` has the methods.
+
+mod checkpoints;
+mod drawing;
+mod identity;
+mod record;
+mod runner;
+mod study;
+pub(crate) mod summary;
+mod tally;
+pub(super) mod truth;
+
+pub use runner::Toys;
+pub use study::ToyStudy;

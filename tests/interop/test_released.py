@@ -1,0 +1,100 @@
+"""Every command still prints what the first release printed, to rounding.
+
+`SEMILEP=<that release> python test_released.py` records tests/released/outputs.jsonl.
+"""
+
+import json
+import math
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+from program import REFERENCE, run
+
+FOLDER = Path(__file__).parents[1] / "released"
+CASES = (FOLDER / "cases.txt").read_text(encoding="utf-8").splitlines()[1:]
+ON_A_BACKEND = ("generate", "analyze", "study", "toys", "significance", "bootstrap")
+# They depend on the machine, or say how far a search happened to go.
+NOT_RESULTS = re.compile("device|seconds|per_second|speed|program_version|edm")
+OF_THE_MACHINE = re.compile(
+    r" on cpu|[Bb]ackend|CPU|/s\b|times as fast|^(Event|Cell) level [−0]"
+)
+RENAMED = {
+    "Listed D0*(2300)": "PDG D0*(2300)",
+    "listed D0*(2300)": "PDG D0*(2300)",
+    "of D0*(2300)": "of PDG D0*(2300)",
+    "use both channels": "use all samples",
+}
+LONG_LIST = 24
+
+
+def outputs(case, folder):
+    words = case.replace("REFERENCE", str(REFERENCE))
+    words = words.replace("EXAMPLES", str(FOLDER.parents[1] / "examples")).split()
+    words += ["--backend", "cpu"] * (words[0] in ON_A_BACKEND)
+    words += ["--force"] * ("-o" in words)
+    document = json.loads(run(*words, "--json", cwd=folder).stdout)
+    return {"json": thinned(document), "text": run(*words, cwd=folder).stdout}
+
+
+def thinned(value):
+    if isinstance(value, dict):
+        return {k: thinned(v) for k, v in value.items() if not NOT_RESULTS.search(k)}
+    if isinstance(value, list):
+        return [thinned(each) for each in value[:: 12 if len(value) > LONG_LIST else 1]]
+    return float(f"{value:.8g}") if isinstance(value, float) else value
+
+
+def differences(old, new, path):
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            yield from differences(value, new.get(key, "absent"), f"{path}.{key}")
+    elif path.endswith(".warnings"):
+        yield from (f"{path} lost {text}" for text in old if text not in new)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for before, after in zip(old, new, strict=True):
+            yield from differences(before, after, path)
+    elif isinstance(old, float) and isinstance(new, float):
+        if not math.isclose(old, new, rel_tol=1e-5, abs_tol=1e-7):
+            yield f"{path}: {old} became {new}"
+    elif old != new and not path.endswith("nuisance_parameters"):
+        yield f"{path}: {old} became {new}"
+
+
+def lost_lines(old, new):
+    """New lines may stand between the old ones, and new words at their ends."""
+    new = new.replace(" unweighted events from", " events from")
+    new = re.sub(r", [\d.]+ in the mass bins\)", ")", new)
+    for before, after in RENAMED.items():
+        old = old.replace(before, after)
+    lines = [" ".join(line.split()) for line in new.splitlines()]
+    for line in (" ".join(line.split()) for line in old.splitlines()):
+        found = next((i for i, own in enumerate(lines) if own.startswith(line)), None)
+        if found is not None and line:
+            lines = lines[found + 1 :]
+        elif line and not OF_THE_MACHINE.search(line):
+            yield line
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    for case in CASES:
+        if " -o " in case:
+            outputs(case, folder)
+    return folder
+
+
+@pytest.mark.parametrize("index", range(len(CASES)), ids=CASES)
+def test_output_is_that_of_the_release(index, folder):
+    recorded = (FOLDER / "outputs.jsonl").read_text(encoding="utf-8").splitlines()
+    old, new = json.loads(recorded[index]), outputs(CASES[index], folder)
+    assert list(differences(old["json"], new["json"], "")) == []
+    assert list(lost_lines(old["text"], new["text"])) == []
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        lines = [json.dumps(outputs(c, scratch), ensure_ascii=False) for c in CASES]
+    (FOLDER / "outputs.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")

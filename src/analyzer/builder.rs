@@ -27,9 +27,12 @@ impl Default for Analyzer {
     }
 }
 
+// The public constant is a literal, so that its documentation shows the value.
+const _: () = assert!(Analyzer::CALIBRATION_TOYS == CALIBRATION_TOYS);
+
 impl Analyzer {
     /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
-    pub const CALIBRATION_TOYS: u64 = CALIBRATION_TOYS;
+    pub const CALIBRATION_TOYS: u64 = 2000;
 
     /// The `asymmetry` method in the default bins, with nominal intervals.
     pub fn new() -> Self {

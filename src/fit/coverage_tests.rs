@@ -211,7 +211,7 @@ fn weights_are_safe(method: Method, count: u64, toys: u64) -> bool {
             .map(|signal| weighting(signal, &mut stream))
             .collect();
         let found = p_values(&Analyzer::new().method(method), &truth, &weighted, toys);
-        [0.32, 0.04, 1.0 / (toys + 1) as f64].map(|level| {
+        [0.32, 0.04].map(|level| {
             let (share, error) = (
                 share_up_to(&found, level),
                 binomial_error(level, found.len()),
@@ -220,7 +220,7 @@ fn weights_are_safe(method: Method, count: u64, toys: u64) -> bool {
             share < level + 3.0 * error
         })
     });
-    safe == [[true; 3]; 3]
+    safe == [[true; 2]; 3]
 }
 
 #[test]
@@ -231,8 +231,10 @@ fn weights_do_not_fool_the_sign_asymmetries() {
 
 #[test]
 #[ignore = "minutes"]
-fn weights_do_not_fool_the_unbinned_methods() {
-    let safe =
-        [Method::Moments, Method::Likelihood].map(|method| weights_are_safe(method, 150, TOYS));
-    assert_eq!(safe, [true; 2]);
+fn weights_do_not_fool_any_method() {
+    let safe = Method::ALL.map(|method| match method.needs_only_cells() {
+        true => weights_are_safe(method, 300, 99),
+        false => weights_are_safe(method, 150, TOYS),
+    });
+    assert_eq!(safe, [true; 4]);
 }

@@ -112,8 +112,10 @@ def test_many_correlated_bins_give_their_phases(tmp_path):
     delta = np.radians(np.linspace(5, 100, 64))
     bins = result(*correlated_fit(tmp_path, delta))["bins"]
     found = [each["delta0_deg"] - each["delta1_deg"] for each in bins]
-    # A fit ends 1e-8 above its minimum, which is 1e-4 of an error of 0.3 rad.
-    assert np.sin(np.radians(found) - delta) == pytest.approx(0, abs=3e-5)
+    errors = np.radians([each["delta0_error_deg"] for each in bins])
+    # A fit ends within 1e-8 of its minimum, which is 1e-4 of its error.
+    pulls = np.sin(np.radians(found) - delta) / errors
+    assert pulls == pytest.approx(0, abs=1e-4)
 
 
 def test_the_largest_correlated_fit_can_be_stopped(tmp_path):

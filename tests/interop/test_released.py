@@ -34,8 +34,11 @@ def outputs(case, folder):
     words = words.replace("EXAMPLES", str(FOLDER.parents[1] / "examples")).split()
     words += ["--backend", "cpu"] * (words[0] in ON_A_BACKEND)
     words += ["--force"] * ("-o" in words)
-    document = json.loads(run(*words, "--json", cwd=folder).stdout)
-    return {"json": thinned(document), "text": run(*words, cwd=folder).stdout}
+    document, text = (
+        run(*words, *flag, cwd=folder).stdout.replace(f"{FOLDER.parents[1]}/", "")
+        for flag in (["--json"], [])
+    )
+    return {"json": thinned(json.loads(document)), "text": text}
 
 
 def thinned(value):

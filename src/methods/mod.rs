@@ -3,6 +3,7 @@
 
 pub(crate) mod asymmetry;
 mod correlated;
+mod curves;
 mod experiment;
 pub(crate) mod findings;
 mod interference;

@@ -9,171 +9,43 @@
 use super::events::{BinEvents, Expansion};
 use super::fit::{Fit, Problem, damped_inverse};
 use crate::error::Result;
+use crate::methods::curves::{Change, Curve, Node};
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::observer::Silent;
 use crate::response::binning::Phasor;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::*;
-use nalgebra::{Matrix3, Vector3, Vector4};
-use std::collections::VecDeque;
+use nalgebra::{Matrix3, Vector3};
+
 use std::f64::consts::PI;
 
-const WIDEST_STEP: f64 = PI / 12.0;
-/// Beyond this increase of one bin's −ln L the steps are twice as wide.
-const FAR: f64 = 10.0;
 /// Below this increase of −2 ln L the interpolation is good to about 0.3.
 const REFIT_FROM: f64 = 10.0;
-/// A node that lies this far below the best fit shows that the fit found a false minimum.
-const CLEARLY_LOWER: f64 = 0.02;
+
 /// The share of an increase that is left, at least, when the shared parameters have followed it.
 const LEAST_KEPT: f64 = 0.1;
 const MOST_RESTARTS: u32 = 3;
 
-/// The change from the best fit of −ln L, and of its gradient in the shared parameters.
-type Change = Vector4<f64>;
-
-#[derive(Clone, Copy)]
-struct Node {
-    x: Parameters,
-    change: Change,
-    slope: Change,
-}
-
-/// One bin's nodes, in order of their phase. They span more than π.
-struct Curve {
-    nodes: Vec<Node>,
-    /// The node of the best fit.
-    best: usize,
-}
-
-impl Curve {
-    /// Walks away from the best fit, always on the side where the likelihood is higher.
-    fn scan(
-        problem: &Problem<'_>,
-        events: &BinEvents,
-        x: &Parameters,
-        at: &Expansion,
-    ) -> Result<Self> {
-        let error =
-            damped_inverse::<OWN>(at, 0.0).map_or(PI, |inverse| inverse[(PHASE, PHASE)].sqrt());
-        let first_step = (1.3 * error).clamp(1e-5, WIDEST_STEP);
-        let mut nodes = VecDeque::from([Node {
-            x: *x,
-            change: Change::zeros(),
-            slope: Change::zeros(),
-        }]);
-        let mut best = 0;
-        loop {
-            let last = nodes.len() - 1;
-            let enclosed = best > 0 && best < last;
-            if enclosed && nodes[last].x[PHASE] - nodes[0].x[PHASE] > PI + 0.5 * WIDEST_STEP {
-                break;
-            }
-            problem.check_interruption()?;
-            let downwards = best == 0 || (best < last && nodes[0].change.x < nodes[last].change.x);
-            let (end, inner, sense) = if downwards {
-                (0, 1.min(last), -1.0)
-            } else {
-                (last, last - 1, 1.0)
-            };
-            let widest = WIDEST_STEP * if nodes[end].change.x > FAR { 2.0 } else { 1.0 };
-            let (end, inner) = (nodes[end].x, nodes[inner].x);
-            let step = sense * (end[PHASE] - x[PHASE]).abs().clamp(first_step, widest);
-            let mut start = end;
-            if inner[PHASE] != end[PHASE] {
-                start += (end - inner) * (step / (end[PHASE] - inner[PHASE]));
-            }
-            start[PHASE] = end[PHASE] + step;
-            let (found, there) = problem.minimise_sizes(events, start, at.value);
-            let pull = (there.gradient - at.gradient)
-                .fixed_rows::<SHARED>(OWN)
-                .into_owned();
-            let node = Node {
-                x: found,
-                change: pull.insert_row(0, there.value - at.value),
-                slope: Change::x() * there.gradient[PHASE],
-            };
-            if downwards {
-                nodes.push_front(node);
-                best += 1;
-            } else {
-                nodes.push_back(node);
-            }
-        }
-        Ok(Self {
-            nodes: nodes.into(),
-            best,
+/// One bin's curve. Its nodes couple to the other bins by the gradient in the shared parameters.
+fn scan(
+    problem: &Problem<'_>,
+    events: &BinEvents,
+    x: &Parameters,
+    at: &Expansion,
+) -> Result<Curve> {
+    let error = damped_inverse::<OWN>(at, 0.0).map_or(PI, |inverse| inverse[(PHASE, PHASE)].sqrt());
+    Curve::scan(x, error, |start| {
+        problem.check_interruption()?;
+        let (found, there) = problem.minimise_sizes(events, start, at.value);
+        let pull = (there.gradient - at.gradient)
+            .fixed_rows::<SHARED>(OWN)
+            .into_owned();
+        Ok(Node {
+            x: found,
+            change: pull.insert_row(0, there.value - at.value),
+            slope: Change::x() * there.gradient[PHASE],
         })
-    }
-
-    /// Multiplies −ln L by `scale`, and whitens the gradients.
-    fn finish(&mut self, scale: f64, whitening: &Matrix3<f64>) {
-        for node in &mut self.nodes {
-            node.change = (whitening * node.change.fixed_rows::<SHARED>(1) * scale.sqrt())
-                .insert_row(0, scale * node.change.x);
-            node.slope *= scale;
-        }
-        for i in 0..self.nodes.len() {
-            let (before, after) = (
-                self.nodes[i.saturating_sub(1)],
-                self.nodes[(i + 1).min(self.nodes.len() - 1)],
-            );
-            let secant = (after.change - before.change) / (after.x[PHASE] - before.x[PHASE]);
-            self.nodes[i]
-                .slope
-                .fixed_rows_mut::<SHARED>(1)
-                .copy_from(&secant.fixed_rows::<SHARED>(1));
-        }
-    }
-
-    /// Hermite's cubic: the value and its first two derivatives.
-    fn interpolate(&self, phase: f64) -> [Change; 3] {
-        let [low, high] = self.around(phase);
-        let (t, per_width) = (phase - low.x[PHASE], (high.x[PHASE] - low.x[PHASE]).recip());
-        let secant = (high.change - low.change) * per_width;
-        let square = (3.0 * secant - 2.0 * low.slope - high.slope) * per_width;
-        let cube = (low.slope + high.slope - 2.0 * secant) * (per_width * per_width);
-        [
-            low.change + (low.slope + (square + cube * t) * t) * t,
-            low.slope + (2.0 * square + cube * (3.0 * t)) * t,
-            2.0 * square + cube * (6.0 * t),
-        ]
-    }
-
-    /// The sign of r is free, so the phase counts modulo π. Gives the lower branch and its angle.
-    fn at(&self, phase: Phasor) -> ([Change; 3], f64) {
-        let (first, last) = (
-            self.nodes[0].x[PHASE],
-            self.nodes[self.nodes.len() - 1].x[PHASE],
-        );
-        let angle = first + (phase.arg() - first).rem_euclid(PI);
-        let found = self.interpolate(angle);
-        if angle + PI <= last {
-            let other = self.interpolate(angle + PI);
-            if other[0].x < found[0].x {
-                return (other, angle + PI);
-            }
-        }
-        (found, angle)
-    }
-
-    /// The parameters between the nodes on either side of `angle`.
-    fn parameters(&self, angle: f64) -> Parameters {
-        let [low, high] = self.around(angle).map(|node| node.x);
-        low.lerp(&high, (angle - low[PHASE]) / (high[PHASE] - low[PHASE]))
-    }
-
-    fn around(&self, angle: f64) -> [&Node; 2] {
-        let inner = &self.nodes[1..self.nodes.len() - 1];
-        let index = inner.partition_point(|node| node.x[PHASE] <= angle);
-        [&self.nodes[index], &self.nodes[index + 1]]
-    }
-
-    /// Over about one standard deviation, where single events no longer show.
-    fn curvature(&self) -> f64 {
-        let (below, above) = (&self.nodes[self.best - 1], &self.nodes[self.best + 1]);
-        (below.change.x + above.change.x) / (0.5 * (above.x[PHASE] - below.x[PHASE])).powi(2)
-    }
+    })
 }
 
 /// A fit with the curves of its bins.
@@ -194,19 +66,13 @@ impl Scanned {
         loop {
             let bins = problem.bins.iter().zip(&fit.points).zip(&fit.expansions);
             let curves = bins
-                .map(|((events, x), at)| Curve::scan(problem, events, x, at))
+                .map(|((events, x), at)| scan(problem, events, x, at))
                 .collect::<Result<Vec<_>>>()?;
-            let lowest = |curve: &Curve| {
-                curve.nodes.iter().fold(curve.nodes[curve.best], |a, b| {
-                    if b.change.x < a.change.x { *b } else { a }
-                })
-            };
-            let lowest: Vec<Node> = curves.iter().map(lowest).collect();
-            if restarts == MOST_RESTARTS || lowest.iter().all(|node| node.change.x > -CLEARLY_LOWER)
-            {
+            let Some(start) = Curve::better_start(&curves).filter(|_| restarts < MOST_RESTARTS)
+            else {
                 return Ok(Self { fit, curves });
-            }
-            fit = problem.minimise(lowest.iter().map(|node| node.x).collect())?;
+            };
+            fit = problem.minimise(start)?;
             restarts += 1;
         }
     }
@@ -235,14 +101,14 @@ impl Scanned {
     ) -> Profile {
         let whitening = self.whitening(&problem).unwrap_or_else(Matrix3::zeros);
         let mut curves = self.curves;
-        curves
-            .iter_mut()
-            .zip(scales)
-            .for_each(|(curve, scale)| curve.finish(*scale, &whitening));
+        curves.iter_mut().zip(scales).for_each(|(curve, scale)| {
+            curve.finish(*scale, |node| {
+                whitening * node.change.fixed_rows::<SHARED>(1) * scale.sqrt()
+            })
+        });
         // Woodbury's identity for the inverse of diag(curvatures) − pulls pullsᵀ.
-        let response = |curve: &Curve| {
-            curve.nodes[curve.best].slope.fixed_rows::<SHARED>(1) / curve.curvature()
-        };
+        let response =
+            |curve: &Curve| curve.best().slope.fixed_rows::<SHARED>(1) / curve.curvature();
         let curved = |curve: &&Curve| curve.curvature() > 0.0;
         let taken: Matrix3<f64> = curves
             .iter()
@@ -261,7 +127,7 @@ impl Scanned {
                     0.0
                 };
             estimates[bin] = Some(PhaseEstimate {
-                value: curve.nodes[curve.best].x[PHASE],
+                value: curve.best().x[PHASE],
                 error: variance.sqrt(),
             });
         }

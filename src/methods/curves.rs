@@ -1,0 +1,171 @@
+//! One mass bin's −ln L as a function of its phase: minimised over the waves' sizes at a row of phases,
+//! and interpolated between them.
+
+use crate::error::Result;
+use crate::response::binning::Phasor;
+use crate::response::waves::Parameters;
+use crate::response::waves::parameter::PHASE;
+use nalgebra::{Vector3, Vector4};
+use std::collections::VecDeque;
+use std::f64::consts::PI;
+
+const WIDEST_STEP: f64 = PI / 12.0;
+/// Beyond this increase of one bin's −ln L the steps are twice as wide.
+const FAR: f64 = 10.0;
+/// A node that lies this far below the best fit shows that the fit found a false minimum.
+const CLEARLY_LOWER: f64 = 0.02;
+
+/// The change of −ln L from the best fit, and three numbers with which a method couples the bins.
+pub(super) type Change = Vector4<f64>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub(super) x: Parameters,
+    pub(super) change: Change,
+    /// By the phase. A scan gives only that of −ln L.
+    pub(super) slope: Change,
+}
+
+/// One bin's nodes, in order of their phase. They span more than π.
+pub(super) struct Curve {
+    nodes: Vec<Node>,
+    /// The node of the best fit.
+    best: usize,
+}
+
+impl Curve {
+    /// Walks away from the best fit `x`, whose phase has about this `error`, always on the side where
+    /// the likelihood is higher. `node_from` minimises over the sizes from a starting point.
+    pub(super) fn scan(
+        x: &Parameters,
+        error: f64,
+        mut node_from: impl FnMut(Parameters) -> Result<Node>,
+    ) -> Result<Self> {
+        let first_step = (1.3 * error).clamp(1e-5, WIDEST_STEP);
+        let mut nodes = VecDeque::from([Node {
+            x: *x,
+            change: Change::zeros(),
+            slope: Change::zeros(),
+        }]);
+        let mut best = 0;
+        loop {
+            let last = nodes.len() - 1;
+            let enclosed = best > 0 && best < last;
+            if enclosed && nodes[last].x[PHASE] - nodes[0].x[PHASE] > PI + 0.5 * WIDEST_STEP {
+                break;
+            }
+
+            let downwards = best == 0 || (best < last && nodes[0].change.x < nodes[last].change.x);
+            let (end, inner, sense) = if downwards {
+                (0, 1.min(last), -1.0)
+            } else {
+                (last, last - 1, 1.0)
+            };
+            let widest = WIDEST_STEP * if nodes[end].change.x > FAR { 2.0 } else { 1.0 };
+            let (end, inner) = (nodes[end].x, nodes[inner].x);
+            let step = sense * (end[PHASE] - x[PHASE]).abs().clamp(first_step, widest);
+            let mut start = end;
+            if inner[PHASE] != end[PHASE] {
+                start += (end - inner) * (step / (end[PHASE] - inner[PHASE]));
+            }
+            start[PHASE] = end[PHASE] + step;
+            let node = node_from(start)?;
+            if downwards {
+                nodes.push_front(node);
+                best += 1;
+            } else {
+                nodes.push_back(node);
+            }
+        }
+        Ok(Self {
+            nodes: nodes.into(),
+            best,
+        })
+    }
+
+    pub(super) fn best(&self) -> &Node {
+        &self.nodes[self.best]
+    }
+
+    /// Each curve's lowest point, if one of them shows that the fit ended in a false minimum.
+    pub(super) fn better_start(curves: &[Self]) -> Option<Vec<Parameters>> {
+        let lowest = |curve: &Self| {
+            curve.nodes.iter().fold(
+                *curve.best(),
+                |a, b| if b.change.x < a.change.x { *b } else { a },
+            )
+        };
+        let is_false = curves
+            .iter()
+            .any(|curve| lowest(curve).change.x <= -CLEARLY_LOWER);
+        is_false.then(|| curves.iter().map(|curve| lowest(curve).x).collect())
+    }
+
+    /// Multiplies −ln L by `scale`, and gives each node the `coupling` that follows from its scan.
+    pub(super) fn finish(&mut self, scale: f64, coupling: impl Fn(&Node) -> Vector3<f64>) {
+        for node in &mut self.nodes {
+            node.change = coupling(node).insert_row(0, scale * node.change.x);
+            node.slope *= scale;
+        }
+        for i in 0..self.nodes.len() {
+            let (before, after) = (
+                self.nodes[i.saturating_sub(1)],
+                self.nodes[(i + 1).min(self.nodes.len() - 1)],
+            );
+            let secant = (after.change - before.change) / (after.x[PHASE] - before.x[PHASE]);
+            self.nodes[i]
+                .slope
+                .fixed_rows_mut::<3>(1)
+                .copy_from(&secant.fixed_rows::<3>(1));
+        }
+    }
+
+    /// Hermite's cubic: the value and its first two derivatives.
+    fn interpolate(&self, phase: f64) -> [Change; 3] {
+        let [low, high] = self.around(phase);
+        let (t, per_width) = (phase - low.x[PHASE], (high.x[PHASE] - low.x[PHASE]).recip());
+        let secant = (high.change - low.change) * per_width;
+        let square = (3.0 * secant - 2.0 * low.slope - high.slope) * per_width;
+        let cube = (low.slope + high.slope - 2.0 * secant) * (per_width * per_width);
+        [
+            low.change + (low.slope + (square + cube * t) * t) * t,
+            low.slope + (2.0 * square + cube * (3.0 * t)) * t,
+            2.0 * square + cube * (6.0 * t),
+        ]
+    }
+
+    /// The sign of r is free, so the phase counts modulo π. Gives the lower branch and its angle.
+    pub(super) fn at(&self, phase: Phasor) -> ([Change; 3], f64) {
+        let (first, last) = (
+            self.nodes[0].x[PHASE],
+            self.nodes[self.nodes.len() - 1].x[PHASE],
+        );
+        let angle = first + (phase.arg() - first).rem_euclid(PI);
+        let found = self.interpolate(angle);
+        if angle + PI <= last {
+            let other = self.interpolate(angle + PI);
+            if other[0].x < found[0].x {
+                return (other, angle + PI);
+            }
+        }
+        (found, angle)
+    }
+
+    /// The parameters between the nodes on either side of `angle`.
+    pub(super) fn parameters(&self, angle: f64) -> Parameters {
+        let [low, high] = self.around(angle).map(|node| node.x);
+        low.lerp(&high, (angle - low[PHASE]) / (high[PHASE] - low[PHASE]))
+    }
+
+    fn around(&self, angle: f64) -> [&Node; 2] {
+        let inner = &self.nodes[1..self.nodes.len() - 1];
+        let index = inner.partition_point(|node| node.x[PHASE] <= angle);
+        [&self.nodes[index], &self.nodes[index + 1]]
+    }
+
+    /// Over about one standard deviation, where single events no longer show.
+    pub(super) fn curvature(&self) -> f64 {
+        let (below, above) = (&self.nodes[self.best - 1], &self.nodes[self.best + 1]);
+        (below.change.x + above.change.x) / (0.5 * (above.x[PHASE] - below.x[PHASE])).powi(2)
+    }
+}

@@ -3,6 +3,7 @@
 
 override MASSIVE: bool;
 override D_WAVE: bool;
+override COHERENT: bool;
 
 const SQRT_2 = 1.4142135623730951;
 const SQRT_3 = 1.7320508075688772;
@@ -165,18 +166,36 @@ fn squared_images(shapes: LineShapes, s: Term, p: Term, d: Term) -> vec4f {
     );
 }
 
+fn incoherent_images(shapes: LineShapes, s: Term, p: Term, d: Term) -> vec4f {
+    let s_wave = norm_sqr(shapes.s) * s.longitudinal * s.longitudinal;
+    let p_size = shapes.p * shapes.p;
+    let d_size = norm_sqr(shapes.d);
+    let p_along = vec2f(p.longitudinal, 0.0);
+    let d_along = vec2f(d.longitudinal, 0.0);
+    let same = s_wave + p_size * norm_sqr(p.transverse + p_along) + d_size * norm_sqr(d.transverse + d_along);
+    let reversed = s_wave + p_size * norm_sqr(p.transverse - p_along) + d_size * norm_sqr(d.transverse - d_along);
+    return vec4f(same, reversed, reversed, same);
+}
+
+fn images(shapes: LineShapes, s: Term, p: Term, d: Term) -> vec4f {
+    if COHERENT {
+        return squared_images(shapes, s, p, d);
+    }
+    return incoherent_images(shapes, s, p, d);
+}
+
 fn lepton_weights(r: f32) -> vec2f {
     let non_flip = (1.0 - r) * (1.0 - r);
     return vec2f(non_flip, r * non_flip);
 }
 
 fn intensities(shapes: LineShapes, h: Waves, angles: Angles, lepton: vec2f) -> vec4f {
-    let a = squared_images(
+    let a = images(
         shapes, non_flip_term(0u, h.s, angles), non_flip_term(1u, h.p, angles), non_flip_term(2u, h.d, angles));
     if !MASSIVE {
         return a;
     }
-    let b = squared_images(
+    let b = images(
         shapes, flip_term(0u, h.s, angles), flip_term(1u, h.p, angles), flip_term(2u, h.d, angles));
     return lepton.x * a + lepton.y * b;
 }

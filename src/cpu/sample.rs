@@ -67,7 +67,10 @@ struct Lanes {
     exceeded: [u32; LANES],
 }
 
-fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]) -> TileHeader {
+fn run_tile<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
+    job: &Job,
+    body: &mut [u32],
+) -> TileHeader {
     let lanes = &mut <Lanes as bytemuck::Zeroable>::zeroed();
     let mut totals = TileHeader::default();
     if !matches!(job.output, Output::Events) {
@@ -94,13 +97,13 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
             continue;
         }
         vectorised!(simd => lanes.look_up::<_, D_WAVE>(simd, job.plan, padded));
-        vectorised!(lanes.evaluate::<MASSIVE, D_WAVE>(job.plan, padded));
+        vectorised!(lanes.evaluate::<MASSIVE, D_WAVE, COHERENT>(job.plan, padded));
         totals.exceeded += vectorised!(lanes.exceeded[..active].iter().sum::<u32>());
         match job.output {
             Output::Events => lanes.store(retries, active, body),
             Output::Tally(edges) => vectorised!(lanes.tally(active, edges, body)),
             Output::Probe | Output::Stream => {
-                lanes.probe::<MASSIVE, D_WAVE>(job.plan, active, body)
+                lanes.probe::<MASSIVE, D_WAVE, COHERENT>(job.plan, active, body)
             }
         }
         retries = vectorised!(simd => lanes.keep_rejected(simd, active));
@@ -179,13 +182,13 @@ impl Lanes {
     }
 
     #[inline(always)]
-    fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
+    fn candidate<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
         &self,
         constants: &Constants,
         lane: usize,
     ) -> trial::Candidate {
         let half_turns = trial::place_half_turns(self.words[6][lane]);
-        trial::candidate::<MASSIVE, D_WAVE>(
+        trial::candidate::<MASSIVE, D_WAVE, COHERENT>(
             constants,
             &self.hadronic.get(lane),
             &self.angles.get(lane),
@@ -194,7 +197,11 @@ impl Lanes {
     }
 
     #[inline(always)]
-    fn evaluate<const MASSIVE: bool, const D_WAVE: bool>(&mut self, plan: &Plan, lanes: usize) {
+    fn evaluate<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
+        &mut self,
+        plan: &Plan,
+        lanes: usize,
+    ) {
         let constants = plan.constants;
         for lane in 0..lanes.min(LANES) {
             let u = trial::place_u(self.cell[lane], self.words[3][lane]);
@@ -213,7 +220,7 @@ impl Lanes {
                 .put(lane, trial::place_angles(self.cell[lane], words));
         }
         for lane in 0..lanes.min(LANES) {
-            let candidate = self.candidate::<MASSIVE, D_WAVE>(&constants, lane);
+            let candidate = self.candidate::<MASSIVE, D_WAVE, COHERENT>(&constants, lane);
             let decision = trial::decide(&candidate, self.height[lane], self.words[7][lane]);
             self.event[1][lane] = candidate.q2.to_bits();
             self.event[2][lane] = decision.cos_theta.to_bits();
@@ -272,14 +279,14 @@ impl Lanes {
     }
 
     /// Records each first attempt, and lets no event have a second.
-    fn probe<const MASSIVE: bool, const D_WAVE: bool>(
+    fn probe<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
         &mut self,
         plan: &Plan,
         lanes: usize,
         body: &mut [u32],
     ) {
         for lane in 0..lanes {
-            let candidate = self.candidate::<MASSIVE, D_WAVE>(&plan.constants, lane);
+            let candidate = self.candidate::<MASSIVE, D_WAVE, COHERENT>(&plan.constants, lane);
             let point = [
                 candidate.q2,
                 candidate.cos_theta,

@@ -12,14 +12,18 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 use std::ops::Range;
 
 const D_WAVE: (&str, &str) = ("d_wave.branching_fraction", "1.68e-3");
-/// One model for each variant of the sampling kernel.
-pub(super) const MODELS: [(&str, &[(&str, &str)]); 4] = [
+/// Models that take every branch of the sampling kernel.
+pub(super) const MODELS: [(&str, &[(&str, &str)]); 5] = [
     ("default", &[]),
     ("D0pi+, mu", &[("channel", "D0pi+"), ("lepton", "mu")]),
     ("D wave", &[D_WAVE, ("mass_max", "2.8")]),
     (
         "tau, D wave",
         &[D_WAVE, ("mass_max", "2.8"), ("lepton", "tau")],
+    ),
+    (
+        "no interference",
+        &[D_WAVE, ("mass_max", "2.8"), ("interference", "false")],
     ),
 ];
 

@@ -274,6 +274,7 @@ fn unusual_models() -> impl Strategy<Value = Vec<(&'static str, String)>> {
         word("s_wave.branching_fraction", &["0", "7e-4", "0.1"]),
         word("d_wave.branching_fraction", &["0", "1.7e-3", "0.1"]),
         word("p_wave.a", &["[0.033, -0.155]", "[0.3, 0.5, -0.7]"]),
+        word("interference", &["true", "false"]),
         word("mass_max", &["2.0103", "2.3", "2.8", "3.2"]),
         number("q0", 0.05..1.5),
         number("s_wave.p1", -60.0..60.0),

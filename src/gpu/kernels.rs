@@ -1,6 +1,7 @@
 //! The compute kernels: their sources and their variants.
 
 use crate::events::CELLS_PER_BIN;
+use crate::plan::constants::Constants;
 use crate::plan::work::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,6 +10,7 @@ pub(super) enum Kernel {
         output: u8,
         massive: bool,
         d_wave: bool,
+        coherent: bool,
         tally_slots: u32,
     },
     WeightedSums,
@@ -23,7 +25,7 @@ fn tally_slots(needed: usize) -> u32 {
 }
 
 impl Kernel {
-    pub(super) fn sample(output: &Output, massive: bool, d_wave: bool) -> Self {
+    pub(super) fn sample(output: &Output, constants: &Constants) -> Self {
         let (output, bins) = match output {
             Output::Events => (0, 0),
             Output::Tally(edges) => (1, edges.len() - 1),
@@ -32,8 +34,9 @@ impl Kernel {
         };
         Self::Sample {
             output,
-            massive,
-            d_wave,
+            massive: constants.massive != 0,
+            d_wave: constants.d_wave != 0,
+            coherent: constants.coherent != 0,
             tally_slots: tally_slots(CELLS_PER_BIN * bins),
         }
     }
@@ -77,11 +80,13 @@ impl Kernel {
                 output,
                 massive,
                 d_wave,
+                coherent,
                 tally_slots,
             } => vec![
                 ("OUTPUT", output.into()),
                 ("MASSIVE", massive.into()),
                 ("D_WAVE", d_wave.into()),
+                ("COHERENT", coherent.into()),
                 ("TALLY_SLOTS", tally_slots.into()),
             ],
             Self::PickCounts { tally_slots } => vec![("TALLY_SLOTS", tally_slots.into())],
@@ -99,9 +104,9 @@ pub(super) fn job(key: [u32; 4], first: u32, second: u32) -> [[u32; 4]; 2] {
 mod tests {
     use super::*;
     use crate::plan::Cell;
-    use crate::plan::constants::Constants;
     use crate::plan::resampling::{Member, PickTile, SumTile};
     use crate::plan::work::Tile;
+    use bytemuck::Zeroable;
     use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     use std::mem::offset_of;
@@ -134,9 +139,9 @@ mod tests {
                 .sum::<u32>()
         };
         let counting =
-            |bins: usize| Kernel::sample(&Output::Tally(vec![0; bins + 1]), false, false);
+            |bins: usize| Kernel::sample(&Output::Tally(vec![0; bins + 1]), &Constants::zeroed());
         for small in [
-            Kernel::sample(&Output::Events, true, true),
+            Kernel::sample(&Output::Events, &Constants::zeroed()),
             counting(6),
             Kernel::pick_counts(49),
         ] {
@@ -147,10 +152,11 @@ mod tests {
 
     #[test]
     fn naga_translates_every_kernel_for_vulkan_metal_and_directx() {
-        let samplers = (0..16).map(|i| Kernel::Sample {
-            output: i / 4,
+        let samplers = (0..32).map(|i| Kernel::Sample {
+            output: i / 8,
             massive: i & 1 == 1,
             d_wave: i & 2 == 2,
+            coherent: i & 4 == 4,
             tally_slots: 64,
         });
         for kernel in samplers.chain([Kernel::WeightedSums, Kernel::pick_counts(49)]) {
@@ -193,8 +199,8 @@ mod tests {
                 assert_eq!(*span as usize, size_of::<$name>());
             };
         }
-        let sample = Kernel::sample(&Output::Events, false, false);
-        check!(sample, Constants: form_factors, isgur_wise, b_mass, lepton_mass_squared, inverse_splitting, interval_bits, massive, d_wave);
+        let sample = Kernel::sample(&Output::Events, &Constants::zeroed());
+        check!(sample, Constants: form_factors, isgur_wise, b_mass, lepton_mass_squared, inverse_splitting, interval_bits, massive, d_wave, coherent);
         check!(sample, Cell: choice, height);
         check!(sample, Tile: event, count, output, owner);
         check!(Kernel::WeightedSums, Member: index, value);

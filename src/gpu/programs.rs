@@ -34,11 +34,7 @@ impl Gpu {
         let mut inputs = vec![self.uniform(&job(key, edges.len() as u32 - 1, 0))?];
         inputs.extend_from_slice(&tables.0);
         inputs.push(self.storage(edges)?);
-        let kernel = Kernel::sample(
-            output,
-            plan.constants.massive != 0,
-            plan.constants.d_wave != 0,
-        );
+        let kernel = Kernel::sample(output, &plan.constants);
         Ok(Program { kernel, inputs })
     }
 

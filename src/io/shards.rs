@@ -132,8 +132,11 @@ pub(crate) fn difference(a: &Provenance, b: &Provenance) -> Option<String> {
     unequal_values(&texts(a), &texts(b)).map(|keys| format!("have different settings: {keys}"))
 }
 
-/// The keys in which two model files differ, whatever their layout and comments.
-pub(crate) fn model_difference(a: &str, b: &str) -> Option<String> {
+/// Model keys that the first release did not write, with the value that its files mean.
+const LATER_KEYS: [(&str, &str); 1] = [("interference", "true")];
+
+/// The keys and values of a model file, whatever its layout, comments and release.
+pub(crate) fn model_keys(text: &str) -> BTreeMap<String, String> {
     fn flatten(prefix: &str, table: &toml::Table, into: &mut BTreeMap<String, String>) {
         for (key, value) in table {
             match value {
@@ -142,16 +145,18 @@ pub(crate) fn model_difference(a: &str, b: &str) -> Option<String> {
             }
         }
     }
-    let keys = |text: &str| {
-        let mut keys = BTreeMap::new();
-        match text.parse() {
-            Ok(table) => flatten("", &table, &mut keys),
-            Err(_) => drop(keys.insert("model".to_owned(), text.to_owned())),
-        }
-        keys
-    };
+    let mut keys = BTreeMap::from(LATER_KEYS.map(|(key, value)| (key.into(), value.into())));
+    match text.parse() {
+        Ok(table) => flatten("", &table, &mut keys),
+        Err(_) => drop(keys.insert("model".to_owned(), text.to_owned())),
+    }
+    keys
+}
+
+/// The keys in which two model files differ.
+fn model_difference(a: &str, b: &str) -> Option<String> {
     (a != b)
-        .then(|| unequal_values(&keys(a), &keys(b)))
+        .then(|| unequal_values(&model_keys(a), &model_keys(b)))
         .flatten()
 }
 

@@ -98,7 +98,10 @@ fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Mode
                 first.with(&[("channel", other.unwrap_or(first.channel()).name())])?
             }
         };
-        models.push(model);
+        if !model.is_coherent() {
+            observer.warning("the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere");
+        }
+        models.push(model.coherent());
     }
     Ok(models)
 }

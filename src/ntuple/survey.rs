@@ -5,6 +5,7 @@ use super::layout::Kinematics;
 use crate::error::{Error, Result};
 use crate::expression::names_in;
 use crate::io::provenance::{Provenance, check_version};
+use crate::io::shards::model_keys;
 use crate::io::table::Table;
 use crate::physics::Model;
 use std::path::PathBuf;
@@ -53,11 +54,7 @@ impl Survey {
             }
             // Reading events needs no provenance, so a copy that kept only part of it will do.
             if let Ok(Some(found)) = Provenance::of(&table) {
-                runs.push((
-                    format!("{} {}", found.seed, found.model),
-                    found.range(),
-                    path,
-                ));
+                runs.push(((found.seed, model_keys(&found.model)), found.range(), path));
             }
         }
         if let Some(path) = unweighted.filter(|_| survey.weight.is_some()) {

@@ -238,6 +238,33 @@ pub(crate) fn squared_images<T: Real, const D_WAVE: bool>(
     ]
 }
 
+/// As [`squared_images`], for the sum of the waves' own squares.
+#[inline(always)]
+fn incoherent_images<T: Real>(shapes: &LineShapes<T>, [s, p, d]: [Term<T>; 3]) -> [T; 4] {
+    let s_wave = shapes.s.norm_sqr() * s.longitudinal * s.longitudinal;
+    let (p_size, d_size) = (shapes.p * shapes.p, shapes.d.norm_sqr());
+    let same = s_wave
+        + p_size * (p.transverse + p.longitudinal).norm_sqr()
+        + d_size * (d.transverse + d.longitudinal).norm_sqr();
+    // Within one wave, either image reverses the longitudinal part against the transverse one.
+    let reversed = s_wave
+        + p_size * (p.transverse - p.longitudinal).norm_sqr()
+        + d_size * (d.transverse - d.longitudinal).norm_sqr();
+    [same, reversed, reversed, same]
+}
+
+#[inline(always)]
+fn images<T: Real, const D_WAVE: bool, const COHERENT: bool>(
+    shapes: &LineShapes<T>,
+    terms: [Term<T>; 3],
+) -> [T; 4] {
+    if COHERENT {
+        squared_images::<T, D_WAVE>(shapes, terms)
+    } else {
+        incoherent_images(shapes, terms)
+    }
+}
+
 /// The weights of |a|² and |b|²: (1 − r)² and r (1 − r)², with r = mℓ²/q².
 #[inline(always)]
 pub(crate) fn lepton_weights<T: Real>(r: T) -> [T; 2] {
@@ -247,13 +274,18 @@ pub(crate) fn lepton_weights<T: Real>(r: T) -> [T; 2] {
 
 /// q² (1 − r)² (|a|² + r |b|²) at the four images of [`squared_images`]. The first is the point itself.
 #[inline(always)]
-pub(crate) fn intensities<T: Real, const MASSIVE: bool, const D_WAVE: bool>(
+pub(crate) fn intensities<
+    T: Real,
+    const MASSIVE: bool,
+    const D_WAVE: bool,
+    const COHERENT: bool,
+>(
     shapes: &LineShapes<T>,
     [s, p, d]: &[Helicities<T>; 3],
     angles: &Angles<T>,
     [non_flip, flip]: [T; 2],
 ) -> [T; 4] {
-    let a = squared_images::<T, D_WAVE>(
+    let a = images::<T, D_WAVE, COHERENT>(
         shapes,
         [
             non_flip_term(0, s, angles),
@@ -264,7 +296,7 @@ pub(crate) fn intensities<T: Real, const MASSIVE: bool, const D_WAVE: bool>(
     if !MASSIVE {
         return a;
     }
-    let b = squared_images::<T, D_WAVE>(
+    let b = images::<T, D_WAVE, COHERENT>(
         shapes,
         [
             flip_term(0, s, angles),

@@ -125,9 +125,11 @@ impl SpinDensity {
                 }
             }
             let shapes = model.line_shapes(mass);
+            let step =
+                |i: usize, j: usize| mass_step * f64::from(model.is_coherent() || i / 4 == j / 4);
             for (sum, part) in sums.iter_mut().zip(&at_mass) {
                 add_outer_product(sum, |i, j| {
-                    shapes[i / 4] * shapes[j / 4].conj() * part[i][j] * mass_step
+                    shapes[i / 4] * shapes[j / 4].conj() * part[i][j] * step(i, j)
                 });
             }
         }

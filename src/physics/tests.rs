@@ -210,9 +210,9 @@ fn d_star_observables_match_eos() {
             for (lepton, lepton_step) in rule.on(0.0, PI / 2.0).chain(rule.on(PI / 2.0, PI)) {
                 for chi in (0..8).map(|i| f64::from(i) * TAU / 8.0) {
                     let at = Angles::new(theta.cos(), lepton.cos(), chi.cos(), chi.sin());
-                    let rate =
-                        amplitude::intensities::<f64, true, false>(&pure_p, &[h; 3], &at, weights)
-                            [0];
+                    let rate = amplitude::intensities::<f64, true, false, true>(
+                        &pure_p, &[h; 3], &at, weights,
+                    )[0];
                     // Each function projects out one coefficient of the density 9/(32π) Σ Sᵢ fᵢ.
                     let projectors = [
                         1.0,
@@ -244,7 +244,7 @@ fn the_images_are_the_rate_at_the_mirrored_points() {
     let model = model(&[D_WAVE, ("lepton", "tau")]);
     let (q2, mass, x, c, chi) = (5.0, 2.43, 0.4, -0.3, 1.1_f64);
     let angles = Angles::new(x, c, chi.cos(), chi.sin());
-    let images = amplitude::intensities::<f64, true, true>(
+    let images = amplitude::intensities::<f64, true, true, true>(
         &model.relative_line_shapes(mass),
         &model.helicities(q2, mass),
         &angles,

@@ -25,7 +25,8 @@ pub(crate) struct Constants {
     /// The flags choose which variant of a kernel runs.
     pub(crate) massive: u32,
     pub(crate) d_wave: u32,
-    padding: [u32; 2],
+    pub(crate) coherent: u32,
+    padding: u32,
 }
 
 impl Constants {
@@ -45,19 +46,23 @@ impl Constants {
             interval_bits: 0,
             massive: massive.into(),
             d_wave: model.has_d_wave().into(),
-            padding: [0; 2],
+            coherent: model.is_coherent().into(),
+            padding: 0,
         })
     }
 }
 
-/// Calls a function that is generic over `MASSIVE` and `D_WAVE` in the variant that `constants` need.
+/// Calls a function that is generic over `MASSIVE`, `D_WAVE` and `COHERENT` in the variant that
+/// `constants` need. The rare incoherent models all take the D wave, which spares two variants.
 macro_rules! with_variant {
     ($constants:expr, $function:ident($($argument:expr),*)) => {
-        match ($constants.massive != 0, $constants.d_wave != 0) {
-            (false, false) => $function::<false, false>($($argument),*),
-            (false, true) => $function::<false, true>($($argument),*),
-            (true, false) => $function::<true, false>($($argument),*),
-            (true, true) => $function::<true, true>($($argument),*),
+        match ($constants.massive != 0, $constants.d_wave != 0, $constants.coherent != 0) {
+            (false, false, true) => $function::<false, false, true>($($argument),*),
+            (false, true, true) => $function::<false, true, true>($($argument),*),
+            (true, false, true) => $function::<true, false, true>($($argument),*),
+            (true, true, true) => $function::<true, true, true>($($argument),*),
+            (false, _, false) => $function::<false, true, false>($($argument),*),
+            (true, _, false) => $function::<true, true, false>($($argument),*),
         }
     };
 }

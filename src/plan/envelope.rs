@@ -69,7 +69,7 @@ pub(super) fn bounds(constants: &Constants, row: &Row) -> Vec<f64> {
 }
 
 /// The Bernstein coefficients on the plane, each the largest over the mass, u and χ.
-fn largest_controls<const MASSIVE: bool, const D_WAVE: bool>(
+fn largest_controls<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
     constants: &Constants,
     row: &Row,
     q2_bin: usize,
@@ -87,7 +87,7 @@ fn largest_controls<const MASSIVE: bool, const D_WAVE: bool>(
     for chi in [(1.0, 0.0), (0.0, 1.0)] {
         let mut planes = lattice
             .each_ref()
-            .map(|at| plane::<MASSIVE, D_WAVE>(at, lepton, chi));
+            .map(|at| plane::<MASSIVE, D_WAVE, COHERENT>(at, lepton, chi));
         let values = planes.as_flattened_mut();
         to_bernstein(values, 3 * POINTS);
         values
@@ -125,7 +125,7 @@ fn largest_lepton_weights(constants: &Constants, lattice: &[Hadronic]) -> [f32; 
     ]
 }
 
-fn plane<const MASSIVE: bool, const D_WAVE: bool>(
+fn plane<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
     at: &Hadronic,
     lepton: [f32; 2],
     (cos_chi, sin_chi): (f32, f32),
@@ -141,7 +141,7 @@ fn plane<const MASSIVE: bool, const D_WAVE: bool>(
             cos_chi,
             sin_chi,
         };
-        let [a, b, c, d] = amplitude::intensities::<f32, MASSIVE, D_WAVE>(
+        let [a, b, c, d] = amplitude::intensities::<f32, MASSIVE, D_WAVE, COHERENT>(
             &at.shapes,
             &at.helicities,
             &angles,

@@ -158,15 +158,19 @@ pub(crate) struct Candidate {
 }
 
 #[inline(always)]
-pub(crate) fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
+pub(crate) fn candidate<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
     constants: &Constants,
     at: &Hadronic,
     angles: &Angles<f32>,
     half_turns: f32,
 ) -> Candidate {
     let lepton = amplitude::lepton_weights(constants.lepton_mass_squared / at.q2);
-    let [a, b, c, d] =
-        amplitude::intensities::<f32, MASSIVE, D_WAVE>(&at.shapes, &at.helicities, angles, lepton);
+    let [a, b, c, d] = amplitude::intensities::<f32, MASSIVE, D_WAVE, COHERENT>(
+        &at.shapes,
+        &at.helicities,
+        angles,
+        lepton,
+    );
     let size = at.phase_space;
     Candidate {
         q2: at.q2,

@@ -10,6 +10,7 @@ mod binned_input;
 mod bootstrap;
 mod devices;
 mod export;
+mod interference;
 mod likelihood;
 mod merge;
 mod mismatch;

@@ -120,12 +120,12 @@ impl Model {
         }
         let angles = Angles::new(cos_theta, cos_theta_l, chi.cos(), chi.sin());
         let (shapes, helicities) = (self.relative_line_shapes(mass), self.helicities(q2, mass));
-        amplitude::intensities::<f64, true, true>(
-            &shapes,
-            &helicities,
-            &angles,
-            self.rate_factors(q2, mass),
-        )[0]
+        let intensities = if self.is_coherent() {
+            amplitude::intensities::<f64, true, true, true>
+        } else {
+            amplitude::intensities::<f64, true, true, false>
+        };
+        intensities(&shapes, &helicities, &angles, self.rate_factors(q2, mass))[0]
     }
 
     /// The lowest and highest Dπ mass of generated events, in GeV.
@@ -140,6 +140,19 @@ impl Model {
             Arc::make_mut(&mut model.0).config.detector = Detector::default();
         }
         model
+    }
+
+    /// This model with its waves interfering, as every fit takes it.
+    pub(crate) fn coherent(&self) -> Self {
+        let mut model = self.clone();
+        if !self.is_coherent() {
+            Arc::make_mut(&mut model.0).config.interference = true;
+        }
+        model
+    }
+
+    pub(crate) fn is_coherent(&self) -> bool {
+        self.config().interference
     }
 
     /// `None` if it is ideal.

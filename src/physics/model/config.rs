@@ -26,6 +26,7 @@ pub(crate) struct Config {
     pub(crate) mass_max: f64,
     pub(crate) vcb: f64,
     pub(crate) q0: f64,
+    pub(crate) interference: bool,
     pub(crate) s_wave: SWaveConfig,
     pub(crate) p_wave: PWaveConfig,
     pub(crate) d_wave: DWaveConfig,
@@ -104,6 +105,7 @@ impl Default for Config {
             mass_max: 2.3,
             vcb: 0.0417,
             q0: 0.25,
+            interference: true,
             s_wave: SWaveConfig {
                 shape: ShapeKind::Chiral,
                 branching_fraction: None,

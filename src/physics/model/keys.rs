@@ -53,6 +53,7 @@ impl Config {
             key("mass_max", "highest Dπ mass in GeV", Number(&mut self.mass_max, 2.0..=MASS_LIMIT)),
             key("vcb", "|V_cb|, which sets the size of the P wave", Number(&mut self.vcb, 0.001..=0.2)),
             key("q0", "scale of the barrier factors in GeV", Number(&mut self.q0, 0.05..=1.5)),
+            key("interference", "false adds the waves' rates, for simulation without zeros; fits ignore it", Flag(&mut self.interference)),
 
             key("s_wave.shape", "\"uchpt\", \"k-matrix\", \"breit-wigner\" or \"table\"", Slot::Shape(&mut s.shape)),
             key("s_wave.branching_fraction", "from threshold to 2.3 GeV, for a massless lepton", Optional(&mut s.branching_fraction, 0.0..=0.1, Some(default_fraction))),

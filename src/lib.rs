@@ -56,6 +56,8 @@ mod analyzer;
 mod fit;
 mod studies;
 
+mod measure;
+
 pub mod b_to_pi;
 
 mod benchmark;
@@ -73,6 +75,7 @@ pub use export::{Export, Frame};
 pub use fit::Analysis;
 pub use generator::{Backend, Devices, Engine, Generated, Generator};
 pub use io::merge::{Merged, merge};
+pub use measure::{Measured, MeasurementFile};
 pub use ntuple::{
     ChiConvention, EventSource, InputOptions, InputSummary, Inspection, Rates, Reweighted,
     Reweighting, SampleDensity,

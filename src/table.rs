@@ -22,6 +22,21 @@ impl Table {
         self.rows.push(row);
     }
 
+    /// Without the columns that have this `name`, in any case.
+    pub(crate) fn without(self, name: &str) -> Self {
+        let kept = |line: &Vec<String>| {
+            line.iter()
+                .zip(&self.header)
+                .filter(|(_, own)| !own.eq_ignore_ascii_case(name))
+                .map(|(cell, _)| cell.clone())
+                .collect()
+        };
+        Self {
+            header: kept(&self.header),
+            rows: self.rows.iter().map(kept).collect(),
+        }
+    }
+
     pub(crate) fn header(&self) -> &[String] {
         &self.header
     }

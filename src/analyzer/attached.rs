@@ -3,9 +3,20 @@
 use super::builder::Analyzer;
 use crate::error::{Error, Result};
 use crate::measurement::{Background, Simulation};
-use crate::ntuple::{EventSource, InputOptions, SampleDensity};
+use crate::ntuple::{ColumnMap, EventSource, InputOptions, SampleDensity};
+use crate::settings::Method;
 
 impl InputOptions {
+    /// Reads a simulated event's true value of the standard column `name` from `source`, which is a column
+    /// or an expression. Give all five variables, or the four-vectors; NaN marks an unmatched candidate.
+    pub fn truth(mut self, name: &str, source: &str) -> Self {
+        self.truth
+            .get_or_insert_with(ColumnMap::default)
+            .0
+            .push((name.to_owned(), source.to_owned()));
+        self
+    }
+
     /// As for the data, but for the `weight`: an sWeight is no efficiency.
     #[doc(hidden)]
     pub fn for_simulation(mut self, weight: Option<&str>) -> Result<Self> {
@@ -24,12 +35,13 @@ impl InputOptions {
 }
 
 impl Analyzer {
-    /// Gives the first sample its `accepted` events with their density, and its background with its yield.
+    /// Gives the first sample its `accepted` events with their density, and its background with its yield
+    /// and that yield's error.
     #[doc(hidden)]
     pub fn attach(
         mut self,
         accepted: (Option<EventSource>, Option<SampleDensity>),
-        background: (Option<EventSource>, Option<f64>),
+        background: (Option<EventSource>, Option<f64>, Option<f64>),
     ) -> Result<Self> {
         self.first.simulation = match accepted {
             (Some(source), density) => Some(Simulation::new(
@@ -40,13 +52,21 @@ impl Analyzer {
             (None, Some(_)) => return Err(Error::input("‹accepted_from› needs ‹accepted›")),
         };
         self.first.backgrounds = match background {
-            (Some(source), Some(events)) => vec![Background::new(source, events)],
-            (None, None) => Vec::new(),
-            _ => {
+            (_, None, Some(_)) => {
                 return Err(Error::input(
-                    "‹background› and ‹background_yield› need each other",
+                    "‹background_yield_error› needs ‹background_yield›",
                 ));
             }
+            (Some(_), None, _) if self.settings.method() != Method::Folded => {
+                return Err(Error::input(
+                    "‹background› needs ‹background_yield›, unless ‹method=folded› fits it",
+                ));
+            }
+            (Some(source), events, error) => {
+                vec![Background::of_whole_sample(source, events, error)]
+            }
+            (None, None, _) => Vec::new(),
+            (None, ..) => return Err(Error::input("‹background_yield› needs ‹background›")),
         };
         Ok(self)
     }

@@ -19,6 +19,8 @@ pub struct Analyzer {
     /// Its data are given last, to the call that analyses them.
     pub(crate) first: SampleInput,
     pub(crate) others: Vec<SampleInput>,
+    /// For the provenance.
+    pub(crate) command: Vec<String>,
 }
 
 impl Default for Analyzer {
@@ -27,12 +29,9 @@ impl Default for Analyzer {
     }
 }
 
-// The public constant is a literal, so that its documentation shows the value.
-const _: () = assert!(Analyzer::CALIBRATION_TOYS == CALIBRATION_TOYS);
-
 impl Analyzer {
     /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
-    pub const CALIBRATION_TOYS: u64 = 2000;
+    pub const CALIBRATION_TOYS: u64 = CALIBRATION_TOYS;
 
     /// The `asymmetry` method in the default bins, with nominal intervals.
     pub fn new() -> Self {
@@ -40,6 +39,7 @@ impl Analyzer {
             settings: Settings::default(),
             first: SampleInput::default(),
             others: Vec::new(),
+            command: Vec::new(),
         }
     }
 
@@ -99,19 +99,7 @@ impl Analyzer {
     /// # Ok::<(), semilep::Error>(())
     /// ```
     pub fn with(mut self, settings: &[(&str, &str)]) -> Result<Self> {
-        let entry = |&(name, text): &(&str, &str)| {
-            (
-                name.to_owned(),
-                serde_json::from_str(text).unwrap_or(text.into()),
-            )
-        };
-        self.settings = self.settings.changed(
-            settings
-                .iter()
-                .map(entry)
-                .collect::<serde_json::Map<_, _>>()
-                .into(),
-        )?;
+        self.settings = self.settings.changed(Settings::from_texts(settings))?;
         Ok(self)
     }
 
@@ -130,7 +118,7 @@ impl Analyzer {
 
     /// Subtracts a background `sample`, scaled to `events` in all, in every method.
     pub fn background(mut self, sample: EventSource, events: f64) -> Self {
-        self.first.backgrounds = vec![Background::new(sample, events)];
+        self.first.backgrounds = vec![Background::of_whole_sample(sample, Some(events), None)];
         self
     }
 
@@ -165,7 +153,23 @@ impl Analyzer {
         Dataset::all(
             Measurement::read(&inputs, &self.settings, engine)?,
             &self.settings,
+            &[],
             engine.observer(),
         )
+    }
+
+    pub(crate) fn samples(&self) -> impl Iterator<Item = &SampleInput> + Clone {
+        [&self.first].into_iter().chain(&self.others)
+    }
+
+    pub(crate) fn samples_mut(&mut self) -> impl Iterator<Item = &mut SampleInput> {
+        [&mut self.first].into_iter().chain(&mut self.others)
+    }
+
+    /// The signal of all samples for 1/fb, if they state their sizes.
+    pub(crate) fn events_per_fb(&self) -> Option<f64> {
+        self.samples()
+            .map(|sample| sample.size.events_per_fb())
+            .sum()
     }
 }

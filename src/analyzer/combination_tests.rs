@@ -4,7 +4,8 @@ use super::builder::Analyzer;
 use super::testing::{engine, flat_events, generator, model};
 use crate::events::Events;
 use crate::measurement::{Background, DataInput, SampleInput, Simulation};
-use crate::ntuple::SampleDensity;
+use crate::ntuple::names::VARIABLES;
+use crate::ntuple::{EventSource, InputOptions, SampleDensity};
 use crate::rng::{Purpose, Stream};
 use crate::settings::{FormName, Method};
 use crate::studies::toys::Toys;
@@ -53,14 +54,16 @@ fn sample(index: usize, response: usize, events: u64, with_data: bool) -> Sample
     } else if response == 2 {
         sample.simulation = Some(
             Simulation::new(
-                &signal(20, 4000).into(),
+                &with_truth(signal(20, 4000)),
                 SampleDensity::Model(ideal.clone()),
             )
             .unwrap(),
         );
         sample.backgrounds = vec![Background::new(
+            "background",
             Events::from_iter(flat(30, 200)).into(),
-            50.0,
+            Some(50.0),
+            None,
         )];
         data = data.iter().chain(flat(40, 50)).collect();
     }
@@ -68,6 +71,15 @@ fn sample(index: usize, response: usize, events: u64, with_data: bool) -> Sample
         data: with_data.then(|| DataInput::Events(data.into())),
         ..sample
     }
+}
+
+fn with_truth(events: Events) -> EventSource {
+    let truth = |options: InputOptions| {
+        VARIABLES
+            .iter()
+            .fold(options, |all, name| all.truth(name, name))
+    };
+    EventSource::from(events).with_options(truth).unwrap()
 }
 
 fn analyzer(

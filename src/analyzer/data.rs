@@ -1,7 +1,9 @@
 //! The calls that analyse data: events, binned values, or files of either.
 
 use super::builder::Analyzer;
+use super::recipe;
 use crate::error::{Error, Result};
+use crate::fit::provenance::Provenance;
 use crate::fit::{Analysis, analyse};
 use crate::generator::Engine;
 use crate::measurement::DataInput;
@@ -22,8 +24,17 @@ impl Analyzer {
 
     pub(crate) fn analysis(&self, data: Option<DataInput>, engine: &Engine) -> Result<Analysis> {
         let experiment = self.experiment(data, engine)?;
-        let analysis =
+        let provenance = Provenance::new(
+            &experiment.datasets,
+            &self.settings,
+            &self.command,
+            engine.observer(),
+        )?;
+        let mut analysis =
             engine.install(|| analyse(&experiment, &self.settings, engine.observer()))?;
+        analysis.recipe =
+            recipe::of_samples(&experiment.datasets, &provenance.settings).unwrap_or_default();
+        analysis.provenance = Some(provenance);
         analysis
             .warnings
             .iter()
@@ -37,6 +48,7 @@ impl Analyzer {
                 bins: None,
                 values,
                 covariance: covariance.to_vec(),
+                files: Vec::new(),
             })),
             engine,
         )
@@ -81,28 +93,15 @@ impl Analyzer {
         covariance: Option<&Path>,
         engine: &Engine,
     ) -> Result<Analysis> {
-        let first = paths.first().map(AsRef::as_ref);
-        let Some(path) = first.filter(|path| covariance.is_some() || Binned::is_in(path, options))
-        else {
-            return self.events(&EventSource::open(paths, options)?, engine);
+        let data = DataInput::open(paths, options, covariance, self.settings.bins.as_ref())?;
+        let table = match &data {
+            DataInput::Binned(table) => table.files.last().cloned(),
+            DataInput::Events(_) => None,
         };
-        if paths.len() > 1 || *options != InputOptions::default() {
-            return Err(Error::in_file(
-                path,
-                "a table of mass bins is read alone, and takes none of the settings for reading events",
-            ));
-        }
-        let table = Binned::read(path, covariance)?;
-        if self.settings.bins.is_some() && self.settings.bins != table.bins {
-            return Err(Error::in_file(
-                path,
-                "has its own mass bins, which differ from ‹bins›",
-            ));
-        }
-        self.analysis(Some(DataInput::Binned(table)), engine)
-            .map_err(|error| match error {
-                Error::Input(cause) => Error::in_file(covariance.unwrap_or(path), cause),
-                other => other,
+        self.analysis(Some(data), engine)
+            .map_err(|error| match (error, table) {
+                (Error::Input(cause), Some(path)) => Error::in_file(&path, cause),
+                (other, _) => other,
             })
     }
 }

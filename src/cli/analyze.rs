@@ -35,8 +35,11 @@ pub struct Args {
     engine: EngineOptions,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let mut analyzer = args.settings.fill(Analyzer::new().seed(args.engine.seed))?;
+pub fn run(args: Args, line: Vec<String>) -> Result<()> {
+    let mut analyzer = args
+        .settings
+        .fill(Analyzer::new().seed(args.engine.seed()))?;
+    analyzer.command = line;
     analyzer.first.model = args.model.load_with_detector_if_given()?;
     analyzer.settings.replicas = args.replicas;
     let analyse = || {

@@ -1,18 +1,20 @@
 //! The flags of every command that fits. Each fills the setting of its name.
 
-use super::options::count;
+use super::options::{EngineOptions, ModelOptions, count};
+use super::spelling;
 use crate::analyzer::Analyzer;
 use crate::error::Result;
 use crate::events::MassBins;
-use crate::settings::{FormName, Freedom, Method, Reference, Shard};
+use crate::settings::{Extra, FormName, Freedom, Method, Reference, Shard};
+use crate::{Engine, MeasurementFile};
 use serde::Serialize;
 use std::ops::Not;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Analysis")]
 pub struct SettingFlags {
-    /// How the phases are taken from the events: ratio, asymmetry, moments or likelihood
+    /// How the phases are taken from the events: ratio, asymmetry, moments, likelihood or folded
     #[arg(long, value_name = "M")]
     method: Option<Method>,
     /// Mass bins in GeV, as LOW:HIGH:COUNT or a list of edges [default: 2.0:2.3:6]
@@ -51,16 +53,65 @@ pub struct SettingFlags {
     /// The S wave's slope in z: free, fixed, or the width of a constraint [default: free]
     #[arg(long, value_name = "HOW", help_heading = "Fits of the waves")]
     s_wave_slope: Option<Freedom>,
-    /// Fit a D wave [default: if the model has one, or the bins pass 2.3 GeV]
+    /// Fit a D wave [default: in `measure`; elsewhere if the model has one, or the bins pass 2.3 GeV]
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, help_heading = "Fits of the waves")]
     d_wave: Option<bool>,
     /// Fit as if the detector were ideal, although toys pass through the model's
     #[arg(long, help_heading = "Fits of the waves")]
     #[serde(skip_serializing_if = "Not::not")]
     ignore_detector: bool,
+    /// The experiment's label, for every figure
+    #[arg(long, value_name = "TEXT", help_heading = "Report")]
+    label: Option<String>,
+    /// Leave out of figures and tables: any of model, alice and paper
+    #[arg(
+        long,
+        value_name = "WHAT",
+        value_delimiter = ',',
+        help_heading = "Report"
+    )]
+    hide: Option<Vec<Extra>>,
+}
+
+/// What toys and projections are made of: a model, or a user's measurement.
+#[derive(clap::Args)]
+pub struct TruthFlags {
+    /// Make toys of this measurement file's samples, with their simulation and backgrounds
+    #[arg(long, value_name = "FILE.toml", conflicts_with_all = ["model", "set"], help_heading = "Model")]
+    pub measurement: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+impl TruthFlags {
+    /// `default` has the command's own method.
+    pub fn analyzer(
+        &self,
+        default: Analyzer,
+        settings: &SettingFlags,
+        options: &EngineOptions,
+    ) -> Result<(Analyzer, Engine)> {
+        let Some(path) = &self.measurement else {
+            let analyzer = settings
+                .fill(default)?
+                .seed(options.seed())
+                .model(self.model.load_with_detector()?);
+            return Ok((analyzer, options.open()?));
+        };
+        let (file, engine) = (settings.measurement(path, options)?, options.open()?);
+        Ok((file.expected(&engine)?, engine))
+    }
 }
 
 impl SettingFlags {
+    /// The measurement file at `path`, with the keys replaced whose flags were given.
+    pub fn measurement(&self, path: &Path, engine: &EngineOptions) -> Result<MeasurementFile> {
+        spelling::use_keys();
+        let mut changes = serde_json::to_value(self).unwrap_or_default();
+        changes["seed"] = engine.seed.into();
+        MeasurementFile::open(path)?.overridden(changes)
+    }
+
     /// `analyzer` with the settings replaced whose flags were given.
     pub fn fill(&self, mut analyzer: Analyzer) -> Result<Analyzer> {
         analyzer.settings = analyzer

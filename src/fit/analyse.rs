@@ -5,28 +5,54 @@ use super::calibration::Calibration;
 use super::critical_values::{CriticalValues, Level};
 use super::fitter::{Fitter, pole_result};
 use super::length::LengthFitter;
-use super::result::{Analysis, CalibrationNote, SampleResult};
+use super::profiles::profiles;
+use super::result::{Analysis, CalibrationNote};
+use super::samples::{folded_asymmetries, goodness, overlays, sample_result};
+use super::shape::with_fitted_shape;
 use super::{comparison, warnings};
 use crate::error::{Error, Result};
-use crate::measurement::Count;
+
 use crate::methods::Experiment;
-use crate::methods::findings::Findings;
+use crate::methods::findings::Goodness;
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::observer::Observer;
-use crate::response::Dataset;
+
 use crate::response::binning::{Binning, Phasor};
 use crate::settings::Settings;
 use crate::stats::confidence::{CONFIDENCE_68, CONFIDENCE_95, quantile};
 
-/// For expected data a calibrated significance is the median over toys. No warning is announced, and
-/// toys run on the current thread pool.
+/// What an analysis computes besides its fits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// Projections only where the bare model cannot stand in for them.
+    #[default]
+    Usual,
+    /// Projections and profiles.
+    Whole,
+    /// Projections, but no toys of the reference, whose number would betray its significance.
+    Blind,
+}
+
 pub(crate) fn analyse(
     experiment: &Experiment,
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Analysis> {
+    Ok(analyse_to(Extent::Usual, experiment, settings, observer)?.0)
+}
+
+/// For expected data a calibrated significance is the median over toys. No warning is announced, and
+/// toys run on the current thread pool. It also returns the experiment with the fitted shape.
+pub(crate) fn analyse_to(
+    extent: Extent,
+    experiment: &Experiment,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<(Analysis, Experiment)> {
     let (first, binning) = (&experiment.first().sample, experiment.binning());
     let fitter = Fitter::new(settings, &first.model, binning)?;
+    let reshaped = with_fitted_shape(experiment, &fitter)?;
+    let experiment = reshaped.as_ref().unwrap_or(experiment);
     let objective = &Interruptible(&*experiment.observed, observer);
     let estimates = objective.estimates();
     let informative = estimates.iter().flatten().count();
@@ -46,8 +72,11 @@ pub(crate) fn analyse(
         };
         reference.median_delta_chi2 = (!first.has_data()).then(median).transpose()?;
         let tail;
-        (critical, tail) =
-            calibration.run(reference.median_delta_chi2.unwrap_or(reference.delta_chi2))?;
+        (critical, tail) = calibration.run(if extent == Extent::Blind {
+            0.0
+        } else {
+            reference.median_delta_chi2.unwrap_or(reference.delta_chi2)
+        })?;
         reference.calibrate(&tail);
         note = Some(CalibrationNote {
             toys_per_point: calibration.toys,
@@ -84,12 +113,27 @@ pub(crate) fn analyse(
         pole.curve = fit.curve(&masses);
     }
     let findings = experiment.findings();
+    let is_bare = extent == Extent::Usual
+        && !experiment.method.fits_waves()
+        && experiment.first().response.is_ideal();
+    let overlays = if is_bare || !first.has_data() {
+        Vec::new()
+    } else {
+        overlays(experiment, &estimates, observer)?
+    };
+    let of_sample =
+        |(index, dataset)| sample_result(dataset, &findings[index], overlays.get(index));
     let samples: Vec<_> = experiment
         .datasets
         .iter()
-        .zip(&findings)
-        .map(sample_result)
+        .enumerate()
+        .map(of_sample)
         .collect();
+    let of_form = pole
+        .fit
+        .ndf
+        .filter(|_| determined)
+        .and_then(|ndf| Goodness::new(pole.fit.chi2, ndf));
     let forms = comparison::forms(settings.form, binning, objective, informative);
     let plain = LengthFitter::<2>::new(binning).fit(objective).result(
         &CriticalValues::default(),
@@ -115,26 +159,36 @@ pub(crate) fn analyse(
         second_channel: samples.get(1).cloned(),
         input: samples[0].input.clone(),
         samples,
+        goodness_of_fit: goodness(&findings).or(of_form).filter(|_| first.has_data()),
+        correlations: findings
+            .iter()
+            .filter_map(|own| own.correlations.clone())
+            .collect(),
+        constraints: findings
+            .iter()
+            .flat_map(|own| own.constraints.clone())
+            .collect(),
+        profiles: None,
+        provenance: None,
         warnings: Vec::new(),
+        blind_warnings: Vec::new(),
+        folded_asymmetries: folded_asymmetries(experiment.first(), overlays.first()),
+        recipe: Vec::new(),
+        style: settings.style(),
         model: first.model.clone(),
     };
-    analysis.warnings = warnings::about(&analysis, experiment, &findings);
+    analysis.profiles = (extent == Extent::Whole).then(|| profiles(&analysis, &fitter, objective));
+    analysis.blind_warnings =
+        warnings::about_samples(&analysis, experiment, &findings, reshaped.is_some());
+    analysis.warnings = [
+        analysis.blind_warnings.clone(),
+        warnings::about_fits(&analysis),
+    ]
+    .concat();
     if observer.should_stop() {
         Err(Error::Interrupted)
     } else {
-        Ok(analysis)
-    }
-}
-
-fn sample_result((Dataset { sample, .. }, findings): (&Dataset, &Findings)) -> SampleResult {
-    SampleResult {
-        name: sample.name.clone(),
-        channel: sample.model.channel().name(),
-        lepton: sample.model.lepton().name(),
-        events: sample.counts.events.map(Count),
-        effective_events: sample.counts.asymmetries.effective_events().iter().sum(),
-        input: sample.input().cloned(),
-        likelihood: findings.waves.clone(),
+        Ok((analysis, experiment.clone()))
     }
 }
 

@@ -74,6 +74,8 @@ impl<'a> Calibration<'a> {
             let chosen = Settings {
                 calibration_checkpoints: None,
                 calibration_shard: None,
+                label: None,
+                hide: Vec::new(),
                 ..settings.clone()
             };
             Ok(format!(

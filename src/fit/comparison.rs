@@ -13,7 +13,7 @@ const NOTABLE_GAIN: f64 = 4.0;
 const NOTABLE_WIDENING: f64 = 1.5;
 
 /// The compared forms, and then the `chosen` one if it is another.
-pub(super) fn forms(
+pub(crate) fn forms(
     chosen: FormName,
     binning: &Binning,
     objective: &dyn Objective,

@@ -51,6 +51,9 @@ pub(crate) trait PoleFit {
 
     fn contour(&self, critical: Critical<'_>, confidence: f64) -> Option<Contour>;
 
+    /// The fitted δ₀, in radians.
+    fn delta0(&self, mass: f64) -> f64;
+
     /// The fitted δ₀ at `masses`, each with its profile interval.
     fn curve(&self, masses: &[f64]) -> Vec<CurvePoint>;
 }

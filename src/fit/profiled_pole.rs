@@ -200,6 +200,10 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
         })
     }
 
+    fn delta0(&self, mass: f64) -> f64 {
+        self.by_pole.form.delta0(mass, &self.best.x.into())
+    }
+
     fn curve(&self, masses: &[f64]) -> Vec<CurvePoint> {
         self.by_pole.cost.curve(&self.best, masses)
     }

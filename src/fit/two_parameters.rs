@@ -131,6 +131,10 @@ impl<F: PoleForm<2>> PoleFit for Fit<'_, F> {
         Some(self.outline(critical).contour(confidence))
     }
 
+    fn delta0(&self, mass: f64) -> f64 {
+        self.binned.form.delta0(mass, &self.point())
+    }
+
     fn curve(&self, masses: &[f64]) -> Vec<CurvePoint> {
         self.cost.curve(&self.best, masses)
     }

@@ -2,10 +2,10 @@
 
 use super::result::{Analysis, BinResult};
 use crate::measurement::cell_sums::CellSums;
-use crate::measurement::{Data, Sample, Simulation};
+use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
 use crate::methods::findings::Findings;
-use crate::settings::Method;
+use crate::settings::{Freedom, Method};
 use crate::stats::confidence::nominal_significance;
 
 /// Errors on a phase above this, in degrees, are far enough from Gaussian to spoil the coverage.
@@ -51,17 +51,36 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
     if may_stand_for_efficiency && method == Method::Likelihood {
         warnings.push("if these uneven weights correct for an efficiency, the likelihood's intervals can undercover even when calibrated; give the simulation with ‹accepted› instead".to_owned());
     }
-    if sample.simulation.is_some() && method != Method::Likelihood {
-        warnings.push(format!("the method {method} does not correct for the acceptance; the simulation only shapes the toys"));
+    let has_feed_down = sample
+        .model
+        .detector()
+        .is_some_and(|own| own.background_ratios()[1] > 0.0);
+    if has_feed_down && method != Method::Folded {
+        warnings.push(format!("the method {method} does not allow for the detector's feed-down, and is biased by it; ‹method=folded› does"));
+    }
+    let is_constrained = |own: &Background| matches!(own.freedom, Freedom::Constrained(_));
+    if sample.subtracts && sample.backgrounds.iter().any(is_constrained) {
+        warnings.push(format!("the method {method} subtracts each background's central yield, and its statistical errors leave out the yield's; ‹method=folded› fits it"));
+    }
+    if sample.simulation.is_some() && !method.fits_waves() {
+        warnings.push(format!("the method {method} does not correct for the acceptance; the simulation only shapes the toys and the figures"));
     }
     let as_true = sample
         .simulation
         .as_ref()
         .is_some_and(Simulation::takes_variables_as_true);
     if as_true && method == Method::Likelihood {
-        warnings.push("the accepted events' variables are taken as true ones. If they are reconstructed, the fit is pulled towards the simulation's own model while its goodness of fit stays good; give the true ones, or their density with ‹accepted_from=column:NAME›".to_owned());
+        warnings.push("the accepted events' variables are taken as true ones. If they are reconstructed, the fit is pulled towards the simulation's own model while its goodness of fit stays good; name the true ones with ‹accepted_truth›".to_owned());
     }
-    if !sample.has_data() && !sample.backgrounds.is_empty() {
+    if method == Method::Likelihood
+        && sample
+            .simulation
+            .as_ref()
+            .is_some_and(Simulation::has_truth)
+    {
+        warnings.push("the likelihood allows for the efficiency, but neither for the resolution nor for unmatched candidates; ‹method=folded› does".to_owned());
+    }
+    if !sample.has_data() && sample.subtracts && !sample.backgrounds.is_empty() {
         warnings.push("the expected errors allow for a subtracted background only by its yield, not by its shape; toys allow for both".to_owned());
     }
     warnings
@@ -84,18 +103,27 @@ fn has_narrow_resonance(analysis: &Analysis) -> bool {
     own.into_iter().chain(fitted).any(hides)
 }
 
-pub(super) fn about(
+/// None of these depends on the value of the phase, so a blinded result shows them.
+pub(super) fn about_samples(
     analysis: &Analysis,
     experiment: &Experiment,
     findings: &[Findings],
+    shape_settled: bool,
 ) -> Vec<String> {
     let mut warnings = Vec::new();
     for (dataset, findings) in experiment.datasets.iter().zip(findings) {
         let (sample, several) = (&dataset.sample, experiment.datasets.len() > 1);
+        let is_users = matches!(&sample.data, Data::Events(source, _) if source.model().is_none());
+        let lacks_d_wave = is_users
+            && analysis.method.fits_waves()
+            && sample.waves.d_wave.is_none()
+            && !dataset.response.d_wave;
+        let advice = lacks_d_wave.then(|| "this fit has no D wave, but real data have the D₂*'s tail; fit it with ‹d_wave=yes›, as `measure` does".to_owned());
         let own = findings
             .warnings
             .iter()
             .cloned()
+            .chain(advice)
             .chain(about_sample(sample, analysis.method));
         warnings.extend(own.map(|text| {
             if several {
@@ -105,8 +133,8 @@ pub(super) fn about(
             }
         }));
     }
-    if has_narrow_resonance(analysis) {
-        warnings.push("the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose ‹bins› narrower than the width".to_owned());
+    if !shape_settled {
+        warnings.push("the S wave's shape within the bins did not settle when it was taken from the fitted form, so the model's is used".to_owned());
     }
     let bins = &analysis.bins;
     let silent = |bin: &&BinResult| bin.delta0_deg.is_none();
@@ -119,11 +147,7 @@ pub(super) fn about(
             first.m_hi
         ));
     }
-    let mut errors: Vec<f64> = bins.iter().filter_map(|bin| bin.delta0_error_deg).collect();
-    errors.sort_by(f64::total_cmp);
-    let gaussian = errors
-        .get(errors.len() / 2)
-        .is_none_or(|median| *median <= GAUSSIAN_ERROR_DEG);
+    let gaussian = is_gaussian(bins);
     let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
     if !gaussian && of_events && analysis.calibration.is_none() {
         warnings.push(
@@ -132,6 +156,22 @@ pub(super) fn about(
     }
     if analysis.calibration.is_some() && of_events && analysis.method == Method::Ratio {
         warnings.push(CALIBRATED_RATIO.to_owned());
+    }
+    warnings
+}
+
+fn is_gaussian(bins: &[BinResult]) -> bool {
+    let mut errors: Vec<f64> = bins.iter().filter_map(|bin| bin.delta0_error_deg).collect();
+    errors.sort_by(f64::total_cmp);
+    errors
+        .get(errors.len() / 2)
+        .is_none_or(|median| *median <= GAUSSIAN_ERROR_DEG)
+}
+
+pub(super) fn about_fits(analysis: &Analysis) -> Vec<String> {
+    let (bins, mut warnings) = (&analysis.bins, Vec::new());
+    if has_narrow_resonance(analysis) {
+        warnings.push("the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose ‹bins› narrower than the width".to_owned());
     }
     for (name, fit) in [
         ("pole", analysis.pole.fit),
@@ -151,9 +191,12 @@ pub(super) fn about(
     }
     let pulls: Vec<f64> = bins.iter().filter_map(|bin| bin.pair_pull).collect();
     let chi2: f64 = pulls.iter().map(|pull| pull * pull).sum();
-    // The likelihood allows for these causes, and has a goodness of fit of its own.
-    let uses_pairs = analysis.method != Method::Likelihood;
-    if uses_pairs && gaussian && nominal_significance(chi2, pulls.len()) > ALARMING_SIGNIFICANCE {
+    // The fits of the waves allow for these causes, and have a goodness of fit of its own.
+    let uses_pairs = !analysis.method.fits_waves();
+    if uses_pairs
+        && is_gaussian(bins)
+        && nominal_significance(chi2, pulls.len()) > ALARMING_SIGNIFICANCE
+    {
         warnings.push(format!(
             "the two pairs of asymmetries give different phases (χ² = {chi2:.0} in {} bins), as a D wave, a lepton mass, a background or the acceptance can cause",
             pulls.len()

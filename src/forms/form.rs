@@ -20,6 +20,11 @@ pub(crate) trait Form<const N: usize>: Send + Sync {
 
     /// The range of each parameter. One whose ends are equal is fixed.
     fn limits(&self) -> [(f64, f64); N];
+
+    /// From 0 to π.
+    fn delta0(&self, mass: f64, x: &[f64; N]) -> f64 {
+        1_f64.atan2(Self::cotangent(&self.node(mass), x).0)
+    }
 }
 
 /// A form that can be continued to its poles.

@@ -162,7 +162,9 @@ pub(crate) fn write_folder(
 ) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(|cause| Error::write(folder, cause))?;
     let write = |(name, text): &(String, String)| {
-        let pending = PendingFile::create(&folder.join(name), overwrite)?;
+        let path = folder.join(name);
+        std::fs::create_dir_all(folder_of(&path)).map_err(|cause| Error::write(&path, cause))?;
+        let pending = PendingFile::create(&path, overwrite)?;
         std::fs::write(pending.path(), text).map_err(|cause| pending.error(cause))?;
         Ok(pending)
     };

@@ -4,13 +4,13 @@ use super::input::{DataInput, SampleInput};
 use crate::error::{Error, Result};
 use crate::physics::Model;
 use crate::physics::channel::Lepton;
-use crate::settings::{FormName, Method, Settings, WaveSettings};
+use crate::settings::{FormName, Freedom, Method, Settings, WaveSettings};
 
 /// `models` are those of the `samples`.
-pub(super) fn check(settings: &Settings, samples: &[SampleInput], models: &[Model]) -> Result<()> {
+pub(crate) fn check(settings: &Settings, samples: &[SampleInput], models: &[Model]) -> Result<()> {
     let refuse = |cause: &str| Err(Error::input(cause));
     let method = settings.method();
-    let fits_waves = method == Method::Likelihood;
+    let fits_waves = method.fits_waves();
     if settings.free_couplings().contains(&true) && settings.form != FormName::default() {
         return refuse(
             "‹free_g1› and ‹free_g2› belong to the K matrix of two terms, not to another ‹form›",
@@ -18,19 +18,44 @@ pub(super) fn check(settings: &Settings, samples: &[SampleInput], models: &[Mode
     }
     for (index, (sample, model)) in samples.iter().zip(models).enumerate() {
         let waves = sample.waves.unwrap_or(settings.waves());
-        // In the other methods a simulation acts on the toys alone.
-        let draws_toys = settings.calibrate || sample.data.is_none();
+        // In the other methods a simulation acts on toys and figures alone. A measurement file, whose
+        // samples have names, may keep it while it tries such a method.
+        let draws_toys = settings.calibrate || sample.data.is_none() || sample.name.is_some();
         if !fits_waves
             && (waves != WaveSettings::default() || sample.simulation.is_some() && !draws_toys)
         {
             return refuse(&format!(
-                "accepted events and the other settings of the unbinned fit need ‹method=likelihood›, not {method}"
+                "accepted events and the other settings of the unbinned fit need ‹method=likelihood› or folded, not {method}"
             ));
         }
         if !fits_waves && model.lepton() == Lepton::Tau {
             return refuse(
                 "this method cannot analyse lepton = tau: its relations assume a light lepton, and a τ shifts the phases by about 50°",
             );
+        }
+        if method == Method::Folded
+            && sample
+                .simulation
+                .as_ref()
+                .is_some_and(|own| !own.has_truth())
+        {
+            return refuse(
+                "the method folded needs the true values of the simulated events; name them with ‹accepted_truth›",
+            );
+        }
+        for background in &sample.backgrounds {
+            if method != Method::Folded && background.freedom == Freedom::Free {
+                return refuse(&format!(
+                    "the yield of `{}` is free, which only ‹method=folded› can fit; the method {method} subtracts a given yield",
+                    background.name
+                ));
+            }
+            if sample.data.is_none() && background.events.is_none() {
+                return refuse(&format!(
+                    "`{}` needs a yield, since its sample has no data to fit one to",
+                    background.name
+                ));
+            }
         }
         if sample.simulation.is_some() && model.detector().is_some() {
             return refuse(

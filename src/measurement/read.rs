@@ -16,9 +16,9 @@ use crate::ntuple::EventSource;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::channel::Channel;
-use crate::settings::Settings;
+use crate::settings::{Method, Settings};
 
-const MOST_SAMPLES: usize = 64;
+pub(crate) const MOST_SAMPLES: usize = 64;
 
 /// Any number of samples that share δ₀(M). The first one's bins and model frame the results.
 #[derive(Clone, Debug)]
@@ -79,6 +79,17 @@ fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Mode
             Some(DataInput::Events(source)) => source.model(),
             _ => None,
         };
+        // The model of a measurement file holds, so that a systematic error can vary it.
+        if let (Some(name), Some(given)) = (&input.name, &input.model) {
+            if let Some(own) = own.filter(|own| !own.is_same_decay(given)) {
+                return Err(Error::input(format!(
+                    "sample `{name}`: its data were generated with another channel or lepton: {}",
+                    own.differences(given).join(", ")
+                )));
+            }
+            models.push(given.coherent());
+            continue;
+        }
         if let Some((own, given)) = own
             .zip(input.model.as_ref())
             .filter(|(own, given)| own != given)
@@ -98,7 +109,10 @@ fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Mode
                 first.with(&[("channel", other.unwrap_or(first.channel()).name())])?
             }
         };
-        models.push(model);
+        if !model.is_coherent() {
+            observer.warning("the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere");
+        }
+        models.push(model.coherent());
     }
     Ok(models)
 }
@@ -157,6 +171,9 @@ impl Reader<'_> {
             )),
             simulation: simulation.clone(),
             backgrounds: backgrounds.collect::<Result<_>>()?,
+            subtracts: self.settings.method() != Method::Folded,
+            size: self.input.size,
+            tables: Vec::new(),
             model,
             bins,
         })
@@ -184,10 +201,11 @@ impl Reader<'_> {
                 edges[bins.len()]
             ));
         }
-        let subtracted: f64 = sample
+        let subtracted: f64 = self
+            .input
             .backgrounds
             .iter()
-            .map(|background| background.events)
+            .filter_map(|background| background.events)
             .sum();
         if !sample.backgrounds.is_empty() && !(0.0..total).contains(&subtracted) {
             return refuse(format!(
@@ -257,6 +275,7 @@ fn with_binned(sample: Sample, binned: &Binned) -> Result<Sample> {
         model: wider.unwrap_or(sample.model),
         data,
         counts,
+        tables: binned.files.clone(),
         ..sample
     })
 }

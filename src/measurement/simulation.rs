@@ -2,9 +2,11 @@
 
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::ntuple::{EventSource, SampleDensity, phase_space};
+use crate::ntuple::names::TRUE_VARIABLES;
+use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space};
 use crate::observer::Observer;
 use crate::physics::Model;
+use rayon::prelude::*;
 
 /// In GeV². It allows for f32, and for a generator's own masses of the B and the lepton.
 const Q2_ROUNDING: f64 = 0.02;
@@ -12,7 +14,18 @@ const Q2_ROUNDING: f64 = 0.02;
 #[derive(Clone, Debug)]
 pub(crate) struct Simulation {
     /// One part for each model that generated some of the events.
-    parts: Vec<(EventSource, SampleDensity)>,
+    pub(crate) parts: Vec<(EventSource, SampleDensity)>,
+}
+
+/// One simulated event.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Simulated {
+    /// As it was reconstructed.
+    pub(crate) event: Event,
+    pub(crate) weight: f64,
+    /// The true point and the phase space that it stands for, which is the weight over the density.
+    /// A candidate that matches no true decay has none.
+    pub(crate) truth: Option<(Event, f64)>,
 }
 
 /// Reads `phase-space`, `column:NAME`, or else the path of a model file.
@@ -51,7 +64,7 @@ impl Simulation {
         Ok(Self { parts })
     }
 
-    pub(super) fn check(&self, model: &Model) -> Result<()> {
+    pub(crate) fn check(&self, model: &Model) -> Result<()> {
         for (_, density) in &self.parts {
             if let SampleDensity::Model(own) = density
                 && !own.is_same_decay(model)
@@ -65,56 +78,103 @@ impl Simulation {
         Ok(())
     }
 
-    /// Whether some density is computed from the events' variables, which must then be the true ones.
-    pub(crate) fn takes_variables_as_true(&self) -> bool {
+    pub(crate) fn has_truth(&self) -> bool {
         self.parts
             .iter()
-            .any(|(_, density)| !matches!(density, SampleDensity::Column(_)))
+            .all(|(source, _)| source.options().truth.is_some())
     }
 
-    /// Streams each event with the phase space that it stands for: its weight over its density.
-    /// Returns their number.
+    /// Whether some density is computed from the events' variables, which must then be the true ones.
+    pub(crate) fn takes_variables_as_true(&self) -> bool {
+        !self.has_truth()
+            && self
+                .parts
+                .iter()
+                .any(|(_, density)| !matches!(density, SampleDensity::Column(_)))
+    }
+
+    /// Streams the events, and returns what was read of each part.
     pub(crate) fn for_each(
         &self,
         model: &Model,
         observer: &dyn Observer,
-        mut each: impl FnMut(&Event, f64),
-    ) -> Result<u64> {
-        let (mut row, mut unphysical) = (0, 0);
+        mut each: impl FnMut(&[Simulated]),
+    ) -> Result<Vec<InputSummary>> {
+        let (mut rows, mut unphysical, mut inputs) = (0, 0, Vec::new());
         for (source, generated) in &self.parts {
-            source.for_each_chunk(observer, |events| {
+            inputs.push(source.for_each_chunk(observer, |events| {
                 let column = match generated {
                     SampleDensity::Column(name) => events.column(name),
                     _ => None,
                 };
-                for (index, (event, weight)) in events.weighted().enumerate() {
-                    row += 1;
-                    // The data keep their events outside phase space too.
-                    let (q2, m_dpi) = model.nearest_physical(event.q2, event.m_dpi);
-                    unphysical +=
-                        u64::from(column.is_none() && (q2 - event.q2).abs() > Q2_ROUNDING);
-                    let event = Event { q2, m_dpi, ..event };
-                    let density = match (generated, column) {
-                        (SampleDensity::Model(own), _) => own.rate(&event),
-                        (_, Some(column)) => column[index],
-                        _ => phase_space(model, event.q2, event.m_dpi),
-                    };
-                    if density > 0.0 && (weight / density).is_finite() {
-                        each(&event, weight / density);
-                    } else if column.is_some() {
-                        return Err(Error::input(format!(
-                            "accepted event {row} has the density {density}"
-                        )));
+                let truths: Option<Vec<&[f64]>> = TRUE_VARIABLES
+                    .iter()
+                    .map(|name| events.column(name))
+                    .collect();
+                let of_row = |(row, event): (usize, &Event)| {
+                    let weight = events.weights().map_or(1.0, |weights| weights[row]);
+                    let given = truths.as_ref().map_or(*event, |all| Event {
+                        q2: all[0][row],
+                        m_dpi: all[1][row],
+                        cos_theta: all[2][row],
+                        cos_theta_l: all[3][row],
+                        chi: all[4][row],
+                    });
+                    if given.q2.is_nan() {
+                        return Ok(Some(Simulated {
+                            event: *event,
+                            weight,
+                            truth: None,
+                        }));
                     }
+                    // The data keep their events outside phase space too.
+                    let (q2, m_dpi) = model.nearest_physical(given.q2, given.m_dpi);
+                    let truth = Event { q2, m_dpi, ..given };
+                    let density = match (generated, column) {
+                        (SampleDensity::Model(own), _) => own.rate(&truth),
+                        (_, Some(column)) => column[row],
+                        _ => phase_space(model, q2, m_dpi),
+                    };
+                    match density > 0.0 && (weight / density).is_finite() {
+                        true => Ok(Some(Simulated {
+                            event: if truths.is_some() { *event } else { truth },
+                            weight,
+                            truth: Some((truth, weight / density)),
+                        })),
+                        false if column.is_none() => Ok(None),
+                        false => Err(Error::input(format!(
+                            "accepted event {} has the density {density}",
+                            rows + row + 1
+                        ))),
+                    }
+                };
+                let found: Vec<_> = events
+                    .as_slice()
+                    .par_iter()
+                    .enumerate()
+                    .map(of_row)
+                    .collect();
+                each(
+                    &found
+                        .into_iter()
+                        .filter_map(Result::transpose)
+                        .collect::<Result<Vec<_>>>()?,
+                );
+                let is_outside = |event: &Event| {
+                    (model.nearest_physical(event.q2, event.m_dpi).0 - event.q2).abs() > Q2_ROUNDING
+                };
+                if column.is_none() && truths.is_none() {
+                    unphysical += events.iter().filter(is_outside).count();
                 }
+                rows += events.len();
                 Ok(())
-            })?;
+            })?);
         }
-        if unphysical > 2 + row / 1000 {
+        if unphysical > 2 + rows / 1000 {
             return Err(Error::input(format!(
-                "{unphysical} of the {row} accepted events have q² outside its physical range, so their variables are reconstructed ones. Taken as true, they would pull the fit towards the simulation's own model; give the density at the true values with ‹accepted_from=column:NAME›"
+                "{unphysical} of the {rows} accepted events have q² outside its physical range, so their variables are reconstructed ones. Taken as true, they would pull the fit towards the simulation's own model; name the true values with ‹accepted_truth›"
             )));
         }
-        Ok(row)
+        Ok(inputs)
     }
 }

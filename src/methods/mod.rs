@@ -6,6 +6,7 @@ mod correlated;
 mod curves;
 mod experiment;
 pub(crate) mod findings;
+mod folded;
 mod interference;
 mod likelihood;
 mod moments;

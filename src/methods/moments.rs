@@ -13,8 +13,9 @@ use crate::response::Dataset;
 use crate::response::amplitudes::angles_of;
 use crate::response::binning::Phasor;
 use crate::response::integrals::{FOR_MOMENTS, integrate};
+use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
-use crate::response::waves::rates_at;
+use crate::response::waves::{Parameters, rates_at};
 use nalgebra::{Matrix4, Vector4};
 use std::sync::{Arc, OnceLock};
 
@@ -152,6 +153,11 @@ impl Moments {
             expected: OnceLock::new(),
         })
     }
+
+    fn waves(&self, phases: &[Phasor]) -> Vec<Parameters> {
+        let expected = || self.expected.get_or_init(|| expected(&self.dataset, 1.0));
+        fitted_waves(&self.dataset, &self.observed, expected, phases)
+    }
 }
 
 impl Estimator for Moments {
@@ -160,13 +166,11 @@ impl Estimator for Moments {
     }
 
     fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
-        let expected = || self.expected.get_or_init(|| expected(&self.dataset, 1.0));
-        self.dataset.event_toys(&fitted_waves(
-            &self.dataset,
-            &self.observed,
-            expected,
-            phases,
-        ))
+        self.dataset.event_toys(&self.waves(phases))
+    }
+
+    fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
+        vec![Prediction::of_waves(&self.dataset, self.waves(phases))]
     }
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {

@@ -3,7 +3,10 @@
 use super::findings::Findings;
 use crate::error::Result;
 use crate::response::binning::Phasor;
+use crate::response::overlay::Prediction;
+use crate::response::shape::Shape;
 use crate::response::toy::{Simulator, Toy};
+use crate::stats::cost::Cost;
 use std::sync::Arc;
 
 /// A phase in radians, known modulo π, with its parabolic error.
@@ -38,6 +41,34 @@ pub(crate) trait Objective: Send + Sync {
     fn degrees_of_freedom(&self) -> Option<usize>;
 }
 
+/// An objective as a function of the phases' angles.
+pub(crate) struct ByAngles<'a>(pub(crate) &'a dyn Objective);
+
+fn phasors(angles: &[f64]) -> Vec<Phasor> {
+    angles.iter().copied().map(Phasor::cis).collect()
+}
+
+impl Cost for ByAngles<'_> {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.0.value(&phasors(x))
+    }
+
+    fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
+        if self.0.couples_bins() {
+            return self.0.expand(&phasors(x), gradient, curvature);
+        }
+        let mut diagonal = vec![0.0; x.len()];
+        let value = self.0.expand(&phasors(x), gradient, &mut diagonal);
+        curvature.fill(0.0);
+        curvature
+            .iter_mut()
+            .step_by(x.len() + 1)
+            .zip(diagonal)
+            .for_each(|(entry, own)| *entry = own);
+        value
+    }
+}
+
 /// A method, applied to the samples that it fits together.
 pub(crate) trait Estimator: Send + Sync {
     /// Of the data, real or expected. Data too sparse to say anything are no error: their bins have no estimate.
@@ -49,8 +80,16 @@ pub(crate) trait Estimator: Send + Sync {
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>>;
 
-    /// What the fit of real data finds besides the phases.
-    fn findings(&self) -> Findings {
-        Findings::default()
+    /// What the fit finds besides the phases, for each of its samples or for none.
+    fn findings(&self) -> Vec<Findings> {
+        Vec::new()
+    }
+
+    /// What each of its samples holds if the bins show `phases`, with all else as in [`Self::simulator`].
+    fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction>;
+
+    /// The same fit with the S wave's `shape` within each bin, if the method depends on that.
+    fn with_shape(&self, _shape: &Shape) -> Result<Option<Arc<dyn Estimator>>> {
+        Ok(None)
     }
 }

@@ -8,7 +8,9 @@ use crate::error::Result;
 use crate::measurement::observables::Observables;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
+use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
+use crate::response::waves::Parameters;
 use crate::settings::Method;
 use std::sync::{Arc, OnceLock};
 
@@ -29,6 +31,20 @@ impl Signs {
             expected: OnceLock::new(),
         }
     }
+
+    fn waves(&self, phases: &[Phasor]) -> Vec<Parameters> {
+        let dataset = &self.dataset;
+        let expected = || {
+            self.expected
+                .get_or_init(|| dataset.response.expected().observables())
+        };
+        fitted_waves(
+            dataset,
+            &dataset.sample.counts.asymmetries,
+            expected,
+            phases,
+        )
+    }
 }
 
 impl Estimator for Signs {
@@ -37,17 +53,11 @@ impl Estimator for Signs {
     }
 
     fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
-        let dataset = &self.dataset;
-        let expected = || {
-            self.expected
-                .get_or_init(|| dataset.response.expected().observables())
-        };
-        Ok(dataset.cell_toys(&fitted_waves(
-            dataset,
-            &dataset.sample.counts.asymmetries,
-            expected,
-            phases,
-        )))
+        Ok(self.dataset.cell_toys(&self.waves(phases)))
+    }
+
+    fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
+        vec![Prediction::of_waves(&self.dataset, self.waves(phases))]
     }
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {

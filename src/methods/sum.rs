@@ -1,6 +1,6 @@
 //! Several samples together: the sum of their objectives, with one δ₀(M).
 
-use super::objective::{Objective, PhaseEstimate};
+use super::objective::{ByAngles, Objective, PhaseEstimate};
 use crate::response::binning::Phasor;
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
@@ -98,7 +98,7 @@ impl Objective for Sum {
             let mut best = (f64::INFINITY, *phase);
             for step in 0..STARTS {
                 start[bin] = phase + PI * f64::from(step) / f64::from(STARTS);
-                let value = self.value(&phasors(&start));
+                let value = cost.value(&start);
                 if value < best.0 {
                     best = (value, start[bin]);
                 }
@@ -126,21 +126,5 @@ impl Objective for Sum {
             .iter()
             .map(|(term, _)| term.degrees_of_freedom())
             .sum()
-    }
-}
-
-fn phasors(angles: &[f64]) -> Vec<Phasor> {
-    angles.iter().copied().map(Phasor::cis).collect()
-}
-
-struct ByAngles<'a>(&'a Sum);
-
-impl Cost for ByAngles<'_> {
-    fn value(&self, x: &[f64]) -> f64 {
-        self.0.value(&phasors(x))
-    }
-
-    fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        self.0.expand(&phasors(x), gradient, curvature)
     }
 }

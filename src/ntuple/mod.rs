@@ -29,6 +29,7 @@ mod tests;
 
 pub(crate) use charges::CHARGE_TEST_FROM;
 pub use inspection::Inspection;
+pub(crate) use options::ColumnMap;
 pub use options::{ChiConvention, InputOptions};
 pub(crate) use phase_space::phase_space;
 pub use rates::Rates;

@@ -137,6 +137,19 @@ impl EventSource {
         }
     }
 
+    pub(crate) fn options(&self) -> &InputOptions {
+        &self.options
+    }
+
+    /// None for events in memory.
+    pub(crate) fn files(&self) -> &[Location] {
+        self.chain.files()
+    }
+
+    pub(crate) fn friends(&self) -> impl Iterator<Item = &Location> {
+        self.chain.friends_files()
+    }
+
     pub(crate) fn has_several_models(&self) -> bool {
         self.survey.several_models
     }

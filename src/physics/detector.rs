@@ -1,4 +1,4 @@
-//! A simple detector for toys: an efficiency, Gaussian resolution and a flat background.
+//! A simple detector for toys: an efficiency, Gaussian resolution, a flat background and D*π feed-down.
 //!
 //! All of it is our choice. It shows how the methods react, and describes no real experiment.
 
@@ -9,21 +9,26 @@ pub(crate) struct Detector {
     pub(crate) half_efficiency: [Option<f64>; 2],
     /// Of q², the mass, cosθ, cosθℓ and χ.
     pub(crate) resolution: [Option<f64>; 5],
-    pub(crate) background_fraction: Option<f64>,
+    /// The shares of the flat background and of the feed-down in the events within the mass bins.
+    pub(crate) background_fractions: [Option<f64>; 2],
 }
 
 impl Detector {
     pub(crate) fn is_ideal(&self) -> bool {
         let inputs = self.half_efficiency.iter().chain(&self.resolution);
         inputs
-            .chain([&self.background_fraction])
+            .chain(&self.background_fractions)
             .flatten()
             .all(|input| *input == 0.0)
     }
 
-    /// Background events for each signal event.
-    pub(crate) fn background_ratio(&self) -> f64 {
-        self.background_fraction
-            .map_or(0.0, |fraction| fraction / (1.0 - fraction))
+    pub(crate) fn signal_fraction(&self) -> f64 {
+        1.0 - self.background_fractions.iter().flatten().sum::<f64>()
+    }
+
+    /// Flat and feed-down events for each signal event.
+    pub(crate) fn background_ratios(&self) -> [f64; 2] {
+        self.background_fractions
+            .map(|fraction| fraction.unwrap_or(0.0) / self.signal_fraction())
     }
 }

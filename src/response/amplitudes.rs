@@ -25,6 +25,22 @@ struct Shapes {
     table: Vec<[Complex64; 3]>,
     start: f64,
     per_step: f64,
+    /// The bin's mean S-wave phase.
+    phase: Phasor,
+}
+
+/// The S and the D wave without their sizes, so that a wave can be fitted although the model lacks it.
+fn bare_shapes(model: &Model, mass: f64) -> [Complex64; 2] {
+    [
+        model.s_wave().line_shape(mass),
+        model.d_wave().line_shape(mass),
+    ]
+}
+
+fn relative_shapes(model: &Model, mass: f64, phase: Phasor) -> [Complex64; 3] {
+    let ([s, d], p) = (bare_shapes(model, mass), model.line_shapes(mass)[1]);
+    let turn = Complex64::cis(-model.p_wave().phase(mass));
+    [s * turn * phase.conj(), p.norm().into(), d * turn]
 }
 
 /// The model's amplitudes, with each bin's mean S-wave phase divided out.
@@ -58,32 +74,25 @@ impl Amplitudes {
     /// With `d_wave`, that wave is computed also if the model has none.
     pub(crate) fn new(model: &Model, bins: &MassBins, binning: &Binning, d_wave: bool) -> Self {
         let threshold = model.channel().pair().threshold();
-        // The bare line shapes, so that a wave can be fitted although the model lacks it.
-        let bare = |mass| {
-            [
-                model.s_wave().line_shape(mass),
-                model.d_wave().line_shape(mass),
-            ]
-        };
+
         let of_bin = |(masses, phase): ((f64, f64), &Complex64)| {
             let masses = covered(model, masses);
             let [start, end] = [masses.0, masses.1].map(|mass| (mass - threshold).max(0.0).sqrt());
             let step = (end - start).max(1e-9) / SHAPE_INTERVALS as f64;
             let row = |i: usize| {
-                let mass = threshold + (start + step * i as f64).powi(2);
-                let ([s, d], p) = (bare(mass), model.line_shapes(mass)[1]);
-                let turn = Complex64::cis(-model.p_wave().phase(mass));
-                [s * turn * phase.conj(), p.norm().into(), d * turn]
+                relative_shapes(model, threshold + (start + step * i as f64).powi(2), *phase)
             };
             Shapes {
                 masses,
                 table: (0..=SHAPE_INTERVALS).map(row).collect(),
                 start,
                 per_step: step.recip(),
+                phase: *phase,
             }
         };
         let anywhere = 2.2;
-        let ([s, _, d], [bare_s, bare_d]) = (model.line_shapes(anywhere), bare(anywhere));
+        let ([s, _, d], [bare_s, bare_d]) =
+            (model.line_shapes(anywhere), bare_shapes(model, anywhere));
         let at_q2 = |step: usize| {
             let q2 = step as f64 / STEPS_PER_GEV2;
             let FormFactors { g, f, f1, f2 } = model.bgl().at(q2);
@@ -148,7 +157,12 @@ impl Amplitudes {
             root_kallen: root_kallen(b_mass, mass, q2),
         };
         Hadronic {
-            shapes: interpolated(&own.table, position),
+            // Simulated events migrate in from true masses beyond the table.
+            shapes: if (-1.0..SHAPE_INTERVALS as f64 + 1.0).contains(&position) {
+                interpolated(&own.table, position)
+            } else {
+                relative_shapes(&self.model, mass, own.phase)
+            },
             helicities: [
                 amplitude::s_wave_helicities(&recoil, s_factor),
                 amplitude::p_wave_helicities(

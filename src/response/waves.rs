@@ -60,10 +60,53 @@ pub(crate) fn rates_at(x: &Parameters) -> impl Fn(&[Waves; 2]) -> [f64; 2] + use
     }
 }
 
+/// With γ, η and p given, the rate has eight terms: |P|², |S|², |D|², and the real parts of P*S, P*iS,
+/// P*D, S*D and (iS)*D.
+pub(crate) type Terms = SVector<f64, 8>;
+
+/// What multiplies each of the [`Terms`].
+pub(crate) fn coefficients(x: &Parameters) -> Terms {
+    let (p, s, d) = (
+        x[P_SIZE],
+        Complex64::from_polar(x[S_SIZE], x[PHASE]),
+        x[D_SIZE],
+    );
+    let [with_p, with_d] = [p, d].map(|size| 2.0 * size * s);
+    Terms::from([
+        p * p,
+        s.norm_sqr(),
+        d * d,
+        with_p.re,
+        with_p.im,
+        2.0 * p * d,
+        with_d.re,
+        with_d.im,
+    ])
+}
+
+/// Those of one event, for the model's γ, η and p.
+pub(crate) fn terms_of(waves: &[Waves]) -> Terms {
+    let of_part = |w: &Waves| {
+        let p = w.f + w.g + w.l;
+        let (with_p, with_d) = (p * w.s.conj(), w.d * w.s.conj());
+        Terms::from([
+            p.norm_sqr(),
+            w.s.norm_sqr(),
+            w.d.norm_sqr(),
+            with_p.re,
+            with_p.im,
+            (p * w.d.conj()).re,
+            with_d.re,
+            with_d.im,
+        ])
+    };
+    waves.iter().map(of_part).sum()
+}
+
 /// The integrals of Re(eᵢ* eⱼ) over the accepted phase space, for e = f, g, l, s, is, zs, izs and d.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Norm {
-    products: SMatrix<f64, 8, 8>,
+    pub(crate) products: SMatrix<f64, 8, 8>,
     pub(crate) volume: f64,
 }
 
@@ -97,6 +140,23 @@ impl Norm {
         rows * self.products * rows.transpose()
     }
 
+    /// For the γ, η and p of `x`.
+    #[inline]
+    pub(crate) fn terms(&self, x: &Parameters) -> Terms {
+        let (t, slope) = (&self.products, x[S_SLOPE]);
+        let p = t.column(0) + t.column(1) * x[G_RATIO] + t.column(2) * x[LONGITUDINAL_RATIO];
+        Terms::from([
+            p[0] + p[1] * x[G_RATIO] + p[2] * x[LONGITUDINAL_RATIO],
+            t[(3, 3)] + slope * (2.0 * t[(3, 5)] + slope * t[(5, 5)]),
+            t[(7, 7)],
+            p[3] + slope * p[5],
+            p[4] + slope * p[6],
+            p[7],
+            t[(3, 7)] + slope * t[(5, 7)],
+            t[(4, 7)] + slope * t[(6, 7)],
+        ])
+    }
+
     /// The integrals of the P, S and D wave at unit size.
     pub(crate) fn of_waves(&self, x: &Parameters) -> [f64; SIZES] {
         let along = self.along(x);
@@ -107,7 +167,7 @@ impl Norm {
 /// In the basis of [`Norm`]: the P, S and D wave, which ρ, r and d multiply; their derivatives by
 /// Δ, γ, η and p; and the S wave's derivative by both Δ and p.
 #[rustfmt::skip]
-fn directions(x: &Parameters) -> SMatrix<f64, 8, 8> {
+pub(crate) fn directions(x: &Parameters) -> SMatrix<f64, 8, 8> {
     let ((sin, cos), [gamma, eta, p]) = (x[PHASE].sin_cos(), [x[G_RATIO], x[LONGITUDINAL_RATIO], x[S_SLOPE]]);
     SMatrix::<f64, 8, 8>::from([
         [1.0, gamma, eta, 0.0, 0.0, 0.0, 0.0, 0.0],
@@ -128,6 +188,19 @@ pub(crate) fn lengths(x: &Parameters) -> Parameters {
 
 pub(crate) fn by_parameters(x: &Parameters, along: &SVector<f64, 8>) -> Parameters {
     along.fixed_rows::<COUNT>(0).component_mul(&lengths(x))
+}
+
+/// What the amplitude's own second derivatives add to the lower half of a curvature, given the `slopes`
+/// along the [`directions`].
+pub(crate) fn bends(x: &Parameters, slopes: &SVector<f64, 8>) -> [(usize, usize, f64); 6] {
+    [
+        (PHASE, S_SIZE, slopes[PHASE]),
+        (PHASE, PHASE, -x[S_SIZE] * slopes[S_SIZE]),
+        (G_RATIO, P_SIZE, slopes[G_RATIO]),
+        (LONGITUDINAL_RATIO, P_SIZE, slopes[LONGITUDINAL_RATIO]),
+        (S_SLOPE, S_SIZE, slopes[S_SLOPE]),
+        (S_SLOPE, PHASE, x[S_SIZE] * slopes[COUNT]),
+    ]
 }
 
 /// |a|² + |b|² and its gradient at single events.

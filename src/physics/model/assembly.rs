@@ -1,6 +1,6 @@
 //! The decay model: its inputs, assembled into the five-fold rate.
 
-use super::config::{Config, D_WAVE_RANGE_END, MASS_LIMIT, S_WAVE_RANGE_END};
+use super::config::{Config, D_WAVE_RANGE_END, MASS_LIMIT, S_WAVE_RANGE_END, ShapeKind};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::math::quadrature::PiecewiseRule;
@@ -120,12 +120,12 @@ impl Model {
         }
         let angles = Angles::new(cos_theta, cos_theta_l, chi.cos(), chi.sin());
         let (shapes, helicities) = (self.relative_line_shapes(mass), self.helicities(q2, mass));
-        amplitude::intensities::<f64, true, true>(
-            &shapes,
-            &helicities,
-            &angles,
-            self.rate_factors(q2, mass),
-        )[0]
+        let intensities = if self.is_coherent() {
+            amplitude::intensities::<f64, true, true, true>
+        } else {
+            amplitude::intensities::<f64, true, true, false>
+        };
+        intensities(&shapes, &helicities, &angles, self.rate_factors(q2, mass))[0]
     }
 
     /// The lowest and highest Dπ mass of generated events, in GeV.
@@ -140,6 +140,28 @@ impl Model {
             Arc::make_mut(&mut model.0).config.detector = Detector::default();
         }
         model
+    }
+
+    /// With an S wave of this branching fraction whose δ₀ in degrees follows `rows` of masses and phases.
+    pub(crate) fn with_s_wave(&self, rows: Vec<Vec<f64>>, branching_fraction: f64) -> Result<Self> {
+        let mut config = self.config().clone();
+        let wave = &mut config.s_wave;
+        (wave.shape, wave.table, wave.branching_fraction) =
+            (ShapeKind::Table, rows, Some(branching_fraction));
+        Self::from_config(config)
+    }
+
+    /// This model with its waves interfering, as every fit takes it.
+    pub(crate) fn coherent(&self) -> Self {
+        let mut model = self.clone();
+        if !self.is_coherent() {
+            Arc::make_mut(&mut model.0).config.interference = true;
+        }
+        model
+    }
+
+    pub(crate) fn is_coherent(&self) -> bool {
+        self.config().interference
     }
 
     /// `None` if it is ideal.

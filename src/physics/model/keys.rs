@@ -45,6 +45,7 @@ impl Config {
         let [peak_mass, peak_width] = &mut s.breit_wigner;
         let [tau, tau_slope, tau1, tau2] = &mut d.isgur_wise;
         let [pion, lepton] = &mut self.detector.half_efficiency;
+        let [flat, feed_down] = &mut self.detector.background_fractions;
         let [q2, mass, cos_theta, cos_theta_l, chi] = &mut self.detector.resolution;
         vec![
             key("channel", "\"D+pi-\" or \"D0pi+\"", Slot::Channel(&mut self.channel)),
@@ -53,6 +54,7 @@ impl Config {
             key("mass_max", "highest Dπ mass in GeV", Number(&mut self.mass_max, 2.0..=MASS_LIMIT)),
             key("vcb", "|V_cb|, which sets the size of the P wave", Number(&mut self.vcb, 0.001..=0.2)),
             key("q0", "scale of the barrier factors in GeV", Number(&mut self.q0, 0.05..=1.5)),
+            key("interference", "false adds the waves' rates, for simulation without zeros; fits ignore it", Flag(&mut self.interference)),
 
             key("s_wave.shape", "\"uchpt\", \"k-matrix\", \"breit-wigner\" or \"table\"", Slot::Shape(&mut s.shape)),
             key("s_wave.branching_fraction", "from threshold to 2.3 GeV, for a massless lepton", Optional(&mut s.branching_fraction, 0.0..=0.1, Some(default_fraction))),
@@ -99,7 +101,8 @@ impl Config {
             key("detector.sigma_cos_theta", "resolution", Optional(cos_theta, 0.0..=1.0, None)),
             key("detector.sigma_cos_theta_l", "resolution", Optional(cos_theta_l, 0.0..=1.0, None)),
             key("detector.sigma_chi", "resolution in radians", Optional(chi, 0.0..=2.0, None)),
-            key("detector.background_fraction", "of the events in the mass bins", Optional(&mut self.detector.background_fraction, 0.0..=0.9, None)),
+            key("detector.background_fraction", "of the events in the mass bins, flat in phase space", Optional(flat, 0.0..=0.9, None)),
+            key("detector.feed_down_fraction", "of the events in the mass bins, from B → D*πℓν", Optional(feed_down, 0.0..=0.9, None)),
         ]
     }
 }

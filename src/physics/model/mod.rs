@@ -3,6 +3,7 @@
 mod assembly;
 pub(crate) mod config;
 mod detection;
+mod feed_down;
 mod file;
 mod integrals;
 pub(crate) mod keys;

@@ -2,9 +2,14 @@
 
 use super::legend::Legend;
 use super::panel::{LEFT_MARGIN, RIGHT_MARGIN};
+use super::text::{self, Anchor};
 use super::{Panel, Rect};
 
 const FONTS: &str = "'Times New Roman', Times, 'Liberation Serif', 'STIX Two Text', serif";
+
+const STRIP_HEIGHT: f64 = 135.0;
+/// The room that a panel keeps for the label of its x axis.
+const STRIP_OVERLAP: f64 = 36.0;
 
 /// One panel, or several in rows.
 #[derive(Clone, Debug)]
@@ -13,6 +18,8 @@ pub(crate) struct Figure {
     columns: usize,
     panel_size: (f64, f64),
     shared_legend: bool,
+    /// A low panel under each, or under none.
+    strips: Vec<Panel>,
 }
 
 impl Figure {
@@ -38,6 +45,7 @@ impl Figure {
             columns,
             panel_size,
             shared_legend: false,
+            strips: Vec::new(),
         }
     }
 
@@ -49,13 +57,28 @@ impl Figure {
         }
     }
 
-    pub(crate) fn to_svg(&self) -> String {
+    /// Puts a low panel, as for pulls, under each. Only those should have a label on their x axis.
+    pub(crate) fn with_strips(self, strips: impl IntoIterator<Item = Panel>) -> Self {
+        Self {
+            strips: strips.into_iter().collect(),
+            ..self
+        }
+    }
+
+    /// `label` is an experiment's, and stands above the right edge.
+    pub(crate) fn to_svg(&self, label: Option<&str>) -> String {
         let (width, height) = self.panel_size;
+        let row_height = height
+            + if self.strips.is_empty() {
+                0.0
+            } else {
+                STRIP_HEIGHT - STRIP_OVERLAP
+            };
         let (mut panels, mut unexplained) = (String::new(), Vec::new());
         for (i, panel) in self.panels.iter().enumerate() {
             let (left, top) = (
                 width * (i % self.columns) as f64,
-                height * (i / self.columns) as f64,
+                row_height * (i / self.columns) as f64,
             );
             let drawn = panel.draw(
                 &Rect {
@@ -67,6 +90,19 @@ impl Figure {
                 !self.shared_legend,
             );
             panels += &drawn.svg;
+            if let Some(strip) = self.strips.get(i) {
+                panels += &strip
+                    .draw(
+                        &Rect {
+                            left,
+                            top: top + height - STRIP_OVERLAP,
+                            width,
+                            height: STRIP_HEIGHT,
+                        },
+                        false,
+                    )
+                    .svg;
+            }
             if !drawn.has_legend {
                 unexplained.extend(&panel.series);
             }
@@ -74,7 +110,23 @@ impl Figure {
         let page_width = width * self.columns as f64;
         let (legend, above) =
             Legend::of(unexplained).across(LEFT_MARGIN, page_width - RIGHT_MARGIN);
-        let page_height = above + height * self.panels.len().div_ceil(self.columns).max(1) as f64;
+        let (label, lowered) = label.map_or((String::new(), 0.0), |label| {
+            (
+                text::to_svg(
+                    &text::literal(label),
+                    (page_width - RIGHT_MARGIN, 18.0),
+                    15.5,
+                    Anchor::End,
+                ),
+                16.0,
+            )
+        });
+        let (legend, above) = (
+            format!("{label}<g transform=\"translate(0 {lowered})\">\n{legend}</g>\n"),
+            above + lowered,
+        );
+        let page_height =
+            above + row_height * self.panels.len().div_ceil(self.columns).max(1) as f64;
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{page_width}\" height=\"{page_height}\" \
              viewBox=\"0 0 {page_width} {page_height}\" font-family=\"{FONTS}\" stroke-linejoin=\"round\">\n\
@@ -115,7 +167,7 @@ mod tests {
                     Series::steps(&[a, b], [a]),
                     Series::measurements([(a, b, a)]),
                 ]);
-                let svg = Figure::single(panel).to_svg();
+                let svg = Figure::single(panel).to_svg(None);
                 assert!(
                     !svg.contains("NaN") && !svg.contains("inf") && svg.len() < 100_000,
                     "{a} {b}\n{svg}"
@@ -130,7 +182,7 @@ mod tests {
             let axis = Axis::linear("").range(0.0, 1.0);
             let band = Series::band([(0.0, 0.0, top), (1.0, 0.0, top)]).label("band");
             !Figure::single(Panel::new(axis.clone(), axis).with(band))
-                .to_svg()
+                .to_svg(None)
                 .contains("translate(0 0)")
         };
         assert_eq!([moved(0.5), moved(1.0)], [false, true]);

@@ -7,6 +7,7 @@ use crate::measurement::cell_sums::asymmetries;
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
 use crate::report::canvas::{Axis, Colour, Figure, Marker, Panel, Series};
+use crate::settings::Extra;
 
 const LABELS: [&str; 5] = [
     "$A$(sin $χ$)",
@@ -41,17 +42,21 @@ fn expected(model: &Model, bins: &[BinResult]) -> Vec<[f64; 5]> {
     bins.iter().map(of_bin).collect()
 }
 
-fn model_steps(bins: &[BinResult], heights: impl Iterator<Item = f64>) -> Series {
+fn model_steps(bins: &[BinResult], label: &str, heights: impl Iterator<Item = f64>) -> Series {
     let tops = bins
         .iter()
         .zip(heights)
         .flat_map(|(bin, height)| [(bin.m_lo, height), (bin.m_hi, height)]);
-    Series::curve(tops).colour(Colour::BLUE).label("Model")
+    Series::curve(tops).colour(Colour::BLUE).label(label)
 }
 
 pub(super) fn figure(analysis: &Analysis, data_label: &str) -> Figure {
     let bins = &analysis.bins;
-    let expected = expected(&analysis.model, bins);
+    let (label, expected) = analysis
+        .folded_asymmetries
+        .clone()
+        .unwrap_or_else(|| ("Model", expected(&analysis.model, bins)));
+    let shows_model = analysis.style.shows(Extra::Model);
     let range = bins
         .iter()
         .fold((f64::INFINITY, 0.0_f64), |(low, high), bin| {
@@ -66,11 +71,13 @@ pub(super) fn figure(analysis: &Analysis, data_label: &str) -> Figure {
                 bin.asymmetry_errors.all()[term]?,
             ))
         };
-        panel(LABELS[term]).with_all([
-            Series::horizontal(0.0),
-            model_steps(bins, expected.iter().map(|bin| bin[term])),
-            Series::measurements(bins.iter().filter_map(point)).label(data_label),
-        ])
+        panel(LABELS[term])
+            .with(Series::horizontal(0.0))
+            .with_all(
+                (shows_model || label != "Model")
+                    .then(|| model_steps(bins, label, expected.iter().map(|bin| bin[term]))),
+            )
+            .with(Series::measurements(bins.iter().filter_map(point)).label(data_label))
     };
     let of_pair = |pair: fn(&BinResult) -> Option<PairPhase>, position: f64| {
         Series::measurements(bins.iter().filter_map(|bin| {
@@ -82,16 +89,22 @@ pub(super) fn figure(analysis: &Analysis, data_label: &str) -> Figure {
             ))
         }))
     };
-    let pairs = panel("$δ_{0}$ (degrees)").with_all([
-        model_steps(bins, bins.iter().map(|bin| bin.model_delta0_deg)),
-        of_pair(|bin| bin.f_pair, 0.38)
-            .colour(Colour::RED)
-            .marker(Marker::Square)
-            .label("From the top row"),
-        of_pair(|bin| bin.g_pair, 0.62)
-            .colour(Colour::GREEN)
-            .marker(Marker::Diamond)
-            .label("From the middle row"),
-    ]);
-    Figure::grid(2, (0..LABELS.len()).map(of_term).chain([pairs])).shared_legend()
+    let pairs = panel("$δ_{0}$ (degrees)")
+        .with_all(
+            shows_model
+                .then(|| model_steps(bins, "Model", bins.iter().map(|bin| bin.model_delta0_deg))),
+        )
+        .with_all([
+            of_pair(|bin| bin.f_pair, 0.38)
+                .colour(Colour::RED)
+                .marker(Marker::Square)
+                .label("From the top row"),
+            of_pair(|bin| bin.g_pair, 0.62)
+                .colour(Colour::GREEN)
+                .marker(Marker::Diamond)
+                .label("From the middle row"),
+        ]);
+    // Behind a detector the pairs' raw phases are not the true ones, and no curve of δ₀ belongs over them.
+    let pairs = Some(pairs).filter(|_| analysis.folded_asymmetries.is_none());
+    Figure::grid(2, (0..LABELS.len()).map(of_term).chain(pairs)).shared_legend()
 }

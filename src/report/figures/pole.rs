@@ -3,9 +3,9 @@
 use super::labels::PDG;
 use crate::fit::Analysis;
 use crate::fit::result::Contour;
-use crate::physics::Model;
 use crate::physics::constants::{PDG_MASS, PDG_MASS_ERROR, PDG_WIDTH, PDG_WIDTH_ERROR};
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
+use crate::settings::Extra;
 
 /// Regions of small samples have long arms, which would squeeze the rest of the figure.
 const WIDEST_VIEW: [(f64, f64); 2] = [(1.85, 2.6), (0.0, 0.7)];
@@ -20,9 +20,9 @@ fn region(contour: &Contour) -> Series {
         .clipped()
 }
 
-/// The regions, with the model's pole and the PDG's on top.
+/// The regions, with the model's pole, the PDG's and any other reference of the `analysis` on top.
 fn panel<'a>(
-    model: &Model,
+    analysis: Option<&Analysis>,
     contours: impl Iterator<Item = &'a Contour>,
     regions: Vec<Series>,
 ) -> Panel {
@@ -30,11 +30,23 @@ fn panel<'a>(
         in_mev([0, 1].map(|k| point[k].clamp(WIDEST_VIEW[k].0, WIDEST_VIEW[k].1)))
     };
     let view = Series::invisible(contours.flat_map(|contour| &contour.points).map(clamped));
-    let own = model.s_wave().pole().map(|pole| {
-        Series::points([in_mev([pole.mass, pole.width])])
-            .marker(Marker::Star)
-            .label("Model")
+    let tested = analysis
+        .and_then(|own| own.reference.mass.zip(own.reference.width))
+        .filter(|pole| *pole != (PDG_MASS, PDG_WIDTH));
+    let tested = tested.map(|pole| {
+        Series::points([in_mev(pole.into())])
+            .marker(Marker::Diamond)
+            .colour(Colour::RED)
+            .label("Tested pole")
     });
+    let own = analysis
+        .filter(|own| own.style.shows(Extra::Model))
+        .and_then(|own| own.model.s_wave().pole())
+        .map(|pole| {
+            Series::points([in_mev([pole.mass, pole.width])])
+                .marker(Marker::Star)
+                .label("Model")
+        });
     let around = |value: f64, error: f64| [(1e3 * (value - error), 1e3 * (value + error))];
     let pdg = Series::points([in_mev([PDG_MASS, PDG_WIDTH])])
         .x_bars(around(PDG_MASS, PDG_MASS_ERROR))
@@ -49,10 +61,11 @@ fn panel<'a>(
     .with_all(regions)
     .with_all(own)
     .with(pdg)
+    .with_all(tested)
 }
 
 /// The 68% region of each scenario.
-pub(super) fn of_scenarios(model: &Model, scenarios: &[(String, &Analysis)]) -> Figure {
+pub(super) fn of_scenarios(scenarios: &[(String, &Analysis)]) -> Figure {
     let contours = scenarios
         .iter()
         .filter_map(|(label, analysis)| Some((label, analysis.pole.contours.first()?)));
@@ -60,10 +73,15 @@ pub(super) fn of_scenarios(model: &Model, scenarios: &[(String, &Analysis)]) -> 
         region(contour)
             .colour(Colour::nth(i))
             .dash(Dash::nth(i))
-            .label(label)
+            .label(format!("{label}, {:.0}%", 100.0 * contour.confidence))
     };
     let regions = contours.clone().enumerate().map(styled).collect();
-    Figure::single(panel(model, contours.map(|(_, contour)| contour), regions)).shared_legend()
+    Figure::single(panel(
+        scenarios.first().map(|own| own.1),
+        contours.map(|(_, contour)| contour),
+        regions,
+    ))
+    .shared_legend()
 }
 
 /// All regions of one data set, and its best fit.
@@ -86,7 +104,7 @@ pub(super) fn of_analysis(analysis: &Analysis) -> Figure {
             .label("Best fit")
     });
     Figure::single(panel(
-        &analysis.model,
+        Some(analysis),
         contours.clone(),
         contours.enumerate().map(styled).chain(best).collect(),
     ))

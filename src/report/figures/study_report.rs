@@ -5,6 +5,7 @@ use super::{angles, asymmetries, labels, mass_spectrum, pole};
 use crate::error::Result;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
+use crate::settings::Extra;
 use crate::studies::study::Study;
 use std::path::Path;
 
@@ -12,7 +13,12 @@ impl Study {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
         let mut report = Report::new("Sensitivity of B → Dπℓν to the Dπ phase", "study", self)?;
-        let introduction = "Our results beside those of Du et al. (arXiv:2509.12133).";
+        report.label.clone_from(&self.style.label);
+        let introduction = if self.style.shows(Extra::Paper) {
+            "Our results beside those of Du et al. (arXiv:2509.12133)."
+        } else {
+            ""
+        };
         report.paragraph(&literal(
             &[
                 introduction,
@@ -35,7 +41,7 @@ impl Study {
             .collect();
         report.figure(
             "pole",
-            &pole::of_scenarios(&self.model, &named),
+            &pole::of_scenarios(&named),
             "The 68% region of the pole in each scenario, as in the paper's Fig. 4. A straight edge is where the bare mass of the $K$ matrix reaches infinity.",
         );
         report.heading("Scattering length");

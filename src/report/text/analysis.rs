@@ -1,8 +1,12 @@
 //! An analysis as text.
 
-use crate::fit::result::{Analysis, BinResult, Exclusion, LengthResult, PairPhase, SampleResult};
+use super::samples::Samples;
+use crate::fit::result::{
+    Analysis, BinResult, Exclusion, FormResult, LengthResult, PairPhase, SampleResult,
+};
+use crate::methods::findings::FittedWaves;
 use crate::physics::poles::PoleKind;
-use crate::settings::FormName;
+use crate::settings::{FormName, Method};
 use crate::stats::profile::Interval;
 use crate::table::Table;
 use std::fmt;
@@ -44,7 +48,7 @@ pub(crate) fn capitalised(text: &str) -> String {
         .collect()
 }
 
-fn with_error(value: Option<f64>, error: Option<f64>, decimals: usize) -> String {
+pub(super) fn with_error(value: Option<f64>, error: Option<f64>, decimals: usize) -> String {
     value.zip(error).map_or_else(
         || "–".to_owned(),
         |(value, error)| format!("{value:.decimals$} ± {error:.decimals$}"),
@@ -52,7 +56,7 @@ fn with_error(value: Option<f64>, error: Option<f64>, decimals: usize) -> String
 }
 
 /// Enough decimals to show two digits of the smallest error.
-fn decimals_for(errors: impl Iterator<Item = Option<f64>>, fewest: usize) -> usize {
+pub(super) fn decimals_for(errors: impl Iterator<Item = Option<f64>>, fewest: usize) -> usize {
     let smallest = errors
         .flatten()
         .filter(|error| *error > 0.0)
@@ -77,6 +81,26 @@ impl Analysis {
                 .bins
                 .iter()
                 .any(|bin| bin.asymmetries.sin_chi.is_some())
+    }
+
+    /// Whether the phases come from a fit of raw counts, beside which raw asymmetries would only mislead.
+    pub(crate) fn is_folded(&self) -> bool {
+        self.method == Method::Folded
+    }
+
+    /// The first sample of each fit of the waves.
+    pub(crate) fn wave_fits(&self) -> impl Iterator<Item = (&SampleResult, &FittedWaves)> {
+        let is_first = |(index, own): &(usize, &SampleResult)| {
+            !self.is_folded()
+                || self.samples[..*index]
+                    .iter()
+                    .all(|other| other.channel != own.channel)
+        };
+        self.samples
+            .iter()
+            .enumerate()
+            .filter(is_first)
+            .filter_map(|(_, own)| Some((own, own.likelihood.as_ref()?)))
     }
 
     pub(crate) fn asymmetry_table(&self) -> Table {
@@ -139,7 +163,10 @@ impl Analysis {
                 format!("{:.decimals$}", bin.model_delta0_deg),
             ]);
         }
-        table
+        let raw = ["f pair", "g pair", "pull"]
+            .into_iter()
+            .filter(|_| self.is_folded());
+        self.style.applied_to(raw.fold(table, Table::without))
     }
 }
 
@@ -152,31 +179,31 @@ impl SampleResult {
     }
 }
 
-impl Analysis {
-    pub(crate) fn form_table(&self) -> Table {
-        let mut table = Table::new(["Form", "χ²", "Pole mass (MeV)", "Width (MeV)", "1/a (1/fm)"]);
-        for form in &self.forms {
-            let pole = form.pole;
-            table.row([
-                format!(
-                    "{}{}",
-                    form.name,
-                    if form.converged {
-                        ""
-                    } else {
-                        " (NOT converged)"
-                    }
-                ),
-                format!("{:.1}", form.chi2),
-                with_interval(pole.mass, pole.mass_interval, 1e3, 0),
-                with_interval(pole.width, pole.width_interval, 1e3, 0),
-                form.inverse_scattering_length
-                    .map_or("–".to_owned(), |inverse| format!("{inverse:.2}")),
-            ]);
-        }
-        table
+pub(crate) fn form_table(forms: &[FormResult]) -> Table {
+    let mut table = Table::new(["Form", "χ²", "Pole mass (MeV)", "Width (MeV)", "1/a (1/fm)"]);
+    for form in forms {
+        let pole = form.pole;
+        table.row([
+            format!(
+                "{}{}",
+                form.name,
+                if form.converged {
+                    ""
+                } else {
+                    " (NOT converged)"
+                }
+            ),
+            format!("{:.1}", form.chi2),
+            with_interval(pole.mass, pole.mass_interval, 1e3, 0),
+            with_interval(pole.width, pole.width_interval, 1e3, 0),
+            form.inverse_scattering_length
+                .map_or("–".to_owned(), |inverse| format!("{inverse:.2}")),
+        ]);
     }
+    table
+}
 
+impl Analysis {
     /// The forms side by side, and what follows from them.
     pub(crate) fn comparison(&self) -> String {
         let notes: String = self
@@ -186,7 +213,7 @@ impl Analysis {
             .collect();
         format!(
             "{}These intervals are at Δχ² = 1.\n{notes}",
-            self.form_table()
+            form_table(&self.forms)
         )
     }
 
@@ -315,8 +342,20 @@ pub(crate) fn significance_text(significance: f64, is_bound: bool) -> String {
     format!("{significance:.1}σ")
 }
 
-impl fmt::Display for Analysis {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Analysis {
+    fn write_folded(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            out,
+            "Method {}\n\n{}\n{}",
+            self.method,
+            Samples::of(self),
+            self.phase_table()
+        )?;
+        self.wave_fits()
+            .try_for_each(|(sample, waves)| writeln!(out, "{}: {waves}", sample.channel))
+    }
+
+    fn write_unfolded(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(input) = &self.input {
             writeln!(out, "{}\n", input.to_string().trim_end())?;
         }
@@ -359,6 +398,17 @@ impl fmt::Display for Analysis {
                     .map(ToString::to_string)
                     .unwrap_or_default()
             )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Analysis {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_folded() {
+            self.write_folded(out)?
+        } else {
+            self.write_unfolded(out)?
         }
         writeln!(out, "{}\n{}", self.pole_text(), self.comparison())?;
         writeln!(

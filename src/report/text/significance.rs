@@ -63,7 +63,7 @@ impl Significances {
                 plain.unwrap_or_default(),
             ]);
         }
-        table
+        self.style.applied_to(table)
     }
 }
 

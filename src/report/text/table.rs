@@ -1,7 +1,18 @@
 //! A table as aligned text.
 
+use crate::settings::{Extra, Style};
 use crate::table::Table;
 use std::fmt;
+
+impl Style {
+    /// `table` without the columns that are hidden.
+    pub(crate) fn applied_to(&self, table: Table) -> Table {
+        let hidden = [Extra::Model, Extra::Paper]
+            .into_iter()
+            .filter(|extra| !self.shows(*extra));
+        hidden.fold(table, |table, extra| table.without(&extra.to_string()))
+    }
+}
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

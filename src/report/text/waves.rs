@@ -4,25 +4,33 @@ use crate::methods::findings::{Fitted, FittedWaves};
 use crate::table::Table;
 use std::fmt;
 
+const MOMENTS_TEST: &str = "χ² of 15 moments";
+
 impl FittedWaves {
     pub(crate) fn summary(&self) -> String {
-        let goodness = self
-            .goodness_of_fit
-            .map_or("too few events".to_owned(), |test| test.in_words());
+        let goodness = match self.goodness_of_fit {
+            _ if self.is_binned => String::new(),
+            test => format!(
+                "\n  Goodness of fit: {}.",
+                test.map_or("too few events".to_owned(), |test| test.in_words())
+            ),
+        };
         format!(
-            "Unbinned fit, normalised with {}.\n  Factors on the model's g/f {} and F₁/f {}; further S-wave slope {}.\n  Goodness of fit: {goodness}.",
-            self.normalisation, self.g_ratio, self.longitudinal_ratio, self.s_wave_slope
+            "{} {}.\n  Factors on the model's g/f {} and F₁/f {}; further S-wave slope {}.{goodness}",
+            if self.is_binned {
+                "Fit of the waves, folded with"
+            } else {
+                "Unbinned fit, normalised with"
+            },
+            self.normalisation,
+            self.g_ratio,
+            self.longitudinal_ratio,
+            self.s_wave_slope
         )
     }
 
     pub(crate) fn table(&self) -> Table {
-        let mut table = Table::new([
-            "M (GeV)",
-            "S share",
-            "P share",
-            "D share",
-            "χ² of 15 moments",
-        ]);
+        let mut table = Table::new(["M (GeV)", "S share", "P share", "D share", MOMENTS_TEST]);
         let or_dash = |text: Option<String>| text.unwrap_or_else(|| "–".to_owned());
         for bin in &self.bins {
             table.row([
@@ -33,7 +41,11 @@ impl FittedWaves {
                 or_dash(bin.chi2.map(|chi2| format!("{chi2:.1}"))),
             ]);
         }
-        table
+        if self.is_binned {
+            table.without(MOMENTS_TEST)
+        } else {
+            table
+        }
     }
 }
 

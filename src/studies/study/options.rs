@@ -50,11 +50,11 @@ impl StudyOptions {
     /// A study of the analyzer's model, with its method, bins, seed and calibration.
     pub fn new(analyzer: Analyzer) -> Self {
         Self {
+            events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
             events: 10_000_000,
             replicas: 10_000,
             luminosities: PAPER_LUMINOSITIES_FB.to_vec(),
-            events_per_fb: EVENTS_PER_FB,
             exact: false,
             model_uncertainty: false,
         }
@@ -141,8 +141,10 @@ impl StudyOptions {
                         observer,
                     )
                 })?,
-                paper: paper::published(luminosity_fb)
-                    .filter(|_| model.channel() == Channel::DPlusPiMinus),
+                paper: paper::published(luminosity_fb).filter(|_| {
+                    model.channel() == Channel::DPlusPiMinus
+                        && self.analyzer.events_per_fb().is_none()
+                }),
             })
         };
         let scenarios = all_shards(self.luminosities.iter().enumerate().map(scenario))?;
@@ -163,6 +165,7 @@ impl StudyOptions {
             },
             scenarios,
             model_uncertainty: None,
+            style: settings.style(),
             warnings: Vec::new(),
             projections: sample
                 .map_or_else(|| Projections::new(&model), |sample| sample.projections),

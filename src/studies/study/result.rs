@@ -6,7 +6,7 @@ use super::uncertainty::ModelUncertainty;
 use crate::fit::Analysis;
 use crate::physics::Model;
 use crate::physics::kinematics::Pole;
-use crate::settings::Method;
+use crate::settings::{Method, Style};
 use serde::Serialize;
 
 /// The luminosity of the paper's Fig. 5.
@@ -32,6 +32,8 @@ pub struct Study {
     pub(crate) model: Model,
     #[serde(skip)]
     pub(crate) projections: Projections,
+    #[serde(skip)]
+    pub(crate) style: Style,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -12,7 +12,7 @@ use crate::studies::projection::Projection;
 use serde::Serialize;
 
 /// Factors on q₀, which take the default radius of 4/GeV to 5/GeV and 3/GeV. Our choice.
-const Q0_FACTORS: [f64; 2] = [0.8, 4.0 / 3.0];
+pub(crate) const Q0_FACTORS: [f64; 2] = [0.8, 4.0 / 3.0];
 /// The relative error of the S wave in our fit to Belle's spectrum, 0.676(75)e-3.
 const S_WAVE_ERROR: f64 = 0.075 / 0.676;
 

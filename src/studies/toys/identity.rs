@@ -7,7 +7,7 @@ use crate::events::MassBins;
 use crate::generator::{Backend, Engine};
 use crate::io::provenance::{Content, Provenance, Run};
 use crate::physics::Model;
-use crate::settings::Settings;
+use crate::settings::{Method, Settings};
 use crate::studies::projection::Projection;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -17,6 +17,8 @@ const OF_FIT: [&str; 4] = ["form", "free_g1", "free_g2", "reference"];
 const OF_WAVES: [&str; 4] = ["form_factors", "s_wave_slope", "d_wave", "ignore_detector"];
 /// The numbers of simulated events, and of background events in the data.
 const OF_SAMPLES: [&str; 2] = ["accepted_events", "background_events"];
+/// Of a measurement file: its samples in words, and their events within the bins for each signal event.
+const OF_MEASUREMENT: [&str; 2] = ["samples", "share_in_bins"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Identity {
@@ -31,6 +33,40 @@ pub(super) struct Identity {
     /// Zero for nominal intervals.
     pub(super) calibration_toys: u64,
     further: BTreeMap<String, String>,
+}
+
+/// The values of [`OF_MEASUREMENT`].
+fn of_measurement(projection: &Projection) -> Option<[String; 2]> {
+    let (mut words, mut signal, mut all) = (Vec::new(), 0.0, 0.0);
+    for dataset in projection.stated_samples() {
+        let (sample, luminosity_fb) = (&dataset.sample, dataset.sample.size.luminosity_fb?);
+        let backgrounds = sample.backgrounds.iter().map(|own| {
+            format!(
+                ", {} {:.6e} ({})",
+                own.name,
+                own.events.unwrap_or(0.0),
+                own.freedom
+            )
+        });
+        words.push(format!(
+            "{}: {} {}, {luminosity_fb}/fb, {} simulated, signal {:.6e}{}",
+            sample.name,
+            sample.model.channel().name(),
+            sample.model.lepton().name(),
+            dataset.response.simulated_rows(),
+            sample.size.events?,
+            backgrounds.collect::<String>()
+        ));
+        signal += sample.size.events_per_fb()?;
+        all += (sample.size.events?
+            + sample
+                .backgrounds
+                .iter()
+                .filter_map(|own| own.events)
+                .sum::<f64>())
+            / luminosity_fb;
+    }
+    (signal > 0.0).then(|| [words.join("; "), format!("{:.6e}", all / signal)])
 }
 
 impl Identity {
@@ -59,11 +95,11 @@ impl Identity {
             .sample
             .backgrounds
             .iter()
-            .map(|background| background.events)
+            .filter_map(|background| background.events)
             .sum();
         let sizes = OF_SAMPLES
             .into_iter()
-            .zip([first.response.simulated_rows as f64, background]);
+            .zip([first.response.simulated_rows() as f64, background]);
         let sizes = sizes
             .filter(|(_, size)| *size > 0.0)
             .map(|(name, size)| (name, size.to_string()));
@@ -74,10 +110,15 @@ impl Identity {
             bin_edges: first.sample.bins.edges().to_vec(),
             luminosity_fb,
             events_per_fb,
-            cell_level,
+            cell_level: cell_level || settings.method() == Method::Folded,
             calibration_toys: settings.toys().unwrap_or(0),
             further: changed
                 .chain(sizes)
+                .chain(
+                    OF_MEASUREMENT
+                        .into_iter()
+                        .zip(of_measurement(projection).into_iter().flatten()),
+                )
                 .map(|(name, text)| (name.to_owned(), text))
                 .collect(),
         }
@@ -104,14 +145,20 @@ impl Identity {
             truth: Truth::of(&projection, LARGE_SAMPLE)?,
             form: analyzer.settings.form.to_string(),
             reference: analyzer.settings.reference.name(),
-            share_in_bins: projection
-                .first()
-                .response
-                .expected()
-                .totals
-                .iter()
-                .map(|bin| bin.weights)
-                .sum(),
+            share_in_bins: self
+                .further
+                .get("share_in_bins")
+                .and_then(|text| text.parse().ok())
+                .unwrap_or_else(|| {
+                    projection
+                        .first()
+                        .response
+                        .expected()
+                        .totals
+                        .iter()
+                        .map(|bin| bin.weights)
+                        .sum()
+                }),
         })
     }
 
@@ -152,7 +199,11 @@ impl Identity {
             let text = provenance.settings.get(name).ok_or(name)?.to_string();
             text.parse().map_err(|_| name)
         }
-        let further = OF_FIT.into_iter().chain(OF_WAVES).chain(OF_SAMPLES);
+        let further = OF_FIT
+            .into_iter()
+            .chain(OF_WAVES)
+            .chain(OF_SAMPLES)
+            .chain(OF_MEASUREMENT);
         Ok(Self {
             model: provenance.model.clone(),
             seed: provenance.seed,

@@ -26,6 +26,8 @@ pub struct ToyStudy {
     pub(super) tally: Tally,
     /// The bits of all records, one after the other.
     pub(super) kept: Option<Vec<u64>>,
+    /// For the figures. It is not stored.
+    pub(crate) label: Option<String>,
 }
 
 /// A study's parts, with the version of this layout first.
@@ -47,6 +49,7 @@ impl ToyStudy {
             description,
             runs: Vec::new(),
             kept: keep.then(Vec::new),
+            label: None,
         }
     }
 
@@ -173,6 +176,7 @@ impl ToyStudy {
             runs,
             tally,
             kept,
+            ..
         } = self.clone();
         // Every key is text or an integer, so this cannot fail.
         serde_json::to_vec(&State(
@@ -195,6 +199,7 @@ impl ToyStudy {
                 runs,
                 tally,
                 kept,
+                label: None,
             }),
             _ => Err(Error::input(
                 "these bytes are not a toy study of this release",

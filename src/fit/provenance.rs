@@ -1,0 +1,141 @@
+//! How a result was made: enough to tell whether two runs had the same inputs, and to repeat one.
+
+use crate::error::{Error, Result};
+use crate::io::location::Location;
+use crate::ntuple::{EventSource, InputSummary};
+use crate::observer::Observer;
+use crate::response::Dataset;
+use crate::settings::Settings;
+use serde::Serialize;
+use std::io::Read;
+use std::path::Path;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Provenance {
+    pub(crate) program_version: &'static str,
+    /// Empty unless it was run from the command line.
+    pub(crate) command: Vec<String>,
+    /// With the defaults filled in.
+    pub(crate) settings: Settings,
+    pub(crate) seed: u64,
+    pub(crate) inputs: Vec<InputFile>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct InputFile {
+    pub(crate) name: String,
+    /// Such as the data or the simulation of a sample.
+    pub(crate) role: String,
+    /// Before the cut. Unknown for a file that is no table of events.
+    pub(crate) rows: Option<u64>,
+    /// `xxh128:` and what `xxh128sum` prints.
+    pub(crate) hash: String,
+}
+
+impl InputFile {
+    pub(crate) fn new(
+        path: &Path,
+        role: &str,
+        rows: Option<u64>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let failed = |cause| Error::in_file(path, cause);
+        let (mut file, mut hasher) = (
+            std::fs::File::open(path).map_err(failed)?,
+            xxhash_rust::xxh3::Xxh3::new(),
+        );
+        let mut block = vec![0; 1 << 17];
+        while let count @ 1.. = file.read(&mut block).map_err(failed)? {
+            hasher.update(&block[..count]);
+            if observer.should_stop() {
+                return Err(Error::Interrupted);
+            }
+        }
+        Ok(Self {
+            name: path.display().to_string(),
+            role: role.to_owned(),
+            rows,
+            hash: format!("xxh128:{:032x}", hasher.digest128()),
+        })
+    }
+}
+
+impl Provenance {
+    pub(crate) fn new(
+        datasets: &[Dataset],
+        settings: &Settings,
+        command: &[String],
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let (first, method, mut inputs) = (&datasets[0], settings.method(), Vec::new());
+        for Dataset {
+            sample, response, ..
+        } in datasets
+        {
+            let mut add = |source: &EventSource, read: &InputSummary, role: &str| -> Result<()> {
+                let rows = read
+                    .file_rows
+                    .iter()
+                    .copied()
+                    .map(Some)
+                    .chain(std::iter::repeat(None));
+                for (Location { path, .. }, rows) in
+                    source.files().iter().chain(source.friends()).zip(rows)
+                {
+                    inputs.push(InputFile::new(
+                        path,
+                        &format!("{role} of `{}`", sample.name),
+                        rows,
+                        observer,
+                    )?);
+                }
+                Ok(())
+            };
+            if let crate::measurement::Data::Events(source, read) = &sample.data {
+                add(source, read, "data")?;
+            }
+            let parts = sample
+                .simulation
+                .iter()
+                .flat_map(|own| &own.parts)
+                .zip(&response.inputs);
+            parts
+                .into_iter()
+                .try_for_each(|((source, _), read)| add(source, read, "simulation"))?;
+            sample
+                .backgrounds
+                .iter()
+                .try_for_each(|own| add(&own.source, &own.input, &own.name))?;
+        }
+
+        for (sample, path) in datasets
+            .iter()
+            .flat_map(|own| own.sample.tables.iter().map(|path| (&own.sample, path)))
+        {
+            inputs.push(InputFile::new(
+                path,
+                &format!("data of `{}`", sample.name),
+                None,
+                observer,
+            )?);
+        }
+        Ok(Self {
+            program_version: env!("CARGO_PKG_VERSION"),
+            command: command.to_vec(),
+            seed: settings.seed(),
+            settings: Settings {
+                method: Some(method),
+                bins: first
+                    .sample
+                    .tables
+                    .is_empty()
+                    .then(|| first.sample.bins.clone()),
+                d_wave: method.fits_waves().then_some(first.response.d_wave),
+                calibration_toys: settings.toys(),
+                seed: Some(settings.seed()),
+                ..settings.clone()
+            },
+            inputs,
+        })
+    }
+}

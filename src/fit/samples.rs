@@ -1,0 +1,126 @@
+//! Each sample's part of a result.
+
+use super::result::SampleResult;
+use crate::error::Result;
+use crate::measurement::cell_sums::asymmetries;
+use crate::measurement::{Background, Count};
+use crate::methods::Experiment;
+use crate::methods::findings::{Findings, Fitted, Goodness, Yield};
+use crate::methods::objective::PhaseEstimate;
+use crate::observer::Observer;
+use crate::response::Dataset;
+use crate::response::binning::Phasor;
+use crate::response::overlay::Overlay;
+use crate::settings::Freedom;
+
+pub(super) fn sample_result(
+    Dataset { sample, .. }: &Dataset,
+    findings: &Findings,
+    overlay: Option<&Overlay>,
+) -> SampleResult {
+    let subtracted = |own: &Background| Yield {
+        name: own.name.clone(),
+        events: Fitted {
+            value: own.events.unwrap_or(0.0),
+            error: if let Freedom::Constrained(error) = own.freedom {
+                Some(error)
+            } else {
+                None
+            },
+        },
+    };
+    SampleResult {
+        name: sample.name.clone(),
+        channel: sample.model.channel().name(),
+        lepton: sample.model.lepton().name(),
+        events: sample.counts.events.map(Count),
+        effective_events: sample.counts.asymmetries.effective_events().iter().sum(),
+        signal: findings.signal.or(sample
+            .counts
+            .cells
+            .as_ref()
+            .map(|cells| cells.as_flattened().iter().sum())),
+        backgrounds: findings
+            .backgrounds
+            .clone()
+            .unwrap_or_else(|| sample.backgrounds.iter().map(subtracted).collect()),
+        simulated_backgrounds: findings.simulated_backgrounds.clone(),
+        templates: findings.templates,
+        input: sample.input().cloned(),
+        likelihood: findings.waves.clone(),
+        projections: overlay
+            .map(|own| own.projections.clone())
+            .unwrap_or_default(),
+    }
+}
+
+/// The phases of the `estimates`, and the model's where there are none.
+pub(crate) fn best_phases(
+    experiment: &Experiment,
+    estimates: &[Option<PhaseEstimate>],
+) -> Vec<Phasor> {
+    // An estimate is known modulo π, and the model's sizes belong to the side of its own phase.
+    let near_model = |(own, model): (&Option<PhaseEstimate>, &Phasor)| {
+        own.map(|own| Phasor::cis(own.value))
+            .map_or(*model, |phase| phase * (phase * model.conj()).re.signum())
+    };
+    estimates
+        .iter()
+        .zip(experiment.binning().model_phases())
+        .map(near_model)
+        .collect()
+}
+
+/// Each sample against the fit in which every bin's phase is free.
+pub(super) fn overlays(
+    experiment: &Experiment,
+    estimates: &[Option<PhaseEstimate>],
+    observer: &dyn Observer,
+) -> Result<Vec<Overlay>> {
+    let predictions = experiment.predictions(&best_phases(experiment, estimates));
+    let frame = &experiment.first().sample.bins;
+    experiment
+        .datasets
+        .iter()
+        .zip(&predictions)
+        .map(|(dataset, fit)| Overlay::new(dataset, fit, frame, observer))
+        .collect()
+}
+
+/// What to draw over the first sample's asymmetries, unless that is the bare model.
+pub(super) fn folded_asymmetries(
+    first: &Dataset,
+    overlay: Option<&Overlay>,
+) -> Option<(&'static str, Vec<[f64; 5]>)> {
+    if let Some(overlay) = overlay.filter(|own| !own.asymmetries.is_empty()) {
+        return Some(("Fit", overlay.asymmetries.clone()));
+    }
+    let expected = (!first.response.is_ideal()).then(|| first.response.expected())?;
+    let of_bin = |(bin, cells)| {
+        let [a, b, c, d] = asymmetries(cells).unwrap_or([f64::NAN; 4]);
+        [
+            a,
+            b,
+            c,
+            d,
+            expected
+                .cos_theta_asymmetry(bin)
+                .map_or(f64::NAN, |(mean, _)| mean),
+        ]
+    };
+    Some((
+        "Model",
+        expected.weights.iter().enumerate().map(of_bin).collect(),
+    ))
+}
+
+/// The sum of the samples' tests.
+pub(super) fn goodness(findings: &[Findings]) -> Option<Goodness> {
+    let tests = findings
+        .iter()
+        .filter_map(|own| own.waves.as_ref()?.goodness_of_fit);
+    Goodness::new(
+        tests.clone().map(|test| test.chi2).sum(),
+        tests.map(|test| test.ndf).sum(),
+    )
+}

@@ -1,0 +1,86 @@
+//! The report of `measure`, open or blinded.
+
+use super::analysis_report::TITLE;
+use super::{fit_details, hepdata, overlay};
+use crate::error::Result;
+use crate::measure::Measured;
+use crate::measure::result::Shown;
+use crate::measure::systematics::{Quantities, Systematic};
+use crate::report::page::Report;
+use crate::report::text::analysis::form_table;
+use crate::report::text::measured::{BLINDED, SYSTEMATICS_NOTE, systematics_table};
+use crate::report::text::samples::Samples;
+use crate::table::{Table, exact};
+use std::path::Path;
+
+fn add_result(
+    report: &mut Report,
+    warnings: &[String],
+    result: &Table,
+    systematics: &[Systematic],
+    total: Quantities<f64>,
+) {
+    warnings.iter().for_each(|warning| report.warning(warning));
+    report.heading("Result");
+    report.table(result);
+    if systematics.is_empty() {
+        return;
+    }
+    report.heading("Systematic errors");
+    report.table(&systematics_table(systematics, total));
+    report.paragraph(SYSTEMATICS_NOTE);
+    let columns = ["mass", "width", "inverse_scattering_length"]
+        .map(|name| [format!("{name}_up"), format!("{name}_down")]);
+    let mut table = Table::new(["name".to_owned()].iter().chain(columns.as_flattened()));
+    for own in systematics {
+        table.row(
+            [own.name.clone()].into_iter().chain(
+                own.shifts
+                    .all()
+                    .into_iter()
+                    .flat_map(|shift| [shift.up, shift.down].map(exact)),
+            ),
+        );
+    }
+    report.csv("systematics", &table);
+}
+
+impl Measured {
+    /// Writes `report.html`, its figures as SVG, the numbers as JSON and CSV, and a measurement file that
+    /// makes the result again into `folder`. Unless it is blinded, HEPData's files go into `hepdata` there.
+    pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        let mut report = Report::new(TITLE, "measurement", self)?;
+        match &self.0 {
+            Shown::Open(open) => {
+                report.label.clone_from(&open.analysis.style.label);
+                add_result(
+                    &mut report,
+                    &open.analysis.warnings,
+                    &open.result_table(),
+                    &open.systematics,
+                    open.systematic_total,
+                );
+                open.analysis.add_fits(&mut report, folder);
+                hepdata::add_submission(&mut report, open);
+            }
+            Shown::Blind(blinded, _) => {
+                report.label.clone_from(&blinded.style.label);
+                report.warning(BLINDED);
+                add_result(
+                    &mut report,
+                    &blinded.warnings,
+                    &blinded.result_table(),
+                    &blinded.systematics,
+                    blinded.systematic_total,
+                );
+                report.heading("Phases and forms");
+                report.table(&blinded.phase_table());
+                report.table(&form_table(&blinded.forms));
+                fit_details::add_samples(&mut report, &Samples::of_blinded(blinded));
+                overlay::add_pulls(&mut report, blinded);
+                report.origin(blinded.provenance.as_ref(), &blinded.recipe, folder);
+            }
+        }
+        report.write(folder, overwrite)
+    }
+}

@@ -17,7 +17,7 @@ struct Constants {
     interval_bits: u32,
     massive: u32,
     d_wave: u32,
-    coherent: u32,
+    interference: u32,
 }
 
 struct Cell {

@@ -36,7 +36,7 @@ impl Kernel {
             output,
             massive: constants.massive != 0,
             d_wave: constants.d_wave != 0,
-            coherent: constants.coherent != 0,
+            coherent: constants.interference != 0,
             tally_slots: tally_slots(CELLS_PER_BIN * bins),
         }
     }
@@ -200,7 +200,7 @@ mod tests {
             };
         }
         let sample = Kernel::sample(&Output::Events, &Constants::zeroed());
-        check!(sample, Constants: form_factors, isgur_wise, b_mass, lepton_mass_squared, inverse_splitting, interval_bits, massive, d_wave, coherent);
+        check!(sample, Constants: form_factors, isgur_wise, b_mass, lepton_mass_squared, inverse_splitting, interval_bits, massive, d_wave, interference);
         check!(sample, Cell: choice, height);
         check!(sample, Tile: event, count, output, owner);
         check!(Kernel::WeightedSums, Member: index, value);

@@ -25,7 +25,7 @@ pub(crate) struct Constants {
     /// The flags choose which variant of a kernel runs.
     pub(crate) massive: u32,
     pub(crate) d_wave: u32,
-    pub(crate) coherent: u32,
+    pub(crate) interference: u32,
     padding: u32,
 }
 
@@ -46,7 +46,7 @@ impl Constants {
             interval_bits: 0,
             massive: massive.into(),
             d_wave: model.has_d_wave().into(),
-            coherent: model.is_coherent().into(),
+            interference: model.is_coherent().into(),
             padding: 0,
         })
     }
@@ -56,7 +56,7 @@ impl Constants {
 /// `constants` need. The rare incoherent models all take the D wave, which spares two variants.
 macro_rules! with_variant {
     ($constants:expr, $function:ident($($argument:expr),*)) => {
-        match ($constants.massive != 0, $constants.d_wave != 0, $constants.coherent != 0) {
+        match ($constants.massive != 0, $constants.d_wave != 0, $constants.interference != 0) {
             (false, false, true) => $function::<false, false, true>($($argument),*),
             (false, true, true) => $function::<false, true, true>($($argument),*),
             (true, false, true) => $function::<true, false, true>($($argument),*),

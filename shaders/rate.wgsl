@@ -55,8 +55,9 @@ fn mass_splitting(recoil: Recoil) -> f32 {
     return (recoil.b_mass - recoil.mass) * (recoil.b_mass + recoil.mass);
 }
 
-fn s_wave_helicities(recoil: Recoil, form_factor: f32) -> Helicities {
-    return Helicities(recoil.root_kallen * form_factor, 0.0, 0.0, mass_splitting(recoil) * form_factor);
+// The form factors are P and P₀.
+fn s_wave_helicities(recoil: Recoil, form_factors: vec2f) -> Helicities {
+    return Helicities(recoil.root_kallen * form_factors.x, 0.0, 0.0, mass_splitting(recoil) * form_factors.y);
 }
 
 // The form factors are g, f, F₁ and F₂.

@@ -8,7 +8,7 @@ const CELL_BITS = 10u;
 const POSITION_BITS = 20u;
 
 struct Constants {
-    // For each power, (g, f, F₁, F₂) and then the S wave's P.
+    // For each power, (g, f, F₁, F₂) and then the S wave's P and P₀.
     form_factors: array<vec4f, 12>,
     isgur_wise: vec4f,
     b_mass: f32,
@@ -105,7 +105,7 @@ fn candidate(first: vec4u, second: vec4u) -> Candidate {
     let recoil = Recoil(constants.b_mass, mass, q2, root_kallen);
     let x = q2 * Q2_SCALE - 1.0;
     let helicities = Waves(
-        s_wave_helicities(recoil, form_factors(1u, x).x),
+        s_wave_helicities(recoil, form_factors(1u, x).xy),
         p_wave_helicities(recoil, form_factors(0u, x), constants.inverse_splitting),
         d_wave_helicities(recoil, constants.isgur_wise),
     );

@@ -69,7 +69,7 @@ pub use analyzer::{Analyzer, LikelihoodOptions, Objective};
 pub use benchmark::Benchmark;
 pub use error::{Error, Result, respell_settings};
 pub use events::{CellCounts, Event, Events, MassBins};
-pub use export::{Export, Frame};
+pub use export::{Decayer, Export, Frame};
 pub use fit::Analysis;
 pub use generator::{Backend, Devices, Engine, Generated, Generator};
 pub use io::merge::{Merged, merge};

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Tables of points: HDF5, Parquet, ROOT, CSV or TSV
+    /// Tables of points: HDF5, Parquet, ROOT, HepMC, CSV or TSV
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Copy the table to this file with a column `rate`, instead of printing the rates
@@ -32,6 +32,7 @@ pub fn run(args: Args) -> Result<()> {
         .model
         .load_if_given()?
         .or_else(|| source.model().cloned())
+        .or(source.default_model()?)
         .unwrap_or_default();
     let rates = match &args.output {
         Some(output) => Rates::write(&model, &source, output, args.force, &Terminal::new()),

@@ -10,7 +10,7 @@ const SAMPLE: &str = "How the sample was made (default: the model in its file)";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The sample: HDF5, Parquet, ROOT, CSV or TSV
+    /// The sample: HDF5, Parquet, ROOT, HepMC, CSV or TSV
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The sample with weights for the model of --model and --set: .h5, .parquet, .csv or .tsv

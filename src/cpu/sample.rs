@@ -29,17 +29,20 @@ pub(crate) fn run(plan: &Plan, key: [u32; 4], output: &Output, tiles: &[Tile], w
         .zip(tiles)
         // Rayon's own few large pieces would leave a faster core idle at the end of each batch.
         .with_max_len(4)
-        .for_each(|(words, tile)| {
-            let (header, body) = words.split_at_mut(HEADER_WORDS);
-            let job = Job {
-                plan,
-                key,
-                output,
-                tile,
-            };
-            let totals = with_variant!(plan.constants, run_tile(&job, body));
-            header.copy_from_slice(bytemuck::cast_slice(&[totals]));
-        });
+        .for_each(|(words, tile)| run_one(plan, key, output, tile, words));
+}
+
+/// Fills `words` with the output of one tile, on this thread.
+pub(crate) fn run_one(plan: &Plan, key: [u32; 4], output: &Output, tile: &Tile, words: &mut [u32]) {
+    let (header, body) = words.split_at_mut(HEADER_WORDS);
+    let job = Job {
+        plan,
+        key,
+        output,
+        tile,
+    };
+    let totals = with_variant!(plan.constants, run_tile(&job, body));
+    header.copy_from_slice(bytemuck::cast_slice(&[totals]));
 }
 
 struct Job<'a> {

@@ -116,10 +116,15 @@ pub(crate) fn flip_chi(chi: f64, lepton_charge: f64) -> f64 {
 }
 
 impl Decay {
+    /// The B.
+    pub(crate) fn sum(&self) -> FourVector {
+        let [d, pion, lepton, neutrino] = self.0;
+        d + pion + lepton + neutrino
+    }
+
     /// An angle is NaN where a momentum that defines it vanishes or a pair is not time-like.
     pub(crate) fn variables(&self, lepton_charge: f64) -> Event {
-        let [d, pion, lepton, neutrino] = self.0;
-        let b = d + pion + lepton + neutrino;
+        let b = self.sum();
         let [d, pion, lepton, neutrino] = self.0.map(|particle| particle.in_rest_frame_of(b));
         let (hadrons, leptons) = (d + pion, lepton + neutrino);
         let axis = hadrons.momentum.normalize();

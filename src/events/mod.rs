@@ -4,6 +4,7 @@ mod bins;
 mod cells;
 mod columns;
 pub(crate) mod four_vectors;
+pub(crate) mod species;
 
 pub use bins::MassBins;
 pub use cells::CellCounts;

@@ -77,6 +77,16 @@ pub(super) struct Placed {
     pub(super) lepton_charge: i32,
 }
 
+pub(super) fn masses_of(model: &Model) -> Masses {
+    let pair = model.channel().pair();
+    Masses {
+        b: model.channel().b_mass(),
+        d: pair.heavy,
+        pion: pair.light,
+        lepton: model.lepton().mass(),
+    }
+}
+
 pub(super) struct Placer {
     seed: u64,
     pub(super) masses: Masses,
@@ -87,7 +97,6 @@ pub(super) struct Placer {
 
 impl Placer {
     pub(super) fn new(model: &Model, seed: u64, frame: Frame, lepton_charge: Option<i8>) -> Self {
-        let (channel, pair) = (model.channel(), model.channel().pair());
         let upsilon = frame.beams().map(|[electron, positron]| {
             let upsilon = FourVector::on_shell(UPSILON_4S, electron + positron);
             let axis = FourVector::on_shell(0.0, electron)
@@ -98,17 +107,18 @@ impl Placer {
                 UnitQuaternion::rotation_between(&Vector3::z(), &axis).unwrap_or_default(),
             )
         });
-        let masses = Masses {
-            b: channel.b_mass(),
-            d: pair.heavy,
-            pion: pair.light,
-            lepton: model.lepton().mass(),
-        };
+        Self {
+            upsilon,
+            ..Self::at_rest(seed, masses_of(model), lepton_charge)
+        }
+    }
+
+    pub(super) fn at_rest(seed: u64, masses: Masses, lepton_charge: Option<i8>) -> Self {
         Self {
             seed,
             masses,
             lepton_charge,
-            upsilon,
+            upsilon: None,
         }
     }
 

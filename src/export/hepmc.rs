@@ -43,8 +43,9 @@ pub(super) struct HepMcWriter {
     text: BufWriter<File>,
     file: PendingFile,
     version: Version,
-    /// The PDG codes and masses of B, D, π, ℓ and ν in the decay to ℓ⁻.
-    particles: [(i32, f64); 5],
+    decay: (Channel, Lepton),
+    /// Of B, D, π, ℓ and ν.
+    masses: [f64; 5],
 }
 
 impl HepMcWriter {
@@ -55,28 +56,13 @@ impl HepMcWriter {
         masses: &Masses,
         attributes: &Attributes,
     ) -> Result<Self> {
-        let [b, d, pion] = match model.channel() {
-            Channel::DPlusPiMinus => [-521, 411, -211],
-            Channel::DZeroPiPlus => [-511, 421, 211],
-        };
-        let lepton = match model.lepton() {
-            Lepton::Massless | Lepton::Electron => 11,
-            Lepton::Muon => 13,
-            Lepton::Tau => 15,
-        };
-        let particles = [
-            (b, masses.b),
-            (d, masses.d),
-            (pion, masses.pion),
-            (lepton, masses.lepton),
-            (-lepton - 1, 0.0),
-        ];
         let text = File::create(file.path()).map_err(|cause| file.error(cause))?;
         let mut writer = Self {
             text: BufWriter::with_capacity(1 << 18, text),
             file,
             version,
-            particles,
+            decay: (model.channel(), model.lepton()),
+            masses: [masses.b, masses.d, masses.pion, masses.lepton, 0.0],
         };
         writer
             .header(attributes)
@@ -126,9 +112,14 @@ impl HepMcWriter {
             Version::Three => writeln!(text, "E {number} 1 5\nU GEV MM\nW 1"),
         }?;
         let [d, pion, lepton, neutrino] = event.decay.0;
-        let vectors = [d + pion + lepton + neutrino, d, pion, lepton, neutrino];
-        for ((id, vector), (code, mass)) in (1..).zip(vectors).zip(self.particles) {
-            let ([e, x, y, z], code) = (vector.components(), -event.lepton_charge * code);
+        let vectors = [event.decay.sum(), d, pion, lepton, neutrino];
+        let species = self
+            .decay
+            .0
+            .species(self.decay.1, event.lepton_charge as i8);
+        let particles = species.codes().into_iter().zip(self.masses);
+        for ((id, vector), (code, mass)) in (1..).zip(vectors).zip(particles) {
+            let [e, x, y, z] = vector.components();
             let [e, x, y, z, mass] = [e, x, y, z, mass].map(Exact);
             let (status, mother, end_vertex) = if id == 1 { (2, 0, -1) } else { (1, 1, 0) };
             match self.version {

@@ -212,7 +212,7 @@ impl std::fmt::Display for Engine {
     }
 }
 
-fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
+pub(super) fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map(Arc::new)
         .map_err(|cause| Error::Computation(format!("cannot start the threads: {cause}")))

@@ -189,19 +189,23 @@ impl Task for Sampling<'_> {
     }
 
     fn verify(&self, tile: &Tile, words: &[u32]) -> Result<()> {
-        let header = header_of(words);
-        if header.exceeded > 0 {
-            return Err(Error::Computation(format!(
-                "the rate exceeded its envelope in {} of {} trials, so the sample would be biased; run `semilep devices --check`, and report the model",
-                header.exceeded, header.trials
-            )));
-        }
-        if header.accepted != tile.count || header.lane_slots < header.trials {
-            return Err(Error::Computation(format!(
-                "the sampler stopped early, with {} of a tile's {} events after {} trials; run `semilep devices --check`",
-                header.accepted, tile.count, header.trials
-            )));
-        }
-        Ok(())
+        verify_tile(tile, words)
     }
+}
+
+pub(super) fn verify_tile(tile: &Tile, words: &[u32]) -> Result<()> {
+    let header = header_of(words);
+    if header.exceeded > 0 {
+        return Err(Error::Computation(format!(
+            "the rate exceeded its envelope in {} of {} trials, so the sample would be biased; run `semilep devices --check`, and report the model",
+            header.exceeded, header.trials
+        )));
+    }
+    if header.accepted != tile.count || header.lane_slots < header.trials {
+        return Err(Error::Computation(format!(
+            "the sampler stopped early, with {} of a tile's {} events after {} trials; run `semilep devices --check`",
+            header.accepted, tile.count, header.trials
+        )));
+    }
+    Ok(())
 }

@@ -173,6 +173,11 @@ fn the_narrow_d_star_peak_is_sampled() {
 }
 
 #[test]
+fn a_channel_with_a_neutral_pion_is_sampled() {
+    ten_million_events_follow_the_rate(&[("channel", "D+pi0")]);
+}
+
+#[test]
 fn tau_with_the_d_wave_is_sampled() {
     ten_million_events_follow_the_rate(MODELS[3].1);
 }
@@ -269,7 +274,7 @@ fn unusual_models() -> impl Strategy<Value = Vec<(&'static str, String)>> {
             .boxed()
     };
     let common = vec![
-        word("channel", &["D+pi-", "D0pi+"]),
+        word("channel", &["D+pi-", "D0pi+", "D0pi0", "D+pi0"]),
         word("lepton", &["massless", "e", "mu", "tau"]),
         word("s_wave.branching_fraction", &["0", "7e-4", "0.1"]),
         word("d_wave.branching_fraction", &["0", "1.7e-3", "0.1"]),

@@ -1,7 +1,7 @@
 //! Tells the input formats apart by content, and opens a file with its format's reader.
 
 use super::table::Table;
-use super::{hdf5, parquet, root, text};
+use super::{hdf5, hepmc, parquet, root, text};
 use crate::error::{Error, Result};
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
@@ -15,6 +15,7 @@ const ONLY_TABLE: &str = "table";
 
 enum Format {
     Hdf5,
+    HepMc { gzip: bool },
     Parquet,
     Root,
     Text { gzip: bool },
@@ -26,6 +27,7 @@ impl Table {
     pub(crate) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Self> {
         let table = match Format::of(path)? {
             Format::Hdf5 => hdf5::open(path, name, expected),
+            Format::HepMc { gzip } => hepmc::open(path, gzip, name),
             Format::Parquet => parquet::open(path),
             Format::Root => root::open(path, name, expected),
             Format::Text { gzip } => text::open(path, gzip, expected),
@@ -40,6 +42,7 @@ impl Table {
     pub(crate) fn names(path: &Path) -> Result<(&'static str, Vec<String>)> {
         Ok(match Format::of(path)? {
             Format::Hdf5 => ("HDF5", hdf5::table_names(path)?),
+            Format::HepMc { gzip } => ("HepMC", hepmc::table_names(path, gzip)?),
             Format::Parquet => ("Parquet", vec![ONLY_TABLE.to_owned()]),
             Format::Root => ("ROOT", root::table_names(path)?),
             Format::Text { .. } => ("text", vec![ONLY_TABLE.to_owned()]),
@@ -75,6 +78,7 @@ impl Format {
             head = read_up_to(MultiGzDecoder::new(file), HEAD_BYTES)?;
         }
         Ok(match other_than_text(&head) {
+            None if is_hepmc(&head) => Ok(Self::HepMc { gzip }),
             None => Ok(Self::Text { gzip }),
             Some(_) if gzip && !head.is_empty() => {
                 Err("is compressed with gzip and is no text table; unpack it first".to_owned())
@@ -103,6 +107,13 @@ fn has_hdf5_signature(file: &mut File) -> io::Result<bool> {
     Ok(false)
 }
 
+/// A generator's own output may stand above the listing.
+fn is_hepmc(head: &[u8]) -> bool {
+    let text = io::read_to_string(text::decoded(head)).unwrap_or_default();
+    text.lines()
+        .any(|line| line.trim_start().starts_with("HepMC::"))
+}
+
 /// What a file is, if its first bytes show that it is no text table.
 fn other_than_text(head: &[u8]) -> Option<&'static str> {
     Some(match head {
@@ -118,9 +129,6 @@ fn other_than_text(head: &[u8]) -> Option<&'static str> {
         }
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             "a spreadsheet or a zip archive; save the table as CSV"
-        }
-        _ if head.trim_ascii_start().starts_with(b"HepMC::") => {
-            "a HepMC file, which is written for detector simulation but not read"
         }
         // The byte-order marks of UTF-16.
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return None,

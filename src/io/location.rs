@@ -72,11 +72,11 @@ impl Location {
         }
     }
 
-    /// Whether this is a sound ROOT file with no tree, or with none of the name.
+    /// Whether this is a sound ROOT or HepMC file with no table, or with none of the name.
     fn lacks_tree(&self) -> bool {
         let name = self.table.as_deref().unwrap_or_default();
         let name = name.split(';').next().unwrap_or(name).trim_matches('/');
-        matches!(Table::names(&self.path), Ok(("ROOT", trees)) if !trees.iter().any(|tree| tree.ends_with(name)))
+        matches!(Table::names(&self.path), Ok(("ROOT" | "HepMC", trees)) if !trees.iter().any(|tree| tree.ends_with(name)))
     }
 }
 

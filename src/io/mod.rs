@@ -1,8 +1,9 @@
 //! Tables in files: one module for each format, and the safe way to write any of them.
-//! Nothing here knows any physics.
+//! Nothing here knows the model.
 
 pub(crate) mod column;
 pub(crate) mod friends;
+pub(crate) mod hepmc;
 pub(crate) mod location;
 pub(crate) mod memory;
 pub(crate) mod merge;

@@ -133,7 +133,11 @@ pub(crate) fn difference(a: &Provenance, b: &Provenance) -> Option<String> {
 }
 
 /// Model keys that the first release did not write, with the value that its files mean.
-const LATER_KEYS: [(&str, &str); 1] = [("interference", "true")];
+const LATER_KEYS: [(&str, &str); 3] = [
+    ("interference", "true"),
+    ("p_wave.set", "\"lattice\""),
+    ("s_wave.form_factor", "\"pole\""),
+];
 
 /// The keys and values of a model file, whatever its layout, comments and release.
 pub(crate) fn model_keys(text: &str) -> BTreeMap<String, String> {

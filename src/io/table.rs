@@ -91,7 +91,7 @@ pub(super) trait Source {
     fn rows(&self) -> u64;
 }
 
-/// An open table: HDF5, Parquet, ROOT or text, told apart by content and not by name.
+/// An open table: HDF5, Parquet, ROOT, HepMC or text, told apart by content and not by name.
 pub(crate) struct Table {
     path: PathBuf,
     fields: Vec<Field>,

@@ -7,7 +7,7 @@ use crate::events::Events;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::channel::{Channel, Lepton};
-use crate::physics::constants::{D_STAR_PLUS, TAU};
+use crate::physics::constants::{D_STAR_PLUS, D_STAR_ZERO, TAU};
 
 /// Half the width of the windows in GeV: about twice a detector's resolution in M(Dπ) − M(D).
 const HALF_WINDOW: f64 = 1e-3;
@@ -19,6 +19,7 @@ const EVENTS_FOR_EVIDENCE: u64 = 50;
 pub(super) struct Mismatch {
     events: u64,
     in_peak: u64,
+    in_neutral_peak: u64,
     in_sideband: u64,
     below_tau: u64,
 }
@@ -28,18 +29,23 @@ impl Mismatch {
         for event in events.iter() {
             self.events += 1;
             self.in_peak += u64::from((event.m_dpi - D_STAR_PLUS).abs() < HALF_WINDOW);
+            self.in_neutral_peak += u64::from((event.m_dpi - D_STAR_ZERO).abs() < HALF_WINDOW);
             self.in_sideband += u64::from((event.m_dpi - SIDEBAND).abs() < HALF_WINDOW);
             self.below_tau += u64::from(event.q2 < 0.99 * TAU * TAU);
         }
     }
 
     pub(super) fn check(&self, model: &Model, observer: &dyn Observer) -> Result<()> {
-        let has_peak = self.in_peak > EVENTS_FOR_EVIDENCE + 3 * self.in_sideband;
+        let (in_peak, peak, channels) = if self.in_peak >= self.in_neutral_peak {
+            (self.in_peak, "D*+ peak at 2.010", "D0pi+ or D+pi0")
+        } else {
+            (self.in_neutral_peak, "D*0 peak at 2.007", "D0pi0")
+        };
+        let has_peak = in_peak > EVENTS_FOR_EVIDENCE + 3 * self.in_sideband;
         let reaches_sideband = model.mass_range().1 > SIDEBAND + HALF_WINDOW;
         if has_peak && reaches_sideband && model.channel() == Channel::DPlusPiMinus {
             return Err(Error::input(format!(
-                "{} events lie in the D*+ peak at 2.010 GeV, which channel D+pi- does not have; use the model key channel=D0pi+, and never pool the two channels",
-                self.in_peak
+                "{in_peak} events lie in the {peak} GeV, which channel D+pi- does not have; use the model key channel={channels}, and never pool channels"
             )));
         }
         if self.events >= EVENTS_FOR_EVIDENCE

@@ -75,10 +75,12 @@ impl Measurement {
 fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Model>> {
     let mut models: Vec<Model> = Vec::new();
     for input in inputs {
-        let own = match &input.data {
-            Some(DataInput::Events(source)) => source.model(),
+        let source = match &input.data {
+            Some(DataInput::Events(source)) => Some(source),
             _ => None,
         };
+        let own = source.and_then(EventSource::model);
+        let of_particles = source.map_or(Ok(None), EventSource::default_model)?;
         if let Some((own, given)) = own
             .zip(input.model.as_ref())
             .filter(|(own, given)| own != given)
@@ -88,7 +90,10 @@ fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Mode
                 own.differences(given).join(", ")
             ));
         }
-        let model = match (own.or(input.model.as_ref()), models.first()) {
+        let model = match (
+            own.or(input.model.as_ref()).or(of_particles.as_ref()),
+            models.first(),
+        ) {
             (Some(model), _) => model.clone(),
             (None, None) => Model::default(),
             (None, Some(first)) => {
@@ -98,6 +103,7 @@ fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Mode
                 first.with(&[("channel", other.unwrap_or(first.channel()).name())])?
             }
         };
+        source.map_or(Ok(()), |source| source.check_decay(&model))?;
         if !model.is_coherent() {
             observer.warning("the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere");
         }

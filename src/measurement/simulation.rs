@@ -52,7 +52,8 @@ impl Simulation {
     }
 
     pub(super) fn check(&self, model: &Model) -> Result<()> {
-        for (_, density) in &self.parts {
+        for (source, density) in &self.parts {
+            source.check_decay(model)?;
             if let SampleDensity::Model(own) = density
                 && !own.is_same_decay(model)
             {

@@ -4,6 +4,7 @@ use super::convert::Ntuple;
 use super::options::{ChiConvention, InputOptions};
 use crate::error::Result;
 use crate::io::friends::{Friend, FriendPass};
+use crate::io::hepmc;
 use crate::io::location::Location;
 use crate::io::memory::SharedColumns;
 use crate::io::provenance::{Content, Provenance};
@@ -122,6 +123,11 @@ impl Chain {
 fn check_content(table: &Table, options: &InputOptions) -> Result<()> {
     let converts_chi =
         options.chi_convention != ChiConvention::Semilep && options.columns.get("chi").is_none();
+    if converts_chi && table.attributes().contains_key(hepmc::CHANNEL) {
+        return Err(
+            table.error("χ is computed from its four-vectors, so ‹chi_convention› does not apply")
+        );
+    }
     match Provenance::of(table).ok().flatten().map(|found| found.content) {
         Some(Content::Toys) => Err(table.error("holds the results of toys, not events")),
         Some(Content::Events) if converts_chi => Err(table.error(

@@ -15,6 +15,7 @@ pub(crate) mod names;
 mod options;
 mod phase_space;
 mod rates;
+mod recorded_decay;
 mod reweight;
 mod reweighted;
 mod row;

@@ -55,6 +55,7 @@ impl Evaluator<'_> {
 impl Rates {
     /// The rate at up to five million points, whatever the model's mass range.
     pub fn evaluate(model: &Model, source: &EventSource, observer: &dyn Observer) -> Result<Self> {
+        source.check_decay(model)?;
         let (mut evaluator, mut rate, mut points) =
             (Evaluator { model, outside: 0 }, Vec::new(), Vec::new());
         let input = source.as_points().scan(
@@ -92,6 +93,7 @@ impl Rates {
         overwrite: bool,
         observer: &dyn Observer,
     ) -> Result<Self> {
+        source.check_decay(model)?;
         let mut attributes = format_attributes("semilep rates");
         attributes.insert("rate_model".to_owned(), model.to_toml().into());
         attributes.extend(

@@ -133,6 +133,7 @@ impl Reweighting {
                 "the input files have different models; reweight them one by one",
             ));
         }
+        source.check_decay(&self.to)?;
         let mut range = self.to.mass_range();
         let (mut source, mut rate_ratio) = (source.clone(), None);
         let from_integral = match &from {

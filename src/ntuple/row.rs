@@ -66,8 +66,7 @@ pub(super) fn variables(
 /// neutrino's energy is set to its momentum in the B frame, which leaves M, θ and χ as they are.
 #[cold]
 fn with_massless_neutrino(decay: &Decay) -> Decay {
-    let [d, pion, lepton, neutrino] = decay.0;
-    let b = d + pion + lepton + neutrino;
+    let b = decay.sum();
     let [d, pion, lepton, neutrino] = decay.0.map(|particle| particle.in_rest_frame_of(b));
     Decay([
         d,

@@ -21,7 +21,7 @@ const MAX_EVENTS_IN_MEMORY: usize = 100_000_000;
 
 /// Events in files or in memory, to be read in chunks, as often as needed and in flat memory.
 ///
-/// Files may be HDF5, Parquet, ROOT, CSV or TSV, in any mix. Every event that comes out has
+/// Files may be HDF5, Parquet, ROOT, HepMC, CSV or TSV, in any mix. Every event that comes out has
 /// passed the cut, is in GeV and radians, and has its χ flipped for ℓ⁺. Its q² and mass are as they
 /// were reconstructed, and may lie a little outside their physical ranges.
 ///
@@ -87,6 +87,20 @@ impl EventSource {
     /// The model that the files say they were generated with or reweighted to.
     pub fn model(&self) -> Option<&Model> {
         self.survey.model.as_ref()
+    }
+
+    /// The default model of the files' channel, if their particle codes show it.
+    pub(crate) fn default_model(&self) -> Result<Option<Model>> {
+        let decay = self.survey.decay.as_ref();
+        decay.map(|decay| decay.default_model()).transpose()
+    }
+
+    /// Refuses a model of another decay than the files' particle codes show.
+    pub(crate) fn check_decay(&self, model: &Model) -> Result<()> {
+        self.survey
+            .decay
+            .iter()
+            .try_for_each(|decay| decay.check(model))
     }
 
     /// Whether the events have weights.

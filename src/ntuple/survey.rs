@@ -2,8 +2,10 @@
 
 use super::convert::Ntuple;
 use super::layout::Kinematics;
+use super::recorded_decay::RecordedDecay;
 use crate::error::{Error, Result};
 use crate::expression::names_in;
+use crate::io::hepmc;
 use crate::io::provenance::{Provenance, check_version};
 use crate::io::shards::model_keys;
 use crate::io::table::Table;
@@ -17,6 +19,7 @@ pub(super) struct Survey {
     pub(super) weight: Option<String>,
     pub(super) four_vectors: bool,
     pub(super) model: Option<Model>,
+    pub(super) decay: Option<RecordedDecay>,
     pub(super) several_models: bool,
     /// The warning about generated files that share events.
     pub(super) overlap: Option<String>,
@@ -52,6 +55,19 @@ impl Survey {
             {
                 models.push((path.clone(), model));
             }
+            if let Some(decay) = RecordedDecay::of(&table) {
+                let is_first = survey.decay.is_none();
+                survey
+                    .decay
+                    .get_or_insert_with(|| decay.clone())
+                    .check_pooling(&decay)?;
+                if let Some(text) = table.attributes().get(hepmc::LEFT_OUT).filter(|_| is_first) {
+                    let path = path.display();
+                    survey.warnings.push(format!(
+                        "{path} holds several kinds of decay: {text}; ‹table› chooses"
+                    ));
+                }
+            }
             // Reading events needs no provenance, so a copy that kept only part of it will do.
             if let Ok(Some(found)) = Provenance::of(&table) {
                 runs.push(((found.seed, model_keys(&found.model)), found.range(), path));
@@ -76,6 +92,9 @@ impl Survey {
         let known_warnings = survey.warnings.len();
         survey.model = common_model(&models, &mut survey.warnings)?;
         survey.several_models = survey.warnings.len() > known_warnings;
+        if let Some((decay, model)) = survey.decay.as_ref().zip(survey.model.as_ref()) {
+            decay.check(model)?;
+        }
         Ok(survey)
     }
 }

@@ -55,13 +55,17 @@ pub(crate) struct Helicities<T = f64> {
     pub(crate) time: T,
 }
 
+/// The form factors are P and P₀.
 #[inline(always)]
-pub(crate) fn s_wave_helicities<T: Real>(recoil: &Recoil<T>, form_factor: T) -> Helicities<T> {
+pub(crate) fn s_wave_helicities<T: Real>(
+    recoil: &Recoil<T>,
+    form_factors: [T; 2],
+) -> Helicities<T> {
     Helicities {
-        zero: recoil.root_kallen * form_factor,
+        zero: recoil.root_kallen * form_factors[0],
         plus: T::zero(),
         minus: T::zero(),
-        time: recoil.mass_splitting() * form_factor,
+        time: recoil.mass_splitting() * form_factors[1],
     }
 }
 

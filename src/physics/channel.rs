@@ -1,28 +1,57 @@
-//! The two decay channels and the four leptons.
+//! The four decay channels and the four leptons.
 
 use super::constants::*;
 use super::kinematics::Pair;
+use crate::events::species::{CHANNELS, Species};
 
+/// In the order of [`CHANNELS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "each begins with its D meson")]
 pub(crate) enum Channel {
     /// B⁻ → D⁺π⁻ℓ⁻ν̄, through the D*⁰, which lies below threshold.
     DPlusPiMinus,
     /// B̄⁰ → D⁰π⁺ℓ⁻ν̄, through the D*⁺, which lies above it.
     DZeroPiPlus,
+    /// B⁻ → D⁰π⁰ℓ⁻ν̄, through the D*⁰, which lies above threshold.
+    DZeroPiZero,
+    /// B̄⁰ → D⁺π⁰ℓ⁻ν̄, through the D*⁺, which does too.
+    DPlusPiZero,
 }
 
 impl Channel {
-    pub(crate) const ALL: [Self; 2] = [Self::DPlusPiMinus, Self::DZeroPiPlus];
+    pub(crate) const ALL: [Self; 4] = [
+        Self::DPlusPiMinus,
+        Self::DZeroPiPlus,
+        Self::DZeroPiZero,
+        Self::DPlusPiZero,
+    ];
 
-    fn pick<T>(self, charged_b: T, neutral_b: T) -> T {
+    pub(crate) fn pick<T>(self, charged_b: T, neutral_b: T) -> T {
         match self {
-            Self::DPlusPiMinus => charged_b,
-            Self::DZeroPiPlus => neutral_b,
+            Self::DPlusPiMinus | Self::DZeroPiZero => charged_b,
+            Self::DZeroPiPlus | Self::DPlusPiZero => neutral_b,
         }
     }
 
     pub(crate) fn name(self) -> &'static str {
-        self.pick("D+pi-", "D0pi+")
+        CHANNELS[self as usize].0
+    }
+
+    pub(crate) fn has_neutral_pion(self) -> bool {
+        matches!(self, Self::DZeroPiZero | Self::DPlusPiZero)
+    }
+
+    /// A massless lepton counts as an electron.
+    pub(crate) fn species(self, lepton: Lepton, lepton_charge: i8) -> Species {
+        Species {
+            channel: self as usize,
+            lepton: match lepton {
+                Lepton::Massless | Lepton::Electron => 11,
+                Lepton::Muon => 13,
+                Lepton::Tau => 15,
+            },
+            lepton_charge,
+        }
     }
 
     pub(crate) fn b_mass(self) -> f64 {
@@ -33,12 +62,20 @@ impl Channel {
         self.pick(B_PLUS_LIFETIME, B_ZERO_LIFETIME)
     }
 
-    /// The D and the charged pion of the final state.
+    /// The D and the pion of the final state.
     pub(crate) fn pair(self) -> Pair {
+        if self.has_neutral_pion() {
+            self.neutral_pion_pair()
+        } else {
+            self.charged_pion_pair()
+        }
+    }
+
+    /// The two strong decays of the channel's D*.
+    pub(crate) fn charged_pion_pair(self) -> Pair {
         Pair::new(self.pick(D_PLUS, D_ZERO), PI_PLUS)
     }
 
-    /// The D*'s other strong decay, with a π⁰.
     pub(crate) fn neutral_pion_pair(self) -> Pair {
         Pair::new(self.pick(D_ZERO, D_PLUS), PI_ZERO)
     }
@@ -59,7 +96,7 @@ impl Channel {
 
     /// The S wave up to 2.3 GeV: from Belle's spectrum (arXiv:2211.09833), and by isospin.
     pub(crate) fn default_s_wave_fraction(self) -> f64 {
-        self.pick(0.68e-3, 0.63e-3)
+        self.pick(0.68e-3, 0.63e-3) * if self.has_neutral_pion() { 0.5 } else { 1.0 }
     }
 }
 

@@ -5,6 +5,7 @@
 pub(crate) mod amplitude;
 pub(crate) mod angular_integrals;
 pub(crate) mod bgl;
+pub(crate) mod bgl_sets;
 pub(crate) mod channel;
 pub(crate) mod constants;
 pub(crate) mod d_wave;

@@ -22,13 +22,13 @@ pub(crate) struct PWave {
 }
 
 impl PWave {
-    /// `charged_width` is Γ(D*⁺), which fixes the coupling in both channels.
+    /// `charged_width` is Γ(D*⁺), which fixes the coupling in all channels.
     pub(crate) fn new(channel: Channel, q0: f64, charged_width: f64) -> Self {
         let charged = Channel::DZeroPiPlus;
         let peak = charged.d_star_mass();
         let mut wave = Self {
             channel,
-            charged_pion: Sigma1::new(channel.pair(), q0),
+            charged_pion: Sigma1::new(channel.charged_pion_pair(), q0),
             neutral_pion: Sigma1::new(channel.neutral_pion_pair(), q0),
             coupling_squared: peak * CHARGED_PION_FRACTION * charged_width
                 / Sigma1::new(charged.pair(), q0).imaginary_part(peak),
@@ -65,13 +65,17 @@ impl PWave {
 
     /// A₁ before normalisation.
     pub(crate) fn line_shape(&self, mass: f64) -> Complex64 {
-        (self.coupling_squared * self.charged_pion.imaginary_part(mass) / PI).sqrt()
-            / self.denominator(mass)
+        let share = if self.channel.has_neutral_pion() {
+            0.5 * self.neutral_pion.imaginary_part(mass)
+        } else {
+            self.charged_pion.imaginary_part(mass)
+        };
+        (self.coupling_squared * share / PI).sqrt() / self.denominator(mass)
     }
 
     pub(crate) fn landmarks(&self) -> [f64; 3] {
         [
-            self.channel.pair().threshold(),
+            self.channel.charged_pion_pair().threshold(),
             self.channel.neutral_pion_pair().threshold(),
             self.channel.d_star_mass(),
         ]
@@ -81,20 +85,20 @@ impl PWave {
     ///
     /// `narrow_rate` is the rate for a stable vector meson of the given mass.
     pub(crate) fn normalisation(&self, narrow_rate: impl Fn(f64) -> f64) -> f64 {
-        let (main_decay, pair, isospin, fraction) = match self.channel {
-            Channel::DPlusPiMinus => (
+        let (main_decay, pair, isospin, fraction) = self.channel.pick(
+            (
                 &self.neutral_pion,
                 self.channel.neutral_pion_pair(),
                 0.5,
                 NEUTRAL_PION_FRACTION,
             ),
-            Channel::DZeroPiPlus => (
+            (
                 &self.charged_pion,
-                self.channel.pair(),
+                self.channel.charged_pion_pair(),
                 1.0,
                 CHARGED_PION_FRACTION,
             ),
-        };
+        );
         let spectrum = |mass: f64| {
             2.0 * mass * isospin * self.coupling_squared * main_decay.imaginary_part(mass)
                 / (PI * self.denominator(mass).norm_sqr())

@@ -3,6 +3,7 @@
 use super::amplitude::{self, Angles, Helicities, LineShapes};
 use super::angular_integrals::{AngularIntegral, SpinDensity};
 use super::bgl::{Bgl, Coefficients};
+use super::bgl_sets::BglSet;
 use super::channel::Channel;
 use super::k_matrix::KMatrix;
 use super::kinematics::{Pair, Pole};
@@ -71,7 +72,7 @@ fn line_shapes_match_the_reference() {
 #[test]
 fn form_factors_match_the_reference() {
     for row in table("dstar_form_factors.csv") {
-        let found = Bgl::new(&Coefficients::default()).at(row["q2"]);
+        let found = Bgl::new(&BglSet::Lattice.coefficients()).at(row["q2"]);
         for (value, name) in [
             (found.g, "g"),
             (found.f, "f"),
@@ -89,9 +90,9 @@ fn eigenvector_variations_add_up_to_the_published_error() {
     let h_a1 = |coefficients: &Coefficients| {
         Bgl::new(coefficients).at(3.27 * 3.27).f / (2.0 * (5.28_f64 * 2.01).sqrt())
     };
-    let central = Coefficients::default();
+    let central = BglSet::Lattice.coefficients();
     let variance: f64 = central
-        .variations()
+        .variations(BglSet::Lattice.covariance(), central.lengths())
         .iter()
         .map(|[up, down]| (0.5 * (h_a1(up) - h_a1(down))).powi(2))
         .sum();
@@ -109,6 +110,7 @@ fn rates_match_the_reference() {
     for (name, settings) in [
         ("default", &[][..]),
         ("neutral_b", &[("channel", "D0pi+")]),
+        ("D0pi0", &[("channel", "D0pi0")]),
         ("d_wave", &[D_WAVE]),
         ("mu_d_wave", &[D_WAVE, ("lepton", "mu")]),
         ("tau_d_wave", &[D_WAVE, ("lepton", "tau")]),

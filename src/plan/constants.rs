@@ -2,8 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::math::interpolation::{PolynomialFit, polynomial};
+use crate::physics::Model;
 use crate::physics::channel::Lepton;
-use crate::physics::{Model, s_wave};
+use crate::physics::model::config::FormFactorKind;
 
 pub(crate) const FORM_FACTOR_TERMS: usize = 6;
 /// The polynomials' variable is q² × this − 1, which covers 0 ≤ q² ≤ 10.8 GeV².
@@ -15,7 +16,7 @@ const FORM_FACTOR_TOLERANCE: f64 = 1e-5;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 pub(crate) struct Constants {
-    /// For each power: g, f, F₁, F₂, the S wave's P, and padding.
+    /// For each power: g, f, F₁, F₂, the S wave's P and P₀, and padding.
     pub(crate) form_factors: [[f32; 8]; FORM_FACTOR_TERMS],
     pub(crate) isgur_wise: [f32; 4],
     pub(crate) b_mass: f32,
@@ -72,19 +73,20 @@ fn form_factor_polynomials(model: &Model) -> Result<[[f32; 8]; FORM_FACTOR_TERMS
     let exact = |x: f64| {
         let q2 = (x + 1.0) / Q2_SCALE;
         let p_wave = model.bgl().at(q2);
-        [
-            p_wave.g,
-            p_wave.f,
-            p_wave.f1,
-            p_wave.f2,
-            s_wave::form_factor(model.config().s_wave.slopes, q2),
-        ]
+        let [vector, scalar] = model.s_wave_form_factors(q2);
+        [p_wave.g, p_wave.f, p_wave.f1, p_wave.f2, vector, scalar]
+    };
+    let [vector, scalar] = match model.config().s_wave.form_factor {
+        FormFactorKind::Pole => ["s_wave.p2"; 2],
+        FormFactorKind::ZExpansion => ["s_wave.a", "s_wave.b"],
     };
     let fit = PolynomialFit::<FORM_FACTOR_TERMS>::on(-1.0, 1.0);
     let mut table = [[0.0; 8]; FORM_FACTOR_TERMS];
-    for (column, key) in ["p_wave.a", "p_wave.b", "p_wave.c", "p_wave.d", "s_wave.p2"]
-        .into_iter()
-        .enumerate()
+    for (column, key) in [
+        "p_wave.a", "p_wave.b", "p_wave.c", "p_wave.d", vector, scalar,
+    ]
+    .into_iter()
+    .enumerate()
     {
         let coefficients = fit.through(fit.nodes.map(|x| exact(x)[column]));
         let points = (-20..=20).map(|i| f64::from(i) / 20.0);

@@ -71,7 +71,10 @@ pub(crate) fn hadronic(
             d: Complex::new(d_re, d_im),
         },
         helicities: [
-            amplitude::s_wave_helicities(&recoil, form_factor(constants, 4, x)),
+            amplitude::s_wave_helicities(
+                &recoil,
+                [form_factor(constants, 4, x), form_factor(constants, 5, x)],
+            ),
             amplitude::p_wave_helicities(&recoil, &form_factors, constants.inverse_splitting),
             amplitude::d_wave_helicities(&recoil, constants.isgur_wise),
         ],

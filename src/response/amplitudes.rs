@@ -7,7 +7,6 @@ use crate::physics::Model;
 use crate::physics::amplitude::{self, Angles, Helicities, Recoil, Term, flip_term, non_flip_term};
 use crate::physics::bgl::{self, FormFactors};
 use crate::physics::kinematics::root_kallen;
-use crate::physics::s_wave;
 use num_complex::Complex64;
 
 const SHAPE_INTERVALS: usize = 256;
@@ -38,8 +37,8 @@ pub(crate) struct Amplitudes {
     /// The sizes of the model's S and D wave, if that of the P wave is one.
     pub(crate) model_sizes: [f64; 2],
     shapes: Vec<Shapes>,
-    /// g, f, F₁, F₂, the S wave's form factor and z, evenly spaced in q².
-    form_factors: Vec<[f64; 6]>,
+    /// g, f, F₁, F₂, the S wave's form factors and z, evenly spaced in q².
+    form_factors: Vec<[f64; 7]>,
     /// Without it, [`Waves::d`] is zero.
     d_wave: bool,
 }
@@ -87,14 +86,8 @@ impl Amplitudes {
         let at_q2 = |step: usize| {
             let q2 = step as f64 / STEPS_PER_GEV2;
             let FormFactors { g, f, f1, f2 } = model.bgl().at(q2);
-            [
-                g,
-                f,
-                f1,
-                f2,
-                s_wave::form_factor(model.config().s_wave.slopes, q2),
-                bgl::z(q2),
-            ]
+            let [vector, scalar] = model.s_wave_form_factors(q2);
+            [g, f, f1, f2, vector, scalar, bgl::z(q2)]
         };
         let steps = (model.q2_range(threshold).1 * STEPS_PER_GEV2) as usize + 2;
         Self {
@@ -138,7 +131,8 @@ impl Amplitudes {
         let (own, threshold) = (&self.shapes[bin], self.model.channel().pair().threshold());
         let (q2, mass) = self.model.nearest_physical(q2, mass);
         let position = ((mass - threshold).sqrt() - own.start) * own.per_step;
-        let [g, f, f1, f2, s_factor, z] = interpolated(&self.form_factors, q2 * STEPS_PER_GEV2);
+        let [g, f, f1, f2, vector, scalar, z] =
+            interpolated(&self.form_factors, q2 * STEPS_PER_GEV2);
         let (channel, config) = (self.model.channel(), self.model.config());
         let b_mass = channel.b_mass();
         let recoil = Recoil {
@@ -150,7 +144,7 @@ impl Amplitudes {
         Hadronic {
             shapes: interpolated(&own.table, position),
             helicities: [
-                amplitude::s_wave_helicities(&recoil, s_factor),
+                amplitude::s_wave_helicities(&recoil, [vector, scalar]),
                 amplitude::p_wave_helicities(
                     &recoil,
                     &FormFactors { g, f, f1, f2 },

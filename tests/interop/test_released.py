@@ -55,6 +55,8 @@ def differences(old, new, path):
             yield from differences(value, new.get(key, "absent"), f"{path}.{key}")
     elif path.endswith(".warnings"):
         yield from (f"{path} lost {text}" for text in old if text not in new)
+    elif path.endswith(".variations") and len(new) > len(old):
+        yield from differences(old, new[: len(old)], path)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for before, after in zip(old, new, strict=True):
             yield from differences(before, after, path)

@@ -143,7 +143,12 @@ def test_orientations_and_charges_are_random(tmp_path):
 @pytest.mark.parametrize("name", ["a.hepmc3", "a.hepmc2"])
 @pytest.mark.parametrize(
     "channel, codes",
-    [("D+pi-", [-521, 411, -211, 13, -14]), ("D0pi+", [-511, 421, 211, 13, -14])],
+    [
+        ("D+pi-", [-521, 411, -211, 13, -14]),
+        ("D0pi+", [-511, 421, 211, 13, -14]),
+        ("D0pi0", [-521, 421, 111, 13, -14]),
+        ("D+pi0", [-511, 411, 111, 13, -14]),
+    ],
 )
 def test_pyhepmc_reads_the_same_events(tmp_path, name, channel, codes):
     flags = [
@@ -164,7 +169,8 @@ def test_pyhepmc_reads_the_same_events(tmp_path, name, channel, codes):
         (vertex,) = event.vertices
         particles = [*vertex.particles_in, *vertex.particles_out]
         assert [p.pid for p in particles] == [
-            -frame["lepton_charge"][row] * code for code in codes
+            code if code == 111 else -frame["lepton_charge"][row] * code
+            for code in codes
         ]
         assert [p.status for p in particles] == [2, 1, 1, 1, 1]
         assert event.weights == [1] and event.momentum_unit == pyhepmc.Units.GEV

@@ -8,6 +8,7 @@ mod b_to_pi;
 mod bench;
 mod binned_input;
 mod bootstrap;
+mod decayer;
 mod devices;
 mod export;
 mod interference;

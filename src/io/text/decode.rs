@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -10,11 +11,19 @@ use std::path::Path;
 const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 
 /// Reads UTF-8, or what a byte-order mark names. Bytes that are not valid become U+FFFD.
-pub(super) fn decoded(bytes: impl Read) -> impl Read {
+pub(in crate::io) fn decoded(bytes: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
         .build(bytes)
+}
+
+pub(in crate::io) fn text_of(file: &File, gzip: bool) -> Box<dyn Read + '_> {
+    if gzip {
+        Box::new(decoded(MultiGzDecoder::new(file)))
+    } else {
+        Box::new(decoded(file))
+    }
 }
 
 /// The whole text of a file of settings, such as a model.

@@ -7,5 +7,6 @@ mod read;
 mod write;
 
 pub(crate) use decode::read_settings;
+pub(super) use decode::{decoded, text_of};
 pub(super) use read::open;
 pub(super) use write::create;

@@ -1,6 +1,6 @@
 //! Reads the rows below a text table's header.
 
-use super::decode::decoded;
+use super::decode::text_of;
 use super::header::{self, Header, MAX_HEADER_LINE, Separator};
 use super::number::NumberReader;
 use crate::error::{Error, Result};
@@ -8,7 +8,6 @@ use crate::io::column::{Attributes, Column, Kind};
 use crate::io::guard::unreadable;
 use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, same_name};
 use crate::observer::Observer;
-use flate2::read::MultiGzDecoder;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -26,14 +25,6 @@ struct TextSource {
     /// The text above the data.
     preamble: String,
     estimated_rows: u64,
-}
-
-fn text_of(file: &File, gzip: bool) -> Box<dyn Read + '_> {
-    if gzip {
-        Box::new(decoded(MultiGzDecoder::new(file)))
-    } else {
-        Box::new(decoded(file))
-    }
 }
 
 pub(in crate::io) fn open(path: &Path, gzip: bool, expected: &[&str]) -> Result<Table> {

@@ -1,18 +1,18 @@
 //! The decay model: its inputs, assembled into the five-fold rate.
 
-use super::config::{Config, D_WAVE_RANGE_END, MASS_LIMIT, S_WAVE_RANGE_END};
+use super::config::{Config, D_WAVE_RANGE_END, FormFactorKind, MASS_LIMIT, S_WAVE_RANGE_END};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::math::quadrature::PiecewiseRule;
 use crate::physics::amplitude::{self, Angles, Helicities, LineShapes, Recoil};
-use crate::physics::bgl::Bgl;
+use crate::physics::bgl::{Bgl, Coefficients};
 use crate::physics::channel::{Channel, Lepton};
 use crate::physics::constants::{ETA_EW, FERMI_CONSTANT, HBAR};
 use crate::physics::d_wave::DWave;
 use crate::physics::detector::Detector;
 use crate::physics::kinematics::root_kallen;
 use crate::physics::p_wave::PWave;
-use crate::physics::s_wave::{self, SWave};
+use crate::physics::s_wave::{Bound, FormFactors, SWave};
 use num_complex::Complex64;
 use std::f64::consts::PI;
 use std::sync::Arc;
@@ -37,6 +37,7 @@ pub(super) struct Parts {
     pub(super) s_wave: SWave,
     pub(super) p_wave: PWave,
     pub(super) d_wave: DWave,
+    s_form_factors: FormFactors,
     bgl: Bgl,
     /// N_S, N_P and N_D, with their signs.
     normalisations: [f64; 3],
@@ -56,7 +57,15 @@ impl Model {
             Some((wave, _)) => Err(Error::input(format!(
                 "the `{wave}` keys give a wave that vanishes or diverges, so it cannot be normalised"
             ))),
-            None => Ok(model),
+            // The pole form is no series, and its bound is only reported.
+            None if model.s_wave_coefficients().is_none() => Ok(model),
+            None => {
+                let [_, s_wave] = model.unitarity_sums();
+                model
+                    .config()
+                    .check_unitarity(s_wave)
+                    .map(|()| model.clone())
+            }
         }
     }
 
@@ -84,12 +93,20 @@ impl Model {
         };
         let mass_rule =
             PiecewiseRule::adapted_to(squares, pair.threshold(), MASS_LIMIT, &landmarks);
-        let bgl = Bgl::new(&config.p_wave.coefficients);
+        let bgl = Bgl::new(&config.p_wave.coefficients());
+        let s_form_factors = match config.s_wave.form_factor {
+            FormFactorKind::Pole => FormFactors::Pole(config.s_wave.slopes),
+            FormFactorKind::ZExpansion => {
+                let [a, b] = config.s_wave_series();
+                FormFactors::series(&bound(config.channel, &s_wave, &mass_rule, 1.0), a, b)
+            }
+        };
         let mut parts = Parts {
             config,
             s_wave,
             p_wave,
             d_wave,
+            s_form_factors,
             bgl,
             normalisations: [1.0; 3],
             mass_rule,
@@ -192,6 +209,40 @@ impl Model {
         &self.0.bgl
     }
 
+    /// P and P₀.
+    pub(crate) fn s_wave_form_factors(&self, q2: f64) -> [f64; 2] {
+        self.0.s_form_factors.at(q2)
+    }
+
+    /// aₙ and bₙ of the z expansion, in the scale of the unitarity bound.
+    pub(crate) fn s_wave_coefficients(&self) -> Option<[Vec<f64>; 2]> {
+        self.0.s_form_factors.coefficients(self.0.normalisations[0])
+    }
+
+    pub(crate) fn s_wave_bound(&self) -> Bound {
+        bound(
+            self.channel(),
+            self.s_wave(),
+            &self.0.mass_rule,
+            self.0.normalisations[0],
+        )
+    }
+
+    /// What the P wave and what the S wave use of the vector, axial and pseudoscalar bound.
+    pub(crate) fn unitarity_sums(&self) -> [[f64; 3]; 2] {
+        let [axial, pseudoscalar] = match self.0.normalisations[0] {
+            0.0 => [0.0; 2],
+            size => self
+                .0
+                .s_form_factors
+                .unitarity_sums(size, || self.s_wave_bound()),
+        };
+        [
+            self.config().p_wave.coefficients().unitarity_sums(),
+            [0.0, axial, pseudoscalar],
+        ]
+    }
+
     pub(crate) fn q2_range(&self, mass: f64) -> (f64, f64) {
         (
             self.lepton().mass().powi(2),
@@ -225,20 +276,41 @@ impl Model {
     }
 
     /// The model with its P-wave form factors moved up and down by one standard deviation along
-    /// each eigenvector of the lattice covariance, the largest eigenvalue first.
+    /// each eigenvector of their covariance, the largest eigenvalue first.
     pub(crate) fn form_factor_variations(&self) -> Result<Vec<[Self; 2]>> {
-        let vary = |coefficients| {
+        let vary = |Coefficients(series)| {
             let mut config = self.config().clone();
-            config.p_wave.coefficients = coefficients;
+            config.p_wave.series = series.map(Some);
             // The lattice leaves a₂ and d₂ so free that one standard deviation passes the bound.
             config.p_wave.enforce_unitarity = false;
             Self::from_config(config)
         };
-        let variations = self.config().p_wave.coefficients.variations().into_iter();
+        let variations = self.config().p_wave.variations().into_iter();
         variations
             .map(|[up, down]| Ok([vary(up)?, vary(down)?]))
             .collect()
     }
+
+    /// The model with the other named set of P-wave form factors, at that set's |V_cb|.
+    pub(crate) fn with_other_set(&self) -> Result<Self> {
+        let mut config = self.config().clone();
+        config.vcb = None;
+        config.p_wave.set = config.p_wave.set.other();
+        config.p_wave.series = Default::default();
+        config.p_wave.covariance.clear();
+        // The S wave may have used up what the model's own set left of a bound.
+        config.p_wave.enforce_unitarity = false;
+        Self::from_config(config)
+    }
+}
+
+/// The bound for the line shape of `wave` times `size`. Leaving out higher masses only weakens it.
+fn bound(channel: Channel, wave: &SWave, rule: &PiecewiseRule, size: f64) -> Bound {
+    let threshold = channel.pair().threshold();
+    let weigh = |(mass, step): (f64, f64)| (mass, step * (size * wave.line_shape(mass)).norm_sqr());
+    Bound::new(channel.b_mass(), (threshold, S_WAVE_RANGE_END), |end| {
+        rule.on(threshold, end).into_iter().map(weigh).collect()
+    })
 }
 
 impl Parts {
@@ -260,10 +332,7 @@ impl Parts {
             root_kallen: root_kallen(b_mass, mass, q2),
         };
         [
-            amplitude::s_wave_helicities(
-                &recoil,
-                s_wave::form_factor(self.config.s_wave.slopes, q2),
-            ),
+            amplitude::s_wave_helicities(&recoil, self.s_form_factors.at(q2)),
             amplitude::p_wave_helicities(
                 &recoil,
                 &self.bgl.at(q2),
@@ -277,7 +346,7 @@ impl Parts {
         let channel = self.config.channel;
         let b_mass = channel.b_mass();
         let strength = channel.b_lifetime() / HBAR
-            * (FERMI_CONSTANT * ETA_EW * self.config.vcb).powi(2)
+            * (FERMI_CONSTANT * ETA_EW * self.config.vcb()).powi(2)
             / (96.0 * PI.powi(3) * b_mass * b_mass);
         let momentum = root_kallen(b_mass, mass, q2) / (2.0 * b_mass);
         let r = if lepton_mass > 0.0 {

@@ -1,7 +1,8 @@
 //! The inputs of a model, their defaults, and the checks that involve more than one of them.
 
+use super::p_wave_inputs::PWaveConfig;
 use crate::error::{Error, Result};
-use crate::physics::bgl::Coefficients;
+use crate::physics::bgl_sets::BglSet;
 use crate::physics::channel::{Channel, Lepton};
 use crate::physics::constants::{PDG_MASS, PDG_WIDTH};
 use crate::physics::detector::Detector;
@@ -24,7 +25,8 @@ pub(crate) struct Config {
     /// `None` is the channel's threshold.
     pub(crate) mass_min: Option<f64>,
     pub(crate) mass_max: f64,
-    pub(crate) vcb: f64,
+    /// `None` is that of the P wave's set.
+    pub(crate) vcb: Option<f64>,
     pub(crate) q0: f64,
     pub(crate) interference: bool,
     pub(crate) s_wave: SWaveConfig,
@@ -54,14 +56,34 @@ impl ShapeKind {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FormFactorKind {
+    Pole,
+    ZExpansion,
+}
+
+impl FormFactorKind {
+    pub(crate) const ALL: [Self; 2] = [Self::Pole, Self::ZExpansion];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Pole => "pole",
+            Self::ZExpansion => "z-expansion",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SWaveConfig {
     pub(crate) shape: ShapeKind,
     /// `None` is the channel's default.
     pub(crate) branching_fraction: Option<f64>,
     pub(crate) sign: f64,
-    /// p₁ and p₂ of the form factor.
+    pub(crate) form_factor: FormFactorKind,
+    /// p₁ and p₂ of the pole form.
     pub(crate) slopes: [f64; 2],
+    /// a from a₀ and b from b₁, of the z expansion. `None` is [`ONE_TERM`].
+    pub(crate) series: [Option<Vec<f64>>; 2],
     pub(crate) chiral: LowEnergyConstants,
     pub(crate) k_matrix: KMatrix,
     /// Mass and width of a pole that replaces `k_matrix`.
@@ -69,13 +91,6 @@ pub(crate) struct SWaveConfig {
     /// Mass and width.
     pub(crate) breit_wigner: [f64; 2],
     pub(crate) table: Vec<Vec<f64>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct PWaveConfig {
-    pub(crate) coefficients: Coefficients,
-    pub(crate) enforce_unitarity: bool,
-    pub(crate) d_star_width: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +102,9 @@ pub(crate) struct DWaveConfig {
     /// τ(1), its relative slope, τ₁ and τ₂.
     pub(crate) isgur_wise: [f64; 4],
 }
+
+/// The z expansion with a₀ and b₀ alone.
+pub(super) const ONE_TERM: [&[f64]; 2] = [&[1.0], &[]];
 
 /// The K matrix whose pole is the PDG's D0*(2300).
 const DEFAULT_K_MATRIX: KMatrix = KMatrix {
@@ -103,14 +121,16 @@ impl Default for Config {
             lepton: Lepton::Massless,
             mass_min: None,
             mass_max: 2.3,
-            vcb: 0.0417,
+            vcb: None,
             q0: 0.25,
             interference: true,
             s_wave: SWaveConfig {
                 shape: ShapeKind::Chiral,
                 branching_fraction: None,
                 sign: 1.0,
+                form_factor: FormFactorKind::Pole,
                 slopes: [0.0; 2],
+                series: Default::default(),
                 chiral: LowEnergyConstants::default(),
                 k_matrix: DEFAULT_K_MATRIX,
                 pole: [None; 2],
@@ -118,7 +138,9 @@ impl Default for Config {
                 table: Vec::new(),
             },
             p_wave: PWaveConfig {
-                coefficients: Coefficients::default(),
+                set: BglSet::Lattice,
+                series: Default::default(),
+                covariance: Vec::new(),
                 enforce_unitarity: true,
                 d_star_width: 83.4e-6,
             },
@@ -150,6 +172,23 @@ impl Config {
             .unwrap_or(self.channel.default_s_wave_fraction())
     }
 
+    pub(super) fn vcb(&self) -> f64 {
+        self.vcb.unwrap_or(self.p_wave.set.vcb())
+    }
+
+    pub(super) fn s_wave_series(&self) -> [&[f64]; 2] {
+        [0, 1].map(|i| self.s_wave.series[i].as_deref().unwrap_or(ONE_TERM[i]))
+    }
+
+    /// Lets the keys that only spell out the P wave's set follow a change of it.
+    pub(super) fn forget_values_of_set(&mut self) {
+        let set = self.p_wave.set;
+        self.vcb.take_if(|own| *own == set.vcb());
+        for (own, of_set) in self.p_wave.series.iter_mut().zip(set.coefficients().0) {
+            own.take_if(|own| *own == of_set);
+        }
+    }
+
     fn k_matrix(&self) -> Option<KMatrix> {
         match self.s_wave.pole {
             [Some(mass), Some(width)] => {
@@ -178,7 +217,13 @@ impl Config {
                 "`mass_max` = {high} must lie at least 10 keV above `mass_min` and the threshold, here {low:.6} GeV"
             )));
         }
-        self.check_unitarity()?;
+        self.p_wave.check()?;
+        self.check_unitarity([0.0; 3])?;
+        if self.s_wave_series()[0].iter().all(|term| *term == 0.0) {
+            return Err(Error::input(
+                "`s_wave.a` needs a term that is not zero; to remove the wave, set `s_wave.branching_fraction` = 0",
+            ));
+        }
         match self.s_wave.shape {
             ShapeKind::KMatrix => self.check_pole(),
             ShapeKind::Table => PhaseTable::check(
@@ -191,15 +236,32 @@ impl Config {
         }
     }
 
-    fn check_unitarity(&self) -> Result<()> {
-        let sums = self.p_wave.coefficients.unitarity_sums();
-        let keys = ["`p_wave.a`", "`p_wave.b` and `p_wave.c`", "`p_wave.d`"];
-        match keys.iter().zip(sums).find(|(_, sum)| *sum > 1.0) {
-            Some((keys, sum)) if self.p_wave.enforce_unitarity => Err(Error::input(format!(
-                "the squares of {keys} add up to {sum:.3}, above the unitarity bound of 1; set `p_wave.enforce_unitarity` = false to allow it"
-            ))),
-            _ => Ok(()),
+    /// `s_wave` is what that wave's series adds to the vector, axial and pseudoscalar sum.
+    pub(super) fn check_unitarity(&self, s_wave: [f64; 3]) -> Result<()> {
+        let p_wave = self.p_wave.coefficients().unitarity_sums();
+        let keys = [
+            ("`p_wave.a`", ""),
+            (
+                "`p_wave.b` and `p_wave.c`",
+                ", with those of `s_wave.a` at the S wave's branching fraction,",
+            ),
+            (
+                "`p_wave.d`",
+                ", with those of `s_wave.b` at the S wave's branching fraction,",
+            ),
+        ];
+        for (i, (keys, shared)) in keys.into_iter().enumerate() {
+            let (sum, shared) = (
+                p_wave[i] + s_wave[i],
+                if s_wave[i] > 0.0 { shared } else { "" },
+            );
+            if sum > 1.0 && self.p_wave.enforce_unitarity {
+                return Err(Error::input(format!(
+                    "the squares of {keys}{shared} add up to {sum:.3}, above the unitarity bound of 1; set `p_wave.enforce_unitarity` = false to allow it"
+                )));
+            }
         }
+        Ok(())
     }
 
     fn check_pole(&self) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use super::assembly::Model;
 use super::config::Config;
-use super::keys::Key;
+use super::keys::{Choice, Key, Slot};
 use crate::error::{Error, Result, suggestion};
+use crate::events::species::Species;
 use crate::io::{read_settings, small_table::SmallTable};
 use crate::physics::channel::Lepton;
 use std::fmt::Write;
@@ -11,7 +12,6 @@ use std::path::Path;
 use toml::Value;
 
 const FORMAT_VERSION: i64 = 1;
-const TABLE_KEY: &str = "s_wave.table";
 
 impl Model {
     /// Reads the text of a model file. Keys that it leaves out keep their defaults.
@@ -26,16 +26,41 @@ impl Model {
     /// A table that the file names is looked for relative to the file's folder.
     pub fn from_file(path: impl AsRef<Path>, settings: &[(&str, &str)]) -> Result<Self> {
         let path = path.as_ref();
-        let in_file = |error| Error::in_file(path, error);
         let mut config = Config::default();
-        config
-            .apply_toml(
-                &read_settings(path)?,
-                path.parent().unwrap_or(Path::new("")),
-            )
-            .map_err(in_file)?;
+        config.apply_file(path)?;
         config.apply_settings(settings)?;
-        config.into_model().map_err(in_file)
+        config
+            .into_model()
+            .map_err(|error| Error::in_file(path, error))
+    }
+
+    /// The model of one decay, from an optional file and `settings`.
+    ///
+    /// These may name another lepton. They must not name another channel, since the waves' branching
+    /// fractions are each channel's own.
+    pub(crate) fn of_decay(
+        species: Species,
+        file: Option<&Path>,
+        settings: &[(&str, &str)],
+    ) -> Result<Self> {
+        let mut config = Config::default();
+        config.apply_settings(&[("channel", species.channel_name())])?;
+        file.map_or(Ok(()), |path| config.apply_file(path))?;
+        config.apply_settings(settings)?;
+        let named = config.channel.name();
+        let model = if named == species.channel_name() {
+            config.apply_settings(&[("lepton", species.lepton_name())])?;
+            config.into_model()
+        } else {
+            Err(Error::input(format!(
+                "`channel` is \"{named}\", but the decay is of the channel {}; give each channel its own model, or leave the key out",
+                species.channel_name()
+            )))
+        };
+        model.map_err(|error| match file {
+            Some(path) => Error::in_file(path, error),
+            None => error,
+        })
     }
 
     /// This model with some keys changed. Values are written as in TOML; text needs no quotes.
@@ -73,13 +98,11 @@ impl Model {
     /// The name, meaning and value of each key that applies.
     pub(crate) fn entries(&self) -> Vec<(&'static str, &'static str, Value)> {
         let mut config = self.config().clone();
-        let shape = config.s_wave.shape;
         let replaced_by_pole = config.s_wave.pole[0].map_or(&[][..], |_| {
             &["s_wave.m_r", "s_wave.g0", "s_wave.g1", "s_wave.g2"]
         });
-        let applies = |key: &Key| {
-            key.shape.is_none_or(|own| own == shape) && !replaced_by_pole.contains(&key.name)
-        };
+        let applies =
+            |key: &Key| key.unmet_choice().is_none() && !replaced_by_pole.contains(&key.name);
         let keys = config.keys().into_iter().filter(applies);
         keys.filter_map(|key| Some((key.name, key.meaning, key.slot.get()?)))
             .collect()
@@ -119,6 +142,14 @@ impl Model {
 }
 
 impl Config {
+    fn apply_file(&mut self, path: &Path) -> Result<()> {
+        self.apply_toml(
+            &read_settings(path)?,
+            path.parent().unwrap_or(Path::new("")),
+        )
+        .map_err(|error| Error::in_file(path, error))
+    }
+
     fn apply_toml(&mut self, text: &str, folder: &Path) -> Result<()> {
         let mut table: toml::Table = text
             .parse()
@@ -137,6 +168,7 @@ impl Config {
     }
 
     fn apply_settings(&mut self, settings: &[(&str, &str)]) -> Result<()> {
+        self.forget_values_of_set();
         settings.iter().try_for_each(|(name, text)| {
             let text = text.trim();
             // Rust reads ".5" and "2.", which TOML does not.
@@ -154,8 +186,11 @@ impl Config {
     fn apply(&mut self, name: &str, value: &Value, folder: &Path) -> Result<()> {
         let mut keys = self.keys();
         if let Some(key) = keys.iter_mut().find(|key| key.name == name) {
-            if let (TABLE_KEY, Some(file)) = (name, value.as_str()) {
-                self.s_wave.table = read_phase_table(&folder.join(file))?;
+            if let (Slot::Rows(rows), Some(file)) = (&mut key.slot, value.as_str()) {
+                **rows = match name {
+                    "s_wave.table" => read_phase_table(&folder.join(file)),
+                    _ => read_matrix(&folder.join(file)),
+                }?;
                 return Ok(());
             }
             let shown = if value.is_array() {
@@ -190,19 +225,19 @@ impl Config {
         }
     }
 
-    /// Refuses a changed key of another S-wave shape, which would silently do nothing.
+    /// Refuses a changed key of another S-wave shape or form factor, which would silently do nothing.
     fn into_model(mut self) -> Result<Model> {
-        let shape = self.s_wave.shape;
         for (key, default) in self.keys().iter().zip(Self::default().keys()) {
-            if let Some(own) = key
-                .shape
-                .filter(|own| *own != shape && key.slot.get() != default.slot.get())
+            if let Some(Choice {
+                key: choice,
+                value,
+                chosen,
+            }) = key.unmet_choice()
+                && key.slot.get() != default.slot.get()
             {
                 return Err(Error::input(format!(
-                    "`{}` has no effect on the \"{}\" S wave; did you mean to set `s_wave.shape` = \"{}\"?",
-                    key.name,
-                    shape.name(),
-                    own.name()
+                    "`{}` has no effect on the \"{chosen}\" S wave; did you mean to set `{choice}` = \"{value}\"?",
+                    key.name
                 )));
             }
         }
@@ -222,7 +257,19 @@ fn read_phase_table(path: &Path) -> Result<Vec<Vec<f64>>> {
     if columns.len() == 2 && table.named_columns() > 2 {
         return Err(table.error("has more columns than m_dpi and delta0_deg; name that of |F_S| `modulus`, or remove them"));
     }
-    Ok((0..columns[0].len())
+    Ok(rows_of(&columns))
+}
+
+/// A square matrix, with or without a header and a first column of labels.
+fn read_matrix(path: &Path) -> Result<Vec<Vec<f64>>> {
+    let table = SmallTable::read(path, &[])?;
+    let (height, width) = table.shape();
+    let columns = (usize::from(width == height + 1)..width).map(|at| table.numbers_at(at, 0));
+    Ok(rows_of(&columns.collect::<Result<Vec<_>>>()?))
+}
+
+fn rows_of(columns: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    (0..columns.first().map_or(0, Vec::len))
         .map(|row| columns.iter().map(|column| column[row]).collect())
-        .collect())
+        .collect()
 }

@@ -6,6 +6,7 @@ mod detection;
 mod file;
 mod integrals;
 pub(crate) mod keys;
+mod p_wave_inputs;
 mod physical;
 pub(crate) mod summary;
 

@@ -17,6 +17,8 @@ pub(crate) struct Summary {
     pub(crate) scattering_length: Option<f64>,
     pub(crate) d_star_width: f64,
     pub(crate) unitarity: Unitarity,
+    /// Of the z expansion, in the scale of the bounds.
+    pub(crate) s_wave_coefficients: Option<Series>,
     pub(crate) phases: Vec<Phase>,
 }
 
@@ -52,18 +54,50 @@ pub(crate) struct BranchingFractions {
     pub(crate) total: f64,
 }
 
+/// How much of each bound is used.
 #[derive(Serialize)]
 pub(crate) struct Unitarity {
+    #[serde(flatten)]
+    pub(crate) p_wave: Sums,
+    pub(crate) s_wave: Sums,
+    pub(crate) total: Sums,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Sums {
     pub(crate) vector: f64,
     pub(crate) axial: f64,
     pub(crate) pseudoscalar: f64,
+}
+
+impl Unitarity {
+    fn of(model: &Model) -> Self {
+        let [p, s] = model.unitarity_sums();
+        let [p_wave, s_wave, total] =
+            [p, s, [0, 1, 2].map(|i| p[i] + s[i])].map(|[vector, axial, pseudoscalar]| Sums {
+                vector,
+                axial,
+                pseudoscalar,
+            });
+        Self {
+            p_wave,
+            s_wave,
+            total,
+        }
+    }
+}
+
+/// Both from the constant term on.
+#[derive(Serialize)]
+pub(crate) struct Series {
+    pub(crate) a: Vec<f64>,
+    pub(crate) b: Vec<f64>,
 }
 
 impl Summary {
     pub(crate) fn of(model: &Model) -> Self {
         let (mass_min, mass_max) = model.mass_range();
         let [s_wave, p_wave, d_wave] = model.branching_fractions(mass_min, mass_max);
-        let [vector, axial, pseudoscalar] = model.config().p_wave.coefficients.unitarity_sums();
         Self {
             phases: (41..=64)
                 .map(|step| f64::from(step) / 20.0)
@@ -83,11 +117,8 @@ impl Summary {
             pole: model.s_wave().pole(),
             scattering_length: model.s_wave().scattering_length(),
             d_star_width: model.p_wave().width(),
-            unitarity: Unitarity {
-                vector,
-                axial,
-                pseudoscalar,
-            },
+            unitarity: Unitarity::of(model),
+            s_wave_coefficients: model.s_wave_coefficients().map(|[a, b]| Series { a, b }),
         }
     }
 }

@@ -1,12 +1,15 @@
-//! The S wave: its line shapes and its form factor.
+//! The S wave: its line shapes and its form factors.
 
+mod bound;
 mod chiral;
+mod form_factors;
 mod table;
 
+pub(crate) use bound::Bound;
 pub(crate) use chiral::{Chiral, LowEnergyConstants};
+pub(crate) use form_factors::FormFactors;
 pub(crate) use table::PhaseTable;
 
-use super::bgl;
 use super::constants::HBAR_C;
 use super::k_matrix::KMatrix;
 use super::kinematics::{Pair, Pole};
@@ -112,10 +115,4 @@ impl SWave {
             Shape::Table(table) => table.masses().to_vec(),
         }
     }
-}
-
-/// P(q²) = (1 + p₁z + p₂z²)/(1 − q²/m²), with m the lightest axial B_c state.
-pub(crate) fn form_factor([p1, p2]: [f64; 2], q2: f64) -> f64 {
-    let z = bgl::z(q2);
-    (1.0 + z * (p1 + z * p2)) / (1.0 - q2 / bgl::AXIAL_POLES[0].powi(2))
 }

@@ -1,7 +1,7 @@
 //! What a model predicts, as text.
 
 use crate::physics::Model;
-use crate::physics::model::summary::{BranchingFractions, Phase, Summary, Unitarity};
+use crate::physics::model::summary::{BranchingFractions, Phase, Series, Summary, Sums, Unitarity};
 use std::fmt;
 
 impl fmt::Display for Model {
@@ -59,6 +59,9 @@ impl fmt::Display for Model {
                 "\nS-wave pole        mass {:.5} GeV, width {:.5} GeV",
                 pole.mass, pole.width
             )?,
+            None if summary.scattering_length.is_none() => {
+                writeln!(out, "\nS-wave pole        not determined by a table")?
+            }
             None => writeln!(out, "\nS-wave pole        none found")?,
         }
         match summary.scattering_length {
@@ -71,13 +74,36 @@ impl fmt::Display for Model {
             1e6 * summary.d_star_width
         )?;
         let Unitarity {
+            p_wave,
+            s_wave,
+            total,
+        } = &summary.unitarity;
+        let Sums {
             vector,
             axial,
             pseudoscalar,
-        } = summary.unitarity;
+        } = p_wave;
         writeln!(
             out,
             "Unitarity sums     Σa² = {vector:.4}, Σ(b² + c²) = {axial:.4}, Σd² = {pseudoscalar:.4}; the bound on each is 1"
-        )
+        )?;
+        if let Some(Series { a, b }) = &summary.s_wave_coefficients {
+            for (name, series) in [("a", a), ("b", b)] {
+                let terms: Vec<_> = series.iter().map(|term| format!("{term:.4e}")).collect();
+                writeln!(out, "S-wave series {name}    {}", terms.join(", "))?;
+            }
+        }
+        writeln!(
+            out,
+            "\nShare of each bound     vector      axial  pseudoscalar"
+        )?;
+        for (name, sums) in [("P wave", p_wave), ("S wave", s_wave), ("together", total)] {
+            writeln!(
+                out,
+                "  {name:<18}{:>10.3e}{:>11.3e}{:>14.3e}",
+                sums.vector, sums.axial, sums.pseudoscalar
+            )?;
+        }
+        Ok(())
     }
 }

@@ -176,6 +176,11 @@ impl ModelUncertainty {
                 ),
             );
         }
+        let other_set = model.with_other_set()?;
+        add(
+            format!("p_wave.set = {}", other_set.config().p_wave.set.name()),
+            outcome(&other_set)?,
+        );
         Ok(Self {
             luminosity_fb,
             nominal,

@@ -7,6 +7,7 @@ mod feed_down;
 mod file;
 mod integrals;
 pub(crate) mod keys;
+mod p_wave_inputs;
 mod physical;
 pub(crate) mod summary;
 

@@ -181,6 +181,25 @@ pub(crate) fn directions(x: &Parameters) -> SMatrix<f64, 8, 8> {
     ]).transpose()
 }
 
+/// The amplitude in the basis of [`Norm`].
+pub(crate) fn amplitude(x: &Parameters) -> [f64; 8] {
+    let (p, s, slope) = (
+        x[P_SIZE],
+        Complex64::from_polar(x[S_SIZE], x[PHASE]),
+        x[S_SLOPE],
+    );
+    [
+        p,
+        p * x[G_RATIO],
+        p * x[LONGITUDINAL_RATIO],
+        s.re,
+        s.im,
+        slope * s.re,
+        slope * s.im,
+        x[D_SIZE],
+    ]
+}
+
 /// The amplitude's derivative by each parameter, over its direction.
 pub(crate) fn lengths(x: &Parameters) -> Parameters {
     Parameters::from([1.0, 1.0, 1.0, x[S_SIZE], x[P_SIZE], x[P_SIZE], x[S_SIZE]])

@@ -1,112 +1,104 @@
 //! The likelihood as a function of one bin's waves alone, with all else held.
 
+#![allow(
+    clippy::needless_range_loop,
+    reason = "closures would not inherit the instruction set"
+)]
+
 use super::channel::SMALLEST_MEAN;
 use super::deviance::Deviance;
+use super::packets::{BASIS, dot, total};
+use crate::math::elementary::Logarithm;
+use crate::math::lanes::{Lanes, vectorised};
 use crate::methods::curves::{Change, Node};
 use crate::response::waves::parameter::*;
 use crate::response::waves::{Parameters, coefficients};
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8};
 use nalgebra::Const;
 use std::cell::Cell;
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
-const LANES: usize = 8;
 const TERMS: usize = 7;
 /// The fall of −2 ln L that is taken on trust.
 const TOLERANCE: f64 = 0.05;
 
 /// Eight cells. An empty lane has no scale.
-#[derive(Clone)]
 struct Packet {
     /// What multiplies ρ², r², 2ρr cosΔ, 2ρr sinΔ, 2ρ, 2r cosΔ and 2r sinΔ.
-    terms: [[f64; LANES]; TERMS],
+    terms: [Lanes; TERMS],
     /// What the D wave alone, other bins and the components give.
-    rest: [f64; LANES],
-    scale: [f64; LANES],
-    scaled_count: [f64; LANES],
+    rest: Lanes,
+    scale: Lanes,
+    scaled_count: Lanes,
     /// One over the mean at the start.
-    per_start: [f64; LANES],
+    per_start: Lanes,
 }
 
 pub(super) struct BinFit {
     packets: Vec<Packet>,
     /// Σ scale × mean at the start.
-    offset: f64,
+    offset: Lanes,
     minimiser: Minimiser<Const<2>>,
-}
-
-/// ln x of a normal positive number, in operations that vectorise: 2 artanh of the reduced mantissa.
-#[inline(always)]
-fn logarithm(x: f64) -> f64 {
-    const TWO_TO_52: f64 = 4_503_599_627_370_496.0;
-    let shifted = x
-        .to_bits()
-        .wrapping_add(1_f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let exponent = f64::from_bits(shifted >> 52 | TWO_TO_52.to_bits()) - (TWO_TO_52 + 1023.0);
-    let mantissa = f64::from_bits((shifted & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
-    let z = (mantissa - 1.0) / (mantissa + 1.0);
-    let w = z * z;
-    let series = 1.0
-        + w * (1.0 / 3.0
-            + w * (0.2
-                + w * (1.0 / 7.0
-                    + w * (1.0 / 9.0 + w * (1.0 / 11.0 + w * (1.0 / 13.0 + w / 15.0))))));
-    exponent * LN_2 + 2.0 * z * series
 }
 
 impl BinFit {
     /// `means` are those at `x`.
-    pub(super) fn new(whole: &Deviance<'_>, x: &[f64], means: &[f64], bin: usize) -> Self {
-        let empty = Packet {
-            terms: [[0.0; LANES]; TERMS],
-            rest: [1.0; LANES],
-            scale: [0.0; LANES],
-            scaled_count: [0.0; LANES],
-            per_start: [1.0; LANES],
+    pub(super) fn new(whole: &Deviance<'_>, x: &[f64], means: &[Lanes], bin: usize) -> Self {
+        let mut fit = Self {
+            packets: Vec::with_capacity(means.len()),
+            offset: Lanes::ZERO,
+            minimiser: Minimiser::of_dimension(Const::<2>)
+                .with_tolerance(TOLERANCE)
+                .with_steps(30),
         };
-        let (channel, mut packets, mut offset, mut filled) = (whole.channel, Vec::new(), 0.0, 0);
-        let waves = channel.waves(x, bin);
-        let (of_terms, d) = (coefficients(&waves), waves[D_SIZE]);
-        for block in channel.blocks.iter().filter(|block| block.bin == bin) {
-            for (&cell, norm) in block.cells.iter().zip(&block.norms) {
-                let (terms, lane) = (
-                    norm.terms(&waves) * x[channel.factor(block.sample)],
-                    filled % LANES,
+        vectorised!(simd => fit.gather(simd, whole, x, means, bin));
+        fit
+    }
+
+    #[inline(always)]
+    fn gather<S: Simd>(
+        &mut self,
+        simd: S,
+        whole: &Deviance<'_>,
+        x: &[f64],
+        means: &[Lanes],
+        bin: usize,
+    ) {
+        let (channel, waves) = (whole.channel, whole.channel.waves(x, bin));
+        let (of_terms, d) = (coefficients(&waves).into(), waves[D_SIZE]);
+        for (index, packet) in channel.packets.iter().enumerate() {
+            let (mut t, mut is_reached) = ([f64x8::splat(simd, 0.0); BASIS], false);
+            for part in packet
+                .parts
+                .iter()
+                .filter(|part| channel.blocks[part.block].bin == bin)
+            {
+                let (terms, factor) = (
+                    part.products.terms(simd, &waves),
+                    x[channel.factor(channel.blocks[part.block].sample)],
                 );
-                packets.resize(filled / LANES + 1, empty.clone());
-                let packet = &mut packets[filled / LANES];
-                let own = [
-                    terms[0],
-                    terms[1],
-                    terms[3],
-                    terms[4],
-                    d * terms[5],
-                    d * terms[6],
-                    d * terms[7],
-                ];
-                packet
-                    .terms
-                    .iter_mut()
-                    .zip(own)
-                    .for_each(|(lanes, term)| lanes[lane] = term);
-                packet.rest[lane] = means[cell] - terms.dot(&of_terms) + d * d * terms[2];
-                packet.scale[lane] = whole.scales[cell];
-                packet.scaled_count[lane] = whole.scales[cell] * whole.observed.counts[cell];
-                packet.per_start[lane] = means[cell].recip();
-                offset += whole.scales[cell] * means[cell];
-                filled += 1;
+                for i in 0..BASIS {
+                    t[i] += terms[i] * factor;
+                }
+                is_reached = true;
             }
-        }
-        let minimiser = Minimiser::of_dimension(Const::<2>)
-            .with_tolerance(TOLERANCE)
-            .with_steps(30);
-        Self {
-            packets,
-            offset,
-            minimiser,
+            if is_reached {
+                let (mean, scale) = (
+                    means[index].load(simd).max(SMALLEST_MEAN),
+                    whole.scales[index].load(simd),
+                );
+                let stored = |vector: f64x8<S>| Lanes(vector.to_array());
+                self.offset.add(scale * mean);
+                self.packets.push(Packet {
+                    terms: [t[0], t[1], t[3], t[4], t[5] * d, t[6] * d, t[7] * d].map(stored),
+                    rest: stored(mean - dot(&t, &of_terms) + t[2] * (d * d)),
+                    scale: stored(scale),
+                    scaled_count: stored(scale * whole.counts[index].load(simd)),
+                    per_start: stored(1.0 / mean),
+                });
+            }
         }
     }
 
@@ -136,10 +128,6 @@ impl BinFit {
     /// −ln L; the sums of each term times its cell's residual; and the lower half of Σ n/μ² of the
     /// products of the means' half derivatives.
     #[inline(always)]
-    #[allow(
-        clippy::needless_range_loop,
-        reason = "closures would not inherit the target features"
-    )]
     fn sums<S: Simd>(
         &self,
         simd: S,
@@ -151,23 +139,14 @@ impl BinFit {
         for packet in &self.packets {
             let mut t = [zero; TERMS];
             for i in 0..TERMS {
-                t[i] = f64x8::from_slice(simd, &packet.terms[i]);
+                t[i] = packet.terms[i].load(simd);
             }
             let (with_p, with_d) = (t[2] * cos + t[3] * sin, t[5] * cos + t[6] * sin);
             let (by_p, by_s) = (t[0] * p + with_p * s + t[4], with_p * p + t[1] * s + with_d);
-            let mean =
-                (f64x8::from_slice(simd, &packet.rest) + (by_p + t[4]) * p + (by_s + with_d) * s)
-                    .max(zero + SMALLEST_MEAN);
-            let (scale, count) = (
-                f64x8::from_slice(simd, &packet.scale),
-                f64x8::from_slice(simd, &packet.scaled_count),
-            );
-            let mut logarithms = [0.0; LANES];
-            (mean * f64x8::from_slice(simd, &packet.per_start)).store_slice(&mut logarithms);
-            for lane in 0..LANES {
-                logarithms[lane] = logarithm(logarithms[lane]);
-            }
-            value += scale * mean - count * f64x8::from_slice(simd, &logarithms);
+            let mean = (packet.rest.load(simd) + (by_p + t[4]) * p + (by_s + with_d) * s)
+                .max(zero + SMALLEST_MEAN);
+            let (scale, count) = (packet.scale.load(simd), packet.scaled_count.load(simd));
+            value += scale * mean - count * (mean * packet.per_start.load(simd)).logarithm();
             let inverse = (zero + 1.0) / mean;
             let (residual, weight) = (scale - count * inverse, count * inverse * inverse);
             for i in 0..TERMS {
@@ -177,12 +156,9 @@ impl BinFit {
             products[1] += weight * by_p * by_s;
             products[2] += weight * by_s * by_s;
         }
-        let total = |lanes: f64x8<S>| lanes.as_slice().iter().sum::<f64>();
-        (
-            total(value) - self.offset,
-            linear.map(total),
-            products.map(total),
-        )
+        let value = value - self.offset.load(simd);
+        let total = |vector: f64x8<S>| total(&Lanes(vector.to_array()));
+        (total(value), linear.map(total), products.map(total))
     }
 }
 
@@ -211,8 +187,7 @@ impl Cost for AtPhase<'_> {
 
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
         let ((p, s), (sin, cos)) = ((x[P_SIZE], x[S_SIZE]), self.sin_cos);
-        let (value, t, products) =
-            dispatch!(Level::new(), simd => self.fit.sums(simd, [p, s], self.sin_cos));
+        let (value, t, products) = vectorised!(simd => self.fit.sums(simd, [p, s], self.sin_cos));
         let (with_p, with_d) = (t[2] * cos + t[3] * sin, t[5] * cos + t[6] * sin);
         let mixed = with_p + 2.0 * products[1];
         gradient.copy_from_slice(

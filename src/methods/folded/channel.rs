@@ -1,29 +1,29 @@
 //! The templates of all samples of one channel, and the parameters that turn them into expected counts.
 
+use super::packets::{Packet, dot, packed};
 use crate::error::Result;
+use crate::math::lanes::{Lanes, WIDTH, flat, vectorised};
 use crate::response::Dataset;
 use crate::response::candidates::Stray;
 use crate::response::cells::Histogram;
+use crate::response::folding::Template;
 use crate::response::shape::Shape;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Parameters, Terms, coefficients};
+use crate::response::waves::{Norm, Parameters, amplitude, coefficients};
 use crate::settings::Freedom;
 use crate::stats::minimiser::Minimiser;
-use nalgebra::SMatrix;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// A cell that nothing is expected in keeps this mean, so that an event there costs a finite amount.
 pub(super) const SMALLEST_MEAN: f64 = 1e-9;
 
-/// What one bin of true mass gives in the cells of one sample.
+/// One bin of true mass in one sample.
 pub(super) struct Block {
     pub(super) bin: usize,
     pub(super) sample: usize,
-    pub(super) cells: Vec<usize>,
-    pub(super) norms: Vec<Norm>,
-    /// For the model's γ, η and p: the sums of the events' terms, and of their products. An exact
-    /// response has none.
-    spreads: Vec<(Terms, SMatrix<f64, 8, 8>)>,
+    /// Over all cells.
+    pub(super) norm: Norm,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +66,7 @@ pub(super) struct Prior {
 /// The parameters are each bin's own, the shared ones, a factor for each sample, and the components' yields.
 pub(super) struct Channel {
     pub(super) blocks: Vec<Block>,
+    pub(super) packets: Vec<Packet>,
     pub(super) components: Vec<Component>,
     pub(super) priors: Vec<Prior>,
     /// The cells of each sample.
@@ -91,6 +92,7 @@ impl Channel {
         let first = &datasets[0];
         let mut channel = Self {
             blocks: Vec::new(),
+            packets: Vec::from_iter(weights.chunks(WIDTH).map(|_| Packet::default())),
             components: Vec::new(),
             priors: Vec::new(),
             samples: Vec::new(),
@@ -104,6 +106,7 @@ impl Channel {
             channel.add_sample(dataset, backgrounds, shape);
         }
         channel.constrain(datasets)?;
+        channel.finish_packets();
         Ok(channel)
     }
 
@@ -118,10 +121,7 @@ impl Channel {
         );
         // A pool defines the model's detector, and stands for an ideal one only in a fit of real data.
         let is_exact = dataset.sample.simulation.is_none() && !dataset.sample.has_data();
-        let of_bin = |(templates, x): (
-            &std::collections::BTreeMap<_, crate::response::folding::Template>,
-            &Parameters,
-        )| {
+        let of_bin = |(templates, x): (&BTreeMap<_, Template>, &Parameters)| {
             templates
                 .values()
                 .map(|own| own.norm.terms(x).dot(&coefficients(x)))
@@ -133,24 +133,18 @@ impl Channel {
             .enumerate()
             .filter(|(_, own)| !own.is_empty())
         {
-            let norms: Vec<Norm> = templates
-                .values()
-                .map(|own| Norm {
-                    products: own.norm.products / total,
-                    volume: 0.0,
-                })
-                .collect();
-            let spreads = norms
-                .iter()
-                .zip(templates.values())
-                .map(|(norm, own)| (norm.terms(&self.model[bin]), own.squares / (total * total)));
-            self.blocks.push(Block {
-                bin,
-                sample,
-                cells: templates.keys().map(|cell| start + cell).collect(),
-                spreads: spreads.filter(|_| !is_exact).collect(),
-                norms,
-            });
+            let mut norm = Norm::default();
+            for (cell, mut own) in templates {
+                own.norm.products /= total;
+                own.squares /= total * total;
+                norm.products += own.norm.products;
+                let (cell, terms) = (
+                    start + cell,
+                    (!is_exact).then(|| own.norm.terms(&self.model[bin])),
+                );
+                self.packets[cell / WIDTH].set(self.blocks.len(), cell % WIDTH, &own, terms);
+            }
+            self.blocks.push(Block { bin, sample, norm });
         }
         for (index, (background, histogram)) in dataset
             .sample
@@ -226,7 +220,9 @@ impl Channel {
         for (index, component) in self.components.iter().enumerate() {
             let (parameter, centre) = (self.yield_of(index), component.stated.unwrap_or(0.0));
             minimiser = minimiser.bounded(parameter, 0.0, f64::INFINITY);
-            if let Role::Stray(Stray::Peak, ratio) = component.role {
+            if component.follows().is_some() {
+                minimiser = minimiser.fixed(parameter, 0.0);
+            } else if let Role::Stray(Stray::Peak, ratio) = component.role {
                 // The leak hangs on the resolution's tails, so it is known only to its own size.
                 let centre = ratio
                     * datasets[component.sample]
@@ -255,6 +251,43 @@ impl Channel {
         }
         self.minimiser = minimiser;
         Ok(())
+    }
+
+    /// Gives each packet its components and its parameters.
+    fn finish_packets(&mut self) {
+        for (index, component) in self.components.iter().enumerate() {
+            let mut shares = vec![0.0; self.cell_bins.len()];
+            shares[self.samples[component.sample].clone()]
+                .copy_from_slice(&component.shape.weights);
+            for (packet, shares) in self.packets.iter_mut().zip(packed(&shares)) {
+                packet
+                    .shapes
+                    .extend((shares.0 != [0.0; WIDTH]).then_some((index, shares)));
+            }
+        }
+        for index in 0..self.packets.len() {
+            let Packet { parts, shapes, .. } = &self.packets[index];
+            let of_blocks = parts
+                .iter()
+                .flat_map(|part| self.rows(&self.blocks[part.block]));
+            let rows =
+                BTreeSet::from_iter(of_blocks.chain(shapes.iter().map(|own| self.yield_of(own.0))));
+            self.packets[index].rows = rows
+                .into_iter()
+                .filter(|row| !self.minimiser.is_fixed(*row))
+                .collect();
+        }
+    }
+
+    /// The places of a block's [`Parameters`], and last of its factor.
+    pub(super) fn rows(&self, block: &Block) -> [usize; COUNT + 1] {
+        std::array::from_fn(|own| {
+            if own < COUNT {
+                self.row(block.bin, own)
+            } else {
+                self.factor(block.sample)
+            }
+        })
     }
 
     /// The place of one of a bin's [`Parameters`] among all.
@@ -289,32 +322,37 @@ impl Channel {
         (0..COUNT).for_each(|parameter| x[self.row(bin, parameter)] = waves[parameter]);
     }
 
-    /// Visits each block's cells with their signal, and its relative variance if `with_spread`.
-    fn for_each_signal(&self, x: &[f64], with_spread: bool, mut each: impl FnMut(usize, f64, f64)) {
-        for block in &self.blocks {
+    /// Each cell's signal, and `with_spread` what the finite size of the simulation adds to its variance.
+    fn signal_and_variances(&self, x: &[f64], with_spread: bool) -> [Vec<f64>; 2] {
+        let of_block = |block: &Block| {
             let waves = self.waves(x, block.bin);
-            let (of_terms, factor) = (coefficients(&waves), x[self.factor(block.sample)]);
-            for (index, (&cell, norm)) in block.cells.iter().zip(&block.norms).enumerate() {
-                let spread = block.spreads.get(index).filter(|_| with_spread).map_or(
-                    0.0,
-                    |(terms, squares)| {
-                        ((squares * of_terms).dot(&of_terms) / terms.dot(&of_terms).powi(2))
-                            .clamp(0.0, 1.0)
-                            .max(0.0)
-                    },
-                );
-                each(cell, factor * norm.terms(&waves).dot(&of_terms), spread);
+            (
+                amplitude(&waves),
+                coefficients(&waves).into(),
+                x[self.factor(block.sample)],
+            )
+        };
+        let blocks = Vec::from_iter(self.blocks.iter().map(of_block));
+        let mut sums = [(); 2].map(|()| vec![Lanes::ZERO; self.packets.len()]);
+        vectorised!(simd => for (index, packet) in self.packets.iter().enumerate() {
+            for part in &packet.parts {
+                let (amplitude, of_terms, factor) = &blocks[part.block];
+                let mean = dot(&part.products.times(simd, amplitude), amplitude) * *factor;
+                sums[0][index].add(mean);
+                if with_spread && let Some(spread) = &part.spread {
+                    sums[1][index].add(spread.relative(simd, of_terms) * mean * mean);
+                }
             }
-        }
+        });
+        sums.map(|lanes| flat(&lanes)[..self.cell_bins.len()].to_vec())
     }
 
     pub(super) fn signal(&self, x: &[f64]) -> Vec<f64> {
-        let mut means = vec![0.0; self.cell_bins.len()];
-        self.for_each_signal(x, false, |cell, mean, _| means[cell] += mean);
-        means
+        let [signal, _] = self.signal_and_variances(x, false);
+        signal
     }
 
-    pub(super) fn add_components(&self, x: &[f64], means: &mut [f64]) {
+    fn add_components(&self, x: &[f64], means: &mut [f64]) {
         for (index, component) in self.components.iter().enumerate() {
             let cells = means[self.samples[component.sample].clone()]
                 .iter_mut()
@@ -347,10 +385,7 @@ impl Channel {
     }
 
     pub(super) fn signal_variances(&self, x: &[f64]) -> Vec<f64> {
-        let mut variances = vec![0.0; self.cell_bins.len()];
-        self.for_each_signal(x, true, |cell, mean, spread| {
-            variances[cell] += spread * mean * mean
-        });
+        let [_, variances] = self.signal_and_variances(x, true);
         variances
     }
 

@@ -7,8 +7,8 @@ use crate::methods::findings::{
     BinWaves, Constraint, Correlations, Findings, Fitted, FittedWaves, TemplateSize, Yield,
 };
 use crate::response::Dataset;
+use crate::response::waves::Parameters;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Parameters};
 
 /// If the templates hold more of the cells' variance than this, their noise begins to bias the fit.
 const NOISY_SHARE: f64 = 1.0 / 3.0;
@@ -101,10 +101,6 @@ impl Examined<'_> {
                 .blocks
                 .iter()
                 .find(|block| (block.bin, block.sample) == (bin, sample))?;
-            let norm = Norm {
-                products: block.norms.iter().map(|norm| norm.products).sum(),
-                volume: 0.0,
-            };
             let error = |gradient: &Parameters| {
                 let term = |(i, j)| {
                     gradient[i]
@@ -123,7 +119,7 @@ impl Examined<'_> {
             };
             Some(BinWaves::new(
                 dataset.response.binning.ranges[bin],
-                &norm,
+                &block.norm,
                 &channel.waves(&fit.x, bin),
                 channel.d_wave,
                 error,

@@ -3,6 +3,7 @@
 use super::bin_fit::BinFit;
 use super::channel::Channel;
 use super::deviance::{Deviance, Observation};
+use super::packets::packed;
 use crate::response::waves::parameter::*;
 use crate::stats::minimiser::{Minimiser, Status};
 use nalgebra::DMatrix;
@@ -60,13 +61,7 @@ fn start(channel: &Channel, counts: &[f64]) -> Vec<f64> {
             .iter()
             .find(|block| block.bin == bin && waves[S_SIZE] == 0.0)
         {
-            let [p, s] = [0, 1].map(|wave| {
-                block
-                    .norms
-                    .iter()
-                    .map(|norm| norm.terms(&waves)[wave])
-                    .sum::<f64>()
-            });
+            let [p, s, _] = block.norm.of_waves(&waves);
             waves[S_SIZE] = waves[P_SIZE] * (p / s).sqrt();
         }
         let wanted = (data[bin] - (all[bin] - signal[bin]))
@@ -129,18 +124,15 @@ impl Fit {
     }
 
     pub(super) fn deviance<'a>(&'a self, channel: &'a Channel) -> Deviance<'a> {
-        Deviance {
-            channel,
-            observed: &self.observed,
-            scales: &self.scales,
-        }
+        Deviance::new(channel, &self.observed, &self.scales)
     }
 
     fn turn_to_best_phases(&mut self, channel: &Channel) {
-        let (means, mut turned) = (channel.means(&self.x), self.x.clone());
+        let (means, mut turned) = (packed(&channel.means(&self.x)), self.x.clone());
+        let deviance = self.deviance(channel);
         for &bin in &self.bins {
             let (own, mut waves) = (
-                BinFit::new(&self.deviance(channel), &self.x, &means, bin),
+                BinFit::new(&deviance, &self.x, &means, bin),
                 channel.waves(&self.x, bin),
             );
             let mut lowest = 0.0;

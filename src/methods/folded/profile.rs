@@ -8,6 +8,7 @@
 use super::bin_fit::BinFit;
 use super::channel::Channel;
 use super::fit::Fit;
+use super::packets::packed;
 use crate::error::Result;
 use crate::methods::curves::{Change, Curve, Node};
 use crate::methods::objective::{Objective, PhaseEstimate};
@@ -46,14 +47,15 @@ impl Profile {
     pub(super) fn new(channel: Arc<Channel>, mut fit: Fit) -> Result<Self> {
         let mut restarts = 0;
         let (mut curves, information, errors) = loop {
-            let (information, means) = (fit.information(&channel), channel.means(&fit.x));
+            let (information, means) = (fit.information(&channel), packed(&channel.means(&fit.x)));
+            let deviance = fit.deviance(&channel);
             let errors: Vec<f64> = fit
                 .bins
                 .iter()
                 .map(|bin| own_error(&channel, &information, *bin))
                 .collect();
             let scan = |(&bin, &error): (&usize, &f64)| {
-                let own = BinFit::new(&fit.deviance(&channel), &fit.x, &means, bin);
+                let own = BinFit::new(&deviance, &fit.x, &means, bin);
                 Curve::scan(&channel.waves(&fit.x, bin), error, |start| {
                     Ok(own.node_from(start))
                 })

@@ -307,16 +307,20 @@ fn sample_of(own: &Section<'_>, model: Option<Model>, settings: &Settings) -> Re
         .is_none()
         .then(|| files.open("data", open))
         .transpose()?;
-    let stored = if let Some(DataInput::Events(source)) = &data {
-        source.model().cloned()
-    } else {
-        None
-    };
-    let mut model = model_of(own, model.or(stored))?.unwrap_or_default();
+    let source = data.as_ref().and_then(|data| match data {
+        DataInput::Events(source) => Some(source),
+        _ => None,
+    });
+    let stored = source.and_then(EventSource::model).cloned();
+    let of_particles = source.map_or(Ok(None), EventSource::default_model)?;
+    let mut model = model_of(own, model.or(stored).or(of_particles))?.unwrap_or_default();
     for key in ["channel", "lepton"] {
         if let Some(text) = own.get::<String>(key)? {
             model = own.at(key, model.with(&[(key, &text)]))?;
         }
+    }
+    if let Some(source) = source {
+        own.at("channel", source.check_decay(&model))?;
     }
     Ok(SampleInput {
         name: Some(

@@ -8,6 +8,7 @@ import pandas as pd
 import pyhepmc
 import pytest
 from program import REFERENCE, VARIABLES, read_csv, refusal, result, run
+from scipy import stats
 
 STORED = Path(__file__).parents[1] / "hepmc_files"
 ANGLES = read_csv(REFERENCE / "evtgen_angles.csv")
@@ -246,6 +247,30 @@ def test_our_own_files_are_read_back(tmp_path, suffix, channel, lepton):
     assert "no range to merge by" in refusal(
         "merge", tmp_path / f"a.{suffix}", "-o", tmp_path / "b.h5"
     )
+
+
+@pytest.mark.parametrize("channel", ["D0pi0", "D+pi0"])
+def test_measure_finds_the_pole_in_hepmc_files_of_a_neutral_pion(tmp_path, channel):
+    """The simulation has another S wave than the data, and the cut removes slow pions."""
+    model = ["--set", f"channel={channel}", "--set", "mass_min=2.02"]
+    other = ["--set", "interference=false", "--set", "s_wave.shape=breit-wigner"]
+    generate = ["generate", "--backend", "cpu", "--frame", "belle2", *model]
+    run(*generate, "-n", 5000, "-o", tmp_path / "data.hepmc2")
+    run(*generate, "-n", 60000, "--seed", 2, *other, "-o", tmp_path / "signal.hepmc3")
+    truth = ", ".join(f'{name} = "{name}"' for name in VARIABLES)
+    sample = '[[sample]]\ndata = ["data.hepmc2"]\ncut = "pi_E > 0.2"\n'
+    simulation = f'[sample.simulation]\nfiles = ["signal.hepmc3"]\ntruth = {{ {truth} }}\n'
+    path, pole = tmp_path / "measurement.toml", result("model", *model)["pole"]
+    path.write_text(sample + simulation, encoding="utf-8")
+    found = result("measure", path, "--reference", f"{pole['mass']},{pole['width']}")
+    assert (found["method"], found["samples"][0]["channel"]) == ("folded", channel)
+    assert found["reference"]["delta_chi2"] < stats.chi2.isf(1e-3, 2)
+    assert found["pole"]["mass"] == pytest.approx(pole["mass"], abs=0.015)
+    assert found["goodness_of_fit"]["p_value"] > 1e-3
+
+    path.write_text(f'{sample}channel = "D0pi+"\n', encoding="utf-8")
+    message = refusal("measure", path)
+    assert "line 4" in message and f"data.hepmc2 holds {channel}" in message
 
 
 @pytest.mark.parametrize("name", ["evtgen.hepmc3.gz", "evtgen.hepmc2.gz"])

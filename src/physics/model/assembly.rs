@@ -1,6 +1,8 @@
 //! The decay model: its inputs, assembled into the five-fold rate.
 
-use super::config::{Config, D_WAVE_RANGE_END, FormFactorKind, MASS_LIMIT, S_WAVE_RANGE_END, ShapeKind};
+use super::config::{
+    Config, D_WAVE_RANGE_END, FormFactorKind, MASS_LIMIT, S_WAVE_RANGE_END, ShapeKind,
+};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::math::quadrature::PiecewiseRule;

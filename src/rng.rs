@@ -3,6 +3,7 @@
 //! `shaders/rng.wgsl` is the twin of this file. The key holds the seed and a [`Purpose`], and the
 //! counter says which event, toy or replica a block belongs to, so no state is ever shared.
 
+use crate::math::lanes::vectorised;
 use std::convert::Infallible;
 
 /// What a stream is used for. Different purposes give independent streams for one seed.
@@ -92,6 +93,11 @@ fn inject(x: [u32; 4], key: [u32; 4], step: u32) -> [u32; 4] {
     ]
 }
 
+/// The blocks that a [`Stream`] makes at once, after its first few.
+const BLOCKS_AHEAD: usize = 16;
+/// Many streams need no more, and those blocks are made singly.
+const SINGLE_BLOCKS: u64 = 2;
+
 /// A sequential stream for the host, usable with `rand` and `rand_distr`.
 ///
 /// It is a pure function of the seed, the purpose, an index (of a toy, say) and a branch.
@@ -100,7 +106,8 @@ pub(crate) struct Stream {
     key: [u32; 4],
     index: u64,
     next_block: u64,
-    words: [u32; 4],
+    /// Those from `used` on are still to come.
+    words: [[u32; 4]; BLOCKS_AHEAD],
     used: usize,
 }
 
@@ -117,22 +124,41 @@ impl Stream {
             key,
             index,
             next_block: 0,
-            words: [0; 4],
-            used: 4,
+            words: [[0; 4]; BLOCKS_AHEAD],
+            used: 4 * BLOCKS_AHEAD,
         }
     }
 
     #[inline]
     fn word(&mut self) -> u32 {
-        if self.used >= 4 {
-            let (index, block) = (self.index, self.next_block);
-            let counter = [index, index >> 32, block, block >> 32].map(|part| part as u32);
-            self.words = threefry(counter, self.key);
-            self.next_block = block.wrapping_add(1);
-            self.used = 0;
+        if self.used >= 4 * BLOCKS_AHEAD {
+            self.refill();
         }
         self.used += 1;
-        self.words[self.used - 1]
+        self.words.as_flattened()[(self.used - 1) % (4 * BLOCKS_AHEAD)]
+    }
+
+    #[inline(never)]
+    fn refill(&mut self) {
+        let (index, first, key) = (self.index, self.next_block, self.key);
+        let counter = [index, index >> 32, first, first >> 32].map(|part| part as u32);
+        let blocks = if first < SINGLE_BLOCKS || counter[2] > u32::MAX - BLOCKS_AHEAD as u32 {
+            self.words[BLOCKS_AHEAD - 1] = threefry(counter, key);
+            1
+        } else {
+            vectorised!(consecutive_blocks(counter, key, &mut self.words));
+            BLOCKS_AHEAD
+        };
+        self.next_block = first.wrapping_add(blocks as u64);
+        self.used = 4 * (BLOCKS_AHEAD - blocks);
+    }
+}
+
+/// The third word of the counter rises from block to block.
+#[inline(always)]
+fn consecutive_blocks([a, b, first, d]: [u32; 4], key: [u32; 4], blocks: &mut [[u32; 4]]) {
+    for (step, block) in blocks.iter_mut().enumerate() {
+        *block = threefry([a, b, first.wrapping_add(step as u32), d], key);
     }
 }
 
@@ -177,6 +203,19 @@ mod tests {
         for words in answers {
             let four = |at: usize| <[u32; 4]>::try_from(&words[at..at + 4]).unwrap();
             assert_eq!(threefry(four(0), four(4)), four(8));
+        }
+    }
+
+    #[test]
+    fn a_stream_gives_the_blocks_of_its_counters_in_order() {
+        for start in [0, (1 << 32) - 40] {
+            let mut stream = Stream::new(3, Purpose::CellToys, 7);
+            stream.next_block = start;
+            for block in start..start + 80 {
+                let counter = [7, 0, block as u32, (block >> 32) as u32];
+                let words = [(); 4].map(|()| stream.next_u32());
+                assert_eq!(words, threefry(counter, key(3, Purpose::CellToys)));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! The bootstrap kernels on the CPU. `shaders/bootstrap.wgsl` does the same on a GPU.
 
-use super::simd::vectorised;
+use crate::math::lanes::vectorised;
 use crate::plan::resampling::*;
 use rayon::prelude::*;
 

@@ -5,8 +5,8 @@
 
 use super::columns::{AngleColumns, HadronicColumns, LANES};
 use super::gather::{gather, interpolate};
-use super::simd::vectorised;
 use crate::events::CELLS_PER_BIN;
+use crate::math::lanes::vectorised;
 use crate::plan::constants::{Constants, with_variant};
 use crate::plan::mass_table::{POSITION_BITS, position};
 use crate::plan::trial::{self, MAX_ATTEMPTS};

@@ -1,20 +1,15 @@
-//! The choice of an instruction set at run time.
+//! The instruction set that is chosen at run time.
 
 use fearless_simd::Level;
-
-/// Runs an expression with the best instruction set enabled for all that is inlined into it.
-macro_rules! vectorised {
-    ($simd:ident => $body:expr) => {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
-    };
-    ($body:expr) => {
-        vectorised!(_simd => $body)
-    };
-}
-pub(super) use vectorised;
+use std::sync::LazyLock;
 
 /// The processor and the instruction set that the kernels use on it.
 pub(crate) fn description() -> String {
+    static KNOWN: LazyLock<String> = LazyLock::new(read_description);
+    KNOWN.clone()
+}
+
+fn read_description() -> String {
     let level = format!("{:?}", Level::new());
     let level = level
         .split(['(', ' '])

@@ -10,6 +10,7 @@ use super::{comparison, warnings};
 use crate::error::{Error, Result};
 use crate::measurement::Count;
 use crate::methods::Experiment;
+use crate::methods::directions::{Derivatives, Directions, blocks};
 use crate::methods::findings::Findings;
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::observer::Observer;
@@ -90,7 +91,8 @@ pub(crate) fn analyse(
         .zip(&findings)
         .map(sample_result)
         .collect();
-    let forms = comparison::forms(settings.form, binning, objective, informative);
+    let own = (settings.free_couplings() == [false; 2]).then_some(&*fit);
+    let forms = comparison::forms(settings.form, own, binning, objective, informative);
     let plain = LengthFitter::<2>::new(binning).fit(objective).result(
         &CriticalValues::default(),
         informative,
@@ -163,6 +165,30 @@ impl Objective for Interruptible<'_> {
             f64::INFINITY
         } else {
             self.0.expand(phases, gradient, curvature)
+        }
+    }
+
+    fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        // One at a time, since with many correlated bins a whole grid takes seconds.
+        for (point, value) in points.chunks(blocks(bins)).zip(values.chunks_mut(1)) {
+            if self.1.should_stop() {
+                value.fill(f64::INFINITY);
+            } else {
+                self.0.values_in_lanes(bins, point, value);
+            }
+        }
+    }
+
+    fn expand_in_lanes(
+        &self,
+        bins: usize,
+        point: &[Directions],
+        derivatives: Derivatives<'_>,
+    ) -> f64 {
+        if self.1.should_stop() {
+            f64::INFINITY
+        } else {
+            self.0.expand_in_lanes(bins, point, derivatives)
         }
     }
 

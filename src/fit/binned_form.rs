@@ -1,19 +1,27 @@
 //! A form on the nodes of the mass bins: the phases that it gives them, and its cost for an objective.
 
+use super::bin_integrals::{BinIntegrals, Slopes};
 use super::result::{CurvePoint, FitQuality};
 use crate::forms::form::Form;
-use crate::math::angles::unit;
+use crate::math::lanes::{Complexes, Lanes, WIDTH, vectorised};
+use crate::methods::directions::{Derivatives, Directions, blocks, phasors_of};
 use crate::methods::objective::Objective;
-use crate::response::binning::{Binning, LANES, Lanes, NodeGroup, Phasor};
+use crate::response::binning::{Binning, Phasor};
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::{Minimiser, Minimum, Status};
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
 use nalgebra::Const;
-use num_complex::Complex64;
+
 use std::array::from_fn;
 use std::cell::RefCell;
 
 /// The fall in χ² below which a fit ends.
 pub(super) const TOLERANCE: f64 = 1e-5;
+
+/// The same for a calibration's toys. Their last step is taken on trust, and what it misses is far below the
+/// Monte Carlo error of a critical value.
+const ROUGH_TOLERANCE: f64 = 3e-3;
 
 pub(super) fn minimiser_within<const N: usize>(limits: [(f64, f64); N]) -> Minimiser<Const<N>> {
     let bounded = |all: Minimiser<_>, (j, (low, high))| all.bounded(j, low, high);
@@ -27,82 +35,55 @@ pub(super) fn minimiser_within<const N: usize>(limits: [(f64, f64); N]) -> Minim
 pub(super) struct BinnedForm<F: Form<N>, const N: usize> {
     pub(super) form: F,
     pub(super) minimiser: Minimiser<Const<N>>,
-    groups: Vec<(NodeGroup, [F::Node; LANES])>,
+    pub(super) rough_minimiser: Minimiser<Const<N>>,
+    integrals: BinIntegrals,
     bins: usize,
-}
-
-/// One group's terms w e^{iδ₀}, with what their derivatives need.
-#[derive(Clone, Copy)]
-struct Terms<const N: usize> {
-    re: Lanes,
-    im: Lanes,
-    cotangent: Lanes,
-    sine_squared: Lanes,
-    slopes: [Lanes; N],
-}
-
-#[inline(always)]
-fn total(lanes: Lanes) -> f64 {
-    (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
 }
 
 impl<F: Form<N>, const N: usize> BinnedForm<F, N> {
     pub(super) fn new(form: F, binning: &Binning) -> Self {
-        let with_nodes =
-            |group: &NodeGroup| (group.clone(), group.masses.map(|mass| form.node(mass)));
+        let minimiser = minimiser_within(form.limits());
         Self {
-            groups: binning.groups.iter().map(with_nodes).collect(),
-            minimiser: minimiser_within(form.limits()),
+            integrals: BinIntegrals::new(&form, binning),
+            rough_minimiser: minimiser
+                .clone()
+                .with_tolerance(ROUGH_TOLERANCE)
+                .trusting_last_step(),
+            minimiser,
             form,
             bins: binning.bins(),
         }
     }
 
-    /// Fills each bin's ∫ w e^{iδ₀}, and passes on the terms.
-    #[inline(always)]
-    fn integrate(&self, x: &[f64], sums: &mut [Complex64], mut keep: impl FnMut(Terms<N>)) {
-        let x = from_fn(|j| x[j]);
-        sums.fill(Complex64::ZERO);
-        for (group, nodes) in &self.groups {
-            let at: [_; LANES] = from_fn(|n| F::cotangent(&nodes[n], &x));
-            let cotangent: Lanes = from_fn(|n| at[n].0);
-            let sine: Lanes = from_fn(|n| 1.0 / (1.0 + cotangent[n] * cotangent[n]).sqrt());
-            let terms = Terms {
-                re: from_fn(|n| (group.re[n] * cotangent[n] - group.im[n]) * sine[n]),
-                im: from_fn(|n| (group.im[n] * cotangent[n] + group.re[n]) * sine[n]),
-                cotangent,
-                sine_squared: from_fn(|n| sine[n] * sine[n]),
-                slopes: from_fn(|j| from_fn(|n| at[n].1[j])),
-            };
-            sums[group.bin] += Complex64::new(total(terms.re), total(terms.im));
-            keep(terms);
+    /// Fills `rows` with a row of blocks for each point. If `ROUGH`, in the precision of f32.
+    pub(super) fn directions<const ROUGH: bool>(
+        &self,
+        points: &[[f64; N]],
+        rows: &mut Vec<Directions>,
+    ) {
+        let (row, needed) = (blocks(self.bins), self.integrals.blocks());
+        // The further groups of one point spill into the row of the next.
+        let length = row * points.len() + needed - row;
+        if rows.len() < length {
+            rows.resize(length, Directions::default());
         }
-    }
-
-    fn fill_phases(&self, x: &[f64], phases: &mut [Phasor]) {
-        self.integrate(x, phases, |_| ());
-        phases.iter_mut().for_each(|sum| *sum = unit(*sum));
+        vectorised!(simd => for (index, x) in points.iter().enumerate() {
+            let sums = &mut rows[index * row..][..needed];
+            self.integrals.sum::<_, F, N, ROUGH>(simd, x, sums);
+        });
     }
 
     pub(super) fn phases(&self, x: &[f64]) -> Vec<Phasor> {
-        let mut phases = vec![Phasor::ONE; self.bins];
-        self.fill_phases(x, &mut phases);
-        phases
+        let mut row = Vec::new();
+        self.directions::<false>(&[from_fn(|j| x[j])], &mut row);
+        phasors_of(self.bins, &row).collect()
     }
 
     pub(super) fn cost<'a>(&'a self, objective: &'a dyn Objective) -> FormCost<'a, F, N> {
-        let curvatures = if objective.couples_bins() {
-            self.bins * self.bins
-        } else {
-            self.bins
-        };
         let scratch = Scratch {
-            terms: Vec::with_capacity(self.groups.len()),
-            sums: vec![Complex64::ZERO; self.bins],
-            phases: vec![Phasor::ONE; self.bins],
-            derivatives: vec![0.0; self.bins + curvatures],
-            log_slopes: vec![[Complex64::ZERO; N]; self.bins],
-            moved: Vec::with_capacity(self.bins),
+            sums: vec![Directions::default(); self.integrals.blocks()],
+            slopes: vec![Slopes::new(); self.integrals.blocks()],
+            derivatives: vec![Lanes::ZERO; Derivatives::size(self.bins, objective.couples_bins())],
         };
         FormCost {
             binned: self,
@@ -113,98 +94,158 @@ impl<F: Form<N>, const N: usize> BinnedForm<F, N> {
 }
 
 struct Scratch<const N: usize> {
-    terms: Vec<Terms<N>>,
-    sums: Vec<Complex64>,
-    phases: Vec<Phasor>,
-    derivatives: Vec<f64>,
-    /// The derivatives of the logarithm of each bin's sum. Their imaginary parts are those of Δ.
-    log_slopes: Vec<[Complex64; N]>,
-    moved: Vec<[f64; N]>,
+    sums: Vec<Directions>,
+    slopes: Vec<Slopes<N>>,
+    derivatives: Vec<Lanes>,
 }
 
 /// An objective as a function of a form's parameters.
 pub(super) struct FormCost<'a, F: Form<N>, const N: usize> {
     binned: &'a BinnedForm<F, N>,
-    pub(super) objective: &'a dyn Objective,
+    objective: &'a dyn Objective,
     scratch: RefCell<Scratch<N>>,
 }
 
 impl<F: Form<N>, const N: usize> Cost for FormCost<'_, F, N> {
     fn value(&self, x: &[f64]) -> f64 {
-        let phases = &mut self.scratch.borrow_mut().phases;
-        self.binned.fill_phases(x, phases);
-        self.objective.value(phases)
+        let mut value = [0.0];
+        self.values::<false>(&[from_fn(|j| x[j])], &mut value);
+        value[0]
     }
 
     /// The curvature is exact if cotδ₀ is linear in the parameters.
+    #[inline(always)]
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let Scratch {
-            terms,
-            sums,
-            phases,
-            derivatives,
-            log_slopes,
-            moved,
-        } = &mut *self.scratch.borrow_mut();
-        terms.clear();
-        self.binned.integrate(x, sums, |group| terms.push(group));
-        phases
-            .iter_mut()
-            .zip(&*sums)
-            .for_each(|(phase, sum)| *phase = unit(*sum));
-        let (first, second) = derivatives.split_at_mut(self.binned.bins);
-        let value = self.objective.expand(phases, first, second);
-        if !value.is_finite() {
-            return value;
-        }
+        self.expand_from::<0>(x, gradient, curvature)
+    }
+}
 
-        let mut bend = [[[0.0; LANES]; N]; N];
-        log_slopes.fill([Complex64::ZERO; N]);
-        for ((group, _), terms) in self.binned.groups.iter().zip(&*terms) {
-            // With c = cotδ₀: dδ₀/dc = −sin²δ₀ and d²δ₀/dc² = 2c sin⁴δ₀.
-            let (inverse, square) = (sums[group.bin].inv(), terms.sine_squared);
-            let re: Lanes =
-                from_fn(|n| (terms.re[n] * inverse.re - terms.im[n] * inverse.im) * square[n]);
-            let im: Lanes =
-                from_fn(|n| (terms.im[n] * inverse.re + terms.re[n] * inverse.im) * square[n]);
-            let turn: Lanes = from_fn(|n| {
-                first[group.bin] * square[n] * (2.0 * terms.cotangent[n] * re[n] - im[n])
-            });
-            for (j, slope) in terms.slopes.iter().enumerate() {
-                let along = |part: Lanes| total(from_fn(|n| part[n] * slope[n]));
-                log_slopes[group.bin][j] += Complex64::new(along(im), -along(re));
-                for (sum, other) in bend[j].iter_mut().zip(&terms.slopes).take(j + 1) {
-                    *sum = from_fn(|n| sum[n] + turn[n] * slope[n] * other[n]);
-                }
-            }
-        }
-        let coupled = second.len() > first.len();
-        // The objective's curvature times the slopes of the phases.
-        moved.clear();
-        moved.extend(log_slopes.iter().enumerate().map(|(bin, own)| {
-            if !coupled {
-                return own.map(|slope| second[bin] * slope.im);
-            }
-            let row = second[bin * first.len()..].iter().zip(&*log_slopes);
-            row.fold([0.0; N], |sum, (weight, other)| {
-                from_fn(|k| sum[k] + weight * other[k].im)
-            })
-        }));
+/// A cost whose first parameter is fixed, so that its derivatives by that are left at zero.
+pub(super) struct FirstFixed<'a, F: Form<N>, const N: usize>(pub(super) &'a FormCost<'a, F, N>);
+
+impl<F: Form<N>, const N: usize> Cost for FirstFixed<'_, F, N> {
+    fn value(&self, x: &[f64]) -> f64 {
+        self.0.value(x)
+    }
+
+    #[inline(always)]
+    fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
+        self.0.expand_from::<1>(x, gradient, curvature)
+    }
+}
+
+impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
+    /// If `ROUGH`, with phases in the precision of f32, which is enough to choose a start.
+    pub(super) fn values<const ROUGH: bool>(&self, points: &[[f64; N]], values: &mut [f64]) {
+        let rows = &mut self.scratch.borrow_mut().sums;
+        self.binned.directions::<ROUGH>(points, rows);
+        self.values_of(rows, values);
+    }
+
+    /// For `rows` from [`BinnedForm::directions`].
+    pub(super) fn values_of(&self, rows: &[Directions], values: &mut [f64]) {
+        let bins = self.binned.bins;
+        self.objective
+            .values_in_lanes(bins, &rows[..values.len() * blocks(bins)], values);
+    }
+
+    #[inline(always)]
+    fn expand_from<const FIRST: usize>(
+        &self,
+        x: &[f64],
+        gradient: &mut [f64],
+        curvature: &mut [f64],
+    ) -> f64 {
+        let (mut first, mut second) = ([0.0; N], [[0.0; N]; N]);
+        let value = self.expansion::<FIRST>(&from_fn(|j| x[j]), &mut first, &mut second);
         for j in 0..N {
-            gradient[j] = log_slopes
-                .iter()
-                .zip(&*first)
-                .map(|(own, slope)| slope * own[j].im)
-                .sum();
-            for k in 0..=j {
-                let mut entry = total(bend[j][k]);
-                for (bin, own) in log_slopes.iter().enumerate() {
-                    entry += own[j].im * moved[bin][k] - first[bin] * (own[j] * own[k]).im;
-                }
-                (curvature[j * N + k], curvature[k * N + j]) = (entry, entry);
+            gradient[j] = first[j];
+            for k in 0..N {
+                curvature[j * N + k] = second[j.max(k)][j.min(k)];
             }
         }
         value
+    }
+
+    fn expansion<const FIRST: usize>(
+        &self,
+        x: &[f64; N],
+        gradient: &mut [f64; N],
+        curvature: &mut [[f64; N]; N],
+    ) -> f64 {
+        let (scratch, bins) = (&mut *self.scratch.borrow_mut(), self.binned.bins);
+        vectorised!(simd => {
+            let integrals = &self.binned.integrals;
+            integrals.expand::<_, F, N, FIRST>(simd, x, &mut scratch.sums, &mut scratch.slopes);
+            let derivatives = Derivatives::within(&mut scratch.derivatives, bins);
+            let value = self.objective.expand_in_lanes(bins, &scratch.sums[..blocks(bins)], derivatives);
+            scratch.chain_rule::<_, FIRST>(simd, bins, gradient, curvature);
+            value
+        })
+    }
+}
+
+impl<const N: usize> Scratch<N> {
+    /// Fills the gradient and the lower triangle of the curvature. A bin's Δ is Im ln(its sum).
+    #[inline(always)]
+    #[allow(
+        clippy::needless_range_loop,
+        reason = "the indices are those of a matrix"
+    )]
+    fn chain_rule<S: Simd, const FIRST: usize>(
+        &mut self,
+        simd: S,
+        bins: usize,
+        gradient: &mut [f64; N],
+        curvature: &mut [[f64; N]; N],
+    ) {
+        let (count, zero) = (blocks(bins), f64x8::splat(simd, 0.0));
+        let by_phases = Derivatives::within(&mut self.derivatives, bins);
+        let coupled = by_phases.curvature.len() > count;
+        let (mut first, mut second) = ([zero; N], [[zero; N]; N]);
+        for (block, slopes) in self.slopes[..count].iter_mut().enumerate() {
+            let (inverse, pull) = (
+                self.sums[block].load(simd).inv(),
+                by_phases.gradient[block].load(simd),
+            );
+            let bend = if coupled {
+                zero
+            } else {
+                by_phases.curvature[block].load(simd)
+            };
+            let mut logarithmic = [Complexes::zero(simd); N];
+            for j in FIRST..N {
+                logarithmic[j] = slopes.first[j].load(simd) * inverse;
+                slopes.first[j].im.store(logarithmic[j].im);
+                first[j] += pull * logarithmic[j].im;
+                for k in FIRST..j + 1 {
+                    let turn =
+                        slopes.second[j][k].load(simd) * inverse - logarithmic[j] * logarithmic[k];
+                    second[j][k] += pull * turn.im + bend * (logarithmic[j].im * logarithmic[k].im);
+                }
+            }
+        }
+        // The loop above has left the derivatives of the phases in the imaginary parts of the slopes.
+        for block in 0..if coupled { count } else { 0 } {
+            let mut moved = [zero; N];
+            for bin in 0..bins {
+                let row = by_phases.curvature[bin * count + block].load(simd);
+                for k in FIRST..N {
+                    moved[k] += row * self.slopes[bin / WIDTH].first[k].im.0[bin % WIDTH];
+                }
+            }
+            for j in FIRST..N {
+                for k in FIRST..j + 1 {
+                    second[j][k] += self.slopes[block].first[j].im.load(simd) * moved[k];
+                }
+            }
+        }
+        for j in FIRST..N {
+            gradient[j] = first[j].reduce_sum();
+            for k in FIRST..j + 1 {
+                curvature[j][k] = second[j][k].reduce_sum();
+            }
+        }
     }
 }
 
@@ -238,7 +279,7 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
         let degrees = |cotangent: f64| 1_f64.atan2(cotangent).to_degrees();
         let point = |&mass: &f64| {
             let node = self.binned.form.node(mass);
-            let cotangent = |x: &[f64]| F::cotangent(&node, &from_fn(|j| x[j])).0;
+            let cotangent = |x: &[f64]| F::cotangent(node, &from_fn(|j| x[j])).0;
             let band = self
                 .binned
                 .minimiser

@@ -3,7 +3,8 @@
 use super::checkpoints::{Checkpoints, unless_shard};
 use super::critical_values::CriticalValues;
 use super::fitter::Fitter;
-use super::pole::Point;
+use super::length::LengthFit;
+use super::pole::{Point, PoleFit};
 use crate::error::{Error, Result};
 use crate::forms::effective_range::LARGEST_INVERSE_LENGTH;
 use crate::methods::objective::Objective;
@@ -123,6 +124,10 @@ impl<'a> Calibration<'a> {
         self.experiment.of_toy(toy)
     }
 
+    fn toys_of(&self, phases: &[Phasor]) -> Result<Simulators> {
+        self.experiment.toys(phases).map(Simulators::tabulated)
+    }
+
     /// What `measure` finds in each of a range of toys.
     fn measured<T: Send>(
         &self,
@@ -147,14 +152,15 @@ impl<'a> Calibration<'a> {
     /// reference gives a Δχ² of `threshold` or more.
     pub(crate) fn run(&self, threshold: f64) -> Result<(CriticalValues, Tail)> {
         let data = &*self.experiment.observed;
-        let (pole_axes, lengths) = (self.pole_axes(data), self.length_nodes(data));
+        let (pole, length) = (self.fitter.pole.fit(data), self.fitter.length.fit(data));
+        let (pole_axes, lengths) = (self.pole_axes(&*pole), self.length_nodes(&length));
         let nodes = (pole_axes[0].len() * pole_axes[1].len()) as u64;
         let of_tail = splitting::expected_toys(threshold, 2 * self.toys);
         self.plan(
             nodes * self.toys + lengths.len() as u64 * self.toys.min(MOST_LENGTH_TOYS) + of_tail,
         );
-        let pole = unless_shard(self.pole_grid(pole_axes))?;
-        let length = unless_shard(self.length_grid(lengths))?;
+        let pole = unless_shard(self.pole_grid(&*pole, pole_axes))?;
+        let length = unless_shard(self.length_grid(&length, lengths))?;
         self.spare(of_tail);
         let tail = self.reference_tail(threshold)?;
         let (pole, length) = pole.zip(length).ok_or(Error::ShardFinished)?;
@@ -167,8 +173,8 @@ impl<'a> Calibration<'a> {
         ))
     }
 
-    fn pole_axes(&self, data: &dyn Objective) -> [Vec<f64>; 2] {
-        let (fitter, fit) = (&self.fitter.pole, self.fitter.pole.fit(data));
+    fn pole_axes(&self, fit: &dyn PoleFit) -> [Vec<f64>; 2] {
+        let fitter = &self.fitter.pole;
         let centre = fitter.coordinates(fit.point());
         let edge: Vec<_> = fit
             .edge(&|_| REACH)
@@ -181,13 +187,16 @@ impl<'a> Calibration<'a> {
         })
     }
 
-    /// The Δχ² of a pole in toys of it, in rising order. `node` picks their streams.
-    pub(super) fn under_pole(&self, point: Point, node: usize) -> Result<Vec<f64>> {
-        let fitter = &self.fitter.pole;
-        let simulators = self
-            .experiment
-            .toys(&fitter.fit(&*self.experiment.observed).held_at(point).0)?;
-        let statistic = |toy: &dyn Objective| fitter.fit(toy).delta_chi2(point);
+    /// The Δχ² of a pole in toys of it, in rising order. `phases` are those of the data's best fit with that
+    /// pole, and `node` picks the toys' streams.
+    pub(super) fn under_pole(
+        &self,
+        point: Point,
+        phases: &[Phasor],
+        node: usize,
+    ) -> Result<Vec<f64>> {
+        let simulators = self.toys_of(phases)?;
+        let statistic = |toy: &dyn Objective| self.fitter.pole.rough_fit(toy).delta_chi2(point);
         self.measured(
             &simulators,
             Job::PoleNodes as u32 + node as u32,
@@ -197,24 +206,25 @@ impl<'a> Calibration<'a> {
         .map(sorted)
     }
 
-    fn pole_grid(&self, axes: [Vec<f64>; 2]) -> Result<Grid<2>> {
+    fn pole_grid(&self, data: &dyn PoleFit, axes: [Vec<f64>; 2]) -> Result<Grid<2>> {
+        let rows = axes[1]
+            .iter()
+            .flat_map(|y| axes[0].iter().map(|x| [*x, *y]));
+        let points = rows.map(|coordinates| self.fitter.pole.point_at(coordinates));
+        let nodes: Vec<_> = points.map(|point| (point, data.held_at(point).0)).collect();
         let of_node = |node: usize| {
-            let coordinates = [axes[0][node % axes[0].len()], axes[1][node / axes[0].len()]];
-            let values = self.under_pole(self.fitter.pole.point_at(coordinates), node)?;
+            let values = self.under_pole(nodes[node].0, &nodes[node].1, node)?;
             Ok([CONFIDENCE_68, CONFIDENCE_95]
                 .map(|level| quantile(&values, level).max(SMALLEST_CRITICAL_VALUE)))
         };
-        let values =
-            self.checkpoints
-                .parts("pole", axes[0].len() * axes[1].len(), of_node, || {
-                    self.spare(self.toys)
-                })?;
+        let values = self
+            .checkpoints
+            .parts("pole", nodes.len(), of_node, || self.spare(self.toys))?;
         Ok(Grid { axes, values })
     }
 
     /// In arsinh(1/a).
-    pub(super) fn length_nodes(&self, data: &dyn Objective) -> Vec<f64> {
-        let fit = self.fitter.length.fit(data);
+    pub(super) fn length_nodes(&self, fit: &LengthFit<'_, 3>) -> Vec<f64> {
         let [low, high] = [-1.0, 1.0].map(|side| {
             fit.end(side, &|_| REACH)
                 .unwrap_or(side * LARGEST_INVERSE_LENGTH)
@@ -227,19 +237,19 @@ impl<'a> Calibration<'a> {
         )
     }
 
-    pub(super) fn length_grid(&self, nodes: Vec<f64>) -> Result<Grid<1>> {
+    pub(super) fn length_grid(&self, data: &LengthFit<'_, 3>, nodes: Vec<f64>) -> Result<Grid<1>> {
         let (fitter, toys) = (&self.fitter.length, self.toys.min(MOST_LENGTH_TOYS));
+        let held: Vec<_> = nodes
+            .iter()
+            .map(|node| data.profile(node.sinh()).0)
+            .collect();
         let of_node = |node: usize| {
-            let x = fitter
-                .fit(&*self.experiment.observed)
-                .profile(nodes[node].sinh())
-                .0;
-            let simulators = self.experiment.toys(&fitter.phases(&x))?;
+            let (x, simulators) = (held[node], self.toys_of(&fitter.phases(&held[node]))?);
             self.measured(
                 &simulators,
                 Job::LengthNodes as u32 + node as u32,
                 0..toys,
-                |toy| fitter.fit(toy).trail_to(x[0]),
+                |toy| fitter.rough_fit(toy).trail_to(x[0]),
             )
         };
         let trails = self
@@ -254,13 +264,13 @@ impl<'a> Calibration<'a> {
             .fitter
             .under_reference(&*self.fitter.pole.fit(data), data)
             .0;
-        self.experiment.toys(&phases)
+        self.toys_of(&phases)
     }
 
     /// The Δχ² of the reference in a range of toys, in rising order.
     fn statistics(&self, simulators: &Simulators, job: Job, toys: Range<u64>) -> Result<Vec<f64>> {
         self.measured(simulators, job as u32, toys, |toy| {
-            self.fitter.reference_delta_chi2(toy)
+            self.fitter.rough_reference_delta_chi2(toy)
         })
         .map(sorted)
     }
@@ -269,7 +279,7 @@ impl<'a> Calibration<'a> {
     pub(crate) fn under_model(&self, count: u64) -> Result<Vec<f64>> {
         self.plan(count);
         self.statistics(
-            &self.experiment.toys(self.fitter.binning.model_phases())?,
+            &self.toys_of(self.fitter.binning.model_phases())?,
             Job::UnderModel,
             0..count,
         )
@@ -350,6 +360,9 @@ impl splitting::Toys for ReferenceToys<'_> {
     }
 
     fn statistic(&self, toy: &Vec<Toy>) -> Result<f64> {
-        Ok(self.0.fitter.reference_delta_chi2(&*self.0.of_toy(toy)?))
+        Ok(self
+            .0
+            .fitter
+            .rough_reference_delta_chi2(&*self.0.of_toy(toy)?))
     }
 }

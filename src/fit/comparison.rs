@@ -1,6 +1,7 @@
 //! The K matrices of two and of three terms side by side, and whether the choice matters.
 
 use super::fitter::{pole_fitter, pole_result};
+use super::pole::PoleFit;
 use super::result::{FormPole, FormResult};
 use crate::methods::objective::Objective;
 use crate::response::binning::Binning;
@@ -12,16 +13,21 @@ const COMPARED: [FormName; 2] = [FormName::KMatrix(2), FormName::KMatrix(3)];
 const NOTABLE_GAIN: f64 = 4.0;
 const NOTABLE_WIDENING: f64 = 1.5;
 
-/// The compared forms, and then the `chosen` one if it is another.
+/// The compared forms, and then the `chosen` one if it is another. `own` is the fit of that, unless it has
+/// free couplings.
 pub(super) fn forms(
     chosen: FormName,
+    own: Option<&dyn PoleFit>,
     binning: &Binning,
     objective: &dyn Objective,
     informative: usize,
 ) -> Vec<FormResult> {
     let fitted = |name| {
-        let fitter = pole_fitter(name, [false; 2], binning).0;
-        let found = pole_result(&*fitter.fit(objective), &|_| 1.0, informative, true);
+        let result = |fit: &dyn PoleFit| pole_result(fit, &|_| 1.0, informative, true);
+        let found = match own.filter(|_| name == chosen) {
+            Some(fit) => result(fit),
+            None => result(&*pole_fitter(name, [false; 2], binning).0.fit(objective)),
+        };
         FormResult {
             name,
             chi2: found.fit.chi2,

@@ -75,8 +75,8 @@ fn p_values(analyzer: &Analyzer, truth: &Model, samples: &[Events], toys: u64) -
         |experiment, fitter, calibration| {
             let pole = truth.s_wave().pole_by(fitter.pole_rule).unwrap();
             let point = fitter.pole.point_of(pole);
-            let own = fitter.pole.fit(&*experiment.observed).delta_chi2(point);
-            let toys = calibration.under_pole(point, 0).unwrap();
+            let (phases, own) = fitter.pole.fit(&*experiment.observed).held_at(point);
+            let toys = calibration.under_pole(point, &phases, 0).unwrap();
             let beyond = toys.iter().filter(|value| **value >= own).count();
             (beyond + 1) as f64 / (toys.len() + 1) as f64
         },
@@ -110,14 +110,12 @@ fn length_is_covered(analyzer: &Analyzer, truth: &Model, luminosity_fb: f64, cou
     let true_inverse = truth.s_wave().scattering_length().unwrap().recip();
     let samples = samples(truth, luminosity_fb, count);
     let held = calibrated(analyzer, &samples, 100, |experiment, fitter, toys| {
-        let data = &*experiment.observed;
+        let fit = fitter.length.fit(&*experiment.observed);
         let critical = CriticalValues {
             pole: None,
-            length: Some(toys.length_grid(toys.length_nodes(data)).unwrap()),
+            length: Some(toys.length_grid(&fit, toys.length_nodes(&fit)).unwrap()),
         };
-        let (fit, at) = (fitter.length.fit(data), |x| {
-            critical.length(Level::OneSigma, x)
-        });
+        let at = |x| critical.length(Level::OneSigma, x);
         Interval::from_ends(|direction| fit.end(direction, &at)).contains(true_inverse)
     });
     let share = held.iter().filter(|held| **held).count() as f64 / count as f64;

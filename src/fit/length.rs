@@ -1,15 +1,16 @@
 //! The fit of the scattering length, and its profile in 1/a.
 
-use super::binned_form::{BinnedForm, FormCost, TOLERANCE};
+use super::binned_form::{BinnedForm, FirstFixed, FormCost, TOLERANCE};
 use super::critical_values::{CriticalValues, Level};
-use super::restarts::{Restarts, cotangent_step, valleys};
+use super::restarts::{Restarts, cotangent_step};
 use super::result::{InverseLength, LengthResult};
 use crate::forms::effective_range::{Expansion, LARGEST_INVERSE_LENGTH};
 use crate::methods::objective::Objective;
 use crate::response::binning::{Binning, Phasor};
 use crate::stats::belt::Trail;
-use crate::stats::cost::Cost;
-use crate::stats::minimiser::Minimum;
+use crate::stats::valleys::Valleys;
+
+use crate::stats::minimiser::{Minimiser, Minimum};
 use crate::stats::profile::{Interval, first_crossing};
 use nalgebra::{Const, SVector};
 use std::array::from_fn;
@@ -21,6 +22,9 @@ const PHASE_STARTS: usize = 5;
 pub(super) struct LengthFitter<const N: usize> {
     binned: BinnedForm<Expansion<N>, N>,
     restarts: Restarts<N>,
+    /// The grid of the phases alone, for a fixed 1/a.
+    phase_starts: Vec<[f64; N]>,
+    phase_valleys: Valleys,
 }
 
 impl<const N: usize> LengthFitter<N> {
@@ -39,7 +43,21 @@ impl<const N: usize> LengthFitter<N> {
                 _ => cotangent_step(index[j], PHASE_STARTS),
             })
         });
-        Self { binned, restarts }
+        let start = |flat: usize| {
+            from_fn(|j| match j {
+                0 => 0.0,
+                _ => cotangent_step(
+                    flat / PHASE_STARTS.pow(j as u32 - 1) % PHASE_STARTS,
+                    PHASE_STARTS,
+                ),
+            })
+        };
+        Self {
+            binned,
+            restarts,
+            phase_starts: (0..PHASE_STARTS.pow(N as u32 - 1)).map(start).collect(),
+            phase_valleys: Valleys::new(&sides[1..]),
+        }
     }
 
     pub(super) fn phases(&self, x: &[f64]) -> Vec<Phasor> {
@@ -47,10 +65,24 @@ impl<const N: usize> LengthFitter<N> {
     }
 
     pub(super) fn fit<'a>(&'a self, objective: &'a dyn Objective) -> LengthFit<'a, N> {
+        self.fit_with(&self.binned.minimiser, objective)
+    }
+
+    /// A fit that may end early, for its profile alone.
+    pub(super) fn rough_fit<'a>(&'a self, objective: &'a dyn Objective) -> LengthFit<'a, N> {
+        self.fit_with(&self.binned.rough_minimiser, objective)
+    }
+
+    fn fit_with<'a>(
+        &'a self,
+        minimiser: &'a Minimiser<Const<N>>,
+        objective: &'a dyn Objective,
+    ) -> LengthFit<'a, N> {
         let cost = self.binned.cost(objective);
         LengthFit {
-            best: self.restarts.minimise(&self.binned.minimiser, &cost),
+            best: self.restarts.minimise(minimiser, &cost),
             cost,
+            minimiser,
             fitter: self,
         }
     }
@@ -58,6 +90,7 @@ impl<const N: usize> LengthFitter<N> {
 
 pub(super) struct LengthFit<'a, const N: usize> {
     fitter: &'a LengthFitter<N>,
+    minimiser: &'a Minimiser<Const<N>>,
     cost: FormCost<'a, Expansion<N>, N>,
     best: Minimum<Const<N>>,
 }
@@ -68,7 +101,7 @@ impl<const N: usize> LengthFit<'_, N> {
     }
 
     fn parabolic_error(&self) -> f64 {
-        let covariance = self.fitter.binned.minimiser.quick_covariance(&self.best);
+        let covariance = self.minimiser.quick_covariance(&self.best);
         let scale = 1.0 + self.inverse_length().abs();
         covariance.map_or(scale, |covariance| {
             covariance[(0, 0)].sqrt().min(2.0 * scale)
@@ -76,28 +109,22 @@ impl<const N: usize> LengthFit<'_, N> {
     }
 
     fn held_at(&self, inverse_length: f64, start: &[f64]) -> Minimum<Const<N>> {
-        self.fitter
-            .binned
-            .minimiser
+        self.minimiser
             .clone()
             .fixed(0, inverse_length)
-            .minimise(&self.cost, start)
+            .minimise(&FirstFixed(&self.cost), start)
     }
 
     /// The best fit at one 1/a from starts all over the range, since the profile has false minima.
     fn restarted_at(&self, inverse_length: f64) -> Option<Minimum<Const<N>>> {
-        let cotangents: [f64; PHASE_STARTS] = from_fn(|i| cotangent_step(i, PHASE_STARTS));
-        let start = |flat: usize| -> [f64; N] {
-            from_fn(|j| match j {
-                0 => inverse_length,
-                _ => cotangents[flat / PHASE_STARTS.pow(j as u32 - 1) % PHASE_STARTS],
-            })
-        };
-        let starts = 0..PHASE_STARTS.pow(N as u32 - 1);
-        let values: Vec<f64> = starts.map(|flat| self.cost.value(&start(flat))).collect();
-        let found = valleys(&values, &[PHASE_STARTS; N][1..], 2).into_iter();
+        let mut starts = self.fitter.phase_starts.clone();
+        starts.iter_mut().for_each(|x| x[0] = inverse_length);
+        let found = self
+            .fitter
+            .phase_valleys
+            .lowest::<2>(|values| self.cost.values::<true>(&starts, values));
         found
-            .map(|flat| self.held_at(inverse_length, &start(flat)))
+            .map(|flat| self.held_at(inverse_length, &starts[flat]))
             .reduce(Minimum::or_lower)
     }
 

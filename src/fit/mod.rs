@@ -3,6 +3,7 @@
 //! "Du et al." is arXiv:2509.12133.
 
 mod analyse;
+mod bin_integrals;
 pub(crate) mod bin_table;
 mod binned_form;
 pub(crate) mod calibration;

@@ -6,6 +6,7 @@
 use super::pole::Point;
 use super::result::Contour;
 use crate::forms::form::PoleForm;
+use crate::math::lanes::WIDTH;
 use crate::physics::poles::Root;
 use crate::stats::profile::{Interval, Rays};
 use nalgebra::{Matrix2, Vector2};
@@ -61,19 +62,18 @@ impl<'a, F: PoleForm<2>> Outline<'a, F> {
     }
 
     fn edge(&self, angle: f64, near: Option<&EdgePoint>) -> EdgePoint {
-        let guess = near.map_or(1.0, |near| near.distance.clamp(0.2, 1.5));
-        let (distance, point) = self.rays.edge(angle, guess, &self.share);
-        self.with_root(angle, distance, point, near)
+        let (distance, point) = self.crossing(angle, near.map(|near| near.distance));
+        let root = self.form.pole_near(&point, near.and_then(|near| near.root));
+        self.with_root(angle, distance, point, root)
     }
 
-    fn with_root(
-        &self,
-        angle: f64,
-        distance: f64,
-        point: Point,
-        near: Option<&EdgePoint>,
-    ) -> EdgePoint {
-        let root = self.form.pole_near(&point, near.and_then(|near| near.root));
+    /// The distance and the point at which a ray meets the edge. `near` is the distance on a neighbouring ray.
+    fn crossing(&self, angle: f64, near: Option<f64>) -> (f64, Point) {
+        let guess = near.map_or(1.0, |distance| distance.clamp(0.2, 1.5));
+        self.rays.edge(angle, guess, &self.share)
+    }
+
+    fn with_root(&self, angle: f64, distance: f64, point: Point, root: Option<Root>) -> EdgePoint {
         EdgePoint {
             angle,
             distance,
@@ -88,9 +88,30 @@ impl<'a, F: PoleForm<2>> Outline<'a, F> {
     fn coarse(&self, rays: usize) -> Vec<EdgePoint> {
         let mut points: Vec<EdgePoint> = Vec::with_capacity(rays + 1);
         for ray in 0..rays {
-            points.push(self.edge(TAU * ray as f64 / rays as f64, points.last()));
+            let angle = TAU * ray as f64 / rays as f64;
+            let (distance, point) = self.crossing(angle, points.last().map(|last| last.distance));
+            points.push(self.with_root(angle, distance, point, None));
         }
+        self.add_roots(&mut points);
         points
+    }
+
+    /// Follows the pole around the edge, for eight points at once.
+    fn add_roots(&self, points: &mut [EdgePoint]) {
+        let mut last: Option<Root> = None;
+        let (first, rest) = points.split_at_mut(1);
+        for group in std::iter::once(first).chain(rest.chunks_mut(WIDTH)) {
+            let fractions: Vec<_> = group
+                .iter()
+                .map(|edge| self.form.fraction(&edge.point))
+                .collect();
+            let guesses = last.map(|near| self.form.loop_function().follow(&fractions, near));
+            for (edge, guess) in group.iter_mut().zip(guesses.unwrap_or_default()) {
+                let close = guess.filter(|guess| last.is_some_and(|near| guess.is_close_to(&near)));
+                last = close.or_else(|| self.form.pole_near(&edge.point, last));
+                *edge = self.with_root(edge.angle, edge.distance, edge.point, last);
+            }
+        }
     }
 
     /// Points around the edge.
@@ -212,11 +233,12 @@ impl<'a, F: PoleForm<2>> Outline<'a, F> {
         let middle = if depth < DEEPEST_RAY {
             self.edge(angle, Some(from))
         } else {
+            let point = [0, 1].map(|j| 0.5 * (from.point[j] + to.point[j]));
             self.with_root(
                 angle,
                 from.distance,
-                [0, 1].map(|j| 0.5 * (from.point[j] + to.point[j])),
-                Some(from),
+                point,
+                self.form.pole_near(&point, from.root),
             )
         };
         self.fill(from, &middle, steps, depth + 1, edges);

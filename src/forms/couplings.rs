@@ -2,11 +2,11 @@
 //!
 //! K = E_π u [(1 + γt)²/(α − βt) + g], with α, β, t and the unit u of the two-term K matrix.
 
-use super::form::{Form, PoleForm};
-use super::polynomial::{Node, Polynomial, with_line};
+use super::form::{Form, Node, PoleForm};
+use super::polynomial::{Polynomial, with_line};
+use crate::math::lanes::Number;
 use crate::physics::kinematics::Pole;
-use crate::physics::poles::{Loop, PoleRule, Root, Sloped};
-use num_complex::Complex64;
+use crate::physics::poles::{Fraction, Loop, PoleRule, Root};
 
 /// Of γ and g.
 const LIMITS: [f64; 2] = [5.0, 50.0];
@@ -19,26 +19,25 @@ pub(crate) struct Couplings {
 }
 
 impl Form<4> for Couplings {
-    type Node = Node;
-
     fn node(&self, mass: f64) -> Node {
         self.two_terms.node(mass)
     }
 
-    fn cotangent(node: &Node, &[alpha, beta, gamma, g]: &[f64; 4]) -> (f64, [f64; 4]) {
-        let (distance, coupling) = (alpha - beta * node.t, 1.0 + gamma * node.t);
-        let denominator = coupling * coupling + g * distance;
+    #[inline(always)]
+    fn cotangent<T: Number>(
+        [t, scale, offset]: Node<T>,
+        &[alpha, beta, gamma, g]: &[T; 4],
+    ) -> (T, [T; 4]) {
+        let (distance, coupling) = (alpha - beta * t, t.like(1.0) + gamma * t);
+        let inverse = t.like(1.0) / (coupling * coupling + g * distance);
+        let factor = scale * inverse * inverse;
         let slopes = [
-            coupling * coupling,
-            -node.t * coupling * coupling,
-            -2.0 * node.t * coupling * distance,
-            -distance * distance,
+            factor * coupling * coupling,
+            -factor * t * coupling * coupling,
+            -factor * (t + t) * coupling * distance,
+            -factor * distance * distance,
         ];
-        let factor = node.scale / (denominator * denominator);
-        (
-            node.scale * distance / denominator + node.offset,
-            slopes.map(|slope| factor * slope),
-        )
+        (scale * distance * inverse + offset, slopes)
     }
 
     fn limits(&self) -> [(f64, f64); 4] {
@@ -55,22 +54,14 @@ impl PoleForm<4> for Couplings {
         self.two_terms.loop_function()
     }
 
-    fn fraction(&self, &[alpha, beta, gamma, g]: &[f64; 4], s: Complex64) -> [Sloped; 2] {
-        let t = s - self.two_terms.centre;
-        let (distance, coupling) = (alpha - beta * t, 1.0 + gamma * t);
-        [
-            [distance, (-beta).into()],
-            [
-                coupling * coupling + g * distance,
-                2.0 * gamma * coupling - g * beta,
-            ],
-        ]
+    fn fraction(&self, &[alpha, beta, gamma, g]: &[f64; 4]) -> Fraction {
+        let numerator = [1.0 + g * alpha, 2.0 * gamma - g * beta, gamma * gamma];
+        Fraction::new(self.two_terms.centre, &numerator, &[alpha, -beta])
     }
 
     fn roots(&self, x: &[f64; 4]) -> impl Iterator<Item = Root> {
         let bare_s = self.two_terms.centre + x[0] / x[1].max(1e-9);
-        self.loop_function()
-            .roots(|s| self.fraction(x, s), bare_s, 1)
+        self.loop_function().roots(&self.fraction(x), bare_s, 1)
     }
 
     fn with_pole(&self, pole: Pole, x: &[f64; 4]) -> [f64; 4] {

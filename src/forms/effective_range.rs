@@ -3,8 +3,9 @@
 //! The parameters are 1/a in 1/fm and cotδ₀ at N − 1 masses. They are linear in the expansion's
 //! coefficients, and far less correlated.
 
-use super::form::{Form, LARGEST_COTANGENT};
+use super::form::{Form, LARGEST_COTANGENT, Node};
 use crate::math::interpolation::lagrange;
+use crate::math::lanes::Number;
 use crate::physics::Model;
 use crate::physics::constants::HBAR_C;
 use crate::physics::kinematics::Pair;
@@ -61,22 +62,23 @@ impl<const N: usize> Expansion<N> {
 }
 
 impl<const N: usize> Form<N> for Expansion<N> {
-    type Node = [f64; N];
-
-    fn node(&self, mass: f64) -> [f64; N] {
+    /// The derivatives of cotδ₀ by the parameters.
+    fn node(&self, mass: f64) -> Node {
         let (variable, factor) = Self::variable_and_factor(self.pair, mass);
-        from_fn(|j| {
+        let slope = |j: usize| {
             self.units[j] * lagrange(&self.anchors, j, variable)
                 / (factor * self.pair.momentum(mass))
-        })
+        };
+        from_fn(|j| if j < N { slope(j) } else { 0.0 })
     }
 
     #[inline(always)]
-    fn cotangent(node: &[f64; N], x: &[f64; N]) -> (f64, [f64; N]) {
-        (
-            (1..N).fold(node[0] * x[0], |sum, j| sum + node[j] * x[j]),
-            *node,
-        )
+    fn cotangent<T: Number>(node: Node<T>, x: &[T; N]) -> (T, [T; N]) {
+        let (mut sum, mut slopes) = (node[0] * x[0], [node[0]; N]);
+        for j in 1..N {
+            (sum, slopes[j]) = (sum + node[j] * x[j], node[j]);
+        }
+        (sum, slopes)
     }
 
     fn limits(&self) -> [(f64, f64); N] {

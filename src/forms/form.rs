@@ -1,22 +1,22 @@
 //! What a form must supply, so that the fits, toys and calibration work for it.
 
+use crate::math::lanes::Number;
 use crate::physics::constants::HBAR_C;
 use crate::physics::kinematics::Pole;
-use crate::physics::poles::{Loop, PoleRule, Root, Sloped};
-use num_complex::Complex64;
+use crate::physics::poles::{Fraction, Loop, PoleRule, Root};
 
 /// The limit on cotδ₀ as a parameter: a phase within 0.3° of zero.
 pub(crate) const LARGEST_COTANGENT: f64 = 200.0;
 
+/// What a form needs to know of a mass.
+pub(crate) type Node<T = f64> = [T; 3];
+
 /// cotδ₀ as a function of N parameters, from which e^{iδ₀} follows with one square root.
 pub(crate) trait Form<const N: usize>: Send + Sync {
-    /// What the form needs to know of a mass.
-    type Node: Copy + Send + Sync;
+    fn node(&self, mass: f64) -> Node;
 
-    fn node(&self, mass: f64) -> Self::Node;
-
-    /// cotδ₀ and its derivatives.
-    fn cotangent(node: &Self::Node, x: &[f64; N]) -> (f64, [f64; N]);
+    /// cotδ₀ and its derivatives, at one node or at several.
+    fn cotangent<T: Number>(node: Node<T>, x: &[T; N]) -> (T, [T; N]);
 
     /// The range of each parameter. One whose ends are equal is fixed.
     fn limits(&self) -> [(f64, f64); N];
@@ -31,8 +31,7 @@ pub(crate) trait PoleForm<const N: usize>: Form<N> {
 
     fn loop_function(&self) -> Loop;
 
-    /// D and N of T = N/(D − L N), with their derivatives by s.
-    fn fraction(&self, x: &[f64; N], s: Complex64) -> [Sloped; 2];
+    fn fraction(&self, x: &[f64; N]) -> Fraction;
 
     /// All poles, some of them more than once.
     fn roots(&self, x: &[f64; N]) -> impl Iterator<Item = Root>;
@@ -52,14 +51,16 @@ pub(crate) trait PoleForm<const N: usize>: Form<N> {
 
     /// As [`Self::pole`], and faster if the resonance has moved little from `near`.
     fn pole_near(&self, x: &[f64; N], near: Option<Root>) -> Option<Root> {
-        let followed = |near| self.loop_function().follow(|s| self.fraction(x, s), near);
-        near.and_then(followed).or_else(|| self.pole(x))
+        let followed = |near| self.loop_function().follow(&[self.fraction(x)], near)[0];
+
+        let close = |near| followed(near).filter(|found| found.is_close_to(&near));
+        near.and_then(close).or_else(|| self.pole(x))
     }
 
     /// k cotδ₀ at threshold, in 1/fm.
     fn inverse_scattering_length(&self, x: &[f64; N]) -> f64 {
         let pair = self.loop_function().pair;
         let mass = pair.threshold() + 1e-10;
-        pair.momentum(mass) * Self::cotangent(&self.node(mass), x).0 / HBAR_C
+        pair.momentum(mass) * Self::cotangent(self.node(mass), x).0 / HBAR_C
     }
 }

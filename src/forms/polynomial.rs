@@ -3,10 +3,11 @@
 //! With t = s − s₀, T⁻¹ ∝ α − βt + x₂t² + … − L(s), where the unit of L makes α about cotδ₀(s₀).
 //! Two terms are the K matrix of Du et al. (Eq. 30) with g₁ = g₂ = 0, and β = 0 is M_R = ∞.
 
-use super::form::{Form, LARGEST_COTANGENT, PoleForm};
+use super::form::{Form, LARGEST_COTANGENT, Node, PoleForm};
+use crate::math::lanes::Number;
 use crate::physics::kinematics::{Pair, Pole};
 use crate::physics::loops::sigma0;
-use crate::physics::poles::{Loop, PoleRule, Root, Sloped};
+use crate::physics::poles::{Fraction, Loop, PoleRule, Root};
 use num_complex::Complex64;
 use std::array::from_fn;
 
@@ -22,14 +23,6 @@ pub(crate) struct Polynomial<const N: usize> {
     function: Loop,
     /// s₀.
     pub(super) centre: f64,
-}
-
-/// cotδ₀ = `scale` × the polynomial at `t` + `offset`.
-#[derive(Clone, Copy)]
-pub(crate) struct Node {
-    pub(super) t: f64,
-    pub(super) scale: f64,
-    pub(super) offset: f64,
 }
 
 /// The sign with which a parameter multiplies its power of t.
@@ -79,8 +72,7 @@ impl Polynomial<2> {
 }
 
 impl<const N: usize> Form<N> for Polynomial<N> {
-    type Node = Node;
-
+    /// t, and the scale and the offset that turn the polynomial into cotδ₀.
     fn node(&self, mass: f64) -> Node {
         let Loop {
             pair,
@@ -93,21 +85,22 @@ impl<const N: usize> Form<N> for Polynomial<N> {
         } else {
             (1.0, 0.0)
         };
-        Node {
-            t: s - self.centre,
-            scale: (adler_zero * unit * rho).recip(),
-            offset: -real_part / rho,
-        }
+        [
+            s - self.centre,
+            (adler_zero * unit * rho).recip(),
+            -real_part / rho,
+        ]
     }
 
     #[inline(always)]
-    fn cotangent(node: &Node, x: &[f64; N]) -> (f64, [f64; N]) {
-        let powers: [f64; N] = from_fn(|power| sign(power) * node.t.powi(power as i32));
-        let sum = (1..N).fold(x[0], |sum, power| sum + x[power] * powers[power]);
-        (
-            node.scale * sum + node.offset,
-            powers.map(|power| node.scale * power),
-        )
+    fn cotangent<T: Number>([t, scale, offset]: Node<T>, x: &[T; N]) -> (T, [T; N]) {
+        let (mut sum, mut term, mut slopes) = (offset + scale * x[0], scale, [scale; N]);
+        for power in 1..N {
+            term = term * t;
+            slopes[power] = term * t.like(sign(power));
+            sum = sum + slopes[power] * x[power];
+        }
+        (sum, slopes)
     }
 
     fn limits(&self) -> [(f64, f64); N] {
@@ -130,20 +123,14 @@ impl<const N: usize> PoleForm<N> for Polynomial<N> {
         self.function
     }
 
-    fn fraction(&self, x: &[f64; N], s: Complex64) -> [Sloped; 2] {
-        let t = s - self.centre;
-        let horner = |[value, slope]: Sloped, power: usize| {
-            [value * t + sign(power) * x[power], slope * t + value]
-        };
-        [
-            (0..N).rev().fold(Sloped::default(), horner),
-            [Complex64::ONE, Complex64::ZERO],
-        ]
+    fn fraction(&self, x: &[f64; N]) -> Fraction {
+        let denominator: [f64; N] = from_fn(|power| sign(power) * x[power]);
+        Fraction::new(self.centre, &[1.0], &denominator)
     }
 
     fn roots(&self, x: &[f64; N]) -> impl Iterator<Item = Root> {
         let bare_s = self.centre + x[0] / x[1].max(1e-9);
-        self.function.roots(|s| self.fraction(x, s), bare_s, N - 1)
+        self.function.roots(&self.fraction(x), bare_s, N - 1)
     }
 
     fn with_pole(&self, pole: Pole, x: &[f64; N]) -> [f64; N] {

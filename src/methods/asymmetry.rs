@@ -1,82 +1,134 @@
 //! The `asymmetry` method: a χ² of the four terms, with their amplitudes u and v free in each bin.
 //!
 //! A pair is the vector u (cosΔ, sinΔ). Minimising over u and v leaves exactly the χ² of the
-//! pairs' components across the direction Δ, so nothing larger than 2 × 2 is inverted.
+//! pairs' components across the direction Δ, so nothing larger than 2 × 2 is inverted. That χ² is a
+//! ratio of two quartics in cosΔ and sinΔ, so a direction need not be of unit length.
 
 use super::correlated::CorrelatedBins;
-use super::objective::{Objective, PhaseEstimate};
+use super::directions::{Derivatives, Directions};
+use super::objective::{
+    Objective, PhaseEstimate, expand_by_lanes, expand_by_phasors, value_by_lanes, values_by_phasors,
+};
+use crate::math::elementary::cos_sin;
+use crate::math::lanes::{Lanes, Number, WIDTH, vectorised};
 use crate::measurement::observables::{Observables, Pairs};
 use crate::response::binning::Phasor;
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
-use nalgebra::{Const, Matrix2, Vector2};
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+use nalgebra::Const;
 use std::f64::consts::PI;
 
-/// One bin. The covariance across Δ is `steady` + `by_cos` cos2Δ + `by_sin` sin2Δ.
-#[derive(Clone, Copy)]
-struct Bin {
-    cosines: Vector2<f64>,
-    sines: Vector2<f64>,
-    steady: Matrix2<f64>,
-    by_cos: Matrix2<f64>,
-    by_sin: Matrix2<f64>,
+/// A symmetric 2 × 2 matrix, as its entries ff, fg and gg.
+type Symmetric<T> = [T; 3];
+
+#[inline(always)]
+fn times<T: Number>([ff, fg, gg]: Symmetric<T>, [f, g]: [T; 2]) -> [T; 2] {
+    [ff * f + fg * g, fg * f + gg * g]
 }
 
-impl Bin {
-    fn new(Pairs { values, covariance }: Pairs) -> Self {
-        let part = |row: usize, column: usize| {
-            Matrix2::from_fn(|i, j| 0.5 * covariance[(2 * i + row, 2 * j + column)])
-        };
+#[inline(always)]
+fn dot<T: Number>(a: [T; 2], b: [T; 2]) -> T {
+    a[0] * b[0] + a[1] * b[1]
+}
+
+/// a x + b y.
+#[inline(always)]
+fn combined<T: Number, const N: usize>(mut a: [T; N], x: T, b: [T; N], y: T) -> [T; N] {
+    for i in 0..N {
+        a[i] = a[i] * x + b[i] * y;
+    }
+    a
+}
+
+/// One bin, or eight. The covariance across Δ is `steady` + `by_cos` cos2Δ + `by_sin` sin2Δ.
+#[derive(Clone, Copy)]
+struct Bin<T> {
+    cosines: [T; 2],
+    sines: [T; 2],
+    steady: Symmetric<T>,
+    by_cos: Symmetric<T>,
+    by_sin: Symmetric<T>,
+}
+
+/// The fields of a [`Bin`], in order.
+const NUMBERS: usize = 13;
+/// Its χ² is zero for any phase.
+const EMPTY_BIN: [f64; NUMBERS] = [0., 0., 0., 0., 1., 0., 1., 0., 0., 0., 0., 0., 0.];
+
+fn numbers_of(Pairs { values, covariance }: &Pairs) -> [f64; NUMBERS] {
+    let mut numbers = [0.0; NUMBERS];
+    numbers[..4].copy_from_slice(&[values[0], values[2], values[1], values[3]]);
+    for (entry, (i, j)) in [(0, 0), (0, 2), (2, 2)].into_iter().enumerate() {
+        let part = |row: usize, column: usize| 0.5 * covariance[(i + row, j + column)];
+        numbers[4 + entry] = part(0, 0) + part(1, 1);
+        numbers[7 + entry] = part(1, 1) - part(0, 0);
+        numbers[10 + entry] = -(part(0, 1) + part(1, 0));
+    }
+    numbers
+}
+
+/// A bin's χ² in one direction.
+struct Chi2<T> {
+    value: T,
+    /// By Δ.
+    slope: T,
+    bend: T,
+    /// Fisher's information on Δ, at the measured u and v.
+    information: T,
+}
+
+impl<T: Number> Bin<T> {
+    #[inline(always)]
+    fn new(n: [T; NUMBERS]) -> Self {
         Self {
-            cosines: Vector2::new(values[0], values[2]),
-            sines: Vector2::new(values[1], values[3]),
-            steady: part(0, 0) + part(1, 1),
-            by_cos: part(1, 1) - part(0, 0),
-            by_sin: -(part(0, 1) + part(1, 0)),
+            cosines: [n[0], n[1]],
+            sines: [n[2], n[3]],
+            steady: [n[4], n[5], n[6]],
+            by_cos: [n[7], n[8], n[9]],
+            by_sin: [n[10], n[11], n[12]],
         }
     }
 
-    /// The χ² and its first two derivatives by Δ.
+    /// What the caller does not read, the compiler does not compute.
     #[inline(always)]
-    fn chi2(&self, phase: Phasor) -> [f64; 3] {
-        let doubled = phase * phase;
-        let across = self.sines * phase.re - self.cosines * phase.im;
-        let turning = self.by_cos * doubled.re + self.by_sin * doubled.im;
-        let c = self.steady + turning;
-        let inverse =
-            Matrix2::new(c.m22, -c.m12, -c.m12, c.m11) * (c.m11 * c.m22 - c.m12 * c.m12).recip();
-        let weighted = inverse * across;
-        let value = weighted.dot(&across);
-        let along = self.cosines * phase.re + self.sines * phase.im;
-        let drift = (self.by_sin * doubled.re - self.by_cos * doubled.im) * weighted;
-        let change = along + 2.0 * drift;
-        [
+    fn chi2(&self, cos: T, sin: T) -> Chi2<T> {
+        let (one, two) = (cos.like(1.0), cos.like(2.0));
+        let (doubled_cos, doubled_sin) = (cos * cos - sin * sin, (cos + cos) * sin);
+        let across = combined(self.sines, cos, self.cosines, -sin);
+        let along = combined(self.cosines, cos, self.sines, sin);
+        let turning = combined(self.by_cos, doubled_cos, self.by_sin, doubled_sin);
+        let [ff, fg, gg] = combined(self.steady, cos * cos + sin * sin, turning, one);
+        let (adjugate, per_determinant) = ([gg, -fg, ff], one / (ff * gg - fg * fg));
+        let [f, g] = times(adjugate, across);
+        let value = dot([f, g], across) * per_determinant;
+        let weighted = [f * per_determinant, g * per_determinant];
+        let drift = times(
+            combined(self.by_sin, doubled_cos, self.by_cos, -doubled_sin),
+            weighted,
+        );
+        let change = combined(along, one, drift, two);
+        let moved = dot(times(adjugate, change), change) * per_determinant;
+        Chi2 {
             value,
-            -2.0 * weighted.dot(&(along + drift)),
-            2.0 * ((inverse * change).dot(&change) - value)
-                + 4.0 * (turning * weighted).dot(&weighted),
-        ]
+            slope: -two * dot(weighted, combined(along, one, drift, one)),
+            bend: two * (moved - value + two * dot(times(turning, weighted), weighted)),
+            information: dot(times(adjugate, along), along) * per_determinant,
+        }
+    }
+}
+
+impl Bin<f64> {
+    #[inline(always)]
+    fn at(&self, angle: f64) -> Chi2<f64> {
+        let (cos, sin) = cos_sin(angle);
+        self.chi2(cos, sin)
     }
 
-    /// Fisher's information on Δ, at the measured u and v.
-    fn information(&self, phase: Phasor) -> f64 {
-        let doubled = phase * phase;
-        let across = self.steady + self.by_cos * doubled.re + self.by_sin * doubled.im;
-        let along = self.cosines * phase.re + self.sines * phase.im;
-        across
-            .try_inverse()
-            .map_or(0.0, |inverse| (inverse * along).dot(&along))
-    }
-
-    /// The lowest of the χ²'s minima, of which there are two at most.
-    fn estimate(&self) -> Option<PhaseEstimate> {
-        const STARTS: u32 = 12;
-        let starts = (0..STARTS).map(|i| [PI * f64::from(i) / f64::from(STARTS)]);
-        let (_, start) = starts
-            .map(|start| (self.value(&start), start))
-            .min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let best = Minimiser::of_dimension(Const::<1>).minimise(self, &start);
-        let error = self.information(Phasor::cis(best.x.x)).sqrt().recip();
+    fn estimate(&self, start: f64) -> Option<PhaseEstimate> {
+        let best = Minimiser::of_dimension(Const::<1>).minimise(self, &[start]);
+        let error = self.at(best.x.x).information.sqrt().recip();
         (best.converged() && error < 1e6).then_some(PhaseEstimate {
             value: best.x.x,
             error,
@@ -84,58 +136,156 @@ impl Bin {
     }
 }
 
-impl Cost for Bin {
+impl Cost for Bin<f64> {
     fn value(&self, x: &[f64]) -> f64 {
-        self.chi2(Phasor::cis(x[0]))[0]
+        self.at(x[0]).value
     }
 
+    #[inline(always)]
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let value;
-        [value, gradient[0], curvature[0]] = self.chi2(Phasor::cis(x[0]));
-        value
+        let chi2 = self.at(x[0]);
+        (gradient[0], curvature[0]) = (chi2.slope, chi2.bend);
+        chi2.value
+    }
+}
+
+/// Eight bins.
+struct Block {
+    numbers: [Lanes; NUMBERS],
+    filled: [bool; WIDTH],
+}
+
+impl Block {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> Bin<f64x8<S>> {
+        let mut numbers = [f64x8::splat(simd, 0.0); NUMBERS];
+        for (number, lanes) in numbers.iter_mut().zip(&self.numbers) {
+            *number = lanes.load(simd);
+        }
+        Bin::new(numbers)
+    }
+
+    /// For each bin the best of a ring of phases. Its χ² has two minima at most.
+    #[inline(always)]
+    fn starts<S: Simd>(&self, simd: S) -> [f64; WIDTH] {
+        const STARTS: u32 = 12;
+        let (bins, mut best) = (self.load(simd), f64x8::splat(simd, 0.0));
+        let mut lowest = best.like(f64::INFINITY);
+        for step in 0..STARTS {
+            let angle = PI * f64::from(step) / f64::from(STARTS);
+            let (cos, sin) = cos_sin(angle);
+            let value = bins.chi2(best.like(cos), best.like(sin)).value;
+            let is_lower = value.simd_lt(lowest);
+            (lowest, best) = (
+                is_lower.select(value, lowest),
+                is_lower.select(best.like(angle), best),
+            );
+        }
+        best.to_array()
+    }
+
+    fn estimates(&self) -> impl Iterator<Item = Option<PhaseEstimate>> {
+        let starts = vectorised!(simd => self.starts(simd));
+        (0..WIDTH).map(move |lane| {
+            let numbers =
+                self.filled[lane].then(|| self.numbers.each_ref().map(|lanes| lanes.0[lane]));
+            Bin::new(numbers?).estimate(starts[lane])
+        })
     }
 }
 
 pub(crate) struct AsymmetryChi2 {
-    bins: Vec<Option<Bin>>,
+    blocks: Vec<Block>,
+    bins: usize,
     correlated: Option<CorrelatedBins>,
 }
 
 impl AsymmetryChi2 {
     pub(crate) fn new(observables: &Observables) -> Self {
+        let bins = observables.bins.len();
+        let empty = |_| Block {
+            numbers: EMPTY_BIN.map(|number| Lanes([number; WIDTH])),
+            filled: [false; WIDTH],
+        };
+        let mut blocks: Vec<Block> = (0..bins).step_by(WIDTH).map(empty).collect();
+        for (bin, pairs) in observables.pairs().enumerate() {
+            let Some(pairs) = pairs else { continue };
+            let (block, lane) = (&mut blocks[bin / WIDTH], bin % WIDTH);
+            block.filled[lane] = true;
+            for (lanes, number) in block.numbers.iter_mut().zip(numbers_of(&pairs)) {
+                lanes.0[lane] = number;
+            }
+        }
         Self {
-            bins: observables
-                .pairs()
-                .map(|pairs| pairs.map(Bin::new))
-                .collect(),
+            blocks,
+            bins,
             correlated: CorrelatedBins::new(observables),
         }
+    }
+
+    #[inline(always)]
+    fn independent_values<S: Simd>(&self, simd: S, points: &[Directions], values: &mut [f64]) {
+        for (index, block) in self.blocks.iter().enumerate() {
+            let bins = block.load(simd);
+            for (point, value) in values.iter_mut().enumerate() {
+                let direction = points[point * self.blocks.len() + index].load(simd);
+                let own = bins.chi2(direction.re, direction.im).value.reduce_sum();
+                *value = if index == 0 { own } else { *value + own };
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn independent_expansion<S: Simd>(
+        &self,
+        simd: S,
+        point: &[Directions],
+        derivatives: Derivatives<'_>,
+    ) -> f64 {
+        let mut total = f64x8::splat(simd, 0.0);
+        for (index, block) in self.blocks.iter().enumerate() {
+            let direction = point[index].load(simd);
+            let chi2 = block.load(simd).chi2(direction.re, direction.im);
+            derivatives.gradient[index].store(chi2.slope);
+            derivatives.curvature[index].store(chi2.bend);
+            total += chi2.value;
+        }
+        total.reduce_sum()
     }
 }
 
 impl Objective for AsymmetryChi2 {
     fn value(&self, phases: &[Phasor]) -> f64 {
-        if let Some(correlated) = &self.correlated {
-            return correlated.value(phases);
+        match &self.correlated {
+            Some(correlated) => correlated.value(phases),
+            None => value_by_lanes(self, phases),
         }
-        let terms = self.bins.iter().zip(phases);
-        terms
-            .map(|(bin, phase)| bin.as_ref().map_or(0.0, |bin| bin.chi2(*phase)[0]))
-            .sum()
     }
 
     fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        if let Some(correlated) = &self.correlated {
-            return correlated.expand(phases, gradient, curvature);
+        match &self.correlated {
+            Some(correlated) => correlated.expand(phases, gradient, curvature),
+            None => expand_by_lanes(self, phases, gradient, curvature),
         }
-        let mut total = 0.0;
-        for (index, (bin, phase)) in self.bins.iter().zip(phases).enumerate() {
-            let value;
-            [value, gradient[index], curvature[index]] =
-                bin.as_ref().map_or([0.0; 3], |bin| bin.chi2(*phase));
-            total += value;
+    }
+
+    fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        match self.correlated {
+            Some(_) => values_by_phasors(self, bins, points, values),
+            None => vectorised!(simd => self.independent_values(simd, points, values)),
         }
-        total
+    }
+
+    fn expand_in_lanes(
+        &self,
+        bins: usize,
+        point: &[Directions],
+        derivatives: Derivatives<'_>,
+    ) -> f64 {
+        match self.correlated {
+            Some(_) => expand_by_phasors(self, bins, point, derivatives),
+            None => vectorised!(simd => self.independent_expansion(simd, point, derivatives)),
+        }
     }
 
     fn couples_bins(&self) -> bool {
@@ -143,13 +293,15 @@ impl Objective for AsymmetryChi2 {
     }
 
     fn estimates(&self) -> Vec<Option<PhaseEstimate>> {
-        self.bins
+        self.blocks
             .iter()
-            .map(|bin| bin.as_ref()?.estimate())
+            .flat_map(Block::estimates)
+            .take(self.bins)
             .collect()
     }
 
     fn degrees_of_freedom(&self) -> Option<usize> {
-        Some(2 * self.bins.iter().flatten().count())
+        let filled = self.blocks.iter().flat_map(|block| block.filled);
+        Some(2 * filled.filter(|filled| *filled).count())
     }
 }

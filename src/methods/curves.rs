@@ -2,9 +2,13 @@
 //! and interpolated between them.
 
 use crate::error::Result;
+use crate::math::angles::modulo_pi;
+use crate::math::lanes::{Lanes, WIDTH, flat_mut, vectorised};
 use crate::response::binning::Phasor;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::PHASE;
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
 use nalgebra::{Vector3, Vector4};
 use std::collections::VecDeque;
 use std::f64::consts::PI;
@@ -31,6 +35,31 @@ pub(super) struct Curve {
     nodes: Vec<Node>,
     /// The node of the best fit.
     best: usize,
+    /// The phases of the inner nodes, padded with infinities.
+    knots: Vec<Lanes>,
+    pieces: Vec<Piece>,
+    /// The phase of the first node modulo π, and how far the last lies beyond that one plus π.
+    first_modulo_pi: f64,
+    overlap: f64,
+}
+
+/// Hermite's cubic from one node to the next.
+struct Piece {
+    start: f64,
+    coefficients: [[f64; 4]; 4],
+}
+
+impl Piece {
+    fn new(low: &Node, high: &Node) -> Self {
+        let per_width = (high.x[PHASE] - low.x[PHASE]).recip();
+        let secant = (high.change - low.change) * per_width;
+        let square = (3.0 * secant - 2.0 * low.slope - high.slope) * per_width;
+        let cube = (low.slope + high.slope - 2.0 * secant) * (per_width * per_width);
+        Self {
+            start: low.x[PHASE],
+            coefficients: [low.change, low.slope, square, cube].map(Into::into),
+        }
+    }
 }
 
 impl Curve {
@@ -77,10 +106,27 @@ impl Curve {
                 nodes.push_back(node);
             }
         }
-        Ok(Self {
-            nodes: nodes.into(),
+        Ok(Self::through(nodes.into(), best))
+    }
+
+    fn through(nodes: Vec<Node>, best: usize) -> Self {
+        let (first, inner) = (nodes[0].x[PHASE], &nodes[1..nodes.len() - 1]);
+        let mut knots = vec![Lanes([f64::INFINITY; WIDTH]); inner.len().div_ceil(WIDTH)];
+        flat_mut(&mut knots)
+            .iter_mut()
+            .zip(inner)
+            .for_each(|(knot, node)| *knot = node.x[PHASE]);
+        Self {
+            knots,
+            pieces: nodes
+                .windows(2)
+                .map(|ends| Piece::new(&ends[0], &ends[1]))
+                .collect(),
+            first_modulo_pi: modulo_pi(first),
+            overlap: nodes[nodes.len() - 1].x[PHASE] - first - PI,
+            nodes,
             best,
-        })
+        }
     }
 
     pub(super) fn best(&self) -> &Node {
@@ -118,33 +164,52 @@ impl Curve {
                 .fixed_rows_mut::<3>(1)
                 .copy_from(&secant.fixed_rows::<3>(1));
         }
+        *self = Self::through(std::mem::take(&mut self.nodes), self.best);
     }
 
-    /// Hermite's cubic: the value and its first two derivatives.
-    fn interpolate(&self, phase: f64) -> [Change; 3] {
-        let [low, high] = self.around(phase);
-        let (t, per_width) = (phase - low.x[PHASE], (high.x[PHASE] - low.x[PHASE]).recip());
-        let secant = (high.change - low.change) * per_width;
-        let square = (3.0 * secant - 2.0 * low.slope - high.slope) * per_width;
-        let cube = (low.slope + high.slope - 2.0 * secant) * (per_width * per_width);
+    /// The value and its first two derivatives.
+    #[inline(always)]
+    fn interpolate<S: Simd>(&self, simd: S, phase: f64) -> [f64x4<S>; 3] {
+        let mut index = 0;
+        for knots in &self.knots {
+            index += knots.load(simd).simd_le(phase).to_bitmask().count_ones() as usize;
+        }
+        let Piece {
+            start,
+            coefficients: [a, b, c, d],
+        } = &self.pieces[index.min(self.pieces.len() - 1)];
+        let (slope, square) = (
+            f64x4::load_array_ref(simd, b),
+            f64x4::load_array_ref(simd, c),
+        );
+        let (cube, t) = (f64x4::load_array_ref(simd, d), phase - start);
         [
-            low.change + (low.slope + (square + cube * t) * t) * t,
-            low.slope + (2.0 * square + cube * (3.0 * t)) * t,
+            f64x4::load_array_ref(simd, a) + (slope + (square + cube * t) * t) * t,
+            slope + (2.0 * square + cube * (3.0 * t)) * t,
             2.0 * square + cube * (6.0 * t),
         ]
     }
 
     /// The sign of r is free, so the phase counts modulo π. Gives the lower branch and its angle.
     pub(super) fn at(&self, phase: Phasor) -> ([Change; 3], f64) {
-        let (first, last) = (
-            self.nodes[0].x[PHASE],
-            self.nodes[self.nodes.len() - 1].x[PHASE],
-        );
-        let angle = first + (phase.arg() - first).rem_euclid(PI);
-        let found = self.interpolate(angle);
-        if angle + PI <= last {
-            let other = self.interpolate(angle + PI);
-            if other[0].x < found[0].x {
+        let angle = modulo_pi(phase.arg());
+        let (found, angle) = vectorised!(simd => {
+            let ([value, slope, bend], angle) = self.at_angle(simd, angle);
+            ([value.to_array(), slope.to_array(), bend.to_array()], angle)
+        });
+        (found.map(Change::from), angle)
+    }
+
+    /// [`Self::at`] for a phase within ±π/2.
+    #[inline(always)]
+    pub(super) fn at_angle<S: Simd>(&self, simd: S, phase: f64) -> ([f64x4<S>; 3], f64) {
+        let beyond_first = phase - self.first_modulo_pi;
+        let beyond_first = beyond_first + PI * f64::from(beyond_first < 0.0);
+        let angle = self.pieces[0].start + beyond_first;
+        let found = self.interpolate(simd, angle);
+        if beyond_first <= self.overlap {
+            let other = self.interpolate(simd, angle + PI);
+            if other[0][0] < found[0][0] {
                 return (other, angle + PI);
             }
         }

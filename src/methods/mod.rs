@@ -4,6 +4,7 @@
 pub(crate) mod asymmetry;
 mod correlated;
 mod curves;
+pub(crate) mod directions;
 mod experiment;
 pub(crate) mod findings;
 mod interference;

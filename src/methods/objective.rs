@@ -1,7 +1,9 @@
 //! What a method must supply, so that the fits, toys and calibration work for it.
 
+use super::directions::{Derivatives, Directions, blocks, directions_of, phasors_of};
 use super::findings::Findings;
 use crate::error::Result;
+use crate::math::lanes::Lanes;
 use crate::response::binning::Phasor;
 use crate::response::toy::{Simulator, Toy};
 use std::sync::Arc;
@@ -22,6 +24,22 @@ pub(crate) trait Objective: Send + Sync {
     /// has one entry for each bin, or one for each pair of bins if [`Self::couples_bins`].
     fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64;
 
+    /// [`Self::value`] at several points, each of which is a row of blocks. The fits call this and
+    /// [`Self::expand_in_lanes`], so a method that is fast in lanes replaces both.
+    fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        values_by_phasors(self, bins, points, values);
+    }
+
+    /// [`Self::expand`] at one point. The derivatives beyond the last bin are zero on entry.
+    fn expand_in_lanes(
+        &self,
+        bins: usize,
+        point: &[Directions],
+        derivatives: Derivatives<'_>,
+    ) -> f64 {
+        expand_by_phasors(self, bins, point, derivatives)
+    }
+
     /// The exact value less [`Self::value`], if that is an interpolation. It may cost a whole fit.
     fn refinement(&self, _phases: &[Phasor]) -> f64 {
         0.0
@@ -36,6 +54,63 @@ pub(crate) trait Objective: Send + Sync {
 
     /// The degrees of freedom of [`Self::value`] at the true phases, if it is a χ².
     fn degrees_of_freedom(&self) -> Option<usize>;
+}
+
+pub(super) fn values_by_phasors(
+    objective: &(impl Objective + ?Sized),
+    bins: usize,
+    points: &[Directions],
+    values: &mut [f64],
+) {
+    let mut phases = Vec::with_capacity(bins);
+    for (point, value) in points.chunks(blocks(bins)).zip(values) {
+        phases.clear();
+        phases.extend(phasors_of(bins, point));
+        *value = objective.value(&phases);
+    }
+}
+
+pub(super) fn expand_by_phasors(
+    objective: &(impl Objective + ?Sized),
+    bins: usize,
+    point: &[Directions],
+    mut derivatives: Derivatives<'_>,
+) -> f64 {
+    let rows = derivatives.curvature.len() / blocks(bins);
+    let mut numbers = vec![0.0; bins * (1 + rows)];
+    let (gradient, curvature) = numbers.split_at_mut(bins);
+    let value = objective.expand(
+        &Vec::from_iter(phasors_of(bins, point)),
+        gradient,
+        curvature,
+    );
+    derivatives.read(gradient, curvature);
+    value
+}
+
+/// [`Objective::value`] for a method that works in lanes.
+pub(super) fn value_by_lanes(objective: &impl Objective, phases: &[Phasor]) -> f64 {
+    let mut value = [0.0];
+    objective.values_in_lanes(phases.len(), &directions_of(phases), &mut value);
+    value[0]
+}
+
+/// [`Objective::expand`] for a method that works in lanes.
+pub(super) fn expand_by_lanes(
+    objective: &impl Objective,
+    phases: &[Phasor],
+    gradient: &mut [f64],
+    curvature: &mut [f64],
+) -> f64 {
+    let bins = phases.len();
+    let mut storage = vec![Lanes::ZERO; Derivatives::size(bins, objective.couples_bins())];
+    let value = objective.expand_in_lanes(
+        bins,
+        &directions_of(phases),
+        Derivatives::within(&mut storage, bins),
+    );
+    Derivatives::within(&mut storage, bins).write(gradient, curvature);
+    value
 }
 
 /// A method, applied to the samples that it fits together.

@@ -1,6 +1,8 @@
 //! Several samples together: the sum of their objectives, with one δ₀(M).
 
-use super::objective::{Objective, PhaseEstimate};
+use super::directions::{Derivatives, Directions, blocks};
+use super::objective::{Objective, PhaseEstimate, expand_by_lanes, value_by_lanes};
+use crate::math::lanes::{Lanes, WIDTH, flat, flat_mut};
 use crate::response::binning::Phasor;
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
@@ -19,60 +21,72 @@ impl Sum {
             _ => Arc::new(Self(terms)),
         }
     }
+}
 
-    fn at<'a>(
-        &'a self,
-        phases: &'a [Phasor],
-    ) -> impl Iterator<Item = (&'a dyn Objective, Vec<Phasor>)> {
-        let turned = |turns: &[Phasor]| {
-            phases
-                .iter()
-                .zip(turns)
-                .map(|(phase, turn)| phase * turn)
-                .collect()
-        };
-        self.0
-            .iter()
-            .map(move |(term, turns)| (&**term, turned(turns)))
+/// Rows of blocks, with each bin's phase turned.
+fn turned(points: &[Directions], turns: &[Phasor]) -> Vec<Directions> {
+    let mut points = points.to_vec();
+    for (block, turns) in points.iter_mut().zip(turns.chunks(WIDTH).cycle()) {
+        for (lane, turn) in turns.iter().enumerate() {
+            block.set(lane, block.get(lane) * turn);
+        }
     }
+    points
+}
+
+fn add(sums: &mut [f64], terms: &[f64]) {
+    sums.iter_mut()
+        .zip(terms)
+        .for_each(|(sum, term)| *sum += term);
 }
 
 impl Objective for Sum {
     fn value(&self, phases: &[Phasor]) -> f64 {
-        self.at(phases)
-            .map(|(term, phases)| term.value(&phases))
-            .sum()
+        value_by_lanes(self, phases)
     }
 
     fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let (bins, mut value) = (phases.len(), 0.0);
-        gradient.fill(0.0);
-        curvature.fill(0.0);
-        for (part, phases) in self.at(phases) {
-            let (entries, stride) = if part.couples_bins() {
-                (bins * bins, 1)
-            } else {
-                (bins, bins + 1)
-            };
-            let (mut slopes, mut bends) = (vec![0.0; bins], vec![0.0; entries]);
-            value += part.expand(&phases, &mut slopes, &mut bends);
-            gradient
-                .iter_mut()
-                .zip(slopes)
-                .for_each(|(sum, slope)| *sum += slope);
-            curvature
-                .iter_mut()
-                .step_by(stride)
-                .zip(bends)
-                .for_each(|(sum, bend)| *sum += bend);
+        expand_by_lanes(self, phases, gradient, curvature)
+    }
+
+    fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        let mut own = vec![0.0; values.len()];
+        values.fill(0.0);
+        for (term, turns) in &self.0 {
+            term.values_in_lanes(bins, &turned(points, turns), &mut own);
+            add(values, &own);
+        }
+    }
+
+    fn expand_in_lanes(&self, bins: usize, point: &[Directions], sums: Derivatives<'_>) -> f64 {
+        let (mut value, row) = (0.0, WIDTH * blocks(bins));
+        sums.gradient.fill(Lanes::ZERO);
+        sums.curvature.fill(Lanes::ZERO);
+        for (term, turns) in &self.0 {
+            let mut storage = vec![Lanes::ZERO; Derivatives::size(bins, term.couples_bins())];
+            value += term.expand_in_lanes(
+                bins,
+                &turned(point, turns),
+                Derivatives::within(&mut storage, bins),
+            );
+            let (slopes, bends) = flat(&storage).split_at(row);
+            add(flat_mut(sums.gradient), slopes);
+            let stride = if term.couples_bins() { 1 } else { row + 1 };
+            let entries = flat_mut(sums.curvature).iter_mut().step_by(stride);
+            entries.zip(bends).for_each(|(sum, bend)| *sum += bend);
         }
         value
     }
 
     fn refinement(&self, phases: &[Phasor]) -> f64 {
-        self.at(phases)
-            .map(|(term, phases)| term.refinement(&phases))
-            .sum()
+        let of_term = |(term, turns): &Term| {
+            let turned = phases
+                .iter()
+                .zip(&**turns)
+                .map(|(phase, turn)| phase * turn);
+            term.refinement(&Vec::from_iter(turned))
+        };
+        self.0.iter().map(of_term).sum()
     }
 
     fn couples_bins(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::kinematics::{Pair, Pole};
 use super::loops::{sigma0, sigma0_second_sheet};
-use super::poles::{Loop, PoleRule};
+use super::poles::{Fraction, Loop, PoleRule};
 use num_complex::Complex64;
 
 /// K = E_π [(g₀ + g₁s)²/(M_R² − s) + g₂] and T = K/(1 − Σ₀K).
@@ -51,23 +51,16 @@ impl KMatrix {
 
     /// The zero of 1 − Σ₀K that a fit with this `rule` would report.
     pub(crate) fn pole(&self, pair: Pair, rule: PoleRule) -> Option<Pole> {
-        let (bare_s, one) = (self.m_r * self.m_r, Complex64::ONE);
-        let fraction = |s: Complex64| {
-            let (distance, coupling) = (bare_s - s, self.g0 + self.g1 * s);
-            [
-                [distance, -one],
-                [
-                    coupling * coupling + self.g2 * distance,
-                    2.0 * self.g1 * coupling - self.g2,
-                ],
-            ]
-        };
+        let (bare_s, Self { g0, g1, g2, .. }) = (self.m_r * self.m_r, *self);
+        let coupling = g0 + g1 * bare_s;
+        let numerator = [coupling * coupling, 2.0 * g1 * coupling - g2, g1 * g1];
+        let fraction = Fraction::new(bare_s, &numerator, &[0.0, -1.0]);
         let function = Loop {
             pair,
             unit: 1.0,
             dispersive: true,
         };
-        rule.choose(function.roots(fraction, bare_s, 1))
+        rule.choose(function.roots(&fraction, bare_s, 1))
             .map(|root| root.pole)
     }
 }

@@ -3,6 +3,7 @@
 use super::binning::{Binning, Phasor, covered};
 use super::waves::{Parameters, Waves};
 use crate::events::{Event, MassBins};
+use crate::math::elementary::cos_sin;
 use crate::physics::Model;
 use crate::physics::amplitude::{self, Angles, Helicities, Recoil, Term, flip_term, non_flip_term};
 use crate::physics::bgl::{self, FormFactors};
@@ -187,8 +188,9 @@ where
     std::array::from_fn(|i| below[i] * (1.0 - share) + above[i] * share)
 }
 
+#[inline(always)]
 pub(crate) fn angles_of(event: &Event) -> Angles {
-    let (sin_chi, cos_chi) = event.chi.sin_cos();
+    let (cos_chi, sin_chi) = cos_sin(event.chi);
     Angles::new(event.cos_theta, event.cos_theta_l, cos_chi, sin_chi)
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod amplitudes;
 pub(crate) mod binning;
+mod count_tables;
 mod dataset;
 mod detector;
 pub(crate) mod integrals;

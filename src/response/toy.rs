@@ -1,10 +1,11 @@
 //! A simulated data set, how it is drawn, and how it is varied on the way into a tail.
 
+use super::count_tables::{CountLaws, CountTables};
 use crate::events::Events;
 use crate::rng::Stream;
-use crate::stats::poisson::poisson;
+
 use rand::RngExt;
-use rand_distr::{Binomial, Distribution, StandardNormal};
+use rand_distr::StandardNormal;
 
 /// One sample of a toy. The method that asked for it knows what its numbers stand for.
 #[derive(Clone, Debug, Default)]
@@ -25,9 +26,23 @@ pub(crate) struct Simulator {
     pub(crate) events: Option<DrawEvents>,
     /// The means of independent Gaussian numbers of unit variance.
     pub(crate) gaussians: Vec<f64>,
+    /// See [`Self::tabulated`].
+    pub(crate) tables: Option<CountTables>,
 }
 
 impl Simulator {
+    /// Draws counts several times as fast, though not the same ones from a stream.
+    pub(crate) fn tabulated(self) -> Self {
+        Self {
+            tables: Some(CountTables::default()),
+            ..self
+        }
+    }
+
+    fn laws(&self, share: f64) -> CountLaws<'_> {
+        CountLaws::new(&self.counts, share, self.tables.as_ref())
+    }
+
     pub(crate) fn draw(&self, stream: &mut Stream) -> Toy {
         self.part(1.0, stream)
     }
@@ -35,11 +50,7 @@ impl Simulator {
     /// A toy with a `share` of the events and of each Gaussian variance.
     fn part(&self, share: f64, stream: &mut Stream) -> Toy {
         Toy {
-            counts: self
-                .counts
-                .iter()
-                .map(|mean| poisson(share * mean, stream))
-                .collect(),
+            counts: self.laws(share).fresh(stream),
             events: self
                 .events
                 .as_ref()
@@ -55,9 +66,9 @@ impl Simulator {
 
     /// Removes each event of `old` with the probability `share`, and adds as many fresh ones on average.
     pub(crate) fn vary(&self, old: &Toy, share: f64, stream: &mut Stream) -> Toy {
-        let mut toy = self.part(share, stream);
+        let (mut toy, laws) = (self.part(share, stream), self.laws(share));
         for (count, &old) in toy.counts.iter_mut().zip(&old.counts) {
-            *count += old - Binomial::new(old, share).map_or(0, |removed| removed.sample(stream));
+            *count += old - laws.removed(old, stream);
         }
         let survivors = old.events.weighted().filter(|_| !stream.random_bool(share));
         let all = survivors.chain(toy.events.weighted());
@@ -106,8 +117,9 @@ mod tests {
         let simulator = Simulator {
             counts: counts.into(),
             gaussians: gaussians.into(),
-            events: None,
-        };
+            ..Simulator::default()
+        }
+        .tabulated();
         let run = |group| {
             let stream = |index| Stream::branched(1, Purpose::Calibration, index, group);
             splitting::run(&simulator, threshold, 16_000, stream).unwrap()

@@ -1,5 +1,6 @@
 //! The rate as a function of the waves' sizes and phase, at one event and integrated over many.
 
+use crate::math::elementary::cos_sin;
 use nalgebra::{SMatrix, SVector};
 use num_complex::Complex64;
 use std::array::from_fn;
@@ -91,34 +92,74 @@ impl Norm {
         }
     }
 
-    /// The same integrals for the `directions` at `x`.
-    pub(crate) fn along(&self, x: &Parameters) -> SMatrix<f64, 8, 8> {
-        let rows = directions(x);
-        rows * self.products * rows.transpose()
+    /// The same integrals of one direction of the `orientation` with all.
+    #[inline(always)]
+    pub(crate) fn column_along(
+        &self,
+        orientation: &Orientation,
+        column: usize,
+    ) -> [f64; DIRECTIONS] {
+        let mut mixed = [0.0; 8];
+        for (entry, products) in mixed.iter_mut().zip(&self.products.data.0) {
+            *entry = orientation.directions(products)[column];
+        }
+        orientation.directions(&mixed)
     }
 
     /// The integrals of the P, S and D wave at unit size.
     pub(crate) fn of_waves(&self, x: &Parameters) -> [f64; SIZES] {
-        let along = self.along(x);
-        from_fn(|wave| along[(wave, wave)])
+        let orientation = Orientation::of(x);
+        from_fn(|wave| self.column_along(&orientation, wave)[wave])
     }
 }
 
-/// In the basis of [`Norm`]: the P, S and D wave, which ρ, r and d multiply; their derivatives by
-/// Δ, γ, η and p; and the S wave's derivative by both Δ and p.
-#[rustfmt::skip]
-fn directions(x: &Parameters) -> SMatrix<f64, 8, 8> {
-    let ((sin, cos), [gamma, eta, p]) = (x[PHASE].sin_cos(), [x[G_RATIO], x[LONGITUDINAL_RATIO], x[S_SLOPE]]);
-    SMatrix::<f64, 8, 8>::from([
-        [1.0, gamma, eta, 0.0, 0.0, 0.0, 0.0, 0.0],
-        [0.0, 0.0, 0.0, cos, sin, p * cos, p * sin, 0.0],
-        [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0],
-        [0.0, 0.0, 0.0, -sin, cos, -p * sin, p * cos, 0.0],
-        [0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
-        [0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0],
-        [0.0, 0.0, 0.0, 0.0, 0.0, cos, sin, 0.0],
-        [0.0, 0.0, 0.0, 0.0, 0.0, -sin, cos, 0.0],
-    ]).transpose()
+pub(crate) const DIRECTIONS: usize = 8;
+
+/// The parameters but for the sizes, with Δ as its cosine and sine.
+#[derive(Clone, Copy)]
+pub(crate) struct Orientation {
+    pub(crate) cos: f64,
+    pub(crate) sin: f64,
+    pub(crate) gamma: f64,
+    pub(crate) eta: f64,
+    pub(crate) p: f64,
+}
+
+impl Orientation {
+    pub(crate) fn of(x: &Parameters) -> Self {
+        let (cos, sin) = cos_sin(x[PHASE]);
+        Self {
+            cos,
+            sin,
+            gamma: x[G_RATIO],
+            eta: x[LONGITUDINAL_RATIO],
+            p: x[S_SLOPE],
+        }
+    }
+
+    /// From the basis of [`Norm`]: the P, S and D wave, which ρ, r and d multiply; their derivatives by
+    /// Δ, γ, η and p; and the S wave's derivative by both Δ and p.
+    #[inline(always)]
+    fn directions(&self, &[f, g, l, s, is, zs, izs, d]: &[f64; 8]) -> [f64; DIRECTIONS] {
+        let Self {
+            cos,
+            sin,
+            gamma,
+            eta,
+            p,
+        } = *self;
+        let (sloped, sloped_turned) = (cos * zs + sin * izs, cos * izs - sin * zs);
+        [
+            f + gamma * g + eta * l,
+            cos * s + sin * is + p * sloped,
+            d,
+            cos * is - sin * s + p * sloped_turned,
+            g,
+            l,
+            sloped,
+            sloped_turned,
+        ]
+    }
 }
 
 /// The amplitude's derivative by each parameter, over its direction.
@@ -132,12 +173,12 @@ pub(crate) fn by_parameters(x: &Parameters, along: &SVector<f64, 8>) -> Paramete
 
 /// |a|² + |b|² and its gradient at single events.
 pub(crate) fn density_at(x: &Parameters) -> impl Fn(&[Waves]) -> (f64, Parameters) + '_ {
-    let rows = directions(x);
+    let orientation = Orientation::of(x);
     move |waves| {
         let (mut density, mut overlaps) = (0.0, SVector::zeros());
         for basis in waves.iter().map(basis) {
             for part in [basis.map(|e| e.re), basis.map(|e| e.im)] {
-                let along = rows * SVector::from(part);
+                let along = SVector::from(orientation.directions(&part));
                 let amplitude = along.fixed_rows::<SIZES>(0).dot(&x.fixed_rows::<SIZES>(0));
                 density += amplitude * amplitude;
                 overlaps += along * amplitude;

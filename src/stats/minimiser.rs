@@ -76,6 +76,7 @@ where
     pub(super) upper: OVector<f64, D>,
     pub(super) tolerance: f64,
     steps: usize,
+    trusts_last_step: bool,
 }
 
 const MAX_STEPS: usize = 500;
@@ -101,6 +102,7 @@ where
             upper: OVector::repeat_generic(dimension, U1, f64::INFINITY),
             tolerance: 1e-8,
             steps: MAX_STEPS,
+            trusts_last_step: false,
         }
     }
 
@@ -125,6 +127,12 @@ where
         self
     }
 
+    /// A minimum's value then includes the estimated fall that remains.
+    pub(crate) fn trusting_last_step(mut self) -> Self {
+        self.trusts_last_step = true;
+        self
+    }
+
     pub(crate) fn is_fixed(&self, parameter: usize) -> bool {
         self.lower[parameter] == self.upper[parameter]
     }
@@ -137,8 +145,13 @@ where
         self.lower.shape_generic().0
     }
 
+    #[inline(always)]
     pub(super) fn vector(&self, entry: impl Fn(usize) -> f64) -> OVector<f64, D> {
-        OVector::from_fn_generic(self.dimension(), U1, |i, _| entry(i))
+        let mut vector = OVector::zeros_generic(self.dimension(), U1);
+        for (i, value) in vector.as_mut_slice().iter_mut().enumerate() {
+            *value = entry(i);
+        }
+        vector
     }
 
     /// The local minimum downhill from `start`.
@@ -160,6 +173,9 @@ where
                 .as_ref()
                 .map_or(f64::INFINITY, |step| free.fall(step));
             if distance < self.tolerance {
+                if self.trusts_last_step {
+                    here.value -= distance;
+                }
                 status = Status::Converged;
                 break;
             }
@@ -231,6 +247,7 @@ where
             .then_some(covariance)
     }
 
+    #[inline(always)]
     fn expansion(&self, cost: &(impl Cost + ?Sized), at: impl Fn(usize) -> f64) -> Expansion<D> {
         let x = self.vector(|i| at(i).max(self.lower[i]).min(self.upper[i]));
         let mut gradient = self.vector(|_| 0.0);
@@ -240,7 +257,8 @@ where
             gradient.as_mut_slice(),
             curvature.as_mut_slice(),
         );
-        let finite = (value + gradient.sum() + curvature.sum()).is_finite();
+        let entries = gradient.as_slice().iter().chain(curvature.as_slice());
+        let finite = entries.fold(value.is_finite(), |all, entry| all & entry.is_finite());
         Expansion {
             x,
             value: if finite { value } else { f64::INFINITY },
@@ -250,9 +268,11 @@ where
     }
 
     /// Takes out the parameters that are fixed, or that the slope presses against a bound.
+    #[inline(always)]
     fn without_held(&self, full: &Expansion<D>) -> Expansion<D> {
         let mut free = full.clone();
-        for (i, (&x, &slope)) in full.x.iter().zip(&full.gradient).enumerate() {
+        for i in 0..self.lower.len() {
+            let (x, slope) = (full.x[i], full.gradient[i]);
             if (x <= self.lower[i] && slope >= 0.0) || (x >= self.upper[i] && slope <= 0.0) {
                 free.gradient[i] = 0.0;
                 isolate(&mut free.curvature, i);
@@ -262,13 +282,15 @@ where
     }
 }
 
+#[inline(always)]
 fn isolate<D: Dim>(curvature: &mut OMatrix<f64, D, D>, parameter: usize)
 where
     DefaultAllocator: Allocator<D, D>,
 {
-    curvature.fill_row(parameter, 0.0);
-    curvature.fill_column(parameter, 0.0);
-    curvature[(parameter, parameter)] = 1.0;
+    for other in 0..curvature.nrows() {
+        let entry = f64::from(other == parameter);
+        (curvature[(parameter, other)], curvature[(other, parameter)]) = (entry, entry);
+    }
 }
 
 /// The cost to second order about a point.
@@ -288,12 +310,33 @@ where
     DefaultAllocator: Allocator<D> + Allocator<D, D>,
 {
     /// `None` unless the damped curvature is positive definite.
+    ///
+    /// This is Gauss's elimination on the lower triangle. Unlike Cholesky's it waits for no square root.
+    #[inline(always)]
     fn step(&self, damping: f64, scale: &OVector<f64, D>) -> Option<OVector<f64, D>> {
-        let mut damped = self.curvature.clone();
-        for (i, scale) in scale.iter().enumerate() {
-            damped[(i, i)] += damping * scale;
+        let (mut matrix, mut step, n) =
+            (self.curvature.clone(), self.gradient.clone(), scale.len());
+        if damping > 0.0 {
+            for i in 0..n {
+                matrix[(i, i)] += damping * scale[i];
+            }
         }
-        Some(-damped.cholesky()?.solve(&self.gradient))
+        for j in 0..n {
+            let pivot = Some(matrix[(j, j)]).filter(|pivot| *pivot > 0.0)?;
+            let inverse = pivot.recip();
+            for i in j + 1..n {
+                for k in j + 1..i + 1 {
+                    matrix[(i, k)] -= matrix[(i, j)] * matrix[(k, j)] * inverse;
+                }
+                step[i] -= matrix[(i, j)] * step[j] * inverse;
+            }
+            matrix[(j, j)] = inverse;
+        }
+        for j in (0..n).rev() {
+            let known = (j + 1..n).fold(step[j], |sum, i| sum + matrix[(i, j)] * step[i]);
+            step[j] = -known * matrix[(j, j)];
+        }
+        Some(step)
     }
 
     /// Raises the damping until the curvature is safely positive.
@@ -304,8 +347,11 @@ where
         self.step(*damping, scale)
     }
 
+    #[inline(always)]
     fn fall(&self, step: &OVector<f64, D>) -> f64 {
-        -0.5 * self.gradient.dot(step)
+        -0.5 * (0..step.len())
+            .map(|i| self.gradient[i] * step[i])
+            .sum::<f64>()
     }
 
     fn is_flat(&self, scale: &OVector<f64, D>, tolerance: f64) -> bool {

@@ -12,3 +12,4 @@ pub(crate) mod poisson;
 pub(crate) mod profile;
 pub(crate) mod splitting;
 pub(crate) mod thinned;
+pub(crate) mod valleys;

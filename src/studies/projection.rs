@@ -40,7 +40,7 @@ pub(crate) struct Projection {
     datasets: Vec<Dataset>,
     pub(crate) settings: Settings,
     pub(crate) fitter: Fitter,
-    events_per_fb: f64,
+    pub(crate) events_per_fb: f64,
 }
 
 impl Projection {

@@ -2,6 +2,7 @@
 
 use super::events::BinEvents;
 use super::fit::Problem;
+use super::floor::Floors;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::observer::Observer;
@@ -54,6 +55,7 @@ pub(super) struct Collector<'a> {
     dataset: &'a Dataset,
     origin: Origin,
     bins: Vec<(BinEvents, Vec<Event>)>,
+    floors: Option<&'a Floors>,
 }
 
 impl<'a> Collector<'a> {
@@ -72,6 +74,15 @@ impl<'a> Collector<'a> {
             dataset,
             origin,
             bins: norms.into_iter().map(empty).collect(),
+            floors: None,
+        }
+    }
+
+    /// For a toy, which shares the `floors` with all others.
+    pub(super) fn of_toy(dataset: &'a Dataset, floors: &'a Floors) -> Self {
+        Self {
+            floors: Some(floors),
+            ..Self::new(dataset, Origin::Toy)
         }
     }
 
@@ -122,6 +133,7 @@ impl<'a> Collector<'a> {
                 _ => weights.weights / weights.squares,
             });
             self.add_background(bin, &mut own, &mut events)?;
+            own.d_wave = response.d_wave;
             collected.problem.bins.push(own);
             collected.bins.push(bin);
             collected.events.push(events);
@@ -196,6 +208,12 @@ impl<'a> Collector<'a> {
         let floor = subtracted
             .max(LEAST_FLOOR * own.total_weight)
             .min(HEAVIEST_POINT * points.len() as f64);
+        own.background = floor / own.norm.volume;
+        let shared = |all: &Floors| all.floor(response, bin, points.len(), floor, own.background);
+        if let Some(shared) = self.floors.and_then(shared) {
+            own.share(shared, floor);
+            return Ok(());
+        }
         let volume: f64 = points.iter().map(|point| point.volume).sum();
         for point in points {
             own.push(
@@ -204,7 +222,6 @@ impl<'a> Collector<'a> {
             );
             events.extend((self.origin == Origin::Real).then_some(point.event));
         }
-        own.background = floor / own.norm.volume;
         Ok(())
     }
 }

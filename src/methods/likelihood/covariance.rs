@@ -3,26 +3,12 @@
 //! It is H⁻¹ C H⁻¹, where H is the curvature of −ln L and C the covariance of its gradient
 //! (Huber 1967; for event weights, Langenbruch, arXiv:1911.01303).
 
-use super::events::{BinEvents, Curvature};
+use super::events::Curvature;
 use super::fit::{Fit, Problem};
+use crate::response::waves::Parameters;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Parameters, density_at};
 use crate::settings::Freedom;
 use nalgebra::DMatrix;
-
-/// Σ w s sᵀ and Σ w² s sᵀ, where s is an event's gradient of ln q.
-fn score_products(bin: &BinEvents, x: &Parameters) -> [Curvature; 2] {
-    let density = density_at(x);
-    let mut sums = [Curvature::zeros(); 2];
-    for (index, weight) in bin.weights().iter().enumerate() {
-        let (signal, gradient) = density(&bin.waves(index));
-        let score = gradient / (signal + bin.background).max(1e-60);
-        let product = score * *weight * score.transpose();
-        sums[0] += product;
-        sums[1] += product * *weight;
-    }
-    sums
-}
 
 pub(super) struct Covariance {
     /// Each bin's own parameters in turn, then the shared ones.
@@ -70,7 +56,7 @@ impl Covariance {
         let count = problem.bins.len();
         let (mut curvatures, mut spreads) = (Vec::new(), Vec::new());
         for (index, bin) in problem.bins.iter().enumerate() {
-            let [information, spread] = score_products(bin, &fit.points[index]);
+            let [information, spread] = bin.score_products(&fit.points[index]);
             // The information makes equal weights give the unweighted errors exactly, but with
             // negative weights it is a difference of large numbers.
             let subtracted = bin.weights().iter().any(|weight| *weight < 0.0);

@@ -4,6 +4,7 @@ use super::collect::{Collected, Collector, Origin};
 use super::covariance::Covariance;
 use super::events::Curvature;
 use super::findings::examine;
+use super::floor::Floors;
 use super::profile::{Profile, Scanned};
 use crate::error::{Error, Result};
 use crate::measurement::Data;
@@ -22,6 +23,7 @@ pub(in crate::methods) struct Likelihood {
     dataset: Dataset,
     observed: Arc<Profile>,
     findings: Findings,
+    floors: Floors,
 }
 
 fn profile(
@@ -81,6 +83,7 @@ impl Likelihood {
             observed: profile(dataset, collected, scanned, covariance),
             dataset: dataset.clone(),
             findings,
+            floors: Floors::default(),
         })
     }
 }
@@ -99,7 +102,7 @@ impl Estimator for Likelihood {
     }
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
-        let mut collector = Collector::new(&self.dataset, Origin::Toy);
+        let mut collector = Collector::of_toy(&self.dataset, &self.floors);
         collector.add(&toy.events);
         let collected = collector.finish(&Silent)?;
         let (problem, scanned) = (&collected.problem, Scanned::new(&collected.problem)?);

@@ -53,17 +53,35 @@ fn less(damping: f64) -> f64 {
     }
 }
 
+/// Gauss and Jordan's elimination, whose pivots are all positive just if the symmetric matrix is.
+#[inline(always)]
+fn positive_inverse<const N: usize>(mut matrix: SMatrix<f64, N, N>) -> Option<SMatrix<f64, N, N>> {
+    let rows = &mut matrix.data.0;
+    for j in 0..N {
+        let inverse = Some(rows[j][j]).filter(|pivot| *pivot > 0.0)?.recip();
+        rows[j][j] = 1.0;
+        let own = rows[j].map(|entry| entry * inverse);
+        for row in rows.iter_mut() {
+            let factor = std::mem::take(&mut row[j]);
+            row.iter_mut()
+                .zip(own)
+                .for_each(|(entry, own)| *entry -= factor * own);
+        }
+        rows[j] = own;
+    }
+    Some(matrix)
+}
+
 /// The inverse of the first `N` rows of the curvature, damped at least until it is positive.
 pub(super) fn damped_inverse<const N: usize>(
     at: &Expansion,
     mut damping: f64,
 ) -> Option<SMatrix<f64, N, N>> {
-    let stiffness = SMatrix::from_diagonal(&at.stiffness.fixed_rows::<N>(0).into_owned());
     while damping < MOST_DAMPING {
-        if let Some(factor) =
-            (at.curvature.fixed_view::<N, N>(0, 0) + stiffness * damping).cholesky()
-        {
-            return Some(factor.inverse());
+        let mut damped = at.curvature.fixed_view::<N, N>(0, 0).into_owned();
+        (0..N).for_each(|i| damped[(i, i)] += damping * at.stiffness[i]);
+        if let Some(inverse) = positive_inverse(damped) {
+            return Some(inverse);
         }
         damping = more(damping);
     }

@@ -6,7 +6,9 @@ mod estimator;
 mod events;
 mod findings;
 mod fit;
+mod floor;
 mod goodness;
+mod packets;
 mod profile;
 
 #[cfg(test)]

@@ -9,13 +9,18 @@
 use super::events::{BinEvents, Expansion};
 use super::fit::{Fit, Problem, damped_inverse};
 use crate::error::Result;
+use crate::math::elementary::argument_modulo_pi;
+use crate::math::lanes::{WIDTH, vectorised};
 use crate::methods::curves::{Change, Curve, Node};
-use crate::methods::objective::{Objective, PhaseEstimate};
+use crate::methods::directions::{Derivatives, Directions, blocks};
+use crate::methods::objective::{Objective, PhaseEstimate, expand_by_lanes, value_by_lanes};
 use crate::observer::Silent;
 use crate::response::binning::Phasor;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::*;
-use nalgebra::{Matrix3, Vector3};
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, f64x8, mask64x8};
+use nalgebra::Matrix3;
 
 use std::f64::consts::PI;
 
@@ -162,13 +167,15 @@ pub(super) struct Profile {
 
 /// What the shared parameters gain to second order, and the most that counts. Far from the minimum
 /// the second order can overshoot, and would dig a hole below the best fit.
+#[inline(always)]
 fn gain_and_limit(total: &Change) -> (f64, f64) {
     (
-        total.fixed_rows::<SHARED>(1).norm_squared(),
+        total[1] * total[1] + total[2] * total[2] + total[3] * total[3],
         (1.0 - LEAST_KEPT) * 2.0 * total.x.abs(),
     )
 }
 
+#[inline(always)]
 fn chi2(total: &Change) -> f64 {
     let (gain, limit) = gain_and_limit(total);
     2.0 * total.x - gain.min(limit)
@@ -218,46 +225,102 @@ impl Profile {
     }
 }
 
-impl Objective for Profile {
-    fn value(&self, phases: &[Phasor]) -> f64 {
-        chi2(
-            &self
-                .curves
-                .iter()
-                .map(|(bin, curve)| curve.at(phases[*bin]).0[0])
-                .sum(),
-        )
+/// Each bin's phase within ±π/2, for rows of blocks.
+#[inline(always)]
+fn angles_of<S: Simd>(simd: S, points: &[Directions]) -> Vec<f64> {
+    let mut angles = Vec::with_capacity(WIDTH * points.len());
+    for block in points {
+        angles.extend_from_slice(&argument_modulo_pi(block.load(simd)).to_array());
+    }
+    angles
+}
+
+impl Profile {
+    #[inline(always)]
+    fn values_in<S: Simd>(&self, simd: S, bins: usize, points: &[Directions], values: &mut [f64]) {
+        for (angles, value) in angles_of(simd, points)
+            .chunks(WIDTH * blocks(bins))
+            .zip(values)
+        {
+            let mut total = f64x4::splat(simd, 0.0);
+            for (bin, curve) in &self.curves {
+                total += curve.at_angle(simd, angles[*bin]).0[0];
+            }
+            *value = chi2(&total.to_array().into());
+        }
     }
 
-    fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let terms: Vec<_> = self
-            .curves
-            .iter()
-            .map(|(bin, curve)| (*bin, curve.at(phases[*bin]).0))
-            .collect();
-        let total: Change = terms.iter().map(|(_, term)| term[0]).sum();
-        let pull =
-            |change: &Change| -> Vector3<f64> { change.fixed_rows::<SHARED>(1).into_owned() };
+    #[inline(always)]
+    fn expand_in<S: Simd>(&self, simd: S, point: &[Directions], out: Derivatives<'_>) -> f64 {
+        let (angles, mut total) = (angles_of(simd, point), f64x4::splat(simd, 0.0));
+        // For each block the slopes of the four parts of a change, and then their second derivatives.
+        let mut terms = vec![[[0.0; WIDTH]; 8]; point.len()];
+        for (bin, curve) in &self.curves {
+            let [value, slope, bend] = curve.at_angle(simd, angles[*bin]).0;
+            total += value;
+            for (column, number) in terms[bin / WIDTH]
+                .iter_mut()
+                .zip(slope.combine(bend).to_array())
+            {
+                column[bin % WIDTH] = number;
+            }
+        }
+        let total = Change::from(total.to_array());
         let (gain, limit) = gain_and_limit(&total);
         let (by_total, coupling) = if gain > limit {
             (
-                Change::x() * 2.0 * (1.0 - (1.0 - LEAST_KEPT).copysign(total.x)),
+                [
+                    2.0 * (1.0 - (1.0 - LEAST_KEPT).copysign(total.x)),
+                    0.0,
+                    0.0,
+                    0.0,
+                ],
                 0.0,
             )
         } else {
-            (2.0 * (-pull(&total)).insert_row(0, 1.0), -2.0)
+            (
+                [2.0, -2.0 * total[1], -2.0 * total[2], -2.0 * total[3]],
+                -2.0,
+            )
         };
-        gradient.fill(0.0);
-        curvature.fill(0.0);
-        for (bin, [_, slope, bend]) in &terms {
-            gradient[*bin] = by_total.dot(slope);
-            let row = &mut curvature[bin * phases.len()..];
-            terms.iter().for_each(|(other, term)| {
-                row[*other] = coupling * pull(slope).dot(&pull(&term[1]))
-            });
-            row[*bin] += by_total.dot(bend);
+        for (block, own) in terms.iter().enumerate() {
+            let zero = f64x8::splat(simd, 0.0);
+            let (mut slopes, mut gradient, mut diagonal) = ([zero; 4], zero, zero);
+            for part in 0..4 {
+                slopes[part] = f64x8::load_array_ref(simd, &own[part]);
+                gradient += slopes[part] * by_total[part];
+                diagonal += f64x8::load_array_ref(simd, &own[4 + part]) * by_total[part];
+            }
+            out.gradient[block].store(gradient);
+            for (bin, row) in out.curvature.chunks_exact_mut(point.len()).enumerate() {
+                let (other, mut pulls) = (&terms[bin / WIDTH], zero);
+                for part in 1..4 {
+                    pulls += slopes[part] * other[part][bin % WIDTH];
+                }
+                let is_own =
+                    mask64x8::from_bitmask(simd, u64::from(bin / WIDTH == block) << (bin % WIDTH));
+                row[block].store(pulls * coupling + is_own.select(diagonal, zero));
+            }
         }
         chi2(&total)
+    }
+}
+
+impl Objective for Profile {
+    fn value(&self, phases: &[Phasor]) -> f64 {
+        value_by_lanes(self, phases)
+    }
+
+    fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
+        expand_by_lanes(self, phases, gradient, curvature)
+    }
+
+    fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        vectorised!(simd => self.values_in(simd, bins, points, values));
+    }
+
+    fn expand_in_lanes(&self, _: usize, point: &[Directions], derivatives: Derivatives<'_>) -> f64 {
+        vectorised!(simd => self.expand_in(simd, point, derivatives))
     }
 
     fn refinement(&self, phases: &[Phasor]) -> f64 {

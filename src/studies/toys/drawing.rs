@@ -7,6 +7,7 @@ use crate::fit::Fitter;
 use crate::fit::calibration::Calibration;
 use crate::fit::critical_values::CriticalValues;
 use crate::generator::{Engine, Generator};
+use crate::io::provenance::Run;
 use crate::methods::{Experiment, Simulators};
 use crate::response::toy::Toy;
 use crate::rng::{Purpose, Stream};
@@ -15,10 +16,14 @@ use crate::stats::splitting::Tail;
 use crate::studies::projection::Projection;
 use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::mpsc::sync_channel;
 
 const MOST_TOYS_PER_BATCH: f64 = 2048.0;
 /// Bounds the time between checkpoints, and the memory of a batch that holds its events.
 const EVENTS_PER_BATCH: [f64; 2] = [1e7, 3e5];
+
+/// The toys that a thread fits before it turns to any sampling that waits for it.
+const TOYS_PER_TURN: usize = 256;
 
 enum Source {
     /// Whole events of one ideal sample, from the backend.
@@ -39,7 +44,7 @@ pub(super) struct Drawing<'a> {
     critical: CriticalValues,
     /// The distribution of the test statistic under the reference, if calibrated.
     tail: Option<Tail>,
-    pub(super) batch: u64,
+    batch: u64,
 }
 
 impl<'a> Drawing<'a> {
@@ -107,26 +112,74 @@ impl<'a> Drawing<'a> {
         }
     }
 
-    /// The backend and the device that drew the toys.
-    pub(super) fn origin(&self) -> (&'static str, String) {
-        match self.source {
-            Source::Sampler(_) => (self.engine.backend_name(), self.engine.device()),
-            Source::Host(..) => ("cpu", "host".to_owned()),
-        }
-    }
-
-    pub(super) fn run(&self, toys: Range<u64>) -> Result<Vec<Record>> {
-        let generator = match &self.source {
-            Source::Sampler(generator) => generator,
-            Source::Host(simulators, purpose) => {
+    /// Hands the records of `toys` to `consume`, in order and batch by batch.
+    pub(super) fn run(
+        &self,
+        toys: Range<u64>,
+        mut consume: impl FnMut(Run, Vec<Record>) -> Result<()>,
+    ) -> Result<()> {
+        let end = toys.end;
+        let mut batches = toys
+            .step_by(self.batch as usize)
+            .map(|first| first..end.min(first.saturating_add(self.batch)));
+        match &self.source {
+            Source::Sampler(generator) => self.run_sampled(generator, batches, consume),
+            Source::Host(simulators, purpose) => batches.try_for_each(|batch| {
                 let analyse = |toy| {
                     self.analyse(&simulators.draw(&mut Stream::new(self.seed, *purpose, toy)))
                 };
-                return self
+                let run = Run {
+                    backend: "cpu".to_owned(),
+                    device: "host".to_owned(),
+                    ..self.engine.run_of(batch.clone())
+                };
+                let records: Result<_> = self
                     .engine
-                    .install(|| toys.into_par_iter().map(analyse).collect());
-            }
-        };
+                    .install(|| batch.into_par_iter().map(analyse).collect());
+                consume(run, records?)
+            }),
+        }
+    }
+
+    /// A thread has the next batch sampled while the last is fitted, so that a card and the CPU work at once.
+    fn run_sampled(
+        &self,
+        generator: &Generator,
+        mut batches: impl Iterator<Item = Range<u64>> + Send,
+        mut consume: impl FnMut(Run, Vec<Record>) -> Result<()>,
+    ) -> Result<()> {
+        std::thread::scope(|scope| {
+            let (sender, receiver) = sync_channel(0);
+            let sample_all = move || {
+                batches.try_for_each(|batch| {
+                    let toys = self.sample(generator, batch.clone());
+                    let go_on = toys.is_ok().then_some(());
+                    sender
+                        .send((self.engine.run_of(batch), toys))
+                        .ok()
+                        .and(go_on)
+                })
+            };
+            std::thread::Builder::new()
+                .spawn_scoped(scope, sample_all)
+                .map_err(|cause| Error::Computation(format!("cannot start a thread: {cause}")))?;
+            receiver.into_iter().try_for_each(|(run, toys)| {
+                let mut records = Vec::new();
+                for turn in toys?.chunks(TOYS_PER_TURN * self.engine.threads()) {
+                    let fitted = || {
+                        turn.par_chunks(1)
+                            .with_max_len(8)
+                            .map(|toy| self.analyse(toy))
+                            .collect::<Result<Vec<_>>>()
+                    };
+                    records.extend(self.engine.install(fitted)?);
+                }
+                consume(run, records)
+            })
+        })
+    }
+
+    fn sample(&self, generator: &Generator, toys: Range<u64>) -> Result<Vec<Toy>> {
         let size = |toy| {
             poisson(
                 self.events,
@@ -134,7 +187,7 @@ impl<'a> Drawing<'a> {
             ) as u32
         };
         let sizes: Vec<_> = toys.clone().map(size).collect();
-        let drawn: Vec<Toy> = if self.experiment.method.needs_only_cells() {
+        Ok(if self.experiment.method.needs_only_cells() {
             let cells =
                 generator.toy_cells(toys.start, &sizes, &self.experiment.first().sample.bins)?;
             cells
@@ -153,9 +206,7 @@ impl<'a> Drawing<'a> {
                     ..Toy::default()
                 })
                 .collect()
-        };
-        self.engine
-            .install(|| drawn.par_chunks(1).map(|toy| self.analyse(toy)).collect())
+        })
     }
 
     fn analyse(&self, toy: &[Toy]) -> Result<Record> {
@@ -174,10 +225,11 @@ impl<'a> Drawing<'a> {
         };
         let bins = &self.experiment.first().sample.bins;
         let size = |part: &Toy| {
+            let range = bins.edges()[0]..=bins.edges()[bins.len()];
             let in_bins = part
                 .events
                 .iter()
-                .filter(|event| bins.index(event.m_dpi).is_some());
+                .filter(|event| range.contains(&event.m_dpi));
             part.counts.iter().sum::<u64>() + in_bins.count() as u64
         };
         Ok(Record::new(toy.iter().map(size).sum(), &fits, significance))

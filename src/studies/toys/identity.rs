@@ -89,7 +89,6 @@ impl Identity {
 
     /// Only what a file records plays a part, so a file gives the truth of the run that wrote it.
     pub(super) fn description(&self) -> Result<Description> {
-        const LARGE_SAMPLE: f64 = 1e4;
         let of_fit = OF_FIT
             .into_iter()
             .filter_map(|name| Some((name, self.further.get(name)?.as_str())));
@@ -99,20 +98,25 @@ impl Identity {
         let analyzer = analyzer
             .method(self.method.parse()?)
             .with(&of_fit.collect::<Vec<_>>())?;
-        let projection = Projection::new(&analyzer, 1.0, &Engine::new(Backend::Cpu)?)?;
-        Ok(Description {
-            truth: Truth::of(&projection, LARGE_SAMPLE)?,
-            form: analyzer.settings.form.to_string(),
-            reference: analyzer.settings.reference.name(),
-            share_in_bins: projection
-                .first()
-                .response
-                .expected()
-                .totals
-                .iter()
-                .map(|bin| bin.weights)
-                .sum(),
-        })
+        Description::of(&Projection::new(
+            &analyzer,
+            1.0,
+            &Engine::new(Backend::Cpu)?,
+        )?)
+    }
+
+    /// The same, from the `projection` that this identifies if that adds nothing to the model and the fit.
+    pub(super) fn description_from(&self, projection: &Projection) -> Result<Description> {
+        if projection.is_plain()
+            && self
+                .further
+                .keys()
+                .all(|name| OF_FIT.contains(&name.as_str()))
+        {
+            Description::of(projection)
+        } else {
+            self.description()
+        }
     }
 
     pub(super) fn level(&self) -> &'static str {
@@ -177,4 +181,23 @@ pub(super) struct Description {
     pub(super) reference: String,
     /// The events in the mass bins for each signal event in the model's mass range.
     pub(super) share_in_bins: f64,
+}
+
+impl Description {
+    fn of(projection: &Projection) -> Result<Self> {
+        const LARGE_SAMPLE: f64 = 1e4;
+        Ok(Self {
+            truth: Truth::of(projection, LARGE_SAMPLE / projection.events_per_fb)?,
+            form: projection.settings.form.to_string(),
+            reference: projection.settings.reference.name(),
+            share_in_bins: projection
+                .first()
+                .response
+                .expected()
+                .totals
+                .iter()
+                .map(|bin| bin.weights)
+                .sum(),
+        })
+    }
 }

@@ -7,7 +7,7 @@ use super::study::ToyStudy;
 use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::generator::Engine;
-use crate::io::provenance::Run;
+
 use crate::io::shards::joined_runs;
 use crate::studies::projection::{EVENTS_PER_FB, Projection, checked_events};
 use std::ops::Range;
@@ -101,8 +101,11 @@ impl Toys {
             self.events_per_fb,
             self.cell_level,
         );
-        let mut study =
-            ToyStudy::empty(identity.clone(), identity.description()?, self.keep_results);
+        let mut study = ToyStudy::empty(
+            identity.clone(),
+            identity.description_from(&projection)?,
+            self.keep_results,
+        );
         let (mut next, mut checkpoints) = (toys.start, None);
         if let Some(destination) = &self.destination {
             let (resumed, stored) =
@@ -124,26 +127,18 @@ impl Toys {
             );
             let drawing = Drawing::new(&projection, size, self.cell_level, &truth, engine)?;
             drawing.expect(toys.end - next);
-            let outcome = (next..toys.end)
-                .step_by(drawing.batch as usize)
-                .try_for_each(|first| {
-                    let end = toys.end.min(first.saturating_add(drawing.batch));
-                    let (records, (backend, device)) = (drawing.run(first..end)?, drawing.origin());
-                    let program_version = env!("CARGO_PKG_VERSION").to_owned();
-                    let run = Run {
-                        first,
-                        count: end - first,
-                        backend: backend.to_owned(),
-                        device,
-                        program_version,
-                    };
-                    records.iter().for_each(|record| study.add(record));
-                    study.runs = joined_runs(study.runs.iter().chain([&run]));
-                    checkpoints
-                        .as_mut()
-                        .map_or(Ok(()), |file| file.append(&run, &records))?;
-                    observer.step("toys", end - toys.start, toys.end - toys.start)
-                });
+            let outcome = drawing.run(next..toys.end, |run, records| {
+                records.iter().for_each(|record| study.add(record));
+                study.runs = joined_runs(study.runs.iter().chain([&run]));
+                checkpoints
+                    .as_mut()
+                    .map_or(Ok(()), |file| file.append(&run, &records))?;
+                observer.step(
+                    "toys",
+                    run.first + run.count - toys.start,
+                    toys.end - toys.start,
+                )
+            });
             // Also after Ctrl-C or a lost device, the toys that are finished stay finished.
             outcome.and(checkpoints.as_mut().map_or(Ok(()), Checkpoints::close))?;
         }

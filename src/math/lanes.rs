@@ -1,0 +1,185 @@
+//! Numbers side by side, for kernels that are compiled for each instruction set and chosen at run time.
+//!
+//! The widths are fixed and no multiplication is fused with an addition, so every instruction set gives
+//! the same bits. A kernel has plain loops, since a closure would not inherit its instruction set.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8};
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// Runs an expression with the best instruction set enabled for all that is inlined into it.
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+    ($body:expr) => {
+        vectorised!(_simd => $body)
+    };
+}
+pub(crate) use vectorised;
+
+pub(crate) const WIDTH: usize = 8;
+
+/// Eight numbers in memory, on one cache line.
+#[repr(C, align(64))]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct Lanes(pub(crate) [f64; WIDTH]);
+
+impl Lanes {
+    pub(crate) const ZERO: Self = Self([0.0; WIDTH]);
+
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
+        f64x8::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<S: Simd>(&mut self, vector: f64x8<S>) {
+        vector.store_array(&mut self.0);
+    }
+}
+
+pub(crate) fn flat(lanes: &[Lanes]) -> &[f64] {
+    bytemuck::cast_slice(lanes)
+}
+
+pub(crate) fn flat_mut(lanes: &mut [Lanes]) -> &mut [f64] {
+    bytemuck::cast_slice_mut(lanes)
+}
+
+/// One number or a vector of them, so that a formula is written once for both.
+pub(crate) trait Number:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
+    /// `value` in the type of `self`.
+    fn like(self, value: f64) -> Self;
+}
+
+impl Number for f64 {
+    #[inline(always)]
+    fn like(self, value: f64) -> Self {
+        value
+    }
+}
+
+impl<S: Simd> Number for f64x8<S> {
+    #[inline(always)]
+    fn like(self, value: f64) -> Self {
+        Self::splat(self.simd, value)
+    }
+}
+
+impl<S: Simd> Number for f32x16<S> {
+    #[inline(always)]
+    fn like(self, value: f64) -> Self {
+        Self::splat(self.simd, value as f32)
+    }
+}
+
+/// Eight complex numbers in memory.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct ComplexLanes {
+    pub(crate) re: Lanes,
+    pub(crate) im: Lanes,
+}
+
+impl ComplexLanes {
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> Complexes<S> {
+        Complexes::new(self.re.load(simd), self.im.load(simd))
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<S: Simd>(&mut self, vector: Complexes<S>) {
+        self.re.store(vector.re);
+        self.im.store(vector.im);
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, lane: usize) -> num_complex::Complex64 {
+        num_complex::Complex64::new(self.re.0[lane], self.im.0[lane])
+    }
+
+    pub(crate) fn set(&mut self, lane: usize, value: num_complex::Complex64) {
+        (self.re.0[lane], self.im.0[lane]) = (value.re, value.im);
+    }
+}
+
+/// Eight complex numbers in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Complexes<S: Simd> {
+    pub(crate) re: f64x8<S>,
+    pub(crate) im: f64x8<S>,
+}
+
+impl<S: Simd> Complexes<S> {
+    #[inline(always)]
+    pub(crate) fn new(re: f64x8<S>, im: f64x8<S>) -> Self {
+        Self { re, im }
+    }
+
+    /// Negative, since the compiler may leave out the addition of −0 and not that of +0.
+    #[inline(always)]
+    pub(crate) fn zero(simd: S) -> Self {
+        Self::new(f64x8::splat(simd, -0.0), f64x8::splat(simd, -0.0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn scale(self, factor: impl SimdInto<f64x8<S>, S>) -> Self {
+        let factor: f64x8<S> = factor.simd_into(self.re.simd);
+        Self::new(self.re * factor, self.im * factor)
+    }
+
+    #[inline(always)]
+    pub(crate) fn shift(self, real: impl SimdInto<f64x8<S>, S>) -> Self {
+        let real: f64x8<S> = real.simd_into(self.re.simd);
+        Self::new(self.re + real, self.im)
+    }
+
+    #[inline(always)]
+    pub(crate) fn norm_sqr(self) -> f64x8<S> {
+        self.re * self.re + self.im * self.im
+    }
+
+    #[inline(always)]
+    pub(crate) fn inv(self) -> Self {
+        Self::new(self.re, -self.im).scale(1.0 / self.norm_sqr())
+    }
+}
+
+impl<S: Simd> Add for Complexes<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self::new(self.re + other.re, self.im + other.im)
+    }
+}
+
+impl<S: Simd> Sub for Complexes<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self::new(self.re - other.re, self.im - other.im)
+    }
+}
+
+impl<S: Simd> Mul for Complexes<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self::new(
+            self.re * other.re - self.im * other.im,
+            self.re * other.im + self.im * other.re,
+        )
+    }
+}

@@ -74,6 +74,7 @@ impl MassBins {
         self.edges.windows(2).map(|pair| (pair[0], pair[1]))
     }
 
+    #[inline]
     pub(crate) fn index(&self, mass: f64) -> Option<usize> {
         let last = self.len();
         let inside = self.edges[0] <= mass && mass <= self.edges[last];

@@ -167,12 +167,25 @@ impl SampleBlock {
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Event> + '_ {
-        (0..self.len()).map(|row| Event {
-            q2: self.q2[row].into(),
-            m_dpi: self.m_dpi[row],
-            cos_theta: self.cos_theta[row].into(),
-            cos_theta_l: self.cos_theta_l[row].into(),
-            chi: self.chi[row].into(),
-        })
+        self.rows(0..self.len())
+    }
+
+    pub(crate) fn rows(
+        &self,
+        rows: std::ops::Range<usize>,
+    ) -> impl ExactSizeIterator<Item = Event> + '_ {
+        let [q2, cos_theta, cos_theta_l, chi] =
+            [&self.q2, &self.cos_theta, &self.cos_theta_l, &self.chi]
+                .map(|column| &column[rows.clone()]);
+        let angles = cos_theta.iter().zip(cos_theta_l).zip(chi);
+        self.m_dpi[rows].iter().zip(q2).zip(angles).map(
+            |((&m_dpi, &q2), ((&cos_theta, &cos_theta_l), &chi))| Event {
+                q2: q2.into(),
+                m_dpi,
+                cos_theta: cos_theta.into(),
+                cos_theta_l: cos_theta_l.into(),
+                chi: chi.into(),
+            },
+        )
     }
 }

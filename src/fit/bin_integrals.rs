@@ -83,7 +83,7 @@ impl<S: Simd, const N: usize> Evaluated<S, N> {
         {
             (at.cotangents[n], at.slopes[n]) =
                 F::cotangent([a.load(simd), b.load(simd), c.load(simd)], &parameters);
-            cosecants_squared[n] = at.cotangents[n] * at.cotangents[n] + 1.0;
+            cosecants_squared[n] = at.cotangents[n].mul_add(at.cotangents[n], 1.0);
         }
         for n in [0, 2] {
             [at.sines[n], at.sines[n + 1]] =
@@ -94,7 +94,7 @@ impl<S: Simd, const N: usize> Evaluated<S, N> {
                 at.sines[n] = refined_inverse_root(cosecants_squared[n], at.sines[n]);
             }
             let (weight, cotangent) = (row.weight.load(simd), at.cotangents[n]);
-            let turned = weight.scale(cotangent) + Complexes::new(-weight.im, weight.re);
+            let turned = weight.scale_plus(cotangent, Complexes::new(-weight.im, weight.re));
             at.terms[n] = turned.scale(at.sines[n]);
         }
         at
@@ -118,19 +118,21 @@ impl<S: Simd, const N: usize> Evaluated<S, N> {
             let square = self.sines[n] * self.sines[n];
             let scaled = self.terms[n].scale(square);
             once[n] = Complexes::new(scaled.im, -scaled.re);
-            twice[n] = (once[n].scale(-2.0 * self.cotangents[n]) - scaled).scale(square);
+            twice[n] = once[n]
+                .scale_plus(2.0 * self.cotangents[n], scaled)
+                .scale(-square);
         }
         for j in FIRST..N {
             let (mut first, mut along) = (Complexes::zero(simd), twice);
             for n in 0..GROUP_SIZE {
-                first = first + once[n].scale(self.slopes[n][j]);
+                first = once[n].scale_plus(self.slopes[n][j], first);
                 along[n] = twice[n].scale(self.slopes[n][j]);
             }
             out.first[j].store(first);
             for k in FIRST..j + 1 {
                 let mut second = Complexes::zero(simd);
                 for n in 0..GROUP_SIZE {
-                    second = second + along[n].scale(self.slopes[n][k]);
+                    second = along[n].scale_plus(self.slopes[n][k], second);
                 }
                 out.second[j][k].store(second);
             }
@@ -141,8 +143,8 @@ impl<S: Simd, const N: usize> Evaluated<S, N> {
 impl Further {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, own: Complex64, sums: &mut ComplexLanes) {
-        let mask = self.mask.load(simd);
-        sums.store(sums.load(simd) + Complexes::new(mask * own.re, mask * own.im));
+        let own = Complexes::new(f64x8::splat(simd, own.re), f64x8::splat(simd, own.im));
+        sums.store(own.scale_plus(self.mask.load(simd), sums.load(simd)));
     }
 }
 

@@ -142,6 +142,15 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
         self.values_of(rows, values);
     }
 
+    /// The value, with the phases that give it.
+    pub(super) fn with_phases(&self, x: &[f64; N]) -> (Vec<Phasor>, f64) {
+        let value = self.value(x);
+        (
+            phasors_of(self.binned.bins, &self.scratch.borrow().sums).collect(),
+            value,
+        )
+    }
+
     /// For `rows` from [`BinnedForm::directions`].
     pub(super) fn values_of(&self, rows: &[Directions], values: &mut [f64]) {
         let bins = self.binned.bins;
@@ -217,11 +226,12 @@ impl<const N: usize> Scratch<N> {
             for j in FIRST..N {
                 logarithmic[j] = slopes.first[j].load(simd) * inverse;
                 slopes.first[j].im.store(logarithmic[j].im);
-                first[j] += pull * logarithmic[j].im;
+                first[j] = pull.mul_add(logarithmic[j].im, first[j]);
                 for k in FIRST..j + 1 {
                     let turn =
                         slopes.second[j][k].load(simd) * inverse - logarithmic[j] * logarithmic[k];
-                    second[j][k] += pull * turn.im + bend * (logarithmic[j].im * logarithmic[k].im);
+                    let own = (bend * logarithmic[j].im).mul_add(logarithmic[k].im, second[j][k]);
+                    second[j][k] = pull.mul_add(turn.im, own);
                 }
             }
         }
@@ -231,7 +241,10 @@ impl<const N: usize> Scratch<N> {
             for bin in 0..bins {
                 let row = by_phases.curvature[bin * count + block].load(simd);
                 for k in FIRST..N {
-                    moved[k] += row * self.slopes[bin / WIDTH].first[k].im.0[bin % WIDTH];
+                    moved[k] = row.mul_add(
+                        self.slopes[bin / WIDTH].first[k].im.0[bin % WIDTH],
+                        moved[k],
+                    );
                 }
             }
             for j in FIRST..N {

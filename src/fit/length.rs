@@ -117,6 +117,9 @@ impl<const N: usize> LengthFit<'_, N> {
 
     /// The best fit at one 1/a from starts all over the range, since the profile has false minima.
     fn restarted_at(&self, inverse_length: f64) -> Option<Minimum<Const<N>>> {
+        if *crate::stats::minimiser::TRACE {
+            eprintln!("R");
+        } // TEMP
         let mut starts = self.fitter.phase_starts.clone();
         starts.iter_mut().for_each(|x| x[0] = inverse_length);
         let found = self
@@ -157,6 +160,9 @@ impl<const N: usize> LengthFit<'_, N> {
 
     /// The fit at `at` from `start`. It is restarted if it has risen by more than `suspicious`.
     fn followed(&self, at: f64, start: &[f64], suspicious: f64) -> Minimum<Const<N>> {
+        if *crate::stats::minimiser::TRACE {
+            eprintln!("F {}", self.best.value);
+        } // TEMP
         let found = self.held_at(at, start);
         if found.value - self.best.value <= suspicious {
             return found;

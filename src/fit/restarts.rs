@@ -46,6 +46,9 @@ impl<const N: usize> Restarts<N> {
         minimiser: &Minimiser<Const<N>>,
         cost: &FormCost<'_, F, N>,
     ) -> Minimum<Const<N>> {
+        if *crate::stats::minimiser::TRACE {
+            eprintln!("G {N}");
+        } // TEMP
         let found = self
             .valleys
             .lowest::<RESTARTS>(|values| cost.values_of(&self.directions, values));

@@ -124,7 +124,8 @@ impl<F: PoleForm<2>> PoleFit for Fit<'_, F> {
     }
 
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64) {
-        (self.binned.phases(&point), self.delta_chi2(point))
+        let (phases, value) = self.cost.with_phases(&point);
+        (phases, (value - self.best.value).max(0.0))
     }
 
     fn delta_chi2(&self, point: Point) -> f64 {

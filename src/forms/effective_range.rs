@@ -76,7 +76,7 @@ impl<const N: usize> Form<N> for Expansion<N> {
     fn cotangent<T: Number>(node: Node<T>, x: &[T; N]) -> (T, [T; N]) {
         let (mut sum, mut slopes) = (node[0] * x[0], [node[0]; N]);
         for j in 1..N {
-            (sum, slopes[j]) = (sum + node[j] * x[j], node[j]);
+            (sum, slopes[j]) = (node[j].times_plus(x[j], sum), node[j]);
         }
         (sum, slopes)
     }

@@ -94,11 +94,11 @@ impl<const N: usize> Form<N> for Polynomial<N> {
 
     #[inline(always)]
     fn cotangent<T: Number>([t, scale, offset]: Node<T>, x: &[T; N]) -> (T, [T; N]) {
-        let (mut sum, mut term, mut slopes) = (offset + scale * x[0], scale, [scale; N]);
+        let (mut sum, mut term, mut slopes) = (scale.times_plus(x[0], offset), scale, [scale; N]);
         for power in 1..N {
             term = term * t;
             slopes[power] = term * t.like(sign(power));
-            sum = sum + slopes[power] * x[power];
+            sum = slopes[power].times_plus(x[power], sum);
         }
         (sum, slopes)
     }

@@ -145,10 +145,12 @@ impl Generator {
                 toy_tiles(first_toy, sizes),
                 |batch| {
                     self.sampler.unpack(&batch, &mut block);
-                    let mut events = block.iter();
-                    batch.tiles.iter().for_each(|tile| {
-                        toys[tile.owner as usize].extend(events.by_ref().take(tile.count as usize))
-                    });
+                    let mut first = 0;
+                    for tile in batch.tiles {
+                        let end = first + tile.count as usize;
+                        toys[tile.owner as usize].extend(block.rows(first..end));
+                        first = end;
+                    }
                     self.engine().check_stop()
                 },
             )?;

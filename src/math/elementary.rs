@@ -12,10 +12,10 @@ fn series<T: Number>(coefficients: &[f64], x: T) -> T {
     let last = pairs.len() - 1;
     let (mut even, mut odd) = (x.like(pairs[last][0]), x.like(pairs[last][1]));
     for pair in pairs[..last].iter().rev() {
-        even = even * square + x.like(pair[0]);
-        odd = odd * square + x.like(pair[1]);
+        even = even.times_plus(square, x.like(pair[0]));
+        odd = odd.times_plus(square, x.like(pair[1]));
     }
-    even + odd * x
+    odd.times_plus(x, even)
 }
 
 /// 1/(2k + `first`)!.
@@ -47,7 +47,10 @@ fn even_and_odd<T: Number, const HALVINGS: u32>(x: T, sign: f64) -> (T, T) {
     let mut odd = series(&const { inverse_factorials(1) }, square) * part;
     for _ in 0..HALVINGS {
         let twice = odd + odd;
-        (even, odd) = (x.like(1.0) + twice * odd * x.like(sign), twice * even);
+        (even, odd) = (
+            (twice * x.like(sign)).times_plus(odd, x.like(1.0)),
+            twice * even,
+        );
     }
     (even, odd)
 }
@@ -98,8 +101,8 @@ pub(crate) fn rough_inverse_roots<S: Simd>(first: f64x8<S>, second: f64x8<S>) ->
 /// 1/√x in f64, by one step of third order from its `rough` value.
 #[inline(always)]
 pub(crate) fn refined_inverse_root<S: Simd>(x: f64x8<S>, rough: f64x8<S>) -> f64x8<S> {
-    let error = 1.0 - x * (rough * rough);
-    rough + (rough * error) * (error * 0.375 + 0.5)
+    let error = (-x).mul_add(rough * rough, 1.0);
+    (rough * error).mul_add(error.mul_add(0.375, 0.5), rough)
 }
 
 /// Of positive, finite and normal numbers.
@@ -112,7 +115,7 @@ pub(crate) trait Logarithm {
 fn logarithm_of<T: Number>(mantissa: T, exponent: T, terms: usize) -> T {
     let ratio = (mantissa - mantissa.like(1.0)) / (mantissa + mantissa.like(1.0));
     let artanh_over_ratio = series(&INVERSE_ODD_NUMBERS[..terms], ratio * ratio);
-    (ratio + ratio) * artanh_over_ratio + exponent * exponent.like(LN_2)
+    (ratio + ratio).times_plus(artanh_over_ratio, exponent * exponent.like(LN_2))
 }
 
 impl<S: Simd> Logarithm for f64x8<S> {

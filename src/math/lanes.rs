@@ -1,7 +1,8 @@
 //! Numbers side by side, for kernels that are compiled for each instruction set and chosen at run time.
 //!
-//! The widths are fixed and no multiplication is fused with an addition, so every instruction set gives
-//! the same bits. A kernel has plain loops, since a closure would not inherit its instruction set.
+//! The widths are fixed, so all instruction sets that can fuse a multiplication with an addition give the
+//! same bits; those before AVX2 differ by rounding. A kernel has plain loops, since a closure would not
+//! inherit its instruction set.
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
@@ -38,6 +39,11 @@ impl Lanes {
     pub(crate) fn store<S: Simd>(&mut self, vector: f64x8<S>) {
         vector.store_array(&mut self.0);
     }
+
+    #[inline(always)]
+    pub(crate) fn add<S: Simd>(&mut self, vector: f64x8<S>) {
+        self.store(self.load(vector.simd) + vector);
+    }
 }
 
 pub(crate) fn flat(lanes: &[Lanes]) -> &[f64] {
@@ -59,12 +65,20 @@ pub(crate) trait Number:
 {
     /// `value` in the type of `self`.
     fn like(self, value: f64) -> Self;
+
+    /// `self` × `factor` + `term`. A vector does both in one instruction where there is one.
+    fn times_plus(self, factor: Self, term: Self) -> Self;
 }
 
 impl Number for f64 {
     #[inline(always)]
     fn like(self, value: f64) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self * factor + term
     }
 }
 
@@ -73,12 +87,22 @@ impl<S: Simd> Number for f64x8<S> {
     fn like(self, value: f64) -> Self {
         Self::splat(self.simd, value)
     }
+
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self.mul_add(factor, term)
+    }
 }
 
 impl<S: Simd> Number for f32x16<S> {
     #[inline(always)]
     fn like(self, value: f64) -> Self {
         Self::splat(self.simd, value as f32)
+    }
+
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self.mul_add(factor, term)
     }
 }
 
@@ -137,6 +161,15 @@ impl<S: Simd> Complexes<S> {
         Self::new(self.re * factor, self.im * factor)
     }
 
+    /// `self` × `factor` + `term`.
+    #[inline(always)]
+    pub(crate) fn scale_plus(self, factor: f64x8<S>, term: Self) -> Self {
+        Self::new(
+            self.re.mul_add(factor, term.re),
+            self.im.mul_add(factor, term.im),
+        )
+    }
+
     #[inline(always)]
     pub(crate) fn shift(self, real: impl SimdInto<f64x8<S>, S>) -> Self {
         let real: f64x8<S> = real.simd_into(self.re.simd);
@@ -145,7 +178,7 @@ impl<S: Simd> Complexes<S> {
 
     #[inline(always)]
     pub(crate) fn norm_sqr(self) -> f64x8<S> {
-        self.re * self.re + self.im * self.im
+        self.re.mul_add(self.re, self.im * self.im)
     }
 
     #[inline(always)]
@@ -178,8 +211,8 @@ impl<S: Simd> Mul for Complexes<S> {
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
         Self::new(
-            self.re * other.re - self.im * other.im,
-            self.re * other.im + self.im * other.re,
+            self.re.mul_sub(other.re, self.im * other.im),
+            self.re.mul_add(other.im, self.im * other.re),
         )
     }
 }

@@ -8,19 +8,28 @@ use nalgebra::{DMatrix, Matrix4, Vector4};
 pub(crate) type Cells = [f64; CELLS_PER_BIN];
 
 /// The signs of sinχ, cosθℓ cosχ, cosχ and cosθℓ sinχ in a cell.
+#[inline(always)]
 pub(crate) fn signs(cell: usize) -> [f64; 4] {
-    let [cos_l, cos_chi, sin_chi] = [4, 2, 1].map(|bit| if cell & bit == 0 { -1.0 } else { 1.0 });
+    let sign = |bit: usize| if cell & bit == 0 { -1.0 } else { 1.0 };
+    let (cos_l, cos_chi, sin_chi) = (sign(4), sign(2), sign(1));
     [sin_chi, cos_l * cos_chi, cos_chi, cos_l * sin_chi]
 }
 
 /// The four asymmetries of a bin, unless its yield is not positive.
+#[inline]
 pub(crate) fn asymmetries(yields: &Cells) -> Option<[f64; 4]> {
     let total: f64 = yields.iter().sum();
-    let signed = |term: usize| (0..CELLS_PER_BIN).map(move |cell| signs(cell)[term] * yields[cell]);
-    (total > 0.0).then(|| std::array::from_fn(|term| signed(term).sum::<f64>() / total))
+    let mut signed = [0.0; 4];
+    for (cell, own) in yields.iter().enumerate() {
+        for (sum, sign) in signed.iter_mut().zip(signs(cell)) {
+            *sum += sign * own;
+        }
+    }
+    (total > 0.0).then(|| signed.map(|sum| sum / total))
 }
 
 /// The derivatives of the asymmetries by one cell's yield, times the bin's yield.
+#[inline(always)]
 fn influence(cell: usize, means: &[f64; 4]) -> Vector4<f64> {
     Vector4::from(signs(cell)) - Vector4::from(*means)
 }
@@ -31,7 +40,13 @@ pub(crate) fn bin_means(yields: &Cells, variances: &Cells) -> Option<BinMeans> {
     let mut covariance = Matrix4::zeros();
     for (cell, variance) in variances.iter().enumerate() {
         let influence = influence(cell, &means);
-        covariance += influence * *variance * influence.transpose();
+        let weighted = influence * *variance;
+        for (column, factor) in covariance.data.0.iter_mut().zip(influence.as_slice()) {
+            column
+                .iter_mut()
+                .zip(weighted.as_slice())
+                .for_each(|(entry, own)| *entry += own * factor);
+        }
     }
     covariance *= yields.iter().sum::<f64>().powi(-2);
     Some(BinMeans { means, covariance })
@@ -76,6 +91,7 @@ impl CellSums {
     }
 
     pub(crate) fn add(&mut self, events: &Events, bins: &MassBins) {
+        let (mut count, (mut lightest, mut heaviest)) = (self.events, self.masses);
         for (event, weight) in events.weighted() {
             let Some(bin) = bins.index(event.m_dpi) else {
                 continue;
@@ -84,12 +100,20 @@ impl CellSums {
             let forward = weight * f64::from(event.cos_theta >= 0.0);
             self.forward[bin][0] += forward;
             self.forward[bin][1] += forward * forward;
-            self.events += 1;
-            self.masses = (
-                self.masses.0.min(event.m_dpi),
-                self.masses.1.max(event.m_dpi),
-            );
+            count += 1;
+            // Unlike `min` and `max`, these take one instruction each.
+            lightest = if event.m_dpi < lightest {
+                event.m_dpi
+            } else {
+                lightest
+            };
+            heaviest = if event.m_dpi > heaviest {
+                event.m_dpi
+            } else {
+                heaviest
+            };
         }
+        (self.events, self.masses) = (count, (lightest, heaviest));
     }
 
     /// For unweighted events, with `forward` of each bin's at cosθ ≥ 0.

@@ -142,8 +142,19 @@ impl Observables {
     }
 }
 
+/// Whether every pivot of Gauss's elimination is clearly positive.
 fn is_regular(covariance: &Matrix4<f64>) -> bool {
-    covariance.cholesky().is_some_and(|factor| {
-        (0..4).all(|i| factor.l_dirty()[(i, i)].powi(2) > 1e-10 * covariance.trace())
-    })
+    let (mut columns, least) = (covariance.data.0, (1e-10 * covariance.trace()).max(0.0));
+    let mut regular = true;
+    for j in 0..4 {
+        let own = columns[j];
+        regular &= own[j] > least;
+        let inverse = own[j].recip();
+        for k in j + 1..4 {
+            for i in k..4 {
+                columns[k][i] -= own[i] * own[k] * inverse;
+            }
+        }
+    }
+    regular
 }

@@ -25,19 +25,19 @@ type Symmetric<T> = [T; 3];
 
 #[inline(always)]
 fn times<T: Number>([ff, fg, gg]: Symmetric<T>, [f, g]: [T; 2]) -> [T; 2] {
-    [ff * f + fg * g, fg * f + gg * g]
+    [dot([ff, fg], [f, g]), dot([fg, gg], [f, g])]
 }
 
 #[inline(always)]
 fn dot<T: Number>(a: [T; 2], b: [T; 2]) -> T {
-    a[0] * b[0] + a[1] * b[1]
+    a[0].times_plus(b[0], a[1] * b[1])
 }
 
 /// a x + b y.
 #[inline(always)]
 fn combined<T: Number, const N: usize>(mut a: [T; N], x: T, b: [T; N], y: T) -> [T; N] {
     for i in 0..N {
-        a[i] = a[i] * x + b[i] * y;
+        a[i] = a[i].times_plus(x, b[i] * y);
     }
     a
 }
@@ -95,12 +95,12 @@ impl<T: Number> Bin<T> {
     #[inline(always)]
     fn chi2(&self, cos: T, sin: T) -> Chi2<T> {
         let (one, two) = (cos.like(1.0), cos.like(2.0));
-        let (doubled_cos, doubled_sin) = (cos * cos - sin * sin, (cos + cos) * sin);
+        let (doubled_cos, doubled_sin) = (dot([cos, sin], [cos, -sin]), (cos + cos) * sin);
         let across = combined(self.sines, cos, self.cosines, -sin);
         let along = combined(self.cosines, cos, self.sines, sin);
         let turning = combined(self.by_cos, doubled_cos, self.by_sin, doubled_sin);
-        let [ff, fg, gg] = combined(self.steady, cos * cos + sin * sin, turning, one);
-        let (adjugate, per_determinant) = ([gg, -fg, ff], one / (ff * gg - fg * fg));
+        let [ff, fg, gg] = combined(self.steady, dot([cos, sin], [cos, sin]), turning, one);
+        let (adjugate, per_determinant) = ([gg, -fg, ff], one / dot([ff, fg], [gg, -fg]));
         let [f, g] = times(adjugate, across);
         let value = dot([f, g], across) * per_determinant;
         let weighted = [f * per_determinant, g * per_determinant];
@@ -108,7 +108,7 @@ impl<T: Number> Bin<T> {
             combined(self.by_sin, doubled_cos, self.by_cos, -doubled_sin),
             weighted,
         );
-        let change = combined(along, one, drift, two);
+        let change = combined(drift, two, along, one);
         let moved = dot(times(adjugate, change), change) * per_determinant;
         Chi2 {
             value,

@@ -184,9 +184,11 @@ impl Curve {
         );
         let (cube, t) = (f64x4::load_array_ref(simd, d), phase - start);
         [
-            f64x4::load_array_ref(simd, a) + (slope + (square + cube * t) * t) * t,
-            slope + (2.0 * square + cube * (3.0 * t)) * t,
-            2.0 * square + cube * (6.0 * t),
+            cube.mul_add(t, square)
+                .mul_add(t, slope)
+                .mul_add(t, f64x4::load_array_ref(simd, a)),
+            cube.mul_add(3.0 * t, square + square).mul_add(t, slope),
+            cube.mul_add(6.0 * t, square + square),
         ]
     }
 

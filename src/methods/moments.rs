@@ -5,16 +5,18 @@ use super::interference::fitted_waves;
 use super::objective::{Estimator, Objective};
 use crate::error::Result;
 use crate::events::{Event, Events, MassBins};
+use crate::math::elementary::cos_sin;
+use crate::math::lanes::{Lanes, WIDTH, vectorised};
 use crate::measurement::Data;
 use crate::measurement::observables::{BinMeans, Observables, Projectors};
 use crate::measurement::weight_sums::WeightSums;
 use crate::observer::Observer;
 use crate::response::Dataset;
-use crate::response::amplitudes::angles_of;
 use crate::response::binning::Phasor;
 use crate::response::integrals::{FOR_MOMENTS, integrate};
 use crate::response::toy::{Simulator, Toy};
 use crate::response::waves::rates_at;
+use fearless_simd::prelude::*;
 use nalgebra::{Matrix4, Vector4};
 use std::sync::{Arc, OnceLock};
 
@@ -23,55 +25,98 @@ const PROJECTORS: Projectors = Projectors {
     double: 1.0,
 };
 
-/// sinθ sinθℓ × {sinχ, cosθℓ cosχ, cosχ, cosθℓ sinχ}.
-fn functions(event: &Event) -> Vector4<f64> {
-    let at = angles_of(event);
-    Vector4::new(
-        at.sin_chi,
-        at.cos_l * at.cos_chi,
-        at.cos_chi,
-        at.cos_l * at.sin_chi,
-    ) * (at.sin_theta * at.sin_l)
-}
-
-/// One bin's sums of the functions under the events' weights w, and under their variances v.
+/// One bin's sums of the functions f = sinθ sinθℓ × {sinχ, cosθℓ cosχ, cosχ, cosθℓ sinχ} under the events'
+/// weights w, and under their variances v. Events wait until there is one for each lane.
 #[derive(Clone, Copy, Default)]
 struct Sums {
     entries: usize,
-    w: f64,
-    w_f: Vector4<f64>,
-    v: f64,
-    v_f: Vector4<f64>,
-    v_ff: Matrix4<f64>,
-    /// Of real events alone: their weights, and their squared functions without weights.
+    /// cosθ, cosθℓ, χ, w and v.
+    waiting: [Lanes; 5],
+    w: Lanes,
+    w_f: [Lanes; 4],
+    v: Lanes,
+    v_f: [Lanes; 4],
+    /// The lower triangle.
+    v_ff: [[Lanes; 4]; 4],
+    /// The squared functions without weights.
+    ff: [Lanes; 4],
+    /// Of real events alone.
     weights: WeightSums,
-    ff: Vector4<f64>,
 }
 
 impl Sums {
-    fn add(&mut self, event: &Event, weight: f64, variance: f64) -> Vector4<f64> {
-        let f = functions(event);
+    /// Its functions are all zero, and so is its weight.
+    const NO_EVENT: [f64; 5] = [1.0, 0.0, 0.0, 0.0, 0.0];
+
+    #[inline]
+    fn add(&mut self, event: &Event, weight: f64, variance: f64) {
+        self.put(
+            self.entries % WIDTH,
+            [
+                event.cos_theta,
+                event.cos_theta_l,
+                event.chi,
+                weight,
+                variance,
+            ],
+        );
         self.entries += 1;
-        self.w += weight;
-        self.w_f += f * weight;
-        self.v += variance;
-        self.v_f += f * variance;
-        self.v_ff += f * variance * f.transpose();
-        f
+        if self.entries.is_multiple_of(WIDTH) {
+            self.add_waiting();
+        }
     }
 
-    fn means(&self) -> Option<BinMeans> {
+    #[inline]
+    fn put(&mut self, lane: usize, numbers: [f64; 5]) {
+        for (column, number) in self.waiting.iter_mut().zip(numbers) {
+            column.0[lane] = number;
+        }
+    }
+
+    fn add_waiting(&mut self) {
+        vectorised!(simd => {
+            let [cos_theta, cos_l, chi, w, v] = &self.waiting;
+            let (cos_theta, cos_l) = (cos_theta.load(simd), cos_l.load(simd));
+            let (w, v) = (w.load(simd), v.load(simd));
+            let (cos_chi, sin_chi) = cos_sin(chi.load(simd));
+            let sin_theta_squared = (1.0 - cos_theta) * (1.0 + cos_theta);
+            let sines = (sin_theta_squared * (1.0 - cos_l) * (1.0 + cos_l)).sqrt();
+            let (cos, sin) = (sines * cos_chi, sines * sin_chi);
+            let f = [sin, cos_l * cos, cos, cos_l * sin];
+            self.w.add(w);
+            self.v.add(v);
+            for i in 0..4 {
+                self.w_f[i].add(w * f[i]);
+                self.v_f[i].add(v * f[i]);
+                self.ff[i].add(f[i] * f[i]);
+                for j in 0..i + 1 {
+                    self.v_ff[i][j].add(v * f[i] * f[j]);
+                }
+            }
+        });
+    }
+
+    fn means(&mut self) -> Option<BinMeans> {
+        if !self.entries.is_multiple_of(WIDTH) {
+            (self.entries % WIDTH..WIDTH).for_each(|lane| self.put(lane, Self::NO_EVENT));
+            self.add_waiting();
+        }
+        let total = |lanes: &Lanes| lanes.0.iter().sum::<f64>();
+        let [w_f, v_f, ff] =
+            [&self.w_f, &self.v_f, &self.ff].map(|all| Vector4::from(all.each_ref().map(total)));
+        let (w, v) = (total(&self.w), total(&self.v));
         // The covariance of four functions needs five events.
-        if self.entries < 5 || self.w <= 0.0 {
+        if self.entries < 5 || w <= 0.0 {
             return None;
         }
-        let means = self.w_f / self.w;
-        let mixed = means * self.v_f.transpose();
-        let spread = self.v_ff - mixed - mixed.transpose() + means * self.v * means.transpose();
-        let unweighted = Matrix4::from_diagonal(&(self.ff / self.entries as f64));
+        let v_ff = Matrix4::from_fn(|i, j| total(&self.v_ff[i.max(j)][i.min(j)]));
+        let means = w_f / w;
+        let mixed = means * v_f.transpose();
+        let spread = v_ff - mixed - mixed.transpose() + means * v * means.transpose();
+        let unweighted = Matrix4::from_diagonal(&(ff / self.entries as f64));
         Some(BinMeans {
             means: means.into(),
-            covariance: spread / (self.w * self.w) + unweighted * self.weights.further_variance(),
+            covariance: spread / (w * w) + unweighted * self.weights.further_variance(),
         })
     }
 }
@@ -79,15 +124,14 @@ impl Sums {
 fn add_events(sums: &mut [Sums], events: &Events, bins: &MassBins) {
     for (event, weight) in events.weighted() {
         if let Some(own) = bins.index(event.m_dpi).map(|bin| &mut sums[bin]) {
-            let f = own.add(&event, weight, weight * weight);
+            own.add(&event, weight, weight * weight);
             own.weights.add(weight, 1.0);
-            own.ff += f.component_mul(&f);
         }
     }
 }
 
-fn means_of(sums: &[Sums]) -> Observables {
-    Observables::new(sums.iter().map(Sums::means).collect(), PROJECTORS)
+fn means_of(mut sums: Vec<Sums>) -> Observables {
+    Observables::new(sums.iter_mut().map(Sums::means).collect(), PROJECTORS)
 }
 
 /// For `events` signal events in the model's mass range.
@@ -106,7 +150,7 @@ fn expected(dataset: &Dataset, events: f64) -> Observables {
         for (bin, points) in pool.with(&pool.model_shares).enumerate() {
             points.for_each(|(event, share)| add(bin, event, share));
         }
-        return means_of(&sums);
+        return means_of(sums);
     }
     let ((first, last), total) = (
         response.model.mass_range(),
@@ -124,7 +168,7 @@ fn expected(dataset: &Dataset, events: f64) -> Observables {
             });
         }
     }
-    means_of(&sums)
+    means_of(sums)
 }
 
 pub(super) struct Moments {
@@ -144,7 +188,7 @@ impl Moments {
                 add_events(&mut sums, events, &sample.bins);
                 Ok(())
             })?;
-            means_of(&sums)
+            means_of(sums)
         };
         Ok(Self {
             dataset: dataset.clone(),
@@ -172,6 +216,6 @@ impl Estimator for Moments {
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
         let mut sums = vec![Sums::default(); self.observed.bins.len()];
         add_events(&mut sums, &toy.events, &self.dataset.sample.bins);
-        Ok(Arc::new(AsymmetryChi2::new(&means_of(&sums))))
+        Ok(Arc::new(AsymmetryChi2::new(&means_of(sums))))
     }
 }

@@ -60,8 +60,28 @@ impl Margins {
     }
 
     /// The event with its rounding errors taken out, if it lies within these margins.
-    #[inline]
+    #[inline(always)]
+    pub(super) fn admit(self, event: Event) -> Option<Event> {
+        let holds = self.hold(&event) && is_cosine(event.cos_theta) && is_cosine(event.cos_theta_l);
+        holds.then(|| Event {
+            q2: if (-COSINE_ROUNDING..0.0).contains(&event.q2) {
+                0.0
+            } else {
+                event.q2
+            },
+            cos_theta: event.cos_theta.clamp(-1.0, 1.0),
+            cos_theta_l: event.cos_theta_l.clamp(-1.0, 1.0),
+            ..event
+        })
+    }
+
+    /// [`Self::admit`], with the reason for a refusal.
     pub(super) fn check(self, event: Event) -> Result<Event, Fault> {
+        self.admit(event).map_or_else(|| self.refusal(event), Ok)
+    }
+
+    #[cold]
+    fn refusal(self, event: Event) -> Result<Event, Fault> {
         let Event { q2, m_dpi, .. } = event;
         let nor = if self.q2 > 0.0 {
             ", and further off than resolution can explain"
@@ -85,16 +105,15 @@ impl Margins {
                 ),
             );
         }
-        Ok(Event {
-            q2: if (-COSINE_ROUNDING..0.0).contains(&q2) {
-                0.0
-            } else {
-                q2
-            },
-            cos_theta: cosine("cos_theta", event.cos_theta)?,
-            cos_theta_l: cosine("cos_theta_l", event.cos_theta_l)?,
-            ..event
-        })
+        let (name, value) = if is_cosine(event.cos_theta) {
+            ("cos_theta_l", event.cos_theta_l)
+        } else {
+            ("cos_theta", event.cos_theta)
+        };
+        fault(
+            "cosine out of range",
+            format_args!("`{name}` is {value}, not between −1 and 1"),
+        )
     }
 }
 
@@ -104,21 +123,16 @@ fn end_point(event: &Event) -> f64 {
 }
 
 #[inline]
-fn cosine(name: &str, value: f64) -> Result<f64, Fault> {
-    if value.abs() <= 1.0 + COSINE_ROUNDING {
-        return Ok(value.clamp(-1.0, 1.0));
-    }
-    fault(
-        "cosine out of range",
-        format_args!("`{name}` is {value}, not between −1 and 1"),
-    )
+fn is_cosine(value: f64) -> bool {
+    value.abs() <= 1.0 + COSINE_ROUNDING
 }
 
 #[inline]
-pub(super) fn angle(chi: f64) -> Result<f64, Fault> {
-    if chi.abs() <= FULL_TURN {
-        return Ok(chi);
-    }
+pub(super) fn is_angle(chi: f64) -> bool {
+    chi.abs() <= FULL_TURN
+}
+
+pub(super) fn no_angle<T>(chi: f64) -> Result<T, Fault> {
     fault(
         "chi out of range",
         format_args!("`chi` is {chi} radians, beyond 2π; if it is in degrees, use ‹degrees›"),

@@ -3,7 +3,7 @@
 use super::checks::{Fault, Margins, fault};
 use super::counts::RowCounts;
 use super::formula::{Formula, Rows};
-use super::layout::Layout;
+use super::layout::{Kinematics, Layout};
 use super::names::{CHARGE, TRUE_VARIABLES};
 use super::options::InputOptions;
 use super::row;
@@ -175,7 +175,10 @@ impl<'a> Ntuple<'a> {
         let (mut events, mut kept) = (take(&mut buffers.events), take(&mut buffers.rows));
         let mut truths = Vec::new();
         events.clear();
-        for at in 0..kept.len() {
+        if all_finite {
+            counts.outside_range += self.add_plain_events(columns, &kept, &mut events);
+        }
+        for at in events.len()..kept.len() {
             let row = kept[at];
             let finite = if all_finite {
                 Ok(())
@@ -200,6 +203,55 @@ impl<'a> Ntuple<'a> {
             rows: kept,
             batch: rows.batch,
         })
+    }
+
+    /// The commonest table, of the five variables alone, in a short loop that ends at the first row that needs
+    /// more. Returns how many of the events lie outside the physical range.
+    fn add_plain_events(
+        &self,
+        columns: &[Vec<f64>],
+        rows: &[usize],
+        events: &mut Vec<Event>,
+    ) -> u64 {
+        let (layout, options, margins) = (&self.layout, self.options, self.margins());
+        let is_plain = layout.kinematics == Kinematics::Variables
+            && layout.truth.is_none()
+            && options.only_charge.is_none();
+        let Some([q2, m_dpi, cos_theta, cos_theta_l, chi]) =
+            columns.first_chunk().filter(|_| is_plain)
+        else {
+            return 0;
+        };
+        let (charges, mut outside) = (layout.charge.map(|at| &columns[at]), 0);
+        for &row in rows {
+            let values = [
+                q2[row],
+                m_dpi[row],
+                cos_theta[row],
+                cos_theta_l[row],
+                chi[row],
+            ];
+            let Ok(charge) = row::charge(charges.map(|charges| charges[row]), options) else {
+                break;
+            };
+            let Some(event) = row::plain(values, charge, options)
+                .ok()
+                .and_then(|event| margins.admit(event))
+            else {
+                break;
+            };
+            outside += u64::from(!Margins::PHYSICAL.hold(&event));
+            events.push(event);
+        }
+        outside
+    }
+
+    fn margins(&self) -> Margins {
+        if self.options.physical_only {
+            Margins::PHYSICAL
+        } else {
+            Margins::RECONSTRUCTED
+        }
     }
 
     /// How many of the layout's values must be finite.
@@ -235,12 +287,7 @@ impl<'a> Ntuple<'a> {
         {
             return Ok(None);
         }
-        let margins = if options.physical_only {
-            Margins::PHYSICAL
-        } else {
-            Margins::RECONSTRUCTED
-        };
-        let event = margins.check(row::variables(
+        let event = self.margins().check(row::variables(
             layout.kinematics,
             columns,
             row,

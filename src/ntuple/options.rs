@@ -37,6 +37,7 @@ impl ChiConvention {
     ];
 
     /// Our χ, in [0, 2π).
+    #[inline]
     pub(super) fn convert(self, chi: f64, lepton_charge: f64) -> f64 {
         match self {
             Self::Semilep => wrap_chi(chi),

@@ -20,18 +20,7 @@ pub(super) fn variables(
     let unit = if options.mev { 1e3 } else { 1.0 };
     let value = |at: usize| columns[at][row];
     if kinematics == Kinematics::Variables {
-        let chi = if options.degrees {
-            value(4).to_radians()
-        } else {
-            value(4)
-        };
-        return Ok(Event {
-            q2: value(0) / (unit * unit),
-            m_dpi: value(1) / unit,
-            cos_theta: value(2),
-            cos_theta_l: value(3),
-            chi: options.chi_convention.convert(checks::angle(chi)?, charge),
-        });
+        return plain([0, 1, 2, 3, 4].map(value), charge, options).or_else(checks::no_angle);
     }
     let vector =
         |first: usize| FourVector::new([0, 1, 2, 3].map(|part| value(first + part) / unit));
@@ -62,6 +51,35 @@ pub(super) fn variables(
     Ok(event)
 }
 
+/// The five variables in a table's units and conventions as ours, or else a χ that is out of range.
+#[inline(always)]
+pub(super) fn plain(
+    [q2, m_dpi, cos_theta, cos_theta_l, chi]: [f64; 5],
+    charge: f64,
+    options: &InputOptions,
+) -> Result<Event, f64> {
+    let (q2, m_dpi) = if options.mev {
+        (q2 / 1e6, m_dpi / 1e3)
+    } else {
+        (q2, m_dpi)
+    };
+    let chi = if options.degrees {
+        chi.to_radians()
+    } else {
+        chi
+    };
+    if !checks::is_angle(chi) {
+        return Err(chi);
+    }
+    Ok(Event {
+        q2,
+        m_dpi,
+        cos_theta,
+        cos_theta_l,
+        chi: options.chi_convention.convert(chi, charge),
+    })
+}
+
 /// A lepton pair with q² ≤ 0 has no rest frame in which to measure θℓ. It gets one when the
 /// neutrino's energy is set to its momentum in the B frame, which leaves M, θ and χ as they are.
 #[cold]
@@ -78,7 +96,7 @@ fn with_massless_neutrino(decay: &Decay) -> Decay {
 }
 
 /// Where no charge is known none is needed, and the lepton counts as negative.
-#[inline]
+#[inline(always)]
 pub(super) fn charge(in_table: Option<f64>, options: &InputOptions) -> Result<f64, Fault> {
     let stated = options.lepton_charge.map(f64::from);
     let Some(charge) = in_table else {

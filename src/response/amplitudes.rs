@@ -167,6 +167,7 @@ impl Amplitudes {
     }
 
     /// The amplitudes a and b. The rate is the sum of their squares.
+    #[inline(always)]
     pub(crate) fn waves(&self, bin: usize, event: &Event) -> [Waves; 2] {
         self.hadronic(bin, event.q2, event.m_dpi)
             .waves(&angles_of(event))

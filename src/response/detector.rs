@@ -36,6 +36,7 @@ pub(crate) struct Response {
     exact_norms: OnceLock<Vec<Norm>>,
     pool_norms: OnceLock<Vec<Norm>>,
     expected: OnceLock<CellSums>,
+    wave_shares: OnceLock<Vec<[f64; 2]>>,
 }
 
 impl Response {
@@ -67,6 +68,7 @@ impl Response {
             exact_norms: OnceLock::new(),
             pool_norms: OnceLock::new(),
             expected: OnceLock::new(),
+            wave_shares: OnceLock::new(),
         }
     }
 
@@ -166,8 +168,12 @@ impl Response {
 
     /// The shares of the P and of the S wave in their sum, in the model.
     pub(crate) fn wave_shares(&self, bin: usize) -> [f64; 2] {
-        let (low, high) = super::binning::covered(&self.model, self.binning.ranges[bin]);
-        let [s, p, _] = self.model.branching_fractions(low, high);
-        [p / (s + p), s / (s + p)]
+        let of_range = |range: &(f64, f64)| {
+            let (low, high) = super::binning::covered(&self.model, *range);
+            let [s, p, _] = self.model.branching_fractions(low, high);
+            [p / (s + p), s / (s + p)]
+        };
+        self.wave_shares
+            .get_or_init(|| self.binning.ranges.iter().map(of_range).collect())[bin]
     }
 }

@@ -92,24 +92,32 @@ impl Norm {
         }
     }
 
-    /// The same integrals of one direction of the `orientation` with all.
+    /// The same integrals for the directions of `orientation`. Only the first `rows` are filled.
     #[inline(always)]
-    pub(crate) fn column_along(
+    pub(crate) fn along(
         &self,
         orientation: &Orientation,
-        column: usize,
-    ) -> [f64; DIRECTIONS] {
-        let mut mixed = [0.0; 8];
-        for (entry, products) in mixed.iter_mut().zip(&self.products.data.0) {
-            *entry = orientation.directions(products)[column];
+        rows: usize,
+    ) -> [[f64; DIRECTIONS]; DIRECTIONS] {
+        let (mut mixed, mut along) = ([[0.0; DIRECTIONS]; 8], [[0.0; DIRECTIONS]; DIRECTIONS]);
+        for (mixed, products) in mixed.iter_mut().zip(&self.products.data.0) {
+            *mixed = orientation.directions(products);
         }
-        orientation.directions(&mixed)
+        for (row, along) in along[..rows].iter_mut().enumerate() {
+            let mut column = [0.0; 8];
+            column
+                .iter_mut()
+                .zip(&mixed)
+                .for_each(|(entry, mixed)| *entry = mixed[row]);
+            *along = orientation.directions(&column);
+        }
+        along
     }
 
     /// The integrals of the P, S and D wave at unit size.
     pub(crate) fn of_waves(&self, x: &Parameters) -> [f64; SIZES] {
-        let orientation = Orientation::of(x);
-        from_fn(|wave| self.column_along(&orientation, wave)[wave])
+        let along = self.along(&Orientation::of(x), SIZES);
+        from_fn(|wave| along[wave][wave])
     }
 }
 

@@ -11,6 +11,12 @@ use super::grid::{Grid, SMALLEST_CRITICAL_VALUE};
 /// A toy's profile from its best fit to the hypothesis, as pairs of arsinh(1/a) and Δχ².
 pub(crate) type Trail = Vec<[f64; 2]>;
 
+/// A point of a trail, by the nodes on either side and their weights there.
+struct Placed {
+    corners: [(usize, f64); 2],
+    delta_chi2: f64,
+}
+
 const ROUNDS: usize = 30;
 /// The share of the toys on either side of the quantile that say where their intervals end.
 const NEAR: f64 = 0.04;
@@ -28,9 +34,25 @@ pub(crate) fn critical_values(nodes: Vec<f64>, toys: &[Vec<Trail>]) -> Grid<1> {
         axes: [nodes],
         values: toys.iter().map(own_quantiles).collect(),
     };
+    let placed = |trail: &Trail| {
+        trail
+            .iter()
+            .map(|&[at, delta_chi2]| {
+                let mut corners = table.corners([at]);
+                Placed {
+                    corners: [(); 2].map(|()| corners.next().unwrap_or_default()),
+                    delta_chi2,
+                }
+            })
+            .collect()
+    };
+    let toys: Vec<Vec<Vec<Placed>>> = toys
+        .iter()
+        .map(|trails| trails.iter().map(placed).collect())
+        .collect();
     for (level, confidence) in CONFIDENCES.into_iter().enumerate() {
         for _ in 0..ROUNDS {
-            adjust(&mut table, level, confidence, toys);
+            adjust(&mut table, level, confidence, &toys);
         }
     }
     table
@@ -38,26 +60,38 @@ pub(crate) fn critical_values(nodes: Vec<f64>, toys: &[Vec<Trail>]) -> Grid<1> {
 
 /// Finds the factor on all critical values that each hypothesis would need, and applies it to the
 /// nodes at which that hypothesis's marginal intervals end.
-fn adjust(table: &mut Grid<1>, level: usize, confidence: f64, toys: &[Vec<Trail>]) {
+fn adjust(table: &mut Grid<1>, level: usize, confidence: f64, toys: &[Vec<Vec<Placed>>]) {
     let (mut wishes, mut weights) = (vec![0.0; toys.len()], vec![0.0; toys.len()]);
     for trails in toys {
-        let tightest = |trail: &Trail| {
-            let shares = trail
+        let share = |point: &Placed| {
+            let [low, high] = point
+                .corners
+                .map(|(node, weight)| weight * table.values[node][level]);
+            point.delta_chi2 / (low + high)
+        };
+        let tightest = trails.iter().filter_map(|trail| {
+            trail
                 .iter()
-                .map(|&[at, delta_chi2]| (delta_chi2 / table.at([at], level), at));
-            shares.max_by(|a, b| a.0.total_cmp(&b.0))
-        };
-        let mut needs: Vec<(f64, f64)> = trails.iter().filter_map(tightest).collect();
-        needs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let rank = |share: f64| (share * needs.len() as f64) as usize;
-        let Some((factor, _)) = needs.get(rank(confidence)) else {
+                .map(|point| (share(point), point))
+                .max_by(by_share)
+        });
+        let mut needs: Vec<(f64, &Placed)> = tightest.collect();
+        let count = needs.len();
+        let [from, middle, to] =
+            [-NEAR, 0.0, NEAR].map(|offset| ((confidence + offset) * count as f64) as usize);
+        if to >= count {
             continue;
-        };
-        let marginal = &needs[rank(confidence - NEAR)..rank(confidence + NEAR)];
-        for &(_, at) in marginal {
-            for (node, share) in table.corners([at]) {
+        }
+        // Only the marginal toys need be in order.
+        needs.select_nth_unstable_by(to, by_share);
+        needs[..=to].select_nth_unstable_by(from, by_share);
+        needs[from..=to].sort_by(by_share);
+        let (factor, marginal) = (needs[middle].0, &needs[from..to]);
+        let change = factor.clamp(0.5, 2.0).ln();
+        for (_, point) in marginal {
+            for (node, share) in point.corners {
                 let weight = share / marginal.len() as f64;
-                wishes[node] += weight * factor.clamp(0.5, 2.0).ln();
+                wishes[node] += weight * change;
                 weights[node] += weight;
             }
         }
@@ -66,4 +100,8 @@ fn adjust(table: &mut Grid<1>, level: usize, confidence: f64, toys: &[Vec<Trail>
         values[level] =
             (values[level] * (wish / weight.max(1.0)).exp()).max(SMALLEST_CRITICAL_VALUE);
     }
+}
+
+fn by_share(a: &(f64, &Placed), b: &(f64, &Placed)) -> std::cmp::Ordering {
+    a.0.total_cmp(&b.0)
 }

@@ -158,6 +158,10 @@ where
     pub(crate) fn minimise(&self, cost: &(impl Cost + ?Sized), start: &[f64]) -> Minimum<D> {
         let mut here = self.expansion(cost, |i| start[i]);
         let mut scale = self.vector(|_| 1e-12);
+        if *TRACE {
+            eprintln!("M");
+        } // TEMP
+
         let (mut damping, mut distance) = (0.0_f64, f64::INFINITY);
         let mut status = Status::OutOfSteps;
         for _ in 0..self.steps {
@@ -167,11 +171,26 @@ where
             }
             let free = self.without_held(&here);
             // Moré's scaling, with a fading memory so that a flattening valley can be followed.
-            scale = self.vector(|i| free.curvature[(i, i)].abs().max(0.25 * scale[i]).max(1e-12));
+            scale = self.vector(|i| {
+                at_least(
+                    at_least(free.curvature[(i, i)].abs(), 0.25 * scale[i]),
+                    1e-12,
+                )
+            });
             let newton = free.step(0.0, &scale);
             distance = newton
                 .as_ref()
                 .map_or(f64::INFINITY, |step| free.fall(step));
+            if *TRACE {
+                eprintln!(
+                    "S {} {} {:?} {:?} {:?}",
+                    here.value,
+                    distance,
+                    here.x.as_slice(),
+                    newton.as_ref().map(|s| s.as_slice()),
+                    here.curvature.as_slice()
+                );
+            } // TEMP
             if distance < self.tolerance {
                 if self.trusts_last_step {
                     here.value -= distance;
@@ -249,7 +268,7 @@ where
 
     #[inline(always)]
     fn expansion(&self, cost: &(impl Cost + ?Sized), at: impl Fn(usize) -> f64) -> Expansion<D> {
-        let x = self.vector(|i| at(i).max(self.lower[i]).min(self.upper[i]));
+        let x = self.vector(|i| -at_least(-at_least(at(i), self.lower[i]), -self.upper[i]));
         let mut gradient = self.vector(|_| 0.0);
         let mut curvature = OMatrix::zeros_generic(self.dimension(), self.dimension());
         let value = cost.expand(
@@ -258,7 +277,7 @@ where
             curvature.as_mut_slice(),
         );
         let entries = gradient.as_slice().iter().chain(curvature.as_slice());
-        let finite = entries.fold(value.is_finite(), |all, entry| all & entry.is_finite());
+        let finite = entries.fold(value, |sum, entry| sum + entry).is_finite();
         Expansion {
             x,
             value: if finite { value } else { f64::INFINITY },
@@ -280,6 +299,12 @@ where
         }
         free
     }
+}
+
+/// `f64::max` in one instruction, for a `floor` that is a number.
+#[inline(always)]
+fn at_least(value: f64, floor: f64) -> f64 {
+    if value > floor { value } else { floor }
 }
 
 #[inline(always)]
@@ -355,8 +380,10 @@ where
     }
 
     fn is_flat(&self, scale: &OVector<f64, D>, tolerance: f64) -> bool {
-        let slopes = self.gradient.iter().zip(scale);
+        let slopes = self.gradient.as_slice().iter().zip(scale.as_slice());
         let fall_along_axes: f64 = slopes.map(|(slope, scale)| slope * slope / scale).sum();
         fall_along_axes < 1e-3 * tolerance
     }
 }
+pub(crate) static TRACE: std::sync::LazyLock<bool> =
+    std::sync::LazyLock::new(|| std::env::var("TRACE").is_ok()); // TEMP

@@ -5,6 +5,7 @@ use super::fit::Problem;
 use super::floor::Floors;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
+use crate::math::lanes::vectorised;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::waves::Norm;
@@ -86,6 +87,7 @@ impl<'a> Collector<'a> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, bin: usize, event: &Event, weight: f64) {
         self.bins[bin].0.push(
             &self.dataset.response.amplitudes().waves(bin, event),
@@ -97,6 +99,20 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn add(&mut self, events: &Events) {
+        let mut counts = vec![0; self.bins.len()];
+        let bins = events
+            .iter()
+            .filter_map(|event| self.dataset.sample.bins.index(event.m_dpi));
+        bins.for_each(|bin| counts[bin] += 1);
+        self.bins
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(bin, count)| bin.0.reserve(count));
+        vectorised!(self.add_each(events));
+    }
+
+    #[inline(always)]
+    fn add_each(&mut self, events: &Events) {
         for (event, weight) in events.weighted().filter(|(_, weight)| *weight != 0.0) {
             if let Some(bin) = self.dataset.sample.bins.index(event.m_dpi) {
                 self.push(bin, &event, weight);

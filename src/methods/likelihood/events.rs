@@ -60,6 +60,10 @@ impl BinEvents {
         self.unit_weights &= weight == 1.0;
     }
 
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.packets.reserve(self.len + more);
+    }
+
     /// Adds the events of `floor`, whose weights add up to `weight`. They cannot be scaled afterwards.
     pub(super) fn share(&mut self, floor: Floor, weight: f64) {
         self.floor = Some(floor);
@@ -156,10 +160,10 @@ impl BinEvents {
         let sums = self.sums::<ROWS>(&self.density(x, &orientation));
         let (lengths, mut curvature) = (lengths(x), Curvature::zeros());
         let (mut integrals, mut stiffness) = (SVector::<f64, 8>::zeros(), Parameters::zeros());
-        for j in 0..ROWS.max(SIZES) {
-            let along = self.norm.column_along(&orientation, j);
+        let along = self.norm.along(&orientation, ROWS.max(SIZES));
+        for (j, along) in along.iter().enumerate().take(ROWS.max(SIZES)) {
             if j < SIZES {
-                integrals += SVector::from(along) * x[j];
+                integrals += SVector::from(*along) * x[j];
             }
             for (i, products) in sums.second.iter().enumerate().skip(j) {
                 curvature[(i, j)] = 2.0 * lengths[i] * lengths[j] * (along[i] - products[j]);

@@ -155,6 +155,15 @@ impl<P: Precision> Packets<P> {
         waves
     }
 
+    /// Makes room for so many events in all.
+    pub(super) fn reserve(&mut self, events: usize) {
+        let columns = events
+            .div_ceil(P::PER_COLUMN)
+            .saturating_sub(self.weights.len());
+        self.weights.reserve(columns);
+        self.packets.reserve(columns * self.amplitudes);
+    }
+
     pub(super) fn weights(&self) -> &[P] {
         &bytemuck::cast_slice(&self.weights)[..self.len]
     }
@@ -229,41 +238,31 @@ impl<T: Number, const PARTS: usize> Rate<T, PARTS> {
                 c[i] = P::load(simd, &packets[part][i]);
             }
             let [f_re, f_im, g_re, g_im, s_re, s_im, d_re, d_im, l, z] = c;
-            let (s_re, s_im) = (s_re * cos - s_im * sin, s_re * sin + s_im * cos);
+            let (s_re, s_im) = (
+                s_re.times_plus(cos, -s_im * sin),
+                s_re.times_plus(sin, s_im * cos),
+            );
             let (z_re, z_im) = (s_re * z, s_im * z);
-            let (s_re, s_im) = (s_re + z_re * p, s_im + z_im * p);
+            let (s_re, s_im) = (z_re.times_plus(p, s_re), z_im.times_plus(p, s_im));
+            let (p_re, p_im) = (
+                l.times_plus(eta, g_re.times_plus(gamma, f_re)),
+                g_im.times_plus(gamma, f_im),
+            );
             rate.along[part] = [
-                [
-                    f_re + g_re * gamma + l * eta,
-                    s_re,
-                    d_re,
-                    -s_im,
-                    g_re,
-                    l,
-                    z_re,
-                    -z_im,
-                ],
-                [
-                    f_im + g_im * gamma,
-                    s_im,
-                    d_im,
-                    s_re,
-                    g_im,
-                    zero,
-                    z_im,
-                    z_re,
-                ],
+                [p_re, s_re, d_re, -s_im, g_re, l, z_re, -z_im],
+                [p_im, s_im, d_im, s_re, g_im, zero, z_im, z_re],
             ];
             for half in 0..2 {
                 let (e, mut amplitude) = (rate.along[part][half], zero);
                 for wave in 0..if D_WAVE { SIZES } else { D_SIZE } {
                     let own = e[wave] * zero.like(of.x[wave]);
-                    (amplitude, rate.incoherent) = (amplitude + own, rate.incoherent + own * own);
+                    (amplitude, rate.incoherent) =
+                        (amplitude + own, own.times_plus(own, rate.incoherent));
                 }
-                rate.density = rate.density + amplitude * amplitude;
+                rate.density = amplitude.times_plus(amplitude, rate.density);
                 for i in 0..DIRECTIONS {
                     if (half, i) != (1, LONGITUDINAL_RATIO) {
-                        rate.overlaps[i] = rate.overlaps[i] + amplitude * e[i];
+                        rate.overlaps[i] = amplitude.times_plus(e[i], rate.overlaps[i]);
                     }
                 }
             }
@@ -271,14 +270,16 @@ impl<T: Number, const PARTS: usize> Rate<T, PARTS> {
         rate
     }
 
-    /// Re(eᵢ* eⱼ) of two directions.
+    /// `sum` + `factor` × Re(eᵢ* eⱼ) of two directions.
     #[inline(always)]
-    fn product(&self, i: usize, j: usize) -> T {
-        let mut product = self.density.like(-0.0);
+    fn add_product(&self, mut sum: T, factor: T, i: usize, j: usize) -> T {
         for [re, im] in &self.along {
-            product = product + (re[i] * re[j] + im[i] * im[j]);
+            sum = (factor * re[i]).times_plus(re[j], sum);
+            if i != LONGITUDINAL_RATIO && j != LONGITUDINAL_RATIO {
+                sum = (factor * im[i]).times_plus(im[j], sum);
+            }
         }
-        product
+        sum
     }
 }
 
@@ -315,12 +316,12 @@ impl<P: Precision> Packets<P> {
             let rate = Rate::new::<S, P, D_WAVE>(simd, packets, of);
             let (weight, relative) = (P::load(simd, weights), rate.density * per_mean);
             if of.unit_weights {
-                factors = factors * (relative * weight + (one - weight));
+                factors = factors * relative.times_plus(weight, one - weight);
                 if column % FACTORS == FACTORS - 1 || column + 1 == columns {
                     (logarithms, factors) = (logarithms + factors.logarithm(), one);
                 }
             } else {
-                logarithms = logarithms + weight * relative.logarithm();
+                logarithms = weight.times_plus(relative.logarithm(), logarithms);
             }
             if ROWS == 0 {
                 continue;
@@ -328,18 +329,21 @@ impl<P: Precision> Packets<P> {
             let per_density = weight / rate.density;
             for i in 0..directions {
                 if is_summed::<D_WAVE>(i, 0) {
-                    first[i] = first[i] + per_density * rate.overlaps[i];
+                    first[i] = per_density.times_plus(rate.overlaps[i], first[i]);
                 }
             }
-            let inverse = one / (rate.density + rate.incoherent * zero.like(SOFTENING));
+            let inverse = one
+                / rate
+                    .incoherent
+                    .times_plus(zero.like(SOFTENING), rate.density);
             let once = weight * inverse;
             let twice = once * (inverse + inverse);
             for i in 0..ROWS {
                 let pull = twice * rate.overlaps[i];
                 for j in 0..ROWS {
                     if is_summed::<D_WAVE>(i, j) {
-                        second[i][j] =
-                            second[i][j] + (once * rate.product(i, j) - pull * rate.overlaps[j]);
+                        let sum = rate.add_product(second[i][j], once, i, j);
+                        second[i][j] = (-pull).times_plus(rate.overlaps[j], sum);
                     }
                 }
             }
@@ -354,7 +358,9 @@ impl<P: Precision> Packets<P> {
         }
         for i in 0..ROWS {
             for j in 0..ROWS {
-                sums.second[i][j] = P::total(second[i][j]);
+                if is_summed::<D_WAVE>(i, j) {
+                    sums.second[i][j] = P::total(second[i][j]);
+                }
             }
         }
         sums
@@ -384,7 +390,7 @@ impl<P: Precision> Packets<P> {
                     if is_summed::<D_WAVE>(i, j) {
                         let product = once * (rate.overlaps[j] * inverse);
                         sums[0][i][j] = sums[0][i][j] + product;
-                        sums[1][i][j] = sums[1][i][j] + product * weight;
+                        sums[1][i][j] = product.times_plus(weight, sums[1][i][j]);
                     }
                 }
             }

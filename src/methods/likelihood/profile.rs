@@ -223,28 +223,16 @@ impl Profile {
             .zip(points)
             .for_each(|((bin, _), x)| waves[*bin] = x);
     }
-}
 
-/// Each bin's phase within ±π/2, for rows of blocks.
-#[inline(always)]
-fn angles_of<S: Simd>(simd: S, points: &[Directions]) -> Vec<f64> {
-    let mut angles = Vec::with_capacity(WIDTH * points.len());
-    for block in points {
-        angles.extend_from_slice(&argument_modulo_pi(block.load(simd)).to_array());
-    }
-    angles
-}
-
-impl Profile {
     #[inline(always)]
     fn values_in<S: Simd>(&self, simd: S, bins: usize, points: &[Directions], values: &mut [f64]) {
-        for (angles, value) in angles_of(simd, points)
-            .chunks(WIDTH * blocks(bins))
-            .zip(values)
-        {
+        for (point, value) in points.chunks(blocks(bins)).zip(values) {
             let mut total = f64x4::splat(simd, 0.0);
-            for (bin, curve) in &self.curves {
-                total += curve.at_angle(simd, angles[*bin]).0[0];
+            for curves in self.curves.chunk_by(|a, b| a.0 / WIDTH == b.0 / WIDTH) {
+                let angles = argument_modulo_pi(point[curves[0].0 / WIDTH].load(simd)).to_array();
+                for (bin, curve) in curves {
+                    total += curve.at_angle(simd, angles[bin % WIDTH]).0[0];
+                }
             }
             *value = chi2(&total.to_array().into());
         }
@@ -252,17 +240,25 @@ impl Profile {
 
     #[inline(always)]
     fn expand_in<S: Simd>(&self, simd: S, point: &[Directions], out: Derivatives<'_>) -> f64 {
-        let (angles, mut total) = (angles_of(simd, point), f64x4::splat(simd, 0.0));
+        let mut total = f64x4::splat(simd, 0.0);
         // For each block the slopes of the four parts of a change, and then their second derivatives.
-        let mut terms = vec![[[0.0; WIDTH]; 8]; point.len()];
-        for (bin, curve) in &self.curves {
-            let [value, slope, bend] = curve.at_angle(simd, angles[*bin]).0;
-            total += value;
-            for (column, number) in terms[bin / WIDTH]
-                .iter_mut()
-                .zip(slope.combine(bend).to_array())
-            {
-                column[bin % WIDTH] = number;
+        let (mut one_block, mut several) = ([[[0.0; WIDTH]; 8]], Vec::new());
+        let terms = if point.len() == 1 {
+            &mut one_block[..]
+        } else {
+            several.resize(point.len(), one_block[0]);
+            &mut several[..]
+        };
+        for curves in self.curves.chunk_by(|a, b| a.0 / WIDTH == b.0 / WIDTH) {
+            let block = curves[0].0 / WIDTH;
+            let angles = argument_modulo_pi(point[block].load(simd)).to_array();
+            for (bin, curve) in curves {
+                let [value, slope, bend] = curve.at_angle(simd, angles[bin % WIDTH]).0;
+                total += value;
+                for (column, number) in terms[block].iter_mut().zip(slope.combine(bend).to_array())
+                {
+                    column[bin % WIDTH] = number;
+                }
             }
         }
         let total = Change::from(total.to_array());
@@ -295,7 +291,7 @@ impl Profile {
             for (bin, row) in out.curvature.chunks_exact_mut(point.len()).enumerate() {
                 let (other, mut pulls) = (&terms[bin / WIDTH], zero);
                 for part in 1..4 {
-                    pulls += slopes[part] * other[part][bin % WIDTH];
+                    pulls = slopes[part].mul_add(other[part][bin % WIDTH], pulls);
                 }
                 let is_own =
                     mask64x8::from_bitmask(simd, u64::from(bin / WIDTH == block) << (bin % WIDTH));

@@ -22,6 +22,9 @@ pub(crate) enum Purpose {
     Calibration = 8,
     Orientation = 9,
     Detector = 10,
+    FeedDown = 20,
+    Goodness = 21,
+    Example = 22,
 }
 
 /// The key of a seed's stream for one purpose.

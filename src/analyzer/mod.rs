@@ -5,6 +5,7 @@ mod builder;
 mod data;
 mod likelihood_options;
 mod objective;
+pub(crate) mod recipe;
 
 #[cfg(test)]
 mod combination_tests;

@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
         .model(args.model.load()?)
         .replicas(args.replicas)
         .precision(args.precision)
-        .seed(args.engine.seed);
+        .seed(args.engine.seed());
     if let Some(bins) = args.bins {
         options = options.bins(bins);
     }

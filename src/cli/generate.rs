@@ -39,7 +39,11 @@ pub fn run(args: Args) -> Result<()> {
     let end = end.ok_or_else(|| {
         Error::Input("-n must be at least 1, and with --first-event stay below 2^64".to_owned())
     })?;
-    let generator = Generator::new(&args.model.load()?, args.engine.seed, &args.engine.open()?)?;
+    let generator = Generator::new(
+        &args.model.load()?,
+        args.engine.seed(),
+        &args.engine.open()?,
+    )?;
     let generated = match args.export.export() {
         Some(export) => generator.export(args.first_event..end, &export),
         None => generator.count(args.first_event..end, &args.bins),

@@ -4,7 +4,7 @@ use crate::{ChiConvention, EventSource, InputOptions, Result};
 use std::path::PathBuf;
 
 /// Our names and the user's, from one `--column`.
-type Mappings = Vec<(String, String)>;
+pub type Mappings = Vec<(String, String)>;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading events")]
@@ -45,7 +45,7 @@ pub struct InputFlags {
 }
 
 /// Commas part the mappings, except between parentheses or backticks.
-fn mappings(text: &str) -> std::result::Result<Mappings, String> {
+pub fn mappings(text: &str) -> std::result::Result<Mappings, String> {
     let (mut depth, mut quoted) = (0, false);
     let is_separator = |letter| {
         match letter {

@@ -10,6 +10,7 @@ mod export;
 mod generate;
 mod input;
 mod inspect;
+mod measure;
 mod merge;
 mod model;
 mod options;
@@ -48,6 +49,8 @@ enum Command {
     Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
     Analyze(analyze::Args),
+    /// Measure the pole from a file that describes the samples, backgrounds and systematic errors
+    Measure(measure::Args),
     /// List a file's tables and columns, with each column's range and mean
     Inspect(inspect::Args),
     /// Run toy experiments: bias, pulls and coverage
@@ -76,11 +79,12 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn run(command: Command) -> Result<()> {
+fn run(command: Command, line: Vec<String>) -> Result<()> {
     match command {
         Command::Study(args) => study::run(args),
         Command::Generate(args) => generate::run(args),
-        Command::Analyze(args) => analyze::run(args),
+        Command::Analyze(args) => analyze::run(args, line),
+        Command::Measure(args) => measure::run(args, line),
         Command::Inspect(args) => inspect::run(args),
         Command::Toys(args) => toys::run(args),
         Command::Significance(args) => significance::run(args),
@@ -104,7 +108,12 @@ fn run(command: Command) -> Result<()> {
 /// Runs a command line that starts with the program's name, and returns its exit status.
 pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     crate::error::hide_caught_panics();
-    let Err(error) = run(Cli::parse_from(arguments).command) else {
+    let arguments = Vec::from_iter(arguments);
+    let line = arguments
+        .iter()
+        .map(|own| own.to_string_lossy().into_owned())
+        .collect();
+    let Err(error) = run(Cli::parse_from(arguments).command, line) else {
         return 0;
     };
     if let Error::ShardFinished = error {

@@ -64,9 +64,9 @@ pub fn load_model(file: Option<&Path>, settings: &[(String, String)]) -> crate::
 
 #[derive(clap::Args)]
 pub struct EngineOptions {
-    /// The seed of all random numbers
-    #[arg(long, value_name = "N", default_value = "1", value_parser = count, help_heading = "Running")]
-    pub seed: u64,
+    /// The seed of all random numbers [default: 1]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = "Running")]
+    pub seed: Option<u64>,
     /// auto (the CPU, or a faster GPU for a large job), gpu, gpu:N (from `semilep devices`) or cpu
     #[arg(long, default_value = "auto", help_heading = "Running")]
     pub backend: Backend,
@@ -76,6 +76,10 @@ pub struct EngineOptions {
 }
 
 impl EngineOptions {
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or(1)
+    }
+
     /// Opens the backend with a progress bar, and says on standard error which it is.
     pub fn open(&self) -> crate::Result<Engine> {
         let engine = open_engine(self.backend, self.threads)?;

@@ -1,8 +1,8 @@
 //! `semilep significance`
 
 use super::delivery::ReportOptions;
-use super::options::{EngineOptions, ModelOptions, count};
-use super::settings::SettingFlags;
+use super::options::{EngineOptions, count};
+use super::settings::{SettingFlags, TruthFlags};
 use crate::{Analyzer, Result, SignificanceScan, Significances};
 
 // A scan always calibrates, so the flag is on and hidden.
@@ -26,17 +26,15 @@ pub struct Args {
     #[command(flatten)]
     settings: SettingFlags,
     #[command(flatten)]
-    model: ModelOptions,
+    truth: TruthFlags,
     #[command(flatten)]
     engine: EngineOptions,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let analyzer = args
-        .settings
-        .fill(Analyzer::new())?
-        .seed(args.engine.seed)
-        .model(args.model.load_with_detector()?);
+fn scan(args: &Args) -> Result<Significances> {
+    let (analyzer, engine) = args
+        .truth
+        .analyzer(Analyzer::new(), &args.settings, &args.engine)?;
     let mut scan = SignificanceScan::new(analyzer)
         .plain_toys(args.plain_toys)
         .search(!args.no_search);
@@ -46,8 +44,10 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(events) = args.events_per_fb {
         scan = scan.events_per_fb(events);
     }
-    args.report.deliver(
-        || scan.run(&args.engine.open()?),
-        Significances::write_report,
-    )
+    scan.run(&engine)
+}
+
+pub fn run(args: Args) -> Result<()> {
+    args.report
+        .deliver(|| scan(&args), Significances::write_report)
 }

@@ -1,8 +1,8 @@
 //! `semilep study`
 
 use super::delivery::ReportOptions;
-use super::options::{EngineOptions, ModelOptions, count};
-use super::settings::SettingFlags;
+use super::options::{EngineOptions, count};
+use super::settings::{SettingFlags, TruthFlags};
 use crate::{Analyzer, Method, Result, Study, StudyOptions};
 
 #[derive(clap::Args)]
@@ -35,17 +35,17 @@ pub struct Args {
     #[command(flatten)]
     settings: SettingFlags,
     #[command(flatten)]
-    model: ModelOptions,
+    truth: TruthFlags,
     #[command(flatten)]
     engine: EngineOptions,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let analyzer = args
-        .settings
-        .fill(Analyzer::new().method(Method::Ratio))?
-        .model(args.model.load_with_detector()?)
-        .seed(args.engine.seed);
+fn study(args: &Args) -> Result<Study> {
+    let (analyzer, engine) = args.truth.analyzer(
+        Analyzer::new().method(Method::Ratio),
+        &args.settings,
+        &args.engine,
+    )?;
     let mut options = StudyOptions::new(analyzer)
         .events(args.events)
         .replicas(args.replicas)
@@ -57,6 +57,9 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(events_per_fb) = args.events_per_fb {
         options = options.events_per_fb(events_per_fb);
     }
-    args.output
-        .deliver(|| options.run(&args.engine.open()?), Study::write_report)
+    options.run(&engine)
+}
+
+pub fn run(args: Args) -> Result<()> {
+    args.output.deliver(|| study(&args), Study::write_report)
 }

@@ -1,8 +1,8 @@
 //! `semilep toys`
 
 use super::delivery::ReportOptions;
-use super::options::{EngineOptions, ModelOptions, count};
-use super::settings::SettingFlags;
+use super::options::{EngineOptions, count};
+use super::settings::{SettingFlags, TruthFlags};
 use super::terminal::Terminal;
 use crate::{Analyzer, Error, Result, ToyStudy, Toys};
 use std::path::PathBuf;
@@ -13,12 +13,11 @@ pub struct Args {
     /// The number of toys
     #[arg(short = 'n', long = "toys", value_name = "N", value_parser = count, required_unless_present = "from")]
     toys: Option<u64>,
-    /// The luminosity of each toy, in 1/fb
+    /// The luminosity of each toy, in 1/fb [default: that of a measurement's first sample]
     #[arg(
         long,
         value_name = "FB",
-        allow_negative_numbers = true,
-        required_unless_present = "from"
+        allow_negative_numbers = true, required_unless_present_any = ["from", "measurement"]
     )]
     luminosity: Option<f64>,
     /// The mean number of events for 1/fb [default: the paper's 400/772]
@@ -39,7 +38,7 @@ pub struct Args {
     /// Run nothing, and summarise the toys in these files
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = [
         "toys", "luminosity", "events_per_fb", "first_toy", "cells", "output", "method", "bins", "calibrate", "model", "set", "seed",
-        "form", "free_g1", "free_g2", "reference", "form_factors", "s_wave_slope", "d_wave", "ignore_detector"
+        "form", "free_g1", "free_g2", "reference", "form_factors", "s_wave_slope", "d_wave", "ignore_detector", "measurement"
     ])]
     from: Vec<PathBuf>,
     #[command(flatten)]
@@ -47,7 +46,7 @@ pub struct Args {
     #[command(flatten)]
     settings: SettingFlags,
     #[command(flatten)]
-    model: ModelOptions,
+    truth: TruthFlags,
     #[command(flatten)]
     engine: EngineOptions,
 }
@@ -61,18 +60,20 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 fn study(args: &Args) -> Result<ToyStudy> {
-    let Some((count, luminosity)) = args.toys.zip(args.luminosity) else {
+    let Some(count) = args.toys else {
         return ToyStudy::read(&args.from, &Terminal::new());
     };
     let end = args
         .first_toy
         .checked_add(count)
         .ok_or_else(|| Error::Input("toy indices must stay below 2^64".to_owned()))?;
-    let analyzer = args
-        .settings
-        .fill(Analyzer::new())?
-        .seed(args.engine.seed)
-        .model(args.model.load_with_detector()?);
+    let (analyzer, engine) = args
+        .truth
+        .analyzer(Analyzer::new(), &args.settings, &args.engine)?;
+    let luminosity = args
+        .luminosity
+        .or(analyzer.first.size.luminosity_fb)
+        .unwrap_or_default();
     let mut toys = Toys::new(analyzer, luminosity).cell_level(args.cells);
     if let Some(events) = args.events_per_fb {
         toys = toys.events_per_fb(events);
@@ -83,7 +84,7 @@ fn study(args: &Args) -> Result<ToyStudy> {
     if let Some(interval) = args.checkpoint_every {
         toys = toys.checkpoint_every(interval);
     }
-    toys.run(args.first_toy..end, &args.engine.open()?)
+    toys.run(args.first_toy..end, &engine)
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -29,17 +29,20 @@ pub(crate) fn run(plan: &Plan, key: [u32; 4], output: &Output, tiles: &[Tile], w
         .zip(tiles)
         // Rayon's own few large pieces would leave a faster core idle at the end of each batch.
         .with_max_len(4)
-        .for_each(|(words, tile)| {
-            let (header, body) = words.split_at_mut(HEADER_WORDS);
-            let job = Job {
-                plan,
-                key,
-                output,
-                tile,
-            };
-            let totals = with_variant!(plan.constants, run_tile(&job, body));
-            header.copy_from_slice(bytemuck::cast_slice(&[totals]));
-        });
+        .for_each(|(words, tile)| run_one(plan, key, output, tile, words));
+}
+
+/// Fills `words` with the output of one tile, on this thread.
+pub(crate) fn run_one(plan: &Plan, key: [u32; 4], output: &Output, tile: &Tile, words: &mut [u32]) {
+    let (header, body) = words.split_at_mut(HEADER_WORDS);
+    let job = Job {
+        plan,
+        key,
+        output,
+        tile,
+    };
+    let totals = with_variant!(plan.constants, run_tile(&job, body));
+    header.copy_from_slice(bytemuck::cast_slice(&[totals]));
 }
 
 struct Job<'a> {
@@ -67,7 +70,10 @@ struct Lanes {
     exceeded: [u32; LANES],
 }
 
-fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]) -> TileHeader {
+fn run_tile<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
+    job: &Job,
+    body: &mut [u32],
+) -> TileHeader {
     let lanes = &mut <Lanes as bytemuck::Zeroable>::zeroed();
     let mut totals = TileHeader::default();
     if !matches!(job.output, Output::Events) {
@@ -94,13 +100,13 @@ fn run_tile<const MASSIVE: bool, const D_WAVE: bool>(job: &Job, body: &mut [u32]
             continue;
         }
         vectorised!(simd => lanes.look_up::<_, D_WAVE>(simd, job.plan, padded));
-        vectorised!(lanes.evaluate::<MASSIVE, D_WAVE>(job.plan, padded));
+        vectorised!(lanes.evaluate::<MASSIVE, D_WAVE, COHERENT>(job.plan, padded));
         totals.exceeded += vectorised!(lanes.exceeded[..active].iter().sum::<u32>());
         match job.output {
             Output::Events => lanes.store(retries, active, body),
             Output::Tally(edges) => vectorised!(lanes.tally(active, edges, body)),
             Output::Probe | Output::Stream => {
-                lanes.probe::<MASSIVE, D_WAVE>(job.plan, active, body)
+                lanes.probe::<MASSIVE, D_WAVE, COHERENT>(job.plan, active, body)
             }
         }
         retries = vectorised!(simd => lanes.keep_rejected(simd, active));
@@ -179,13 +185,13 @@ impl Lanes {
     }
 
     #[inline(always)]
-    fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
+    fn candidate<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
         &self,
         constants: &Constants,
         lane: usize,
     ) -> trial::Candidate {
         let half_turns = trial::place_half_turns(self.words[6][lane]);
-        trial::candidate::<MASSIVE, D_WAVE>(
+        trial::candidate::<MASSIVE, D_WAVE, COHERENT>(
             constants,
             &self.hadronic.get(lane),
             &self.angles.get(lane),
@@ -194,7 +200,11 @@ impl Lanes {
     }
 
     #[inline(always)]
-    fn evaluate<const MASSIVE: bool, const D_WAVE: bool>(&mut self, plan: &Plan, lanes: usize) {
+    fn evaluate<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
+        &mut self,
+        plan: &Plan,
+        lanes: usize,
+    ) {
         let constants = plan.constants;
         for lane in 0..lanes.min(LANES) {
             let u = trial::place_u(self.cell[lane], self.words[3][lane]);
@@ -213,7 +223,7 @@ impl Lanes {
                 .put(lane, trial::place_angles(self.cell[lane], words));
         }
         for lane in 0..lanes.min(LANES) {
-            let candidate = self.candidate::<MASSIVE, D_WAVE>(&constants, lane);
+            let candidate = self.candidate::<MASSIVE, D_WAVE, COHERENT>(&constants, lane);
             let decision = trial::decide(&candidate, self.height[lane], self.words[7][lane]);
             self.event[1][lane] = candidate.q2.to_bits();
             self.event[2][lane] = decision.cos_theta.to_bits();
@@ -272,14 +282,14 @@ impl Lanes {
     }
 
     /// Records each first attempt, and lets no event have a second.
-    fn probe<const MASSIVE: bool, const D_WAVE: bool>(
+    fn probe<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
         &mut self,
         plan: &Plan,
         lanes: usize,
         body: &mut [u32],
     ) {
         for lane in 0..lanes {
-            let candidate = self.candidate::<MASSIVE, D_WAVE>(&plan.constants, lane);
+            let candidate = self.candidate::<MASSIVE, D_WAVE, COHERENT>(&plan.constants, lane);
             let point = [
                 candidate.q2,
                 candidate.cos_theta,

@@ -12,7 +12,6 @@ use crate::stats::minimiser::{Minimiser, Minimum, Status};
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nalgebra::Const;
-
 use std::array::from_fn;
 use std::cell::RefCell;
 

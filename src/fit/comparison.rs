@@ -15,7 +15,7 @@ const NOTABLE_WIDENING: f64 = 1.5;
 
 /// The compared forms, and then the `chosen` one if it is another. `own` is the fit of that, unless it has
 /// free couplings.
-pub(super) fn forms(
+pub(crate) fn forms(
     chosen: FormName,
     own: Option<&dyn PoleFit>,
     binning: &Binning,

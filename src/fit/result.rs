@@ -1,12 +1,16 @@
 //! The result of one analysis. `docs/analysis.md` explains its JSON keys.
 
+use super::provenance::Provenance;
 use crate::events::CELLS_PER_BIN;
 use crate::measurement::Count;
-use crate::methods::findings::FittedWaves;
+use crate::methods::findings::{
+    Constraint, Correlations, FittedWaves, Goodness, TemplateSize, Yield,
+};
 use crate::ntuple::InputSummary;
 use crate::physics::Model;
 use crate::physics::poles::PoleKind;
-use crate::settings::{FormName, Method};
+use crate::response::overlay::Projection;
+use crate::settings::{FormName, Method, Style};
 use crate::stats::minimiser::Status;
 use crate::stats::profile::Interval;
 use crate::stats::splitting::Tail;
@@ -45,7 +49,26 @@ pub struct Analysis {
     pub(crate) second_channel: Option<SampleResult>,
     /// The keys above that describe one sample are those of the first.
     pub(crate) samples: Vec<SampleResult>,
+    /// Of all samples together, with every bin's phase free if the method has such a test.
+    pub(crate) goodness_of_fit: Option<Goodness>,
+    pub(crate) correlations: Vec<Correlations>,
+    pub(crate) constraints: Vec<Constraint>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) profiles: Option<Profiles>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) provenance: Option<Provenance>,
     pub(crate) warnings: Vec<String>,
+    /// Those that tell nothing of the phase.
+    #[serde(skip)]
+    pub(crate) blind_warnings: Vec<String>,
+    /// The first sample's five asymmetries in each bin as the fit has them, or else the model, folded as the data are.
+    #[serde(skip)]
+    pub(crate) folded_asymmetries: Option<(&'static str, Vec<[f64; 5]>)>,
+    /// The files from which the result can be made again, by their names.
+    #[serde(skip)]
+    pub(crate) recipe: Vec<(String, String)>,
+    #[serde(skip)]
+    pub(crate) style: Style,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<InputSummary>,
     /// The model that weights the bins.
@@ -100,10 +123,35 @@ pub(crate) struct SampleResult {
     /// Within the mass bins.
     pub(crate) events: Option<Count>,
     pub(crate) effective_events: f64,
+    /// Those events, less all backgrounds.
+    pub(crate) signal: Option<f64>,
+    pub(crate) backgrounds: Vec<Yield>,
+    pub(crate) simulated_backgrounds: Vec<Yield>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) templates: Option<TemplateSize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<InputSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) likelihood: Option<FittedWaves>,
+    pub(crate) projections: Vec<Projection>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Profiles {
+    pub(crate) phases: Vec<PhaseProfile>,
+    /// Rows of the mass, the width and Δχ².
+    pub(crate) pole: Vec<[f64; 3]>,
+    /// Rows of 1/a and Δχ².
+    pub(crate) inverse_scattering_length: Vec<[f64; 2]>,
+}
+
+/// With the other bins' phases at their best.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct PhaseProfile {
+    pub(crate) m_lo: f64,
+    pub(crate) m_hi: f64,
+    pub(crate) delta0_deg: Vec<f64>,
+    pub(crate) delta_chi2: Vec<f64>,
 }
 
 /// One of the forms that a result shows side by side. Its intervals are never calibrated.
@@ -266,6 +314,15 @@ pub(crate) struct PoleResult {
 }
 
 impl PoleResult {
+    pub(crate) fn estimate(&self) -> FormPole {
+        FormPole {
+            mass: self.mass,
+            width: self.width,
+            mass_interval: self.mass_interval,
+            width_interval: self.width_interval,
+        }
+    }
+
     /// Whether the form has a bare mass, and that runs to infinity.
     pub(crate) fn runs_away(&self) -> bool {
         !self.fit.is_undetermined() && self.form_parameters.get("g0") == Some(&None)

@@ -6,7 +6,7 @@ use crate::io::small_table::SmallTable;
 use crate::io::table::Table;
 use crate::ntuple::InputOptions;
 use nalgebra::DMatrix;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const EDGES: [&str; 2] = ["m_lo", "m_hi"];
 const CELLS: [&str; CELLS_PER_BIN] = [
@@ -61,6 +61,8 @@ pub(crate) struct Binned {
     pub(crate) values: Values,
     /// The rows of the matrix of all values, bin after bin.
     pub(crate) covariance: Vec<f64>,
+    /// That of the table and that of the covariance, as far as they were read from files.
+    pub(crate) files: Vec<PathBuf>,
 }
 
 impl Binned {
@@ -75,6 +77,11 @@ impl Binned {
 
     /// Reads one row for each mass bin, and the matrix in the file `covariance`, which only asymmetries need.
     pub(crate) fn read(path: &Path, covariance: Option<&Path>) -> Result<Self> {
+        let files = [path]
+            .into_iter()
+            .chain(covariance)
+            .map(Path::to_owned)
+            .collect();
         let table = SmallTable::read(
             path,
             &[&EDGES[..], &CELLS, &ASYMMETRIES, &PHASE, &["m_dpi"]].concat(),
@@ -128,6 +135,7 @@ impl Binned {
             bins: Some(bins),
             values,
             covariance,
+            files,
         })
     }
 

@@ -3,14 +3,47 @@
 use super::background::Background;
 use super::binned::Binned;
 use super::simulation::Simulation;
-use crate::ntuple::EventSource;
+use crate::error::{Error, Result};
+use crate::events::MassBins;
+use crate::ntuple::{EventSource, InputOptions};
 use crate::physics::Model;
 use crate::settings::WaveSettings;
+use std::path::Path;
 
 #[derive(Clone, Debug)]
 pub(crate) enum DataInput {
     Events(EventSource),
     Binned(Binned),
+}
+
+impl DataInput {
+    /// Files of events, or one table of cell yields, asymmetries or phases. The columns tell them apart.
+    pub(crate) fn open(
+        paths: &[impl AsRef<Path>],
+        options: &InputOptions,
+        covariance: Option<&Path>,
+        bins: Option<&MassBins>,
+    ) -> Result<Self> {
+        let first = paths.first().map(AsRef::as_ref);
+        let Some(path) = first.filter(|path| covariance.is_some() || Binned::is_in(path, options))
+        else {
+            return EventSource::open(paths, options).map(Self::Events);
+        };
+        if paths.len() > 1 || *options != InputOptions::default() {
+            return Err(Error::in_file(
+                path,
+                "a table of mass bins is read alone, and takes none of the settings for reading events",
+            ));
+        }
+        let table = Binned::read(path, covariance)?;
+        if bins.is_some() && bins != table.bins.as_ref() {
+            return Err(Error::in_file(
+                path,
+                "has its own mass bins, which differ from ‹bins›",
+            ));
+        }
+        Ok(Self::Binned(table))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -26,4 +59,19 @@ pub(crate) struct SampleInput {
     pub(crate) backgrounds: Vec<Background>,
     /// In place of those of the analysis.
     pub(crate) waves: Option<WaveSettings>,
+    pub(crate) size: Size,
+}
+
+/// What a projection scales a sample from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Size {
+    /// The reconstructed signal within the mass bins.
+    pub(crate) events: Option<f64>,
+    pub(crate) luminosity_fb: Option<f64>,
+}
+
+impl Size {
+    pub(crate) fn events_per_fb(self) -> Option<f64> {
+        Some(self.events? / self.luminosity_fb?)
+    }
 }

@@ -3,7 +3,7 @@
 mod background;
 pub(crate) mod binned;
 pub(crate) mod cell_sums;
-mod combinations;
+pub(crate) mod combinations;
 mod input;
 pub(crate) mod mass_range;
 mod mismatch;
@@ -14,8 +14,8 @@ mod sample;
 mod simulation;
 pub(crate) mod weight_sums;
 
-pub(crate) use background::Background;
-pub(crate) use input::{DataInput, SampleInput};
-pub(crate) use read::Measurement;
+pub(crate) use background::{Background, Scope};
+pub(crate) use input::{DataInput, SampleInput, Size};
+pub(crate) use read::{MOST_SAMPLES, Measurement};
 pub(crate) use sample::{Count, Counts, Data, Sample};
-pub(crate) use simulation::Simulation;
+pub(crate) use simulation::{Simulated, Simulation};

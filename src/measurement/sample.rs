@@ -3,6 +3,7 @@
 use super::background::Background;
 use super::binned::Phases;
 use super::cell_sums::{CellSums, Cells};
+use super::input::Size;
 use super::observables::Observables;
 use super::simulation::Simulation;
 use crate::error::Result;
@@ -23,6 +24,11 @@ pub(crate) struct Sample {
     pub(crate) counts: Counts,
     pub(crate) simulation: Option<Simulation>,
     pub(crate) backgrounds: Vec<Background>,
+    /// Otherwise the method fits the backgrounds, and the counts include them.
+    pub(crate) subtracts: bool,
+    pub(crate) size: Size,
+    /// The files of binned data.
+    pub(crate) tables: Vec<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +90,7 @@ impl Sample {
 
     pub(crate) fn is_weighted(&self) -> bool {
         matches!(&self.data, Data::Events(source, _) if source.is_weighted())
-            || !self.backgrounds.is_empty()
+            || self.subtracts && !self.backgrounds.is_empty()
     }
 
     /// Streams the data's events, if there are any, and then the backgrounds' with the negative weights
@@ -99,6 +105,7 @@ impl Sample {
         }
         self.backgrounds
             .iter()
+            .filter(|_| self.subtracts)
             .try_for_each(|background| background.subtract(observer, &mut each))
     }
 }

@@ -1,6 +1,7 @@
 //! All samples of a measurement under one method: their joint objective, and their toys.
 
 use super::findings::Findings;
+use super::folded::Folded;
 use super::likelihood::Likelihood;
 use super::moments::Moments;
 use super::objective::{Estimator, Objective};
@@ -12,18 +13,24 @@ use crate::measurement::Data;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::binning::{Binning, Phasor};
+use crate::response::overlay::Prediction;
+use crate::response::shape::Shape;
 use crate::response::toy::{Simulator, Toy};
 use crate::rng::Stream;
 use crate::settings::Method;
 use std::sync::Arc;
 
+#[derive(Clone)]
 struct Part {
-    estimator: Box<dyn Estimator>,
+    estimator: Arc<dyn Estimator>,
+    /// The samples that it fits together.
+    samples: Vec<usize>,
     /// From each bin's phase in the first sample to that in this part.
     turns: Arc<[Phasor]>,
 }
 
 /// A function of the phases that the first sample's bins show.
+#[derive(Clone)]
 pub(crate) struct Experiment {
     pub(crate) method: Method,
     pub(crate) datasets: Vec<Dataset>,
@@ -31,17 +38,30 @@ pub(crate) struct Experiment {
     parts: Vec<Part>,
 }
 
+/// The `datasets` are one, unless the method fits a channel's samples together.
 fn estimator(
     method: Method,
-    dataset: &Dataset,
+    datasets: Vec<Dataset>,
     observer: &dyn Observer,
-) -> Result<Box<dyn Estimator>> {
+) -> Result<Arc<dyn Estimator>> {
+    let dataset = &datasets[0];
     Ok(match (&dataset.sample.data, method) {
-        (Data::Phases(phases), _) => Box::new(GivenPhases::new(phases, &dataset.response.binning)),
-        (_, Method::Ratio | Method::Asymmetry) => Box::new(Signs::new(dataset, method)),
-        (_, Method::Moments) => Box::new(Moments::new(dataset, observer)?),
-        (_, Method::Likelihood) => Box::new(Likelihood::new(dataset, observer)?),
+        (Data::Phases(phases), _) => Arc::new(GivenPhases::new(phases, &dataset.response.binning)),
+        (_, Method::Ratio | Method::Asymmetry) => Arc::new(Signs::new(dataset, method)),
+        (_, Method::Moments) => Arc::new(Moments::new(dataset, observer)?),
+        (_, Method::Likelihood) => Arc::new(Likelihood::new(dataset, observer)?),
+        (_, Method::Folded) => Arc::new(Folded::new(datasets, observer)?),
     })
+}
+
+impl Part {
+    fn turned(&self, phases: &[Phasor]) -> Vec<Phasor> {
+        phases
+            .iter()
+            .zip(&*self.turns)
+            .map(|(phase, turn)| phase * turn)
+            .collect()
+    }
 }
 
 /// What another threshold, δ₁ and weighting add to each bin's phase, for the first model's S wave.
@@ -72,25 +92,76 @@ impl Experiment {
         method: Method,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let part = |dataset| {
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for (index, dataset) in datasets.iter().enumerate() {
+            let shares_waves = |group: &&mut Vec<usize>| {
+                method == Method::Folded
+                    && datasets[group[0]].sample.model.channel() == dataset.sample.model.channel()
+            };
+            match groups.iter_mut().find(shares_waves) {
+                Some(group) => group.push(index),
+                None => groups.push(vec![index]),
+            }
+        }
+        let part = |samples: Vec<usize>| {
             Ok(Part {
-                estimator: estimator(method, dataset, observer)?,
-                turns: turns(&datasets[0], dataset)?,
+                estimator: estimator(
+                    method,
+                    samples
+                        .iter()
+                        .map(|index| datasets[*index].clone())
+                        .collect(),
+                    observer,
+                )?,
+                turns: turns(&datasets[0], &datasets[samples[0]])?,
+                samples,
             })
         };
-        let parts = datasets.iter().map(part).collect::<Result<Vec<_>>>()?;
+        let parts = groups.into_iter().map(part).collect::<Result<_>>()?;
+        Ok(Self::of_parts(method, datasets, parts))
+    }
+
+    fn of_parts(method: Method, datasets: Vec<Dataset>, parts: Vec<Part>) -> Self {
         let observed = Sum::of(
             parts
                 .iter()
                 .map(|part| (part.estimator.observed(), part.turns.clone()))
                 .collect(),
         );
-        Ok(Self {
+        Self {
             method,
             datasets,
             observed,
             parts,
-        })
+        }
+    }
+
+    /// With the S wave's `shape` within each bin, if the method depends on that.
+    pub(crate) fn with_shape(&self, shape: &Shape) -> Result<Option<Self>> {
+        let reshaped = |part: &Part| {
+            Ok(part.estimator.with_shape(shape)?.map(|estimator| Part {
+                estimator,
+                ..part.clone()
+            }))
+        };
+        let parts = self
+            .parts
+            .iter()
+            .map(reshaped)
+            .collect::<Result<Option<_>>>()?;
+        Ok(parts.map(|parts| Self::of_parts(self.method, self.datasets.clone(), parts)))
+    }
+
+    /// What each part gives for its samples, in the order of all samples.
+    fn by_sample<T: Clone + Default>(&self, of_part: impl Fn(&Part) -> Vec<T>) -> Vec<T> {
+        let mut all = vec![T::default(); self.datasets.len()];
+        for part in &self.parts {
+            part.samples
+                .iter()
+                .zip(of_part(part))
+                .for_each(|(sample, own)| all[*sample] = own);
+        }
+        all
     }
 
     pub(crate) fn first(&self) -> &Dataset {
@@ -103,22 +174,17 @@ impl Experiment {
 
     /// Those of each sample.
     pub(crate) fn findings(&self) -> Vec<Findings> {
-        self.parts
-            .iter()
-            .map(|part| part.estimator.findings())
-            .collect()
+        self.by_sample(|part| part.estimator.findings())
+    }
+
+    /// What each sample holds if the bins show `phases`.
+    pub(crate) fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
+        self.by_sample(|part| part.estimator.predictions(&part.turned(phases)))
     }
 
     /// The toys of the hypothesis that the bins show `phases`.
     pub(crate) fn toys(&self, phases: &[Phasor]) -> Result<Simulators> {
-        let of_part = |part: &Part| {
-            let turned: Vec<_> = phases
-                .iter()
-                .zip(&*part.turns)
-                .map(|(phase, turn)| phase * turn)
-                .collect();
-            part.estimator.simulator(&turned)
-        };
+        let of_part = |part: &Part| part.estimator.simulator(&part.turned(phases));
         self.parts
             .iter()
             .map(of_part)

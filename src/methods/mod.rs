@@ -7,6 +7,7 @@ mod curves;
 pub(crate) mod directions;
 mod experiment;
 pub(crate) mod findings;
+mod folded;
 mod interference;
 mod likelihood;
 mod moments;

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::math::angles::modulo_pi;
 use crate::measurement::binned::Phases;
 use crate::response::binning::{Binning, Phasor};
+use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
 use nalgebra::{DMatrix, DVector};
 use std::sync::Arc;
@@ -16,6 +17,13 @@ pub(crate) struct PhaseChi2 {
 }
 
 impl PhaseChi2 {
+    pub(crate) fn independent(estimates: Vec<Option<PhaseEstimate>>) -> Self {
+        Self {
+            estimates,
+            joint_weights: None,
+        }
+    }
+
     /// Each bin's residual and its own weight.
     fn residuals(&self, phases: &[Phasor]) -> impl Iterator<Item = (f64, f64)> {
         self.estimates
@@ -133,6 +141,10 @@ impl Estimator for GivenPhases {
             gaussians: means.as_slice().to_vec(),
             ..Simulator::default()
         })
+    }
+
+    fn predictions(&self, _phases: &[Phasor]) -> Vec<Prediction> {
+        vec![Prediction::default()]
     }
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {

@@ -1,7 +1,7 @@
 //! Several samples together: the sum of their objectives, with one δ₀(M).
 
 use super::directions::{Derivatives, Directions, blocks};
-use super::objective::{Objective, PhaseEstimate, expand_by_lanes, value_by_lanes};
+use super::objective::{ByAngles, Objective, PhaseEstimate, expand_by_lanes, value_by_lanes};
 use crate::math::lanes::{Lanes, WIDTH, flat, flat_mut};
 use crate::response::binning::Phasor;
 use crate::stats::cost::Cost;
@@ -112,7 +112,7 @@ impl Objective for Sum {
             let mut best = (f64::INFINITY, *phase);
             for step in 0..STARTS {
                 start[bin] = phase + PI * f64::from(step) / f64::from(STARTS);
-                let value = self.value(&phasors(&start));
+                let value = cost.value(&start);
                 if value < best.0 {
                     best = (value, start[bin]);
                 }
@@ -140,21 +140,5 @@ impl Objective for Sum {
             .iter()
             .map(|(term, _)| term.degrees_of_freedom())
             .sum()
-    }
-}
-
-fn phasors(angles: &[f64]) -> Vec<Phasor> {
-    angles.iter().copied().map(Phasor::cis).collect()
-}
-
-struct ByAngles<'a>(&'a Sum);
-
-impl Cost for ByAngles<'_> {
-    fn value(&self, x: &[f64]) -> f64 {
-        self.0.value(&phasors(x))
-    }
-
-    fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        self.0.expand(&phasors(x), gradient, curvature)
     }
 }

@@ -15,6 +15,7 @@ pub(crate) mod names;
 mod options;
 mod phase_space;
 mod rates;
+mod recorded_decay;
 mod reweight;
 mod reweighted;
 mod row;
@@ -29,6 +30,7 @@ mod tests;
 
 pub(crate) use charges::CHARGE_TEST_FROM;
 pub use inspection::Inspection;
+pub(crate) use options::ColumnMap;
 pub use options::{ChiConvention, InputOptions};
 pub(crate) use phase_space::phase_space;
 pub use rates::Rates;

@@ -21,7 +21,7 @@ const MAX_EVENTS_IN_MEMORY: usize = 100_000_000;
 
 /// Events in files or in memory, to be read in chunks, as often as needed and in flat memory.
 ///
-/// Files may be HDF5, Parquet, ROOT, CSV or TSV, in any mix. Every event that comes out has
+/// Files may be HDF5, Parquet, ROOT, HepMC, CSV or TSV, in any mix. Every event that comes out has
 /// passed the cut, is in GeV and radians, and has its χ flipped for ℓ⁺. Its q² and mass are as they
 /// were reconstructed, and may lie a little outside their physical ranges.
 ///
@@ -89,6 +89,20 @@ impl EventSource {
         self.survey.model.as_ref()
     }
 
+    /// The default model of the files' channel, if their particle codes show it.
+    pub(crate) fn default_model(&self) -> Result<Option<Model>> {
+        let decay = self.survey.decay.as_ref();
+        decay.map(|decay| decay.default_model()).transpose()
+    }
+
+    /// Refuses a model of another decay than the files' particle codes show.
+    pub(crate) fn check_decay(&self, model: &Model) -> Result<()> {
+        self.survey
+            .decay
+            .iter()
+            .try_for_each(|decay| decay.check(model))
+    }
+
     /// Whether the events have weights.
     pub fn is_weighted(&self) -> bool {
         self.survey.weight.is_some()
@@ -135,6 +149,19 @@ impl EventSource {
             is_sample: false,
             ..self.physical()
         }
+    }
+
+    pub(crate) fn options(&self) -> &InputOptions {
+        &self.options
+    }
+
+    /// None for events in memory.
+    pub(crate) fn files(&self) -> &[Location] {
+        self.chain.files()
+    }
+
+    pub(crate) fn friends(&self) -> impl Iterator<Item = &Location> {
+        self.chain.friends_files()
     }
 
     pub(crate) fn has_several_models(&self) -> bool {

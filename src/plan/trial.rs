@@ -71,7 +71,10 @@ pub(crate) fn hadronic(
             d: Complex::new(d_re, d_im),
         },
         helicities: [
-            amplitude::s_wave_helicities(&recoil, form_factor(constants, 4, x)),
+            amplitude::s_wave_helicities(
+                &recoil,
+                [form_factor(constants, 4, x), form_factor(constants, 5, x)],
+            ),
             amplitude::p_wave_helicities(&recoil, &form_factors, constants.inverse_splitting),
             amplitude::d_wave_helicities(&recoil, constants.isgur_wise),
         ],
@@ -158,15 +161,19 @@ pub(crate) struct Candidate {
 }
 
 #[inline(always)]
-pub(crate) fn candidate<const MASSIVE: bool, const D_WAVE: bool>(
+pub(crate) fn candidate<const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
     constants: &Constants,
     at: &Hadronic,
     angles: &Angles<f32>,
     half_turns: f32,
 ) -> Candidate {
     let lepton = amplitude::lepton_weights(constants.lepton_mass_squared / at.q2);
-    let [a, b, c, d] =
-        amplitude::intensities::<f32, MASSIVE, D_WAVE>(&at.shapes, &at.helicities, angles, lepton);
+    let [a, b, c, d] = amplitude::intensities::<f32, MASSIVE, D_WAVE, COHERENT>(
+        &at.shapes,
+        &at.helicities,
+        angles,
+        lepton,
+    );
     let size = at.phase_space;
     Candidate {
         q2: at.q2,

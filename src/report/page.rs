@@ -1,7 +1,9 @@
 //! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
 
 use super::canvas::{Figure, escape, to_html};
+use crate::analyzer::recipe;
 use crate::error::{Error, Result, respell_settings};
+use crate::fit::provenance::Provenance;
 use crate::io::output::write_folder;
 use crate::table::Table;
 use std::path::Path;
@@ -16,6 +18,8 @@ pub(crate) struct Report {
     body: String,
     provenance: String,
     files: Vec<(String, String)>,
+    /// An experiment's, for every figure.
+    pub(crate) label: Option<String>,
 }
 
 impl Report {
@@ -35,6 +39,7 @@ impl Report {
         let mut report = Self {
             title: escape(title),
             body: String::new(),
+            label: None,
             provenance: String::new(),
             files: vec![(format!("{name}.json"), json + "\n")],
         };
@@ -87,7 +92,7 @@ impl Report {
 
     /// Shows a figure on the page, and stores it as `<name>.svg`.
     pub(crate) fn figure(&mut self, name: &str, figure: &Figure, caption: &str) {
-        let svg = figure.to_svg();
+        let svg = figure.to_svg(self.label.as_deref());
         self.body += &format!(
             "<figure>\n{svg}<figcaption>{} <code>{name}.svg</code></figcaption>\n</figure>\n",
             to_html(caption)
@@ -98,6 +103,45 @@ impl Report {
     /// Stores a table as `<name>.csv`.
     pub(crate) fn csv(&mut self, name: &str, table: &Table) {
         self.files.push((format!("{name}.csv"), table.to_csv()));
+    }
+
+    pub(crate) fn file(&mut self, name: &str, text: String) {
+        self.files.push((name.to_owned(), text));
+    }
+
+    /// Says how a result was made, and stores the `recipe` that makes it again in `folder`.
+    pub(crate) fn origin(
+        &mut self,
+        provenance: Option<&Provenance>,
+        recipe: &[(String, String)],
+        folder: &Path,
+    ) {
+        if let Some(provenance) = provenance {
+            if !provenance.command.is_empty() {
+                self.provenance("Command", provenance.command.join(" "));
+            }
+            self.provenance("Seed", provenance.seed);
+            for file in &provenance.inputs {
+                let rows = file
+                    .rows
+                    .map_or(String::new(), |rows| format!(", {rows} rows"));
+                self.provenance(
+                    "Input",
+                    format!("{} ({}{rows}) {}", file.name, file.role, file.hash),
+                );
+            }
+        }
+        for (name, text) in recipe {
+            // A user's own file of that name is never replaced.
+            let is_users = name == recipe::NAME
+                && std::fs::read(folder.join(name))
+                    .is_ok_and(|own| !own.starts_with(recipe::FIRST_LINE.as_bytes()));
+            self.attachment(
+                "To run it again",
+                if is_users { "rerun.toml" } else { name },
+                text.clone(),
+            );
+        }
     }
 
     /// Folds a long text, such as the model, into the page, and stores it as `file_name`.

@@ -8,7 +8,6 @@ use crate::physics::Model;
 use crate::physics::amplitude::{self, Angles, Helicities, Recoil, Term, flip_term, non_flip_term};
 use crate::physics::bgl::{self, FormFactors};
 use crate::physics::kinematics::root_kallen;
-use crate::physics::s_wave;
 use num_complex::Complex64;
 
 const SHAPE_INTERVALS: usize = 256;
@@ -26,6 +25,22 @@ struct Shapes {
     table: Vec<[Complex64; 3]>,
     start: f64,
     per_step: f64,
+    /// The bin's mean S-wave phase.
+    phase: Phasor,
+}
+
+/// The S and the D wave without their sizes, so that a wave can be fitted although the model lacks it.
+fn bare_shapes(model: &Model, mass: f64) -> [Complex64; 2] {
+    [
+        model.s_wave().line_shape(mass),
+        model.d_wave().line_shape(mass),
+    ]
+}
+
+fn relative_shapes(model: &Model, mass: f64, phase: Phasor) -> [Complex64; 3] {
+    let ([s, d], p) = (bare_shapes(model, mass), model.line_shapes(mass)[1]);
+    let turn = Complex64::cis(-model.p_wave().phase(mass));
+    [s * turn * phase.conj(), p.norm().into(), d * turn]
 }
 
 /// The model's amplitudes, with each bin's mean S-wave phase divided out.
@@ -39,8 +54,8 @@ pub(crate) struct Amplitudes {
     /// The sizes of the model's S and D wave, if that of the P wave is one.
     pub(crate) model_sizes: [f64; 2],
     shapes: Vec<Shapes>,
-    /// g, f, F₁, F₂, the S wave's form factor and z, evenly spaced in q².
-    form_factors: Vec<[f64; 6]>,
+    /// g, f, F₁, F₂, the S wave's form factors and z, evenly spaced in q².
+    form_factors: Vec<[f64; 7]>,
     /// Without it, [`Waves::d`] is zero.
     d_wave: bool,
 }
@@ -59,43 +74,30 @@ impl Amplitudes {
     /// With `d_wave`, that wave is computed also if the model has none.
     pub(crate) fn new(model: &Model, bins: &MassBins, binning: &Binning, d_wave: bool) -> Self {
         let threshold = model.channel().pair().threshold();
-        // The bare line shapes, so that a wave can be fitted although the model lacks it.
-        let bare = |mass| {
-            [
-                model.s_wave().line_shape(mass),
-                model.d_wave().line_shape(mass),
-            ]
-        };
+
         let of_bin = |(masses, phase): ((f64, f64), &Complex64)| {
             let masses = covered(model, masses);
             let [start, end] = [masses.0, masses.1].map(|mass| (mass - threshold).max(0.0).sqrt());
             let step = (end - start).max(1e-9) / SHAPE_INTERVALS as f64;
             let row = |i: usize| {
-                let mass = threshold + (start + step * i as f64).powi(2);
-                let ([s, d], p) = (bare(mass), model.line_shapes(mass)[1]);
-                let turn = Complex64::cis(-model.p_wave().phase(mass));
-                [s * turn * phase.conj(), p.norm().into(), d * turn]
+                relative_shapes(model, threshold + (start + step * i as f64).powi(2), *phase)
             };
             Shapes {
                 masses,
                 table: (0..=SHAPE_INTERVALS).map(row).collect(),
                 start,
                 per_step: step.recip(),
+                phase: *phase,
             }
         };
         let anywhere = 2.2;
-        let ([s, _, d], [bare_s, bare_d]) = (model.line_shapes(anywhere), bare(anywhere));
+        let ([s, _, d], [bare_s, bare_d]) =
+            (model.line_shapes(anywhere), bare_shapes(model, anywhere));
         let at_q2 = |step: usize| {
             let q2 = step as f64 / STEPS_PER_GEV2;
             let FormFactors { g, f, f1, f2 } = model.bgl().at(q2);
-            [
-                g,
-                f,
-                f1,
-                f2,
-                s_wave::form_factor(model.config().s_wave.slopes, q2),
-                bgl::z(q2),
-            ]
+            let [vector, scalar] = model.s_wave_form_factors(q2);
+            [g, f, f1, f2, vector, scalar, bgl::z(q2)]
         };
         let steps = (model.q2_range(threshold).1 * STEPS_PER_GEV2) as usize + 2;
         Self {
@@ -139,7 +141,8 @@ impl Amplitudes {
         let (own, threshold) = (&self.shapes[bin], self.model.channel().pair().threshold());
         let (q2, mass) = self.model.nearest_physical(q2, mass);
         let position = ((mass - threshold).sqrt() - own.start) * own.per_step;
-        let [g, f, f1, f2, s_factor, z] = interpolated(&self.form_factors, q2 * STEPS_PER_GEV2);
+        let [g, f, f1, f2, vector, scalar, z] =
+            interpolated(&self.form_factors, q2 * STEPS_PER_GEV2);
         let (channel, config) = (self.model.channel(), self.model.config());
         let b_mass = channel.b_mass();
         let recoil = Recoil {
@@ -149,9 +152,14 @@ impl Amplitudes {
             root_kallen: root_kallen(b_mass, mass, q2),
         };
         Hadronic {
-            shapes: interpolated(&own.table, position),
+            // Simulated events migrate in from true masses beyond the table.
+            shapes: if (-1.0..SHAPE_INTERVALS as f64 + 1.0).contains(&position) {
+                interpolated(&own.table, position)
+            } else {
+                relative_shapes(&self.model, mass, own.phase)
+            },
             helicities: [
-                amplitude::s_wave_helicities(&recoil, s_factor),
+                amplitude::s_wave_helicities(&recoil, [vector, scalar]),
                 amplitude::p_wave_helicities(
                     &recoil,
                     &FormFactors { g, f, f1, f2 },

@@ -2,6 +2,7 @@
 
 use super::binning::Phasor;
 use super::detector::Response;
+use super::folding::GivenCounts;
 use super::toy::{DrawEvents, Simulator, Toy};
 use super::toy_weights::ToyWeights;
 use super::waves::Parameters;
@@ -27,26 +28,56 @@ pub(crate) struct Dataset {
     pub(crate) response: Arc<Response>,
     /// If toys will be drawn, and need them.
     weights: Option<Arc<ToyWeights>>,
+    /// What the method `folded` fits in place of the sample's data.
+    pub(crate) given: Option<GivenCounts>,
 }
 
 impl Dataset {
+    /// `given` has counts for the first samples, or for none.
     pub(crate) fn all(
         measurement: Measurement,
         settings: &Settings,
+        given: &[GivenCounts],
         observer: &dyn Observer,
     ) -> Result<Vec<Self>> {
-        let of_sample = |sample: Sample| {
-            let weighted = settings.calibrate && sample.has_data() && sample.is_weighted();
+        let of_sample = |(index, sample): (usize, Sample)| {
+            let given = given.get(index).cloned();
+            let weighted =
+                settings.calibrate && sample.subtracts && sample.has_data() && sample.is_weighted();
             Ok(Self {
                 weights: weighted
                     .then(|| ToyWeights::of(&sample, None, observer))
                     .transpose()?
                     .map(Arc::new),
-                response: Arc::new(Response::new(&sample, observer)?),
+                response: Arc::new(Response::new(
+                    &sample,
+                    given.as_ref().map(|own| own.cells.clone()),
+                    observer,
+                )?),
                 sample,
+                given,
             })
         };
-        measurement.samples.into_iter().map(of_sample).collect()
+        measurement
+            .samples
+            .into_iter()
+            .enumerate()
+            .map(of_sample)
+            .collect()
+    }
+
+    /// As [`Self::expecting`], for a sample that states its size: `factor` times its signal and backgrounds.
+    pub(crate) fn scaled(&self, factor: f64, observer: &dyn Observer) -> Result<Self> {
+        let mut scaled = self.clone();
+        scaled
+            .sample
+            .backgrounds
+            .iter_mut()
+            .for_each(|own| *own = own.scaled(factor));
+        scaled.expecting(
+            factor * self.sample.size.events.unwrap_or(0.0) / self.response.share_in_bins(),
+            observer,
+        )
     }
 
     /// With the model's expectation for `events` signal events in its mass range in place of data.
@@ -70,6 +101,7 @@ impl Dataset {
             sample,
             response: self.response.clone(),
             weights: weights.map(Arc::new),
+            given: self.given.clone(),
         })
     }
 

@@ -2,14 +2,18 @@
 
 use super::amplitudes::Amplitudes;
 use super::binning::Binning;
+use super::candidates::{self, Candidate};
+use super::cells::Cells;
+use super::folding::{Folder, Folding};
 use super::integrals::{FOR_RATE, integrate};
 use super::pool::{Point, Pool};
-use super::simulated::{SimulatedBin, summed};
+use super::simulated::SimulatedBin;
 use super::waves::Norm;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::measurement::cell_sums::CellSums;
 use crate::measurement::{Data, Sample};
+use crate::ntuple::InputSummary;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
@@ -19,6 +23,11 @@ use std::sync::{Arc, OnceLock};
 const POOL_SIZES: [(usize, usize); 2] = [(1 << 14, 1 << 19), (1 << 19, 1 << 22)];
 /// Up to this size of a toy, the usual pool's own error is small beside the toy's.
 const EVENTS_OF_USUAL_POOL: f64 = 1e5;
+/// So many simulated events are kept for toys of events, which takes about 100 MB; and so many beside
+/// templates, for the expected asymmetries.
+const MOST_KEPT: [usize; 2] = [1 << 20, 1 << 16];
+/// The fit of templates inverts a matrix with four rows for each.
+const MOST_FOLDED_BINS: usize = 40;
 /// Above this mass the D₂* cannot be left out.
 const D_WAVE_FROM: f64 = 2.3;
 
@@ -30,7 +39,10 @@ pub(crate) struct Response {
     /// Whether a fit of the waves has a D wave.
     pub(crate) d_wave: bool,
     pub(crate) simulated: Option<Vec<SimulatedBin>>,
-    pub(crate) simulated_rows: u64,
+    /// What was read of each part of the simulation.
+    pub(crate) inputs: Vec<InputSummary>,
+    /// For the method `folded`.
+    pub(crate) folding: Option<Folding>,
     amplitudes: OnceLock<Amplitudes>,
     pools: [OnceLock<Arc<Pool>>; 2],
     exact_norms: OnceLock<Vec<Norm>>,
@@ -40,7 +52,12 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    pub(crate) fn new(sample: &Sample, observer: &dyn Observer) -> Result<Self> {
+    /// Templates have these `cells`, if any are given.
+    pub(crate) fn new(
+        sample: &Sample,
+        cells: Option<Arc<Cells>>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
         let mut response = Self::of_model(&sample.model, &sample.bins);
         response.d_wave = sample.waves.d_wave.unwrap_or(response.d_wave);
         if let Data::Phases(phases) = &sample.data
@@ -48,11 +65,88 @@ impl Response {
         {
             response.binning = Binning::at_points(&sample.model, masses);
         }
-        if let Some(simulation) = &sample.simulation {
-            let (bins, rows) = summed(simulation, response.amplitudes(), observer)?;
-            (response.simulated, response.simulated_rows) = (Some(bins), rows);
+        let (count, folds) = (sample.bins.len(), !sample.subtracts);
+        if folds && count > MOST_FOLDED_BINS {
+            return Err(Error::input(format!(
+                "the method folded takes {MOST_FOLDED_BINS} mass bins at most, not {count}"
+            )));
         }
-        Ok(response)
+        let mut folder =
+            folds.then(|| Folder::new(response.amplitudes(), response.typical_s_size(), cells));
+        let (mut simulated, mut inputs) = (None, Vec::new());
+        if let Some(simulation) = &sample.simulation {
+            let amplitudes = response.amplitudes();
+            let bins: &mut Vec<_> = simulated.insert(
+                (0..count)
+                    .map(|_| SimulatedBin::new(MOST_KEPT[usize::from(folds)] / count))
+                    .collect(),
+            );
+            inputs = simulation.for_each(&sample.model, observer, |events| {
+                SimulatedBin::add_all(bins, events, amplitudes);
+                if let Some(folder) = &mut folder {
+                    candidates::of_simulation(events, amplitudes)
+                        .for_each(|candidate| folder.add(candidate));
+                }
+            })?;
+        } else if let Some(folder) = &mut folder {
+            response.for_each_candidate(sample, observer, |candidate| folder.add(candidate))?;
+        }
+        let folding = folder.map(Folder::finish);
+        Ok(Self {
+            simulated,
+            inputs,
+            folding,
+            ..response
+        })
+    }
+
+    /// The model's, or if it has no S wave, that of one as large as its P wave.
+    fn typical_s_size(&self) -> f64 {
+        match self.amplitudes().model_sizes[0].abs() {
+            0.0 => {
+                let x = self.amplitudes().of_model(super::binning::Phasor::ONE);
+                let total = |wave: usize| {
+                    self.exact_norms()
+                        .iter()
+                        .map(|norm| norm.of_waves(&x)[wave])
+                        .sum::<f64>()
+                };
+                (total(0) / total(1)).sqrt()
+            }
+            size => size,
+        }
+    }
+
+    /// Streams the events of this `sample`'s simulation, or else the points of its pool.
+    pub(crate) fn for_each_candidate(
+        &self,
+        sample: &Sample,
+        observer: &dyn Observer,
+        mut each: impl FnMut(Candidate),
+    ) -> Result<()> {
+        let Some(simulation) = &sample.simulation else {
+            // Templates have few points in a cell, so they need the large pool sooner than toys do.
+            let events =
+                sample.counts.events.unwrap_or(0.0) * if sample.subtracts { 1.0 } else { 20.0 };
+            candidates::of_pool(self.pool_for(events)).for_each(each);
+            return Ok(());
+        };
+        let visit =
+            |events: &[_]| candidates::of_simulation(events, self.amplitudes()).for_each(&mut each);
+        simulation.for_each(&self.model, observer, visit).map(drop)
+    }
+
+    pub(crate) fn simulated_rows(&self) -> u64 {
+        self.inputs.iter().map(InputSummary::events).sum()
+    }
+
+    /// The share of the signal in the model's mass range that lies within the bins.
+    pub(crate) fn share_in_bins(&self) -> f64 {
+        let ((first, last), edges) = (self.model.mass_range(), self.bins.edges());
+        let waves = self
+            .model
+            .branching_fractions(first.max(edges[0]), last.min(edges[edges.len() - 1]));
+        waves.iter().sum::<f64>() / self.model.branching_fraction()
     }
 
     pub(crate) fn of_model(model: &Model, bins: &MassBins) -> Self {
@@ -62,7 +156,8 @@ impl Response {
             binning: Binning::new(model, bins),
             d_wave: model.has_d_wave() || bins.edges()[bins.len()] > D_WAVE_FROM,
             simulated: None,
-            simulated_rows: 0,
+            inputs: Vec::new(),
+            folding: None,
             amplitudes: OnceLock::new(),
             pools: Default::default(),
             exact_norms: OnceLock::new(),

@@ -2,11 +2,16 @@
 
 pub(crate) mod amplitudes;
 pub(crate) mod binning;
+pub(crate) mod candidates;
+pub(crate) mod cells;
 mod count_tables;
 mod dataset;
 mod detector;
+pub(crate) mod folding;
 pub(crate) mod integrals;
+pub(crate) mod overlay;
 pub(crate) mod pool;
+pub(crate) mod shape;
 pub(crate) mod simulated;
 pub(crate) mod toy;
 mod toy_weights;

@@ -6,7 +6,11 @@ use super::waves::{Parameters, rates_at};
 use crate::events::{Event, sign_cell};
 use crate::math::quadrature::halton;
 use crate::measurement::cell_sums::Cells;
+use crate::rng::{Purpose, Stream};
+use rand::RngExt;
+use rand_distr::StandardNormal;
 use statrs::function::erf::erf_inv;
+use std::array::from_fn;
 use std::f64::consts::{SQRT_2, TAU};
 
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +20,8 @@ pub(crate) struct Point {
     pub(crate) truth: Event,
     /// The phase space that it stands for, times the efficiency.
     pub(crate) volume: f64,
+    /// Its share as an event of the detector's feed-down, which has no volume.
+    pub(crate) feed_down: f64,
 }
 
 /// For each point of each bin, its observed events for each signal event of the model's mass range.
@@ -75,10 +81,12 @@ impl Pool {
                         event,
                         truth,
                         volume: volume * efficiency,
+                        feed_down: 0.0,
                     });
                 }
             }
         }
+        add_feed_down(amplitudes, count, all_masses, &mut points);
         Self::new(amplitudes, phases, points)
     }
 
@@ -105,7 +113,20 @@ impl Pool {
         let volume: f64 = pool.bins.iter().flatten().map(|point| point.volume).sum();
         let scale = if total > 0.0 { signal / total } else { 0.0 };
         if let Some(detector) = model.detector().filter(|_| total > 0.0) {
-            pool.background_density = detector.background_ratio() * signal / volume;
+            let [flat, feed_down] = detector.background_ratios().map(|ratio| ratio * signal);
+            pool.background_density = flat / volume;
+            let drawn: f64 = pool
+                .bins
+                .iter()
+                .flatten()
+                .map(|point| point.feed_down)
+                .sum();
+            let points = pool
+                .bins
+                .iter_mut()
+                .flatten()
+                .filter(|point| point.feed_down > 0.0);
+            points.for_each(|point| point.feed_down *= feed_down / drawn);
         }
         pool.sizes = sizes.iter().map(|size| size * scale).collect();
         pool.model_shares = pool.normalised(rates, &sizes);
@@ -136,7 +157,10 @@ impl Pool {
 
     fn normalised(&self, rates: Vec<Vec<(usize, f64)>>, sizes: &[f64]) -> Shares {
         let share = |((bin, rate), point): ((usize, f64), &Point)| {
-            (rate * self.sizes[bin] / sizes[bin] + self.background_density * point.volume).max(0.0)
+            (rate * self.sizes[bin] / sizes[bin]
+                + self.background_density * point.volume
+                + point.feed_down)
+                .max(0.0)
         };
         let of_bin =
             |(rates, points): (Vec<_>, _)| rates.into_iter().zip(points).map(share).collect();
@@ -165,6 +189,44 @@ impl Pool {
 
     pub(crate) fn cells(&self, shares: &Shares) -> Vec<Cells> {
         self.with(shares).map(cells_of).collect()
+    }
+}
+
+/// Tries four times `count` events, of which about half fall within the usual bins.
+fn add_feed_down(
+    amplitudes: &Amplitudes,
+    count: usize,
+    (low, high): (f64, f64),
+    points: &mut [Vec<Point>],
+) {
+    let model = &amplitudes.model;
+    let Some(detector) = model
+        .detector()
+        .filter(|own| own.background_ratios()[1] > 0.0)
+    else {
+        return;
+    };
+    let mut stream = Stream::new(0, Purpose::FeedDown, 0);
+    for _ in 0..4 * count {
+        let truth = model.feed_down_event(&mut stream);
+        let event = detector.smeared(
+            model,
+            &truth,
+            (low, high),
+            from_fn(|_| stream.sample(StandardNormal)),
+        );
+        if let Some(bin) = amplitudes
+            .bins
+            .index(event.m_dpi)
+            .filter(|_| (low..high).contains(&truth.m_dpi))
+        {
+            points[bin].push(Point {
+                event,
+                truth,
+                volume: 0.0,
+                feed_down: detector.efficiency(model, &truth),
+            });
+        }
     }
 }
 

@@ -1,15 +1,10 @@
-//! A user's accepted events, summed in one pass and in flat memory.
+//! A user's accepted events as the unbinned fit and the toys of events need them, in flat memory.
 
 use super::amplitudes::Amplitudes;
 use super::pool::Point;
 use super::waves::Norm;
-use crate::error::Result;
-use crate::measurement::Simulation;
-use crate::observer::Observer;
+use crate::measurement::Simulated;
 use crate::stats::thinned::Thinned;
-
-/// So many events of all bins are kept for toys: about 100 MB.
-const MOST_KEPT: usize = 1 << 20;
 
 pub(crate) struct SimulatedBin {
     /// Over all events.
@@ -19,53 +14,55 @@ pub(crate) struct SimulatedBin {
     pub(crate) reach: (f64, f64),
 }
 
-/// Streams the events that lie within the bins and the model's mass range, where the data end.
-pub(crate) fn for_each_point(
-    simulation: &Simulation,
-    amplitudes: &Amplitudes,
-    observer: &dyn Observer,
-    mut each: impl FnMut(usize, Point),
-) -> Result<u64> {
+/// The signal events that lie within the bins and the model's mass range, where the data end.
+pub(crate) fn points_of<'a>(
+    events: &'a [Simulated],
+    amplitudes: &'a Amplitudes,
+) -> impl Iterator<Item = (usize, Point)> + 'a {
     let threshold = amplitudes.model.channel().pair().threshold();
-    simulation.for_each(&amplitudes.model, observer, |&event, volume| {
-        let holds = |bin: &usize| {
-            let (low, high) = amplitudes.masses(*bin);
-            (low..=high).contains(&event.m_dpi.max(threshold))
-        };
-        if let Some(bin) = amplitudes.bins.index(event.m_dpi).filter(holds) {
-            each(
+    events
+        .iter()
+        .filter_map(move |&Simulated { event, truth, .. }| {
+            let holds = |bin: &usize| {
+                let (low, high) = amplitudes.masses(*bin);
+                (low..=high).contains(&event.m_dpi.max(threshold))
+            };
+            let (bin, (truth, volume)) = amplitudes
+                .bins
+                .index(event.m_dpi)
+                .filter(holds)
+                .zip(truth)?;
+            Some((
                 bin,
                 Point {
                     event,
-                    truth: event,
+                    truth,
                     volume,
+                    feed_down: 0.0,
                 },
-            );
-        }
-    })
+            ))
+        })
 }
 
-/// With the number of all simulated events.
-pub(super) fn summed(
-    simulation: &Simulation,
-    amplitudes: &Amplitudes,
-    observer: &dyn Observer,
-) -> Result<(Vec<SimulatedBin>, u64)> {
-    let count = amplitudes.bins.len();
-    let empty = |_| SimulatedBin {
-        norm: Norm::default(),
-        points: Thinned::new(MOST_KEPT / count),
-        reach: (f64::INFINITY, 0.0),
-    };
-    let mut bins: Vec<_> = (0..count).map(empty).collect();
-    let rows = for_each_point(simulation, amplitudes, observer, |bin, point| {
-        let (own, mass) = (&mut bins[bin], point.event.m_dpi);
-        own.norm.add(
-            point.volume,
-            &amplitudes.waves(bin, &point.event)[..amplitudes.count()],
-        );
-        own.reach = (own.reach.0.min(mass), own.reach.1.max(mass));
-        own.points.push(point);
-    })?;
-    Ok((bins, rows))
+impl SimulatedBin {
+    /// It keeps `kept` events at most.
+    pub(super) fn new(kept: usize) -> Self {
+        Self {
+            norm: Norm::default(),
+            points: Thinned::new(kept),
+            reach: (f64::INFINITY, 0.0),
+        }
+    }
+
+    pub(super) fn add_all(bins: &mut [Self], events: &[Simulated], amplitudes: &Amplitudes) {
+        for (bin, point) in points_of(events, amplitudes) {
+            let (own, mass) = (&mut bins[bin], point.event.m_dpi);
+            own.norm.add(
+                point.volume,
+                &amplitudes.waves(bin, &point.event)[..amplitudes.count()],
+            );
+            own.reach = (own.reach.0.min(mass), own.reach.1.max(mass));
+            own.points.push(point);
+        }
+    }
 }

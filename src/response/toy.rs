@@ -3,9 +3,9 @@
 use super::count_tables::{CountLaws, CountTables};
 use crate::events::Events;
 use crate::rng::Stream;
-
+use crate::stats::poisson::poisson;
 use rand::RngExt;
-use rand_distr::StandardNormal;
+use rand_distr::{Binomial, Distribution, StandardNormal};
 
 /// One sample of a toy. The method that asked for it knows what its numbers stand for.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,8 @@ pub(crate) struct Toy {
     pub(crate) counts: Vec<u64>,
     pub(crate) events: Events,
     pub(crate) gaussians: Vec<f64>,
+    /// The standard normal numbers that have moved the means of the counts.
+    pub(crate) shifts: Vec<f64>,
 }
 
 /// Draws a share of a toy's events. They must form a Poisson process.
@@ -23,6 +25,8 @@ pub(crate) type DrawEvents = Box<dyn Fn(f64, &mut Stream) -> Events + Send + Syn
 pub(crate) struct Simulator {
     /// The means of independent Poisson numbers.
     pub(crate) counts: Vec<f64>,
+    /// For each of those, or for none: the width of the logarithm of a factor that first moves the mean.
+    pub(crate) spreads: Vec<f64>,
     pub(crate) events: Option<DrawEvents>,
     /// The means of independent Gaussian numbers of unit variance.
     pub(crate) gaussians: Vec<f64>,
@@ -44,13 +48,48 @@ impl Simulator {
     }
 
     pub(crate) fn draw(&self, stream: &mut Stream) -> Toy {
-        self.part(1.0, stream)
+        self.part(1.0, &Toy::default(), stream)
     }
 
-    /// A toy with a `share` of the events and of each Gaussian variance.
-    fn part(&self, share: f64, stream: &mut Stream) -> Toy {
+    fn mean(&self, index: usize, shifts: &[f64]) -> f64 {
+        let factor = |(spread, shift): (&f64, &f64)| (spread * (shift - 0.5 * spread)).exp();
+        self.counts[index]
+            * self
+                .spreads
+                .get(index)
+                .zip(shifts.get(index))
+                .map_or(1.0, factor)
+    }
+
+    /// The probability that an event of a count survives a move from the shifts `old` to `new`. The mean
+    /// number that does is the same in both directions, which makes the move reversible.
+    fn survival(&self, index: usize, share: f64, old: &[f64], new: &[f64]) -> f64 {
+        (1.0 - share) * (self.mean(index, new) / self.mean(index, old)).min(1.0)
+    }
+
+    /// What is new in a toy that keeps all but a `share` of the events and Gaussian variances of `old`.
+    fn part(&self, share: f64, old: &Toy, stream: &mut Stream) -> Toy {
+        let shift = |index: usize| {
+            let kept = old
+                .shifts
+                .get(index)
+                .map_or(0.0, |shift| (1.0 - share).sqrt() * shift);
+            kept + share.sqrt() * stream.sample::<f64, _>(StandardNormal)
+        };
+        let shifts: Vec<f64> = (0..self.spreads.len()).map(shift).collect();
+        let fresh = |index: usize| {
+            let (before, now) = (self.mean(index, &old.shifts), self.mean(index, &shifts));
+            share * now + (1.0 - share) * (now - before).max(0.0)
+        };
         Toy {
-            counts: self.laws(share).fresh(stream),
+            counts: if self.spreads.is_empty() {
+                self.laws(share).fresh(stream)
+            } else {
+                (0..self.counts.len())
+                    .map(|index| poisson(fresh(index), stream))
+                    .collect()
+            },
+            shifts,
             events: self
                 .events
                 .as_ref()
@@ -66,9 +105,15 @@ impl Simulator {
 
     /// Removes each event of `old` with the probability `share`, and adds as many fresh ones on average.
     pub(crate) fn vary(&self, old: &Toy, share: f64, stream: &mut Stream) -> Toy {
-        let (mut toy, laws) = (self.part(share, stream), self.laws(share));
-        for (count, &old) in toy.counts.iter_mut().zip(&old.counts) {
-            *count += old - laws.removed(old, stream);
+        let (mut toy, laws) = (self.part(share, old, stream), self.laws(share));
+        for (index, (count, &before)) in toy.counts.iter_mut().zip(&old.counts).enumerate() {
+            let removed = if self.spreads.is_empty() {
+                laws.removed(before, stream)
+            } else {
+                let gone = 1.0 - self.survival(index, share, &old.shifts, &toy.shifts);
+                Binomial::new(before, gone).map_or(0, |law| law.sample(stream))
+            };
+            *count += before - removed;
         }
         let survivors = old.events.weighted().filter(|_| !stream.random_bool(share));
         let all = survivors.chain(toy.events.weighted());

@@ -26,7 +26,7 @@ macro_rules! read_from_text {
     )*};
 }
 
-read_from_text!(Method, FormName, Freedom, Shard);
+read_from_text!(Method, FormName, Freedom, Shard, Extra);
 
 /// The choice that displays as `text`.
 fn named<T: Copy + fmt::Display>(kind: &str, all: &[T], text: &str) -> Result<T> {
@@ -54,19 +54,32 @@ pub enum Method {
     Moments,
     /// An unbinned fit in q² and the three angles. It needs coherent waves and a known acceptance.
     Likelihood,
+    /// A Poisson fit of cells of the reconstructed variables, with the detector folded in by simulation.
+    Folded,
 }
 
 impl Method {
-    pub(crate) const ALL: [Self; 4] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::Ratio,
         Self::Asymmetry,
         Self::Moments,
         Self::Likelihood,
+        Self::Folded,
     ];
 
     /// Whether the counts in the sign cells are all that the method uses.
     pub(crate) fn needs_only_cells(self) -> bool {
         matches!(self, Self::Ratio | Self::Asymmetry)
+    }
+
+    /// Whether its toys are lists of events, and not counts.
+    pub(crate) fn draws_events(self) -> bool {
+        matches!(self, Self::Moments | Self::Likelihood)
+    }
+
+    /// Whether it fits the sizes of the waves, through the acceptance.
+    pub(crate) fn fits_waves(self) -> bool {
+        matches!(self, Self::Likelihood | Self::Folded)
     }
 }
 
@@ -77,6 +90,7 @@ impl fmt::Display for Method {
             Self::Asymmetry => "asymmetry",
             Self::Moments => "moments",
             Self::Likelihood => "likelihood",
+            Self::Folded => "folded",
         })
     }
 }
@@ -193,6 +207,36 @@ impl fmt::Display for Freedom {
             Self::Constrained(width) => write!(out, "{width}"),
             Self::Free => write!(out, "free"),
         }
+    }
+}
+
+/// What figures and tables show beside the result, unless it is hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extra {
+    Model,
+    Alice,
+    Paper,
+}
+
+impl fmt::Display for Extra {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Model => "model",
+            Self::Alice => "alice",
+            Self::Paper => "paper",
+        })
+    }
+}
+
+impl FromStr for Extra {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        named(
+            "extra",
+            &[Self::Model, Self::Alice, Self::Paper],
+            &text.to_lowercase(),
+        )
     }
 }
 

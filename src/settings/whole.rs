@@ -1,6 +1,6 @@
 //! All settings of an analysis that do not name its data.
 
-use super::choices::{FormName, Freedom, Method, Shard};
+use super::choices::{Extra, FormName, Freedom, Method, Shard};
 use super::reference::Reference;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
@@ -10,6 +10,8 @@ use std::path::PathBuf;
 /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
 pub(crate) const CALIBRATION_TOYS: u64 = 2000;
 const MOST_REPLICAS: u64 = 1_000_000;
+/// What fits above a figure.
+const LONGEST_LABEL: usize = 60;
 
 /// A field's name is its keyword in Python, its key in a measurement file, and its flag.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +35,22 @@ pub(crate) struct Settings {
     pub(crate) calibration_checkpoints: Option<PathBuf>,
     pub(crate) calibration_shard: Option<Shard>,
     pub(crate) seed: Option<u64>,
+    /// The experiment's name, for the figures.
+    pub(crate) label: Option<String>,
+    pub(crate) hide: Vec<Extra>,
+}
+
+/// The settings that change only how a result looks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Style {
+    pub(crate) label: Option<String>,
+    hidden: Vec<Extra>,
+}
+
+impl Style {
+    pub(crate) fn shows(&self, extra: Extra) -> bool {
+        !self.hidden.contains(&extra)
+    }
 }
 
 /// The settings of the methods that fit the waves themselves.
@@ -53,6 +71,26 @@ impl WaveSettings {
 }
 
 impl Settings {
+    pub(crate) fn names() -> Vec<String> {
+        serde_json::to_value(Self::default())
+            .unwrap_or_default()
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.keys().cloned())
+            .collect()
+    }
+
+    /// Names with values that are JSON or plain text, as the JSON object that [`Self::changed`] takes.
+    pub(crate) fn from_texts(settings: &[(&str, &str)]) -> serde_json::Value {
+        let entry = |&(name, text): &(&str, &str)| {
+            (
+                name.to_owned(),
+                serde_json::from_str::<serde_json::Value>(text).unwrap_or(text.into()),
+            )
+        };
+        settings.iter().map(entry).collect()
+    }
+
     /// These settings, with those in the JSON object `changes` replaced. Null changes nothing.
     pub(crate) fn changed(&self, changes: serde_json::Value) -> Result<Self> {
         let mut all = serde_json::to_value(self).unwrap_or_default();
@@ -76,6 +114,13 @@ impl Settings {
 
     pub(crate) fn seed(&self) -> u64 {
         self.seed.unwrap_or(1)
+    }
+
+    pub(crate) fn style(&self) -> Style {
+        Style {
+            label: self.label.clone(),
+            hidden: self.hide.clone(),
+        }
     }
 
     pub(crate) fn free_couplings(&self) -> [bool; 2] {
@@ -121,6 +166,15 @@ impl Settings {
         {
             return refuse(format!(
                 "a covariance takes 10 to {MOST_REPLICAS} replicas, not {replicas}"
+            ));
+        }
+        if self
+            .label
+            .as_ref()
+            .is_some_and(|label| label.chars().count() > LONGEST_LABEL)
+        {
+            return refuse(format!(
+                "‹label› can have {LONGEST_LABEL} characters at most"
             ));
         }
         let stored = self.calibration_checkpoints.is_some();

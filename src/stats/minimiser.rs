@@ -158,9 +158,6 @@ where
     pub(crate) fn minimise(&self, cost: &(impl Cost + ?Sized), start: &[f64]) -> Minimum<D> {
         let mut here = self.expansion(cost, |i| start[i]);
         let mut scale = self.vector(|_| 1e-12);
-        if *TRACE {
-            eprintln!("M");
-        } // TEMP
 
         let (mut damping, mut distance) = (0.0_f64, f64::INFINITY);
         let mut status = Status::OutOfSteps;
@@ -181,16 +178,6 @@ where
             distance = newton
                 .as_ref()
                 .map_or(f64::INFINITY, |step| free.fall(step));
-            if *TRACE {
-                eprintln!(
-                    "S {} {} {:?} {:?} {:?}",
-                    here.value,
-                    distance,
-                    here.x.as_slice(),
-                    newton.as_ref().map(|s| s.as_slice()),
-                    here.curvature.as_slice()
-                );
-            } // TEMP
             if distance < self.tolerance {
                 if self.trusts_last_step {
                     here.value -= distance;
@@ -385,5 +372,3 @@ where
         fall_along_axes < 1e-3 * tolerance
     }
 }
-pub(crate) static TRACE: std::sync::LazyLock<bool> =
-    std::sync::LazyLock::new(|| std::env::var("TRACE").is_ok()); // TEMP

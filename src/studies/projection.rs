@@ -41,10 +41,12 @@ pub(crate) struct Projection {
     pub(crate) settings: Settings,
     pub(crate) fitter: Fitter,
     pub(crate) events_per_fb: f64,
+    stated_per_fb: Option<f64>,
 }
 
 impl Projection {
-    /// Each sample has `events_per_fb` signal events in its model's mass range.
+    /// Each sample has `events_per_fb` signal events in its model's mass range. Samples that state their
+    /// sizes have as many together, within the mass bins.
     pub(crate) fn new(analyzer: &Analyzer, events_per_fb: f64, engine: &Engine) -> Result<Self> {
         let (datasets, settings) = (analyzer.datasets(None, engine)?, analyzer.settings.clone());
         let fitter = Fitter::new(
@@ -57,6 +59,7 @@ impl Projection {
             settings,
             fitter,
             events_per_fb,
+            stated_per_fb: analyzer.events_per_fb(),
         })
     }
 
@@ -66,7 +69,8 @@ impl Projection {
 
     /// Whether its toys are the sampler's own events.
     pub(crate) fn is_plain(&self) -> bool {
-        matches!(&self.datasets[..], [only] if only.response.is_ideal() && only.sample.backgrounds.is_empty())
+        self.stated_per_fb.is_none()
+            && matches!(&self.datasets[..], [only] if only.sample.subtracts && only.response.is_ideal() && only.sample.backgrounds.is_empty())
     }
 
     pub(crate) fn model(&self) -> &Model {
@@ -79,10 +83,19 @@ impl Projection {
         observer: &dyn Observer,
     ) -> Result<Vec<Dataset>> {
         let events = luminosity_fb * self.events_per_fb;
+        let expected =
+            |dataset: &Dataset| match self.stated_per_fb.zip(dataset.sample.size.luminosity_fb) {
+                Some((stated, own_fb)) => dataset.scaled(events / (stated * own_fb), observer),
+                None => dataset.expecting(events, observer),
+            };
+        self.datasets.iter().map(expected).collect()
+    }
+
+    /// Those of a measurement, whose samples state their sizes. Others have the paper's yield.
+    pub(crate) fn stated_samples(&self) -> impl Iterator<Item = &Dataset> {
         self.datasets
             .iter()
-            .map(|dataset| dataset.expecting(events, observer))
-            .collect()
+            .filter(|_| self.stated_per_fb.is_some())
     }
 
     pub(crate) fn at(&self, luminosity_fb: f64, observer: &dyn Observer) -> Result<Experiment> {

@@ -7,7 +7,7 @@ use crate::fit::calibration::Calibration;
 use crate::fit::checkpoints::all_shards;
 use crate::generator::Engine;
 use crate::physics::Model;
-use crate::settings::{FormName, Method};
+use crate::settings::{FormName, Method, Style};
 use crate::stats::confidence::quantile;
 use crate::stats::distribution::{Distribution, Histogram};
 use serde::Serialize;
@@ -49,6 +49,8 @@ pub struct Significances {
     pub(crate) search: Vec<MedianSignificance>,
     #[serde(skip)]
     pub(crate) model: Model,
+    #[serde(skip)]
+    pub(crate) style: Style,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -99,9 +101,9 @@ impl SignificanceScan {
     pub fn new(mut analyzer: Analyzer) -> Self {
         analyzer.settings.calibrate = true;
         Self {
+            events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
             luminosities_fb: PAPER_LUMINOSITIES_FB.to_vec(),
-            events_per_fb: EVENTS_PER_FB,
             plain_toys: 0,
             search: true,
         }
@@ -168,6 +170,7 @@ impl SignificanceScan {
             needed: Vec::new(),
             search: Vec::new(),
             model: projection.model().clone(),
+            style: settings.style(),
         };
         let range = (
             SEARCHED_EVENTS.0 / self.events_per_fb,

@@ -73,6 +73,7 @@ keywords!(Fitting {
     accepted_from: String,
     background: Source,
     background_yield: f64,
+    background_yield_error: f64,
 });
 
 impl Fitting {
@@ -84,7 +85,11 @@ impl Fitting {
             .maybe(self.model.map(|model| model.0), Analyzer::model)
             .attach(
                 (self.accepted.map(|own| own.0), density),
-                (self.background.map(|own| own.0), self.background_yield),
+                (
+                    self.background.map(|own| own.0),
+                    self.background_yield,
+                    self.background_yield_error,
+                ),
             )
     }
 }

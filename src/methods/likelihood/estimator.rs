@@ -13,7 +13,9 @@ use crate::methods::objective::{Estimator, Objective};
 use crate::observer::{Observer, Silent};
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
+use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
+use crate::response::waves::Parameters;
 use std::sync::Arc;
 
 /// About 2.6 GB, or 4.2 GB with a massive lepton.
@@ -86,6 +88,14 @@ impl Likelihood {
             floors: Floors::default(),
         })
     }
+
+    fn waves(&self, phases: &[Phasor]) -> Vec<Parameters> {
+        let mut waves = self.dataset.model_waves(phases);
+        if self.dataset.sample.has_data() {
+            self.observed.fit_waves(phases, &mut waves);
+        }
+        waves
+    }
 }
 
 impl Estimator for Likelihood {
@@ -94,11 +104,11 @@ impl Estimator for Likelihood {
     }
 
     fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
-        let mut waves = self.dataset.model_waves(phases);
-        if self.dataset.sample.has_data() {
-            self.observed.fit_waves(phases, &mut waves);
-        }
-        self.dataset.event_toys(&waves)
+        self.dataset.event_toys(&self.waves(phases))
+    }
+
+    fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
+        vec![Prediction::of_waves(&self.dataset, self.waves(phases))]
     }
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
@@ -117,7 +127,7 @@ impl Estimator for Likelihood {
         ))
     }
 
-    fn findings(&self) -> Findings {
-        self.findings.clone()
+    fn findings(&self) -> Vec<Findings> {
+        vec![self.findings.clone()]
     }
 }

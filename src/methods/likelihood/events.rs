@@ -7,7 +7,7 @@ use super::floor::Floor;
 use super::packets::{Density, Packets, Sums};
 use crate::measurement::weight_sums::WeightSums;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Orientation, Parameters, Waves, by_parameters, lengths};
+use crate::response::waves::{Norm, Orientation, Parameters, Waves, bends, by_parameters, lengths};
 use nalgebra::{SMatrix, SVector};
 
 pub(super) type Curvature = SMatrix<f64, COUNT, COUNT>;
@@ -171,16 +171,7 @@ impl BinEvents {
             stiffness[j] = 2.0 * lengths[j] * lengths[j] * along[j] + f64::from(j >= SIZES);
         }
         let slopes = 2.0 * (integrals - SVector::from(sums.first));
-        // The amplitude's own second derivatives.
-        let bends = [
-            (PHASE, S_SIZE, slopes[PHASE]),
-            (PHASE, PHASE, -x[S_SIZE] * slopes[S_SIZE]),
-            (G_RATIO, P_SIZE, slopes[G_RATIO]),
-            (LONGITUDINAL_RATIO, P_SIZE, slopes[LONGITUDINAL_RATIO]),
-            (S_SLOPE, S_SIZE, slopes[S_SLOPE]),
-            (S_SLOPE, PHASE, x[S_SIZE] * slopes[COUNT]),
-        ];
-        bends
+        bends(x, &slopes)
             .into_iter()
             .for_each(|(i, j, bend)| curvature[(i, j)] += bend);
         curvature.fill_upper_triangle_with_lower_triangle();

@@ -10,16 +10,10 @@ use crate::events::Event;
 use crate::methods::findings::{BinWaves, Findings, Fitted, FittedWaves, Goodness};
 use crate::response::Dataset;
 use crate::response::integrals::{FOR_MOMENTS, integrate};
-use crate::response::simulated::for_each_point;
+use crate::response::simulated::points_of;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Parameters, Waves, density_at};
+use crate::response::waves::{Parameters, Waves, density_at};
 use crate::settings::Freedom;
-
-fn shares(norm: &Norm, x: &Parameters) -> [f64; SIZES] {
-    let integrals = norm.of_waves(x);
-    let parts: [f64; SIZES] = std::array::from_fn(|wave| integrals[wave] * x[wave] * x[wave]);
-    parts.map(|part| part / parts.iter().sum::<f64>())
-}
 
 /// Visits the points of the integrals of all bins.
 fn for_each_volume(
@@ -36,11 +30,8 @@ fn for_each_volume(
             .any(|bin| bin.points.stride > 1)
     };
     if let Some(simulation) = dataset.sample.simulation.as_ref().filter(is_thinned) {
-        return for_each_point(
-            simulation,
-            amplitudes,
-            collected.problem.observer,
-            |bin, point| {
+        let visit = |events: &[_]| {
+            for (bin, point) in points_of(events, amplitudes) {
                 if let Ok(index) = collected.bins.binary_search(&bin) {
                     each(
                         index,
@@ -49,9 +40,11 @@ fn for_each_volume(
                         &amplitudes.waves(bin, &point.event),
                     );
                 }
-            },
-        )
-        .map(drop);
+            }
+        };
+        return simulation
+            .for_each(&amplitudes.model, collected.problem.observer, visit)
+            .map(drop);
     }
     for (index, &bin) in collected.bins.iter().enumerate() {
         collected.problem.check_interruption()?;
@@ -118,7 +111,14 @@ pub(super) fn examine(
             test.in_words()
         ));
     }
-    Ok((covariance, Findings { waves, warnings }))
+    Ok((
+        covariance,
+        Findings {
+            waves,
+            warnings,
+            ..Findings::default()
+        },
+    ))
 }
 
 fn fitted_waves(
@@ -136,31 +136,17 @@ fn fitted_waves(
             .map(|all| all.error(0, &Parameters::ith(parameter, 1.0))),
     };
     let of_bin = |(index, &bin): (usize, &usize)| {
-        let (norm, x) = (&problem.bins[index].norm, &fit.points[index]);
-        let share = |wave: usize| {
-            let value = shares(norm, x)[wave];
-            let gradient = Parameters::from_fn(|i, _| {
-                let step = 1e-6 * if i < SIZES && x[i] != 0.0 { x[i] } else { 1.0 };
-                let slope = (shares(norm, &(x + Parameters::ith(i, step)))[wave] - value) / step;
-                if i == D_SIZE && !problem.d_wave {
-                    0.0
-                } else {
-                    slope
-                }
-            });
-            Fitted {
-                value,
-                error: covariance.map(|all| all.error(index, &gradient)),
-            }
-        };
-        let (m_lo, m_hi) = dataset.response.binning.ranges[bin];
+        let error = |gradient: &Parameters| covariance.map(|all| all.error(index, gradient));
+        let range = dataset.response.binning.ranges[bin];
         BinWaves {
-            m_lo,
-            m_hi,
-            s_share: share(S_SIZE),
-            p_share: share(P_SIZE),
-            d_share: problem.d_wave.then(|| share(D_SIZE)),
             chi2: chi2s[index],
+            ..BinWaves::new(
+                range,
+                &problem.bins[index].norm,
+                &fit.points[index],
+                problem.d_wave,
+                error,
+            )
         }
     };
     let tested = chi2s.iter().flatten().count();
@@ -176,6 +162,7 @@ fn fitted_waves(
         .flatten()
         .map(|bin| bin.points.offered);
     Some(FittedWaves {
+        is_binned: false,
         converged: fit.converged,
         normalisation: match Acceptance::of(dataset) {
             Acceptance::Ideal => "exact integrals for an ideal detector".to_owned(),

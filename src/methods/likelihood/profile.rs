@@ -21,7 +21,6 @@ use crate::response::waves::parameter::*;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8, mask64x8};
 use nalgebra::Matrix3;
-
 use std::f64::consts::PI;
 
 /// Below this increase of −2 ln L the interpolation is good to about 0.3.

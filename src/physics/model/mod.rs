@@ -3,9 +3,11 @@
 mod assembly;
 pub(crate) mod config;
 mod detection;
+mod feed_down;
 mod file;
 mod integrals;
 pub(crate) mod keys;
+mod p_wave_inputs;
 mod physical;
 pub(crate) mod summary;
 

@@ -1,17 +1,23 @@
 //! The report of `analyze`, and its parts that `study` shares.
 
-use super::{asymmetries, phase, pole};
+use super::{asymmetries, fit_details, overlay, phase, pole};
 use crate::error::Result;
 use crate::fit::Analysis;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
+use crate::report::text::samples::Samples;
+use crate::settings::Extra;
 use crate::table::{Table, exact};
 use std::path::Path;
 
 pub(super) const ASYMMETRY_CAPTION: &str =
     "The asymmetries, and the phase from each of the two pairs, which must agree.";
 const PHASE_CAPTION: &str = "Each point is the phase of an integral over its bin, drawn at the bin's weighted mean mass. \
-     The band is Δ$χ^{2}$ = 1. ALICE's curve has $c_{0} = c_{1} = 0$, and holds only near threshold.";
+     The band is Δ$χ^{2}$ = 1.";
+const ALICE_CAPTION: &str =
+    " ALICE's curve has $c_{0} = c_{1} = 0$, and holds only near threshold.";
+const FOLDED_CAPTION: &str = "The first sample's asymmetries as they are reconstructed. The curves have passed through the same detector.";
+pub(super) const TITLE: &str = "The Dπ phase, pole and scattering length from B → Dπℓν";
 
 const BIN_COLUMNS: [&str; 16] = [
     "m_lo",
@@ -101,7 +107,16 @@ pub(super) fn add_phase_figure(
         "Modified effective range",
         data_label,
     );
-    report.figure("phase", &figure, &format!("{introduction} {PHASE_CAPTION}"));
+    let alice = if analysis.style.shows(Extra::Alice) {
+        ALICE_CAPTION
+    } else {
+        ""
+    };
+    report.figure(
+        "phase",
+        &figure,
+        &format!("{introduction} {PHASE_CAPTION}{alice}"),
+    );
 }
 
 impl Analysis {
@@ -143,14 +158,17 @@ impl Analysis {
 
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
-        let mut report = Report::new(
-            "The Dπ phase, pole and scattering length from B → Dπℓν",
-            "analysis",
-            self,
-        )?;
+        let mut report = Report::new(TITLE, "analysis", self)?;
+        report.label.clone_from(&self.style.label);
         self.warnings
             .iter()
             .for_each(|warning| report.warning(warning));
+        self.add_fits(&mut report, folder);
+        report.write(folder, overwrite)
+    }
+
+    /// All sections, files and provenance of the fits.
+    pub(super) fn add_fits(&self, report: &mut Report, folder: &Path) {
         report.heading("Pole");
         report.preformatted(&self.pole_text().to_string());
         report.preformatted(&self.comparison());
@@ -182,37 +200,44 @@ impl Analysis {
             self.scattering_length, self.plain_effective_range
         ));
         add_phase_figure(
-            &mut report,
+            report,
             self,
             "Data",
             "The phase, with the fit that gives the scattering length.",
         );
         report.heading("Phases and asymmetries");
         report.table(&self.phase_table());
-        for (index, sample) in self.samples.iter().enumerate() {
-            if index > 0 {
-                report.paragraph(&literal(&sample.joint_note()));
-            }
-            if let Some(fit) = &sample.likelihood {
-                report.paragraph(&fit.summary());
-                report.table(&fit.table());
-            }
+        for sample in self.samples.iter().skip(1).filter(|_| !self.is_folded()) {
+            report.paragraph(&literal(&sample.joint_note()));
+        }
+        for (sample, waves) in self.wave_fits() {
+            report.paragraph(&literal(&format!("{}: {}", sample.name, waves.summary())));
+            report.table(&waves.table());
         }
         if self.has_asymmetries() {
             report.table(&self.asymmetry_table());
             report.figure(
                 "asymmetries",
                 &asymmetries::figure(self, "Data"),
-                ASYMMETRY_CAPTION,
+                if self.folded_asymmetries.is_some() {
+                    FOLDED_CAPTION
+                } else {
+                    ASYMMETRY_CAPTION
+                },
             );
         }
-        self.add_phase_table(&mut report);
-        add_csv_files(&mut report, None, [(None, self)].into_iter());
+        fit_details::add_samples(report, &Samples::of(self));
+        overlay::add_projections(report, self);
+        self.profiles
+            .iter()
+            .for_each(|profiles| fit_details::add_profiles(report, profiles));
+        self.add_phase_table(report);
+        add_csv_files(report, None, [(None, self)].into_iter());
 
         report.provenance("Method", self.method);
         report.provenance("Errors", &self.covariance);
         if let Some(input) = &self.input {
-            report.provenance("Input", input);
+            report.provenance("Read", input);
         }
         if let Some(calibration) = &self.calibration {
             let (toys, seed) = (calibration.toys_per_point, calibration.seed);
@@ -225,6 +250,6 @@ impl Analysis {
             );
         }
         report.attachment("Model", "model.toml", self.model.to_toml());
-        report.write(folder, overwrite)
+        report.origin(self.provenance.as_ref(), &self.recipe, folder);
     }
 }

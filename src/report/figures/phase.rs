@@ -5,6 +5,7 @@ use crate::fit::Analysis;
 use crate::fit::result::CurvePoint;
 use crate::forms::effective_range::alice_phase_deg;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series};
+use crate::settings::Extra;
 use std::f64::consts::PI;
 
 /// The phase of the model's production amplitude, which a decay measures, continuous from threshold.
@@ -58,6 +59,12 @@ pub(super) fn figure(
             .iter()
             .map(|&mass| (mass, alice_phase_deg(&analysis.model, mass))),
     );
+    // A phase at a single mass would sit on the frame.
+    let margin = if analysis.bins.iter().all(|bin| bin.m_lo == bin.m_hi) {
+        0.04 * (high - low)
+    } else {
+        0.0
+    };
     // Above the Dη threshold a decay's phase is no longer the scattering phase.
     let y = if high > 2.41 {
         "arg $F_{S}$ (degrees)"
@@ -65,23 +72,26 @@ pub(super) fn figure(
         "$δ_{0}$ (degrees)"
     };
     Figure::single(
-        Panel::new(Axis::linear(MASS).range(low, high), Axis::linear(y))
-            .with_all(
-                fit.into_iter()
-                    .filter(|_| !curve.is_empty())
-                    .map(|series| series.colour(Colour::BLUE).label(fit_label)),
-            )
-            .with(
-                model_curve(analysis, &masses)
-                    .dash(Dash::Dotted)
-                    .label("Model"),
-            )
-            .with(
-                alice
-                    .colour(Colour::RED)
-                    .dash(Dash::Dashed)
-                    .label("ALICE, $a$ = 0.02 fm"),
-            )
-            .with(data.label(data_label)),
+        Panel::new(
+            Axis::linear(MASS).range(low, high + margin),
+            Axis::linear(y),
+        )
+        .with_all(
+            fit.into_iter()
+                .filter(|_| !curve.is_empty())
+                .map(|series| series.colour(Colour::BLUE).label(fit_label)),
+        )
+        .with_all(analysis.style.shows(Extra::Model).then(|| {
+            model_curve(analysis, &masses)
+                .dash(Dash::Dotted)
+                .label("Model")
+        }))
+        .with_all(analysis.style.shows(Extra::Alice).then(|| {
+            alice
+                .colour(Colour::RED)
+                .dash(Dash::Dashed)
+                .label("ALICE, $a$ = 0.02 fm")
+        }))
+        .with(data.label(data_label)),
     )
 }

@@ -112,7 +112,7 @@ impl Study {
                 scenario.of_paper(|paper| paper.exclusion.map(str::to_owned)),
             ]);
         }
-        table
+        self.style.applied_to(table)
     }
 
     pub(crate) fn length_table(&self) -> Table {
@@ -152,7 +152,7 @@ impl Study {
                 scenario.of_paper(|paper| Some(format!("> {:.2}", paper.lower_limit_90))),
             ]);
         }
-        table
+        self.style.applied_to(table)
     }
 
     /// The phase of each bin, which all scenarios share, and its error in each of them.
@@ -184,7 +184,7 @@ impl Study {
             ];
             table.row(start.into_iter().chain(errors));
         }
-        table
+        self.style.applied_to(table)
     }
 
     /// One row for each scenario, at full precision.

@@ -58,7 +58,7 @@ impl<'a> Drawing<'a> {
     ) -> Result<Self> {
         let (settings, fitter) = (&projection.settings, &projection.fitter);
         let (method, seed) = (settings.method(), settings.seed());
-        let holds_events = !method.needs_only_cells();
+        let holds_events = method.draws_events();
         if holds_events && cell_level {
             return Err(Error::input(format!(
                 "the method {method} needs events, so its toys cannot be drawn as cells"

@@ -45,9 +45,9 @@ impl Toys {
     /// The analyzer's model is the truth, and its seed that of the toys.
     pub fn new(analyzer: Analyzer, luminosity_fb: f64) -> Self {
         Self {
+            events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
             luminosity_fb,
-            events_per_fb: EVENTS_PER_FB,
             cell_level: false,
             keep_results: false,
             destination: None,
@@ -106,6 +106,7 @@ impl Toys {
             identity.description_from(&projection)?,
             self.keep_results,
         );
+        study.label.clone_from(&projection.settings.label);
         let (mut next, mut checkpoints) = (toys.start, None);
         if let Some(destination) = &self.destination {
             let (resumed, stored) =

@@ -29,6 +29,7 @@ impl ToyStudy {
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
         let summary = self.summary();
         let mut report = Report::new("Toy experiments of B → Dπℓν", "toys", &summary)?;
+        report.label.clone_from(&self.label);
         report.preformatted(&summary.to_string());
         report.heading("Coverage");
         report.figure(
@@ -66,6 +67,7 @@ impl Significances {
             "significance",
             self,
         )?;
+        report.label.clone_from(&self.style.label);
         report.preformatted(&self.to_string());
         report.figure(
             "significance",

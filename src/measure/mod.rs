@@ -1,0 +1,15 @@
+//! A whole measurement from one file: its samples, systematic errors and blinding.
+
+pub(crate) mod blinding;
+mod document;
+mod example;
+mod expectation;
+mod file;
+pub(crate) mod result;
+mod samples;
+pub(crate) mod systematics;
+mod variations;
+
+pub(crate) use document::with_keys;
+pub use file::MeasurementFile;
+pub use result::Measured;

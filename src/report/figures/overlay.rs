@@ -1,0 +1,216 @@
+//! Data against the fit, with stacked components and pulls.
+
+use super::labels::MASS;
+use crate::fit::Analysis;
+use crate::measure::blinding::Blinded;
+use crate::report::canvas::{Axis, Colour, Figure, Panel, Series, literal};
+use crate::report::page::Report;
+use crate::response::overlay::{PHASE_VIEW, Projection};
+use crate::table::{Table, exact};
+
+const HEADING: &str = "Data against the fit";
+const PULLS: &str = "A pull is the data less the fit, over the error that is expected of the data and the simulation together.";
+
+fn axis(variable: &str, edges: &[f64], labelled: bool) -> Axis {
+    let label = match variable {
+        _ if !labelled => "",
+        "q2" => "$q^{2}$ (GeV^{2})",
+        "m_dpi" => MASS,
+        "cos_theta" => "cos $θ$",
+        "cos_theta_l" => "cos $θ_{ℓ}$",
+        "chi" => "$χ$ (rad)",
+        _ => "arg($a_{P}/a_{S}$) (degrees)",
+    };
+    Axis::linear(label).range(edges[0], edges[edges.len() - 1])
+}
+
+fn title(variable: &str, (low, high): (f64, f64)) -> String {
+    if variable == PHASE_VIEW {
+        format!("{low:.3}–{high:.3} GeV")
+    } else {
+        String::new()
+    }
+}
+
+/// Between two heights in each step.
+fn bars(edges: &[f64], ends: impl Iterator<Item = (f64, f64)>) -> Series {
+    Series::band(
+        edges
+            .windows(2)
+            .zip(ends)
+            .flat_map(|(step, (low, high))| [(step[0], low, high), (step[1], low, high)]),
+    )
+}
+
+fn pull_panel(variable: &str, edges: &[f64], pulls: &[f64]) -> Panel {
+    let reach = pulls
+        .iter()
+        .filter(|pull| pull.is_finite())
+        .fold(3.0, |most, pull| pull.abs().max(most))
+        .ceil()
+        + 0.5;
+    Panel::new(
+        axis(variable, edges, true),
+        Axis::linear("Pull").range(-reach, reach),
+    )
+    .with(Series::horizontal(0.0))
+    .with(bars(edges, pulls.iter().map(|pull| (0.0, *pull))))
+}
+
+/// `names` gives the backgrounds their colours.
+fn stacked(own: &Projection, names: &[&str]) -> Panel {
+    let mut panel = Panel::new(
+        axis(own.variable, &own.edges, false),
+        Axis::linear("Events").starting_at(0.0),
+    )
+    .title(title(own.variable, own.masses));
+    let mut below = vec![0.0; own.data.len()];
+    for component in &own.components {
+        let colour = Colour::nth(
+            names
+                .iter()
+                .position(|name| *name == component.name)
+                .map_or(0, |index| 1 + index % 5),
+        );
+        let ends = below
+            .iter_mut()
+            .zip(&component.events)
+            .map(|(sum, events)| (std::mem::replace(sum, *sum + events), *sum));
+        panel = panel.with(
+            bars(&own.edges, ends)
+                .colour(colour)
+                .label(literal(&component.name)),
+        );
+    }
+    let points = own
+        .edges
+        .windows(2)
+        .zip(&own.data)
+        .zip(&own.data_errors)
+        .map(|((step, data), error)| (0.5 * (step[0] + step[1]), *data, *error));
+    panel
+        .with(
+            Series::steps(&own.edges, below)
+                .colour(Colour::BLUE)
+                .label("Fit"),
+        )
+        .with(Series::measurements(points).label("Data"))
+}
+
+fn figure<'a>(projections: impl Iterator<Item = &'a Projection> + Clone, names: &[&str]) -> Figure {
+    let strips = projections
+        .clone()
+        .map(|own| pull_panel(own.variable, &own.edges, &own.pulls));
+    Figure::grid(3, projections.map(|own| stacked(own, names)))
+        .with_strips(strips)
+        .shared_legend()
+}
+
+pub(super) fn add_projections(report: &mut Report, analysis: &Analysis) {
+    let samples = Vec::from_iter(
+        analysis
+            .samples
+            .iter()
+            .filter(|own| !own.projections.is_empty()),
+    );
+    let joined = |all: Vec<Projection>, more: Vec<Projection>| {
+        all.into_iter()
+            .zip(&more)
+            .map(|(own, more)| own.joined(more))
+            .collect()
+    };
+    let Some(all) = samples
+        .iter()
+        .map(|own| own.projections.clone())
+        .reduce(joined)
+    else {
+        return;
+    };
+    let names = Vec::from_iter(
+        all[0]
+            .components
+            .iter()
+            .map(|own| own.name.as_str())
+            .filter(|name| *name != "signal"),
+    );
+    let is_variable = |own: &&Projection| own.variable != PHASE_VIEW;
+    report.heading(HEADING);
+    report.paragraph(&format!("The fit has a free phase in each mass bin, and has passed through the detector as the data have. The outer steps also hold the events beyond them. {PULLS}"));
+    report.figure(
+        "projections",
+        &figure(all.iter().filter(is_variable), &names),
+        "All samples together, in the five variables.",
+    );
+    report.figure(
+        "interference",
+        &figure(all.iter().filter(|own| !is_variable(own)), &names),
+        "The view that shows the phase. Each event has an angle between the P and the S wave's parts of its amplitude, and the waves add where that angle is $δ_{0} − δ_{1}$. So the pattern turns with the phase from one mass bin to the next.",
+    );
+    let mut table = Table::new([
+        "sample",
+        "variable",
+        "m_lo",
+        "m_hi",
+        "low",
+        "high",
+        "data",
+        "data_error",
+        "fit",
+        "signal",
+        "pull",
+    ]);
+    for (number, sample) in (1..).zip(&samples) {
+        if samples.len() > 1 {
+            report.figure(
+                &format!("projections_{number}"),
+                &figure(sample.projections.iter().filter(is_variable), &names),
+                &literal(&format!("{}.", sample.name)),
+            );
+        }
+        for own in &sample.projections {
+            for (step, fit) in own.fit().into_iter().enumerate() {
+                let signal = own
+                    .components
+                    .last()
+                    .map_or(0.0, |signal| signal.events[step]);
+                let numbers = [
+                    own.masses.0,
+                    own.masses.1,
+                    own.edges[step],
+                    own.edges[step + 1],
+                    own.data[step],
+                    own.data_errors[step],
+                    fit,
+                    signal,
+                    own.pulls[step],
+                ];
+                table.row(
+                    [sample.name.clone(), own.variable.to_owned()]
+                        .into_iter()
+                        .chain(numbers.map(exact)),
+                );
+            }
+        }
+    }
+    report.csv("projections", &table);
+}
+
+pub(super) fn add_pulls(report: &mut Report, result: &Blinded) {
+    report.heading(HEADING);
+    report.paragraph(&format!(
+        "The distributions would show the phase, so only their pulls are drawn. {PULLS}"
+    ));
+    for (number, sample) in (1..)
+        .zip(&result.samples)
+        .filter(|(_, own)| !own.projections.is_empty())
+    {
+        let panels = sample.projections.iter().map(|own| {
+            pull_panel(own.variable, &own.edges, &own.pulls).title(title(own.variable, own.masses))
+        });
+        report.figure(
+            &format!("pulls_{number}"),
+            &Figure::grid(3, panels),
+            &literal(&format!("{}.", sample.name)),
+        );
+    }
+}

@@ -1,4 +1,4 @@
-//! Times each kernel against the random stream alone, which is the limit of its speed.
+//! Times each kernel against the random stream alone, which is the limit of its speed, and then the fits.
 
 use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
@@ -8,6 +8,7 @@ use crate::generator::resample::Grouped;
 use crate::generator::{Engine, Generator, StreamedSums};
 use crate::io::table::BATCH_ROWS;
 use crate::physics::Model;
+use crate::settings::{CALIBRATION_TOYS, FEWEST_CALIBRATION_TOYS, Method};
 use crate::studies::toys::Toys;
 use cpu_time::ProcessTime;
 use std::io::Write;
@@ -22,8 +23,17 @@ const MAX_EXPORTED: u64 = 50_000_000;
 const BOOTSTRAP_EVENTS: u64 = 1_000_000;
 /// The default of `bootstrap`.
 const FILE_REPLICAS: u32 = 10_000;
-const KERNELS: u64 = 11;
+const KERNELS: u64 = 16;
 const TOY_LUMINOSITY_FB: f64 = 2000.0;
+const CALIBRATED_EVENTS: u64 = 600;
+/// The name, the method, and whether a toy is only counts of cells, which cost next to nothing to draw.
+const STUDIES: [(&str, Method, bool); 5] = [
+    ("toys at 2/ab, sampled and fitted", Method::Asymmetry, false),
+    ("toys at 2/ab, cells fitted", Method::Asymmetry, true),
+    ("toys at 2/ab, moments", Method::Moments, false),
+    ("toys at 2/ab, likelihood", Method::Likelihood, false),
+    ("toys at 2/ab, folded", Method::Folded, false),
+];
 
 /// The speed of the kernels on one or more backends. It displays as text and serialises as JSON.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -103,6 +113,14 @@ fn speed(
             ));
         }
         size = limit.min((size as f64 * (seconds / wall).clamp(2.0, 30.0)) as u64);
+    }
+}
+
+/// Some methods refuse some models, such as those with a τ.
+fn unless_refused(speed: Result<Speed>) -> Result<Option<Speed>> {
+    match speed {
+        Err(Error::Input(_)) => Ok(None),
+        speed => speed.map(Some),
     }
 }
 
@@ -226,13 +244,13 @@ impl BackendTimes {
             Some(blocks_per_event * f64::from(toy_size)),
             speed(seconds, 64, 1 << 20, sample_toys)?,
         )?;
-        let study = Toys::new(Analyzer::new().model(model.clone()), TOY_LUMINOSITY_FB);
-        // The methods refuse some models, such as those with a τ.
-        match speed(seconds, 256, u64::MAX, |toys| {
-            study.run(0..toys, engine).map(|_| toys)
-        }) {
-            Err(Error::Input(_)) => {}
-            fitted => add("toys at 2/ab, sampled and fitted", "toys", None, fitted?)?,
+        for (name, method, cell_level) in STUDIES {
+            let analyzer = Analyzer::new().model(model.clone()).method(method);
+            let study = Toys::new(analyzer, TOY_LUMINOSITY_FB).cell_level(cell_level);
+            let run = |toys| study.run(0..toys, engine).map(|_| toys);
+            if let Some(fitted) = unless_refused(speed(seconds, 64, u64::MAX, run))? {
+                add(name, "toys", None, fitted)?;
+            }
         }
         let weigh_rows = |rows: u64| {
             let mut sums = StreamedSums::new(engine, SEED, pool.group_count, 0..FILE_REPLICAS);
@@ -248,6 +266,26 @@ impl BackendTimes {
             Some(1.0 / 8.0),
             speed(seconds, 1 << 10, u64::MAX, weigh_rows)?,
         )?;
+        let data = generator.events(0..CALIBRATED_EVENTS)?.into();
+        let calibrate = |toys: u64| {
+            let analyzer = Analyzer::new().model(model.clone());
+            let analyzer = analyzer.calibrate(toys.max(FEWEST_CALIBRATION_TOYS));
+            analyzer.events(&data, engine).map(|_| toys)
+        };
+        let calibrated = speed(
+            seconds,
+            FEWEST_CALIBRATION_TOYS,
+            CALIBRATION_TOYS,
+            calibrate,
+        );
+        if let Some(calibrated) = unless_refused(calibrated)? {
+            add(
+                "calibration of 600 events",
+                "toys for each hypothesis",
+                None,
+                calibrated,
+            )?;
+        }
         shown.step("kernels", KERNELS, KERNELS)?;
 
         Ok(Self {

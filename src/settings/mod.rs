@@ -7,4 +7,4 @@ mod whole;
 pub(crate) use choices::{Extra, FormName, Shard};
 pub use choices::{Freedom, Method};
 pub(crate) use reference::{PDG_POLE, Reference};
-pub(crate) use whole::{CALIBRATION_TOYS, Settings, Style, WaveSettings};
+pub(crate) use whole::{CALIBRATION_TOYS, FEWEST_CALIBRATION_TOYS, Settings, Style, WaveSettings};

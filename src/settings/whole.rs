@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
 pub(crate) const CALIBRATION_TOYS: u64 = 2000;
+pub(crate) const FEWEST_CALIBRATION_TOYS: u64 = 100;
 const MOST_REPLICAS: u64 = 1_000_000;
 /// What fits above a figure.
 const LONGEST_LABEL: usize = 60;
@@ -154,10 +155,10 @@ impl Settings {
         let refuse = |cause: String| Err(Error::Input(cause));
         if let Some(toys) = self
             .toys()
-            .filter(|toys| !(100..=10_000_000).contains(toys))
+            .filter(|toys| !(FEWEST_CALIBRATION_TOYS..=10_000_000).contains(toys))
         {
             return refuse(format!(
-                "a calibration takes 100 to 1e7 toys for each hypothesis, not {toys}"
+                "a calibration takes {FEWEST_CALIBRATION_TOYS} to 1e7 toys for each hypothesis, not {toys}"
             ));
         }
         if let Some(replicas) = self

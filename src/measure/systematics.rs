@@ -264,6 +264,7 @@ fn of_form(analysis: &Analysis, experiment: &Experiment) -> Option<Systematic> {
     let informative = estimates.iter().flatten().count();
     let of_model = shifts(&comparison::forms(
         FormName::default(),
+        None,
         experiment.binning(),
         &PhaseChi2::independent(estimates),
         informative,

@@ -1,5 +1,6 @@
 //! A simulated data set, how it is drawn, and how it is varied on the way into a tail.
 
+use super::count_tables::{CountLaws, CountTables};
 use crate::events::Events;
 use crate::rng::Stream;
 use crate::stats::poisson::poisson;
@@ -29,9 +30,23 @@ pub(crate) struct Simulator {
     pub(crate) events: Option<DrawEvents>,
     /// The means of independent Gaussian numbers of unit variance.
     pub(crate) gaussians: Vec<f64>,
+    /// See [`Self::tabulated`].
+    pub(crate) tables: Option<CountTables>,
 }
 
 impl Simulator {
+    /// Draws counts several times as fast, though not the same ones from a stream.
+    pub(crate) fn tabulated(self) -> Self {
+        Self {
+            tables: Some(CountTables::default()),
+            ..self
+        }
+    }
+
+    fn laws(&self, share: f64) -> CountLaws<'_> {
+        CountLaws::new(&self.counts, share, self.tables.as_ref())
+    }
+
     pub(crate) fn draw(&self, stream: &mut Stream) -> Toy {
         self.part(1.0, &Toy::default(), stream)
     }
@@ -67,9 +82,13 @@ impl Simulator {
             share * now + (1.0 - share) * (now - before).max(0.0)
         };
         Toy {
-            counts: (0..self.counts.len())
-                .map(|index| poisson(fresh(index), stream))
-                .collect(),
+            counts: if self.spreads.is_empty() {
+                self.laws(share).fresh(stream)
+            } else {
+                (0..self.counts.len())
+                    .map(|index| poisson(fresh(index), stream))
+                    .collect()
+            },
             shifts,
             events: self
                 .events
@@ -86,15 +105,15 @@ impl Simulator {
 
     /// Removes each event of `old` with the probability `share`, and adds as many fresh ones on average.
     pub(crate) fn vary(&self, old: &Toy, share: f64, stream: &mut Stream) -> Toy {
-        let mut toy = self.part(share, old, stream);
+        let (mut toy, laws) = (self.part(share, old, stream), self.laws(share));
         for (index, (count, &before)) in toy.counts.iter_mut().zip(&old.counts).enumerate() {
             let removed = if self.spreads.is_empty() {
-                share
+                laws.removed(before, stream)
             } else {
-                1.0 - self.survival(index, share, &old.shifts, &toy.shifts)
+                let gone = 1.0 - self.survival(index, share, &old.shifts, &toy.shifts);
+                Binomial::new(before, gone).map_or(0, |law| law.sample(stream))
             };
-            *count +=
-                before - Binomial::new(before, removed).map_or(0, |removed| removed.sample(stream));
+            *count += before - removed;
         }
         let survivors = old.events.weighted().filter(|_| !stream.random_bool(share));
         let all = survivors.chain(toy.events.weighted());
@@ -143,8 +162,9 @@ mod tests {
         let simulator = Simulator {
             counts: counts.into(),
             gaussians: gaussians.into(),
-            events: None,
-        };
+            ..Simulator::default()
+        }
+        .tabulated();
         let run = |group| {
             let stream = |index| Stream::branched(1, Purpose::Calibration, index, group);
             splitting::run(&simulator, threshold, 16_000, stream).unwrap()

@@ -10,11 +10,13 @@ use super::packets::{BASIS, Symmetric, dot, lower, packed, total};
 use crate::math::elementary::Logarithm;
 use crate::math::lanes::{Lanes, vectorised};
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, amplitude, bends, by_parameters, directions, lengths};
+use crate::response::waves::{
+    DIRECTIONS, Norm, Orientation, amplitude, bends, by_parameters, directions, lengths,
+};
 use crate::stats::cost::Cost;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, SMatrix};
 use std::array::from_fn;
 
 /// The data of a channel, or a toy.
@@ -204,14 +206,12 @@ impl<'a> Deviance<'a> {
         curvature: &mut DMatrix<f64>,
     ) {
         let (waves, rows) = (self.channel.waves(x, block.bin), self.channel.rows(block));
-        let (along, lengths) = (
-            Norm {
-                products: residuals.total(),
-                volume: 0.0,
-            }
-            .along(&waves),
-            lengths(&waves),
-        );
+        let sum = Norm {
+            products: residuals.total(),
+            volume: 0.0,
+        };
+        let along = SMatrix::from(sum.along(&Orientation::of(&waves), DIRECTIONS));
+        let lengths = lengths(&waves);
         let (slopes, factor) = (
             2.0 * along.fixed_columns::<SIZES>(0) * waves.fixed_rows::<SIZES>(0),
             x[rows[COUNT]],

@@ -2,8 +2,10 @@
 
 use super::events::BinEvents;
 use super::fit::Problem;
+use super::floor::Floors;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
+use crate::math::lanes::vectorised;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::waves::Norm;
@@ -54,6 +56,7 @@ pub(super) struct Collector<'a> {
     dataset: &'a Dataset,
     origin: Origin,
     bins: Vec<(BinEvents, Vec<Event>)>,
+    floors: Option<&'a Floors>,
 }
 
 impl<'a> Collector<'a> {
@@ -72,9 +75,19 @@ impl<'a> Collector<'a> {
             dataset,
             origin,
             bins: norms.into_iter().map(empty).collect(),
+            floors: None,
         }
     }
 
+    /// For a toy, which shares the `floors` with all others.
+    pub(super) fn of_toy(dataset: &'a Dataset, floors: &'a Floors) -> Self {
+        Self {
+            floors: Some(floors),
+            ..Self::new(dataset, Origin::Toy)
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, bin: usize, event: &Event, weight: f64) {
         self.bins[bin].0.push(
             &self.dataset.response.amplitudes().waves(bin, event),
@@ -86,6 +99,20 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn add(&mut self, events: &Events) {
+        let mut counts = vec![0; self.bins.len()];
+        let bins = events
+            .iter()
+            .filter_map(|event| self.dataset.sample.bins.index(event.m_dpi));
+        bins.for_each(|bin| counts[bin] += 1);
+        self.bins
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(bin, count)| bin.0.reserve(count));
+        vectorised!(self.add_each(events));
+    }
+
+    #[inline(always)]
+    fn add_each(&mut self, events: &Events) {
         for (event, weight) in events.weighted().filter(|(_, weight)| *weight != 0.0) {
             if let Some(bin) = self.dataset.sample.bins.index(event.m_dpi) {
                 self.push(bin, &event, weight);
@@ -122,6 +149,7 @@ impl<'a> Collector<'a> {
                 _ => weights.weights / weights.squares,
             });
             self.add_background(bin, &mut own, &mut events)?;
+            own.d_wave = response.d_wave;
             collected.problem.bins.push(own);
             collected.bins.push(bin);
             collected.events.push(events);
@@ -196,6 +224,12 @@ impl<'a> Collector<'a> {
         let floor = subtracted
             .max(LEAST_FLOOR * own.total_weight)
             .min(HEAVIEST_POINT * points.len() as f64);
+        own.background = floor / own.norm.volume;
+        let shared = |all: &Floors| all.floor(response, bin, points.len(), floor, own.background);
+        if let Some(shared) = self.floors.and_then(shared) {
+            own.share(shared, floor);
+            return Ok(());
+        }
         let volume: f64 = points.iter().map(|point| point.volume).sum();
         for point in points {
             own.push(
@@ -204,7 +238,6 @@ impl<'a> Collector<'a> {
             );
             events.extend((self.origin == Origin::Real).then_some(point.event));
         }
-        own.background = floor / own.norm.volume;
         Ok(())
     }
 }

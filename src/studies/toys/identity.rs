@@ -130,7 +130,6 @@ impl Identity {
 
     /// Only what a file records plays a part, so a file gives the truth of the run that wrote it.
     pub(super) fn description(&self) -> Result<Description> {
-        const LARGE_SAMPLE: f64 = 1e4;
         let of_fit = OF_FIT
             .into_iter()
             .filter_map(|name| Some((name, self.further.get(name)?.as_str())));
@@ -140,25 +139,42 @@ impl Identity {
         let analyzer = analyzer
             .method(self.method.parse()?)
             .with(&of_fit.collect::<Vec<_>>())?;
-        let projection = Projection::new(&analyzer, 1.0, &Engine::new(Backend::Cpu)?)?;
+        self.described_by(&Projection::new(
+            &analyzer,
+            1.0,
+            &Engine::new(Backend::Cpu)?,
+        )?)
+    }
+
+    /// The same, from the `projection` that this identifies if that adds nothing to the model and the fit.
+    pub(super) fn description_from(&self, projection: &Projection) -> Result<Description> {
+        if projection.is_plain()
+            && self
+                .further
+                .keys()
+                .all(|name| OF_FIT.contains(&name.as_str()))
+        {
+            self.described_by(projection)
+        } else {
+            self.description()
+        }
+    }
+
+    fn described_by(&self, projection: &Projection) -> Result<Description> {
+        const LARGE_SAMPLE: f64 = 1e4;
+        let of_model = || {
+            let totals = &projection.first().response.expected().totals;
+            totals.iter().map(|bin| bin.weights).sum()
+        };
         Ok(Description {
-            truth: Truth::of(&projection, LARGE_SAMPLE)?,
-            form: analyzer.settings.form.to_string(),
-            reference: analyzer.settings.reference.name(),
+            truth: Truth::of(projection, LARGE_SAMPLE / projection.events_per_fb)?,
+            form: projection.settings.form.to_string(),
+            reference: projection.settings.reference.name(),
             share_in_bins: self
                 .further
                 .get("share_in_bins")
                 .and_then(|text| text.parse().ok())
-                .unwrap_or_else(|| {
-                    projection
-                        .first()
-                        .response
-                        .expected()
-                        .totals
-                        .iter()
-                        .map(|bin| bin.weights)
-                        .sum()
-                }),
+                .unwrap_or_else(of_model),
         })
     }
 

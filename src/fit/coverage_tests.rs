@@ -202,23 +202,27 @@ fn weights_are_safe(method: Method, count: u64, toys: u64) -> bool {
         ("1/ε", with_inverse_efficiencies),
         ("one heavy weight", with_a_heavy_weight),
     ];
-    let safe = kinds.map(|(name, weighting)| {
-        let mut stream = Stream::new(22, Purpose::Detector, 0);
-        let weighted: Vec<_> = signals
-            .iter()
-            .map(|signal| weighting(signal, &mut stream))
-            .collect();
-        let found = p_values(&Analyzer::new().method(method), &truth, &weighted, toys);
-        [0.32, 0.04].map(|level| {
-            let (share, error) = (
-                share_up_to(&found, level),
-                binomial_error(level, found.len()),
-            );
-            println!("{method}, {name}: p ≤ {level:.3} in {share:.3} ± {error:.3}");
-            share < level + 3.0 * error
-        })
-    });
-    safe == [[true; 2]; 3]
+    // A Poisson fit refuses negative weights.
+    let mut safe = kinds
+        .into_iter()
+        .skip(usize::from(method == Method::Folded))
+        .map(|(name, weighting)| {
+            let mut stream = Stream::new(22, Purpose::Detector, 0);
+            let weighted: Vec<_> = signals
+                .iter()
+                .map(|signal| weighting(signal, &mut stream))
+                .collect();
+            let found = p_values(&Analyzer::new().method(method), &truth, &weighted, toys);
+            [0.32, 0.04].map(|level| {
+                let (share, error) = (
+                    share_up_to(&found, level),
+                    binomial_error(level, found.len()),
+                );
+                println!("{method}, {name}: p ≤ {level:.3} in {share:.3} ± {error:.3}");
+                share < level + 3.0 * error
+            })
+        });
+    safe.all(|levels| levels == [true; 2])
 }
 
 #[test]
@@ -234,5 +238,5 @@ fn weights_do_not_fool_any_method() {
         true => weights_are_safe(method, 300, 99),
         false => weights_are_safe(method, 150, TOYS),
     });
-    assert_eq!(safe, [true; 4]);
+    assert_eq!(safe, Method::ALL.map(|_| true));
 }

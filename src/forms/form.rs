@@ -23,7 +23,7 @@ pub(crate) trait Form<const N: usize>: Send + Sync {
 
     /// From 0 to π.
     fn delta0(&self, mass: f64, x: &[f64; N]) -> f64 {
-        1_f64.atan2(Self::cotangent(&self.node(mass), x).0)
+        1_f64.atan2(Self::cotangent(self.node(mass), x).0)
     }
 }
 

@@ -210,7 +210,9 @@ impl<'a> Deviance<'a> {
             products: residuals.total(),
             volume: 0.0,
         };
-        let along = SMatrix::from(sum.along(&Orientation::of(&waves), DIRECTIONS));
+        let along = SMatrix::<f64, DIRECTIONS, DIRECTIONS>::from(
+            sum.along(&Orientation::of(&waves), DIRECTIONS),
+        );
         let lengths = lengths(&waves);
         let (slopes, factor) = (
             2.0 * along.fixed_columns::<SIZES>(0) * waves.fixed_rows::<SIZES>(0),

@@ -35,7 +35,7 @@ pub(super) fn simulator(channel: &Channel, x: &[f64]) -> Simulator {
             .iter()
             .map(|prior| x[prior.parameter] / prior.width)
             .collect(),
-        events: None,
+        ..Simulator::default()
     }
 }
 

@@ -28,6 +28,7 @@ EDGES = np.linspace(2.0, 2.3, 7)
 M_R, G0, POLE = 2.376356, 13.02482, "2.343,0.229"
 PDG = ("s_wave.shape=k-matrix", f"s_wave.m_r={M_R}", f"s_wave.g0={G0}")
 HEAVIEST = 2.36
+BACKGROUNDS = "peaking", "flat"
 # Of q², the mass, the two cosines and χ. A tenth of the events have 2.5 times as much.
 RESOLUTION = np.array([0.3, 0.004, 0.06, 0.06, 0.18])[:, None]
 
@@ -186,30 +187,41 @@ def phase_pulls(result: dict[str, Any], truth: Vector) -> Vector:
     return np.asarray(((found[:, 0] - truth + 90) % 180 - 90) / found[:, 1])
 
 
+def described(mock: Mock, size: str, backgrounds: dict[str, str]) -> Path:
+    """A measurement file for the mock's simulation. `backgrounds` has further keys for each name."""
+    truth = ", ".join(f'{name} = "mc_{name}"' for name in VARIABLES)
+    text = f"""reference = "{POLE}"
+[[sample]]
+{size}
+luminosity_fb = 1000
+[sample.simulation]
+files = "simulation.h5"
+generated_from = "generator.toml"
+truth = {{ {truth} }}
+"""
+    for name, keys in backgrounds.items():
+        text += f'[[sample.background]]\nname = "{name}"\nfiles = "{name}.h5"\n{keys}\n'
+    (mock.folder / "measurement.toml").write_text(text, "utf-8")
+    return mock.folder / "measurement.toml"
+
+
 def measurement(mock: Mock, events: int, backgrounds: tuple[str, ...]) -> Path:
     """Data of the PDG's pole, with fresh simulation of ten times as many events from the default model.
 
     If any background is named, a quarter of the data are background of two kinds. The file has those
     that are named, each with a free yield.
     """
-    data, keys = [mock.signal(mock.random.poisson(events), PDG)[0]], ""
-    for name in ("peaking", "flat") if backgrounds else ():
+    data = [mock.signal(mock.random.poisson(events), PDG)[0]]
+    for name in BACKGROUNDS if backgrounds else ():
         data.append(mock.background(mock.random.poisson(events / 6), name == "peaking"))
         mock.write(f"{name}.h5", mock.background(2 * events, name == "peaking"))
-    for name in backgrounds:
-        keys += f'[[sample.background]]\nname = "{name}"\nfiles = "{name}.h5"\n'
     mock.write("data.h5", np.hstack(data))
     mock.simulate(10 * events)
-    truth = ", ".join(f'{name} = "mc_{name}"' for name in VARIABLES)
-    (mock.folder / "measurement.toml").write_text(
-        f"""reference = "{POLE}"
-[[sample]]
-data = "data.h5"
-luminosity_fb = 1000
-[sample.simulation]
-files = "simulation.h5"
-generated_from = "generator.toml"
-truth = {{ {truth} }}
-{keys}"""
-    )
-    return mock.folder / "measurement.toml"
+    return described(mock, 'data = "data.h5"', dict.fromkeys(backgrounds, ""))
+
+
+def projection(mock: Mock, events: float, level: float) -> Path:
+    """A sample without data, with `level` background events for each signal event, known to a fifth."""
+    each = level * events / len(BACKGROUNDS)
+    keys = f"yield = {each}\nyield_error = {each / 5}"
+    return described(mock, f"events = {events}", dict.fromkeys(BACKGROUNDS * (level > 0), keys))

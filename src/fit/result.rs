@@ -129,11 +129,24 @@ pub(crate) struct SampleResult {
     pub(crate) simulated_backgrounds: Vec<Yield>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) templates: Option<TemplateSize>,
+    pub(crate) read: Vec<Reading>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) input: Option<InputSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) likelihood: Option<FittedWaves>,
     pub(crate) projections: Vec<Projection>,
+}
+
+/// What was taken from the data, the simulation or a background of a sample.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Reading {
+    pub(crate) part: String,
+    pub(crate) rows: u64,
+    /// Those that were kept.
+    pub(crate) events: u64,
+    pub(crate) outside_range: u64,
+    pub(crate) cut: Option<String>,
+    pub(crate) weight: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

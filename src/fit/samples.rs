@@ -1,12 +1,13 @@
 //! Each sample's part of a result.
 
-use super::result::SampleResult;
+use super::result::{Reading, SampleResult};
 use crate::error::Result;
 use crate::measurement::cell_sums::asymmetries;
 use crate::measurement::{Background, Count};
 use crate::methods::Experiment;
 use crate::methods::findings::{Findings, Fitted, Goodness, Yield};
 use crate::methods::objective::PhaseEstimate;
+use crate::ntuple::InputSummary;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
@@ -14,7 +15,9 @@ use crate::response::overlay::Overlay;
 use crate::settings::Freedom;
 
 pub(super) fn sample_result(
-    Dataset { sample, .. }: &Dataset,
+    Dataset {
+        sample, response, ..
+    }: &Dataset,
     findings: &Findings,
     overlay: Option<&Overlay>,
 ) -> SampleResult {
@@ -29,11 +32,38 @@ pub(super) fn sample_result(
             },
         },
     };
+    let parts = sample
+        .input()
+        .map(|read| ("data", read))
+        .into_iter()
+        .chain(response.inputs.iter().map(|read| ("simulation", read)))
+        .chain(
+            sample
+                .backgrounds
+                .iter()
+                .map(|own| (own.name.as_str(), &own.input)),
+        );
+    let reading = |(part, read): (&str, &InputSummary)| Reading {
+        part: part.to_owned(),
+        rows: read.rows,
+        events: read.events,
+        outside_range: read.outside_range,
+        cut: read.cut.clone(),
+        weight: read.weight.clone(),
+    };
+    // The counts of expected data hold the backgrounds only where they are subtracted.
+    let beside: f64 = sample
+        .backgrounds
+        .iter()
+        .filter(|_| !sample.subtracts && !sample.has_data())
+        .filter_map(|own| own.events)
+        .sum();
     SampleResult {
         name: sample.name.clone(),
+        read: parts.map(reading).collect(),
         channel: sample.model.channel().name(),
         lepton: sample.model.lepton().name(),
-        events: sample.counts.events.map(Count),
+        events: sample.counts.events.map(|events| Count(events + beside)),
         effective_events: sample.counts.asymmetries.effective_events().iter().sum(),
         signal: findings.signal.or(sample
             .counts

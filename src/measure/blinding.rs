@@ -7,7 +7,8 @@ use super::systematics::{Quantities, Systematic};
 use crate::fit::Analysis;
 use crate::fit::provenance::Provenance;
 use crate::fit::result::{
-    BinResult, CalibrationNote, FitQuality, FormPole, FormResult, InverseLength, SampleResult,
+    BinResult, CalibrationNote, FitQuality, FormPole, FormResult, InverseLength, Reading,
+    SampleResult,
 };
 use crate::measurement::Count;
 use crate::methods::findings::{Constraint, Correlations, Goodness, Yield};
@@ -80,6 +81,7 @@ pub(crate) struct BlindSample {
     pub(crate) signal: Option<f64>,
     pub(crate) backgrounds: Vec<Yield>,
     pub(crate) simulated_backgrounds: Vec<Yield>,
+    pub(crate) read: Vec<Reading>,
     pub(crate) projections: Vec<Pulls>,
 }
 
@@ -171,6 +173,7 @@ fn sample(own: &SampleResult) -> BlindSample {
         signal: own.signal,
         backgrounds: own.backgrounds.clone(),
         simulated_backgrounds: own.simulated_backgrounds.clone(),
+        read: own.read.clone(),
         projections: pulls.collect(),
     }
 }

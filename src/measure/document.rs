@@ -111,6 +111,7 @@ pub(crate) fn with_keys(message: &str) -> String {
             other => other,
         };
         match value.map(|value| (value, value.split_once('='))) {
+            Some((_, Some(("weight", yours)))) => format!("`weight = \"{yours}\"`"),
             Some((_, Some((ours, yours)))) => format!("`{key}.{ours} = \"{yours}\"`"),
             Some((value, None)) if value.parse::<f64>().is_err() => {
                 format!("`{key} = \"{value}\"`")

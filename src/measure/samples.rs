@@ -234,9 +234,15 @@ fn simulation_of(own: &Section<'_>, sample: &Section<'_>, model: &Model) -> Resu
         sample: Some(sample),
     }
     .events()?;
-    let density = own
-        .get::<String>("generated_from")?
-        .map_or(Ok(SampleDensity::Stored), |text| text.parse());
+    let density = match own.get::<String>("generated_from")? {
+        Some(text) => text.parse(),
+        None if source.model().is_some() || source.has_several_models() => {
+            Ok(SampleDensity::Stored)
+        }
+        None => Err(Error::input(
+            "the simulation needs `generated_from`: the model file that generated it, \"phase-space\", or \"column:NAME\" for a column with its density",
+        )),
+    };
     let simulation = density.and_then(|density| Simulation::new(&source, density));
     own.at(
         "generated_from",

@@ -61,6 +61,7 @@ pub(crate) struct Shift {
 pub(crate) enum Basis {
     Expected,
     Data,
+    Model,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -285,10 +286,16 @@ fn of_form(analysis: &Analysis, experiment: &Experiment) -> Option<Systematic> {
             beyond_noise
         }
     };
+    let sizes = [larger(0), larger(1)];
+    let basis = if sizes == of_model {
+        Basis::Model
+    } else {
+        Basis::Data
+    };
     Some(Systematic::new(
         "three terms against two",
-        [Some([larger(0), larger(1), 0.0]), None],
-        Basis::Data,
+        [Some([sizes[0], sizes[1], 0.0]), None],
+        basis,
     ))
 }
 

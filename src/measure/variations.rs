@@ -32,6 +32,15 @@ fn merge(into: &mut Table, change: &Table) {
     }
 }
 
+/// A change to one column keeps the others, also if they are `inherited` from the sample.
+fn merge_reading(into: &mut Table, change: &Table, inherited: Option<&Table>) {
+    if let Some(mut columns) = inherited.cloned() {
+        columns.retain(|ours, _| !ours.eq_ignore_ascii_case("weight"));
+        into.entry("columns").or_insert(columns.into());
+    }
+    merge(into, change);
+}
+
 fn tables_in<'a>(table: &'a mut Table, key: &str) -> impl Iterator<Item = &'a mut Table> + use<'a> {
     table
         .get_mut(key)
@@ -79,12 +88,13 @@ fn changed(
                 .filter(|(key, _)| is_plain(key))
                 .collect(),
         );
+        let inherited = sample.get("columns").and_then(Value::as_table).cloned();
         if let Some((inner, change)) = sample
             .get_mut("simulation")
             .and_then(Value::as_table_mut)
             .zip(simulation.as_ref())
         {
-            merge(inner, change.table);
+            merge_reading(inner, change.table, inherited.as_ref());
             has_simulation = true;
         }
         for inner in tables_in(sample, "background") {
@@ -102,7 +112,7 @@ fn changed(
                 if change.table.contains_key("yield") && !inner.contains_key("yield") {
                     return Err(own.error(side, format!("the yield of `{name}` is free, so its error is in the statistical one already")));
                 }
-                merge(inner, change.table);
+                merge_reading(inner, change.table, inherited.as_ref());
                 unused.retain(|other| **other != name);
             }
         }

@@ -46,7 +46,7 @@ pub(crate) fn check(settings: &Settings, samples: &[SampleInput], models: &[Mode
         for background in &sample.backgrounds {
             if method != Method::Folded && background.freedom == Freedom::Free {
                 return refuse(&format!(
-                    "the yield of `{}` is free, which only ‹method=folded› can fit; the method {method} subtracts a given yield",
+                    "the yield of `{}` is free, which only ‹method=folded› can fit, with a simulation that has ‹accepted_truth›; the method {method} subtracts, so it needs a given yield",
                     background.name
                 ));
             }

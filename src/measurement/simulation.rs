@@ -72,7 +72,12 @@ impl Simulation {
             {
                 return Err(Error::input(format!(
                     "the accepted events differ from the data in their channel or lepton: {}",
-                    own.differences(model).join(", ")
+                    Vec::from_iter(
+                        own.differences(model).into_iter().filter(|key| key
+                            .starts_with("`channel`")
+                            || key.starts_with("`lepton`"))
+                    )
+                    .join(", ")
                 )));
             }
         }
@@ -172,8 +177,14 @@ impl Simulation {
             })?);
         }
         if unphysical > 2 + rows / 1000 {
+            let origin = self
+                .parts
+                .first()
+                .and_then(|(source, _)| source.files().first())
+                .map(|file| format!(" of {file}"))
+                .unwrap_or_default();
             return Err(Error::input(format!(
-                "{unphysical} of the {rows} accepted events have q² outside its physical range, so their variables are reconstructed ones. Taken as true, they would pull the fit towards the simulation's own model; name the true values with ‹accepted_truth›"
+                "{unphysical} of the {rows} accepted events{origin} have q² outside its physical range, so their variables are reconstructed ones. Taken as true, they would pull the fit towards the simulation's own model; name the true values with ‹accepted_truth›"
             )));
         }
         Ok(inputs)

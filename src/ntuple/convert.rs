@@ -302,7 +302,7 @@ impl<'a> Ntuple<'a> {
                 let truth = row::variables(kinematics, columns, row, charge, options)
                     .and_then(|truth| Margins::PHYSICAL.check(truth))
                     .or_else(|Fault { kind, detail }| {
-                        fault(kind, format_args!("among the true values, {detail}"))
+                        fault(kind, format_args!("among the true values, where a candidate without a match must have NaN (as from `isSignal == 1 ? mc_q2 : 0/0`), {detail}"))
                     })?;
                 [
                     truth.q2,

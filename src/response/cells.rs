@@ -15,6 +15,8 @@ pub(crate) const FEWEST_SIMULATED: u64 = 20;
 pub(crate) const SECTORS: usize = 8;
 /// The share of the range of q² below which about half of the events lie.
 const MIDDLE_Q2: f64 = 0.45;
+/// Eight sectors, four rings and two ranges of q². The last gains 1% in the phases and 7% in the backgrounds.
+const HALVINGS: usize = 6;
 
 /// The finest cells. Within a mass bin, each further bit of the index halves a cell.
 #[derive(Clone, Debug)]
@@ -22,7 +24,6 @@ pub(crate) struct Sphere {
     amplitudes: Amplitudes,
     /// The S wave's size, if the P wave's is one.
     s_size: f64,
-    depth: u32,
 }
 
 /// The P and the S wave's parts of the amplitude a, without the bin's phase.
@@ -42,16 +43,14 @@ pub(super) fn sector(amplitudes: &Amplitudes, bin: usize, event: &Event) -> usiz
 
 impl Sphere {
     pub(super) fn new(amplitudes: &Amplitudes, s_size: f64) -> Self {
-        let depth = std::env::var("DEPTH").map_or(6, |text| text.parse().unwrap_or(6));
         Self {
             amplitudes: amplitudes.clone(),
             s_size,
-            depth,
         }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.amplitudes.bins.len() << self.depth
+        self.amplitudes.bins.len() << HALVINGS
     }
 
     pub(super) fn index(&self, event: &Event) -> Option<usize> {
@@ -60,18 +59,16 @@ impl Sphere {
         let (sector, s_square) = (sector_of((p, s)), (s * self.s_size).norm_sqr());
         let ring = ((4.0 * s_square / (s_square + p.norm_sqr())) as usize).min(3);
         let (lowest, highest) = self.amplitudes.model.q2_range(event.m_dpi);
-        let halves = [
+        let halves: [bool; HALVINGS] = [
             sector & 4 != 0,
             sector & 2 != 0,
             ring & 2 != 0,
             sector & 1 != 0,
             ring & 1 != 0,
             event.q2 > lowest + MIDDLE_Q2 * (highest - lowest),
-            event.cos_theta.abs() > 0.6,
-            event.cos_theta_l >= 0.0,
         ];
         Some(
-            halves[..self.depth as usize]
+            halves
                 .iter()
                 .fold(bin, |index, &upper| 2 * index + usize::from(upper)),
         )
@@ -95,7 +92,7 @@ impl Cells {
             bins: Vec::new(),
             sphere,
         };
-        let per_bin = 1 << cells.sphere.depth;
+        let per_bin = 1 << HALVINGS;
         for bin in 0..entries.len() / per_bin {
             cells.split(bin, bin * per_bin..(bin + 1) * per_bin, entries);
         }

@@ -336,11 +336,14 @@ where
         for j in 0..n {
             let pivot = Some(matrix[(j, j)]).filter(|pivot| *pivot > 0.0)?;
             let inverse = pivot.recip();
-            for i in j + 1..n {
-                for k in j + 1..i + 1 {
-                    matrix[(i, k)] -= matrix[(i, j)] * matrix[(k, j)] * inverse;
-                }
-                step[i] -= matrix[(i, j)] * step[j] * inverse;
+            let (done, rest) = matrix.as_mut_slice().split_at_mut((j + 1) * n);
+            let column = &done[j * n..];
+            for k in j + 1..n {
+                let (factor, own) = (column[k] * inverse, &mut rest[(k - j - 1) * n..][k..n]);
+                own.iter_mut()
+                    .zip(&column[k..])
+                    .for_each(|(entry, above)| *entry -= above * factor);
+                step[k] -= factor * step[j];
             }
             matrix[(j, j)] = inverse;
         }

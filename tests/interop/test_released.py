@@ -70,7 +70,7 @@ def differences(old, new, path):
 def lost_lines(old, new):
     """New lines may stand between the old ones, and new words at their ends."""
     new = new.replace(" unweighted events from", " events from")
-    new = re.sub(r", [\d.]+ in the mass bins\)", ")", new)
+    new = re.sub(r", [\d.]+ (in the mass bins|with backgrounds)\)", ")", new)
     for before, after in RENAMED.items():
         old = old.replace(before, after)
     lines = [" ".join(line.split()) for line in new.splitlines()]

@@ -32,8 +32,12 @@ pub(super) struct Deviance<'a> {
     centres: &'a [f64],
     pub(super) counts: Vec<Lanes>,
     pub(super) scales: Vec<Lanes>,
+    /// Whether Fisher's information stands for the curvature.
+    pub(super) is_scoring: bool,
 }
 
+pub(super) static COUNTS: [std::sync::atomic::AtomicU64; 4] =
+    [const { std::sync::atomic::AtomicU64::new(0) }; 4];
 /// A block at given parameters.
 struct Linearised {
     amplitude: [f64; BASIS],
@@ -70,6 +74,7 @@ impl<'a> Deviance<'a> {
             centres: &observed.centres,
             counts: packed(&observed.counts),
             scales: packed(scales),
+            is_scoring: false,
         }
     }
 
@@ -114,7 +119,7 @@ impl<'a> Deviance<'a> {
             value: Lanes::ZERO,
             gradient: vec![Lanes::ZERO; x.len()],
             products: vec![Lanes::ZERO; lower(x.len(), 0)],
-            residuals: vec![Symmetric::ZERO; blocks.len()],
+            residuals: vec![Symmetric::ZERO; if expected { 0 } else { blocks.len() }],
         };
         vectorised!(simd => self.add_cells(simd, x, &blocks, expected, &mut sums));
         sums
@@ -173,8 +178,10 @@ impl<'a> Deviance<'a> {
                     products[other].add(weighted * slopes[other].load(simd));
                 }
             }
-            for part in &packet.parts {
-                sums.residuals[part.block].add(&part.products, residual);
+            if !expected {
+                for part in &packet.parts {
+                    sums.residuals[part.block].add(&part.products, residual);
+                }
             }
         }
     }
@@ -245,7 +252,8 @@ impl Cost for Deviance<'_> {
     }
 
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let sums = self.sums(x, false);
+        COUNTS[usize::from(self.is_scoring)].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        let sums = self.sums(x, self.is_scoring);
         gradient
             .iter_mut()
             .zip(&sums.gradient)

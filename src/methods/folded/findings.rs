@@ -129,7 +129,13 @@ impl Examined<'_> {
             is_binned: true,
             converged: fit.converged,
             normalisation: match (&dataset.sample.simulation, dataset.response.is_ideal()) {
-                (Some(_), _) => format!("{} simulated events", dataset.response.simulated_rows()),
+                (Some(_), _) => format!(
+                    "{} simulated events",
+                    self.datasets
+                        .iter()
+                        .map(|own| own.response.simulated_rows())
+                        .sum::<u64>()
+                ),
                 (None, true) => "an ideal detector".to_owned(),
                 (None, false) => "the model's detector".to_owned(),
             },

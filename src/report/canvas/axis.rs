@@ -10,8 +10,8 @@ pub(crate) struct Axis {
     log: bool,
     low: Option<f64>,
     high: Option<f64>,
-    /// If there are any, they label the values 0, 1, 2, …
-    names: Vec<String>,
+    /// If there are any, they are the only ticks.
+    names: Vec<(f64, String)>,
 }
 
 impl Axis {
@@ -35,18 +35,31 @@ impl Axis {
     /// An axis with one named place for each of the values 0, 1, 2, …
     pub(crate) fn named(names: Vec<String>) -> Self {
         let axis = Self::linear("").range(-0.6, names.len() as f64 - 0.4);
-        Self { names, ..axis }
+        Self {
+            names: (0..).map(f64::from).zip(names).collect(),
+            ..axis
+        }
+    }
+
+    pub(crate) fn with_ticks(self, values: &[f64]) -> Self {
+        Self {
+            names: values
+                .iter()
+                .map(|value| (*value, decimal(*value, 0)))
+                .collect(),
+            ..self
+        }
     }
 
     pub(super) fn ticks(&self, scale: &Scale, room: f64) -> Vec<Tick> {
         if self.names.is_empty() {
             return scale.ticks(room);
         }
-        let tick = |(i, name): (usize, &String)| Tick {
-            position: scale.position(i as f64),
+        let tick = |(value, name): &(f64, String)| Tick {
+            position: scale.position(*value),
             label: Some(name.clone()),
         };
-        self.names.iter().enumerate().map(tick).collect()
+        self.names.iter().map(tick).collect()
     }
 
     pub(crate) fn range(self, low: f64, high: f64) -> Self {

@@ -27,6 +27,7 @@ fn correlation_table(own: &Correlations, cell: fn(f64) -> String) -> Table {
 pub(super) fn add_samples(report: &mut Report, samples: &Samples<'_>) {
     report.heading("Samples and goodness of fit");
     for table in [
+        &samples.read,
         &samples.yields,
         &samples.simulation,
         &samples.constraint_table(),

@@ -51,7 +51,9 @@ fn pull_panel(variable: &str, edges: &[f64], pulls: &[f64]) -> Panel {
         + 0.5;
     Panel::new(
         axis(variable, edges, true),
-        Axis::linear("Pull").range(-reach, reach),
+        Axis::linear("Pull")
+            .range(-reach, reach)
+            .with_ticks(&[1.5 - reach, 0.0, reach - 1.5]),
     )
     .with(Series::horizontal(0.0))
     .with(bars(edges, pulls.iter().map(|pull| (0.0, *pull))))

@@ -212,7 +212,7 @@ impl Analysis {
             .map(|note| format!("{note}\n"))
             .collect();
         format!(
-            "{}These intervals are at Δχ² = 1.\n{notes}",
+            "{}These intervals are at Δχ² = 1, and this 1/a is the form's own.\n{notes}",
             form_table(&self.forms)
         )
     }

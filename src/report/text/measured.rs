@@ -43,10 +43,10 @@ pub(crate) fn systematics_table(systematics: &[Systematic], total: Quantities<f6
                 .collect::<Vec<_>>()
                 .join(" / ")
         };
-        let basis = if own.basis == Basis::Data {
-            "the data"
-        } else {
-            "expected data"
+        let basis = match own.basis {
+            Basis::Data => "the data",
+            Basis::Expected => "expected data",
+            Basis::Model => "the model's phases",
         };
         table.row(
             [own.name.clone()]
@@ -92,7 +92,7 @@ fn result_table(
             name.to_owned(),
             with_interval(value, interval, factor, decimals),
             if size.is_nan() {
-                "not found".to_owned()
+                "not estimated".to_owned()
             } else {
                 format!("± {:.decimals$}", factor * size)
             },
@@ -159,7 +159,7 @@ impl fmt::Display for Measured {
                 )?;
                 writeln!(
                     out,
-                    "{}\n{}These intervals are at Δχ² = 1.\n",
+                    "{}\n{}These intervals are at Δχ² = 1, and this 1/a is the form's own.\n",
                     blinded.phase_table(),
                     form_table(&blinded.forms)
                 )?;

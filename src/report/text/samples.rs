@@ -1,6 +1,7 @@
 //! What each sample holds, and how well the fit describes them.
 
 use crate::fit::Analysis;
+use crate::fit::result::Reading;
 use crate::measure::blinding::Blinded;
 use crate::measurement::Count;
 use crate::methods::findings::{Constraint, Correlations, Fitted, Goodness, Yield};
@@ -8,6 +9,7 @@ use crate::table::Table;
 use std::fmt;
 
 pub(crate) struct Samples<'a> {
+    pub(crate) read: Table,
     pub(crate) yields: Table,
     pub(crate) simulation: Table,
     pub(crate) goodness: Option<Goodness>,
@@ -55,6 +57,31 @@ fn yields<'a>(samples: impl Iterator<Item = Row<'a>> + Clone) -> Table {
     table
 }
 
+fn read<'a>(samples: impl Iterator<Item = (&'a str, &'a [Reading])>) -> Table {
+    let mut table = Table::new([
+        "Files",
+        "rows",
+        "kept",
+        "of those unphysical",
+        "cut",
+        "weight",
+    ]);
+    let or_none = |text: &Option<String>| text.clone().unwrap_or_else(|| "none".to_owned());
+    for (name, parts) in samples {
+        for own in parts {
+            table.row([
+                format!("{name}: {}", own.part),
+                own.rows.to_string(),
+                own.events.to_string(),
+                own.outside_range.to_string(),
+                or_none(&own.cut),
+                or_none(&own.weight),
+            ]);
+        }
+    }
+    table
+}
+
 impl<'a> Samples<'a> {
     pub(crate) fn of(analysis: &'a Analysis) -> Self {
         let rows = analysis.samples.iter().map(|own| {
@@ -85,6 +112,12 @@ impl<'a> Samples<'a> {
             ]);
         }
         Self {
+            read: read(
+                analysis
+                    .samples
+                    .iter()
+                    .map(|own| (own.name.as_str(), &own.read[..])),
+            ),
             yields: yields(rows),
             simulation,
             goodness: analysis.goodness_of_fit,
@@ -103,6 +136,12 @@ impl<'a> Samples<'a> {
             )
         });
         Self {
+            read: read(
+                result
+                    .samples
+                    .iter()
+                    .map(|own| (own.name.as_str(), &own.read[..])),
+            ),
             yields: yields(rows),
             simulation: Table::new([""]),
             goodness: result.goodness_of_fit,
@@ -131,7 +170,12 @@ impl<'a> Samples<'a> {
 
 impl fmt::Display for Samples<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for table in [&self.yields, &self.simulation, &self.constraint_table()] {
+        for table in [
+            &self.read,
+            &self.yields,
+            &self.simulation,
+            &self.constraint_table(),
+        ] {
             if !table.rows().is_empty() {
                 writeln!(out, "{table}")?;
             }

@@ -104,7 +104,11 @@ impl Study {
             let (analysis, pole) = (&scenario.analysis, &scenario.analysis.pole);
             table.row([
                 scenario.marked_name(),
-                number(analysis.events.map(|events| events.0), 0, NONE),
+                number(
+                    analysis.samples.iter().map(|own| Some(own.events?.0)).sum(),
+                    0,
+                    NONE,
+                ),
                 with_interval(pole.mass, pole.mass_interval, 1e3, 0),
                 with_interval(pole.width, pole.width_interval, 1e3, 0),
                 format!("{:.1}", analysis.reference.delta_chi2),

@@ -126,6 +126,8 @@ impl fmt::Display for ToySummary {
         let all_in_bins = (self.expected_events_in_bins / self.expected_events - 1.0).abs() < 1e-3;
         let in_bins = if all_in_bins {
             String::new()
+        } else if self.expected_events_in_bins > self.expected_events {
+            format!(", {:.1} with backgrounds", self.expected_events_in_bins)
         } else {
             format!(", {:.1} in the mass bins", self.expected_events_in_bins)
         };

@@ -21,6 +21,17 @@
 //! assert!(Some(1.0) < low && low < high && high < Some(5.0));
 //! # Ok::<(), semilep::Error>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! All are on by default: `gpu`, the formats `hdf5`, `parquet` and `root`, and the command line `cli`.
+//! The API is the same without them, and a call that needs a missing one fails with its name.
+
+// Code that only a part which is left out would call is not worth a condition of its own.
+#![cfg_attr(
+    not(all(feature = "cli", feature = "gpu", feature = "hdf5", feature = "parquet", feature = "root")),
+    allow(dead_code, unused_imports, unused_variables)
+)]
 
 mod error;
 mod expression;
@@ -38,6 +49,7 @@ mod physics;
 mod plan;
 
 mod cpu;
+#[cfg_attr(not(feature = "gpu"), path = "gpu/left_out.rs")]
 mod gpu;
 
 mod generator;
@@ -64,6 +76,7 @@ mod benchmark;
 
 mod report;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 

@@ -61,12 +61,8 @@ impl Export {
     }
 
     fn check(&self) -> Result<()> {
-        if self.hepmc().is_none() && TableFormat::of(&self.path).is_err() {
-            let cause = format!(
-                "the output's name must end in .hepmc3, .hepmc2, {}",
-                TableFormat::EXTENSIONS
-            );
-            return Err(Error::in_file(&self.path, cause));
+        if self.hepmc().is_none() {
+            TableFormat::among(&self.path, ".hepmc3, .hepmc2, ")?;
         }
         if let Some(charge) = self
             .lepton_charge

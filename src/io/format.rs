@@ -1,7 +1,7 @@
 //! Tells the input formats apart by content, and opens a file with its format's reader.
 
 use super::table::Table;
-use super::{hdf5, hepmc, parquet, root, text};
+use super::{hepmc, text};
 use crate::error::{Error, Result};
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
@@ -13,11 +13,26 @@ const HEAD_BYTES: u64 = 4096;
 /// What [`Table::names`] calls the table of a format that holds only one.
 const ONLY_TABLE: &str = "table";
 
+/// The format, or the complaint that its Cargo feature was left out.
+macro_rules! with_feature {
+    ($feature:literal, $format:expr) => {{
+        #[cfg(feature = $feature)]
+        let format = Ok($format);
+        #[cfg(not(feature = $feature))]
+        let format = Err(format!("needs semilep's Cargo feature `{}`, which this build lacks", $feature));
+        format
+    }};
+}
+pub(super) use with_feature;
+
 enum Format {
-    Hdf5,
-    HepMc { gzip: bool },
-    Parquet,
-    Root,
+    #[cfg(feature = "hdf5")]
+Hdf5,
+HepMc { gzip: bool },
+#[cfg(feature = "parquet")]
+Parquet,
+#[cfg(feature = "root")]
+Root,
     Text { gzip: bool },
 }
 
@@ -26,10 +41,13 @@ impl Table {
     /// text file, the choice falls on what holds most of the `expected` column names.
     pub(crate) fn open(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<Self> {
         let table = match Format::of(path)? {
-            Format::Hdf5 => hdf5::open(path, name, expected),
+            #[cfg(feature = "hdf5")]
+            Format::Hdf5 => super::hdf5::open(path, name, expected),
             Format::HepMc { gzip } => hepmc::open(path, gzip, name),
-            Format::Parquet => parquet::open(path),
-            Format::Root => root::open(path, name, expected),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => super::parquet::open(path),
+            #[cfg(feature = "root")]
+            Format::Root => super::root::open(path, name, expected),
             Format::Text { gzip } => text::open(path, gzip, expected),
         }?;
         if table.fields().len() > MAX_COLUMNS {
@@ -41,10 +59,13 @@ impl Table {
     /// The name of a file's format, and of each of its tables as [`Self::open`] takes it.
     pub(crate) fn names(path: &Path) -> Result<(&'static str, Vec<String>)> {
         Ok(match Format::of(path)? {
-            Format::Hdf5 => ("HDF5", hdf5::table_names(path)?),
+            #[cfg(feature = "hdf5")]
+Format::Hdf5 => ("HDF5", super::hdf5::table_names(path)?),
             Format::HepMc { gzip } => ("HepMC", hepmc::table_names(path, gzip)?),
-            Format::Parquet => ("Parquet", vec![ONLY_TABLE.to_owned()]),
-            Format::Root => ("ROOT", root::table_names(path)?),
+            #[cfg(feature = "parquet")]
+Format::Parquet => ("Parquet", vec![ONLY_TABLE.to_owned()]),
+            #[cfg(feature = "root")]
+Format::Root => ("ROOT", super::root::table_names(path)?),
             Format::Text { .. } => ("text", vec![ONLY_TABLE.to_owned()]),
         })
     }
@@ -66,11 +87,11 @@ impl Format {
         let mut file = File::open(path)?;
         let mut head = read_up_to(&file, HEAD_BYTES)?;
         if head.starts_with(b"PAR1") {
-            return Ok(Ok(Self::Parquet));
+            return Ok(with_feature!("parquet", Self::Parquet));
         } else if head.starts_with(b"root\0") {
-            return Ok(Ok(Self::Root));
+            return Ok(with_feature!("root", Self::Root));
         } else if has_hdf5_signature(&mut file)? {
-            return Ok(Ok(Self::Hdf5));
+            return Ok(with_feature!("hdf5", Self::Hdf5));
         }
         let gzip = head.starts_with(&[0x1f, 0x8b]);
         if gzip {

@@ -20,8 +20,11 @@ mod first_toy_files;
 mod flusher;
 mod format;
 mod guard;
+#[cfg(feature = "hdf5")]
 mod hdf5;
+#[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "root")]
 mod root;
 mod sink;
 mod text;

@@ -3,9 +3,10 @@
 use super::checksum::{RunningChecksums, with_checksum};
 use super::column::{Attributes, Column, Kind};
 use super::flusher::Flusher;
+use super::format::with_feature;
 use super::output::PendingFile;
 use super::sink::Sink;
-use super::{hdf5, parquet, text};
+use super::text;
 use crate::error::{Error, Result};
 use std::path::Path;
 
@@ -17,26 +18,29 @@ pub(crate) type Schema = Vec<(String, Kind)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TableFormat {
-    Hdf5,
-    Parquet,
-    Text { separator: u8 },
+    #[cfg(feature = "hdf5")]
+Hdf5,
+#[cfg(feature = "parquet")]
+Parquet,
+Text { separator: u8 },
 }
 
 impl TableFormat {
-    pub(crate) const EXTENSIONS: &str = ".h5, .hdf5, .parquet, .csv or .tsv";
-
     /// The format that the name of an output file asks for.
     pub(crate) fn of(path: &Path) -> Result<Self> {
-        match extension(path).as_str() {
-            "h5" | "hdf5" | "hdf" => Ok(Self::Hdf5),
-            "parquet" | "pq" => Ok(Self::Parquet),
+        Self::among(path, "")
+    }
+
+    /// The same for a caller that writes `other` endings itself, which a refusal lists first.
+    pub(crate) fn among(path: &Path, other: &str) -> Result<Self> {
+        let format = match extension(path).as_str() {
+            "h5" | "hdf5" | "hdf" => with_feature!("hdf5", Self::Hdf5),
+            "parquet" | "pq" => with_feature!("parquet", Self::Parquet),
             "csv" => Ok(Self::Text { separator: b',' }),
             "tsv" => Ok(Self::Text { separator: b'\t' }),
-            _ => Err(Error::in_file(
-                path,
-                format!("the output's name must end in {}", Self::EXTENSIONS),
-            )),
-        }
+            _ => Err(format!("the output's name must end in {other}.h5, .hdf5, .parquet, .csv or .tsv")),
+        };
+        format.map_err(|cause| Error::in_file(path, cause))
     }
 }
 
@@ -73,8 +77,10 @@ impl TableWriter {
         let format = TableFormat::of(path)?;
         let file = PendingFile::create(path, overwrite)?;
         let sink = match format {
-            TableFormat::Hdf5 => hdf5::create(file.path(), group, schema, rows),
-            TableFormat::Parquet => parquet::create(file.path(), schema),
+            #[cfg(feature = "hdf5")]
+TableFormat::Hdf5 => super::hdf5::create(file.path(), group, schema, rows),
+            #[cfg(feature = "parquet")]
+TableFormat::Parquet => super::parquet::create(file.path(), schema),
             TableFormat::Text { separator } => text::create(file.path(), separator, schema),
         };
         Ok(Self {

@@ -29,7 +29,13 @@
 
 // Code that only a part which is left out would call is not worth a condition of its own.
 #![cfg_attr(
-    not(all(feature = "cli", feature = "gpu", feature = "hdf5", feature = "parquet", feature = "root")),
+    not(all(
+        feature = "cli",
+        feature = "gpu",
+        feature = "hdf5",
+        feature = "parquet",
+        feature = "root"
+    )),
     allow(dead_code, unused_imports, unused_variables)
 )]
 

@@ -19,7 +19,10 @@ macro_rules! with_feature {
         #[cfg(feature = $feature)]
         let format = Ok($format);
         #[cfg(not(feature = $feature))]
-        let format = Err(format!("needs semilep's Cargo feature `{}`, which this build lacks", $feature));
+        let format = Err(format!(
+            "needs semilep's Cargo feature `{}`, which this build lacks",
+            $feature
+        ));
         format
     }};
 }
@@ -27,13 +30,17 @@ pub(super) use with_feature;
 
 enum Format {
     #[cfg(feature = "hdf5")]
-Hdf5,
-HepMc { gzip: bool },
-#[cfg(feature = "parquet")]
-Parquet,
-#[cfg(feature = "root")]
-Root,
-    Text { gzip: bool },
+    Hdf5,
+    HepMc {
+        gzip: bool,
+    },
+    #[cfg(feature = "parquet")]
+    Parquet,
+    #[cfg(feature = "root")]
+    Root,
+    Text {
+        gzip: bool,
+    },
 }
 
 impl Table {
@@ -60,12 +67,12 @@ impl Table {
     pub(crate) fn names(path: &Path) -> Result<(&'static str, Vec<String>)> {
         Ok(match Format::of(path)? {
             #[cfg(feature = "hdf5")]
-Format::Hdf5 => ("HDF5", super::hdf5::table_names(path)?),
+            Format::Hdf5 => ("HDF5", super::hdf5::table_names(path)?),
             Format::HepMc { gzip } => ("HepMC", hepmc::table_names(path, gzip)?),
             #[cfg(feature = "parquet")]
-Format::Parquet => ("Parquet", vec![ONLY_TABLE.to_owned()]),
+            Format::Parquet => ("Parquet", vec![ONLY_TABLE.to_owned()]),
             #[cfg(feature = "root")]
-Format::Root => ("ROOT", super::root::table_names(path)?),
+            Format::Root => ("ROOT", super::root::table_names(path)?),
             Format::Text { .. } => ("text", vec![ONLY_TABLE.to_owned()]),
         })
     }

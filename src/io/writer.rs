@@ -19,10 +19,12 @@ pub(crate) type Schema = Vec<(String, Kind)>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TableFormat {
     #[cfg(feature = "hdf5")]
-Hdf5,
-#[cfg(feature = "parquet")]
-Parquet,
-Text { separator: u8 },
+    Hdf5,
+    #[cfg(feature = "parquet")]
+    Parquet,
+    Text {
+        separator: u8,
+    },
 }
 
 impl TableFormat {
@@ -38,7 +40,9 @@ impl TableFormat {
             "parquet" | "pq" => with_feature!("parquet", Self::Parquet),
             "csv" => Ok(Self::Text { separator: b',' }),
             "tsv" => Ok(Self::Text { separator: b'\t' }),
-            _ => Err(format!("the output's name must end in {other}.h5, .hdf5, .parquet, .csv or .tsv")),
+            _ => Err(format!(
+                "the output's name must end in {other}.h5, .hdf5, .parquet, .csv or .tsv"
+            )),
         };
         format.map_err(|cause| Error::in_file(path, cause))
     }
@@ -78,9 +82,9 @@ impl TableWriter {
         let file = PendingFile::create(path, overwrite)?;
         let sink = match format {
             #[cfg(feature = "hdf5")]
-TableFormat::Hdf5 => super::hdf5::create(file.path(), group, schema, rows),
+            TableFormat::Hdf5 => super::hdf5::create(file.path(), group, schema, rows),
             #[cfg(feature = "parquet")]
-TableFormat::Parquet => super::parquet::create(file.path(), schema),
+            TableFormat::Parquet => super::parquet::create(file.path(), schema),
             TableFormat::Text { separator } => text::create(file.path(), separator, schema),
         };
         Ok(Self {

@@ -18,10 +18,6 @@ use std::cell::RefCell;
 /// The fall in χ² below which a fit ends.
 pub(super) const TOLERANCE: f64 = 1e-5;
 
-/// The same for a calibration's toys. Their last step is taken on trust, and what it misses is far below the
-/// Monte Carlo error of a critical value.
-const ROUGH_TOLERANCE: f64 = 3e-3;
-
 pub(super) fn minimiser_within<const N: usize>(limits: [(f64, f64); N]) -> Minimiser<Const<N>> {
     let bounded = |all: Minimiser<_>, (j, (low, high))| all.bounded(j, low, high);
     limits
@@ -34,21 +30,16 @@ pub(super) fn minimiser_within<const N: usize>(limits: [(f64, f64); N]) -> Minim
 pub(super) struct BinnedForm<F: Form<N>, const N: usize> {
     pub(super) form: F,
     pub(super) minimiser: Minimiser<Const<N>>,
-    pub(super) rough_minimiser: Minimiser<Const<N>>,
+
     integrals: BinIntegrals,
     bins: usize,
 }
 
 impl<F: Form<N>, const N: usize> BinnedForm<F, N> {
     pub(super) fn new(form: F, binning: &Binning) -> Self {
-        let minimiser = minimiser_within(form.limits());
         Self {
             integrals: BinIntegrals::new(&form, binning),
-            rough_minimiser: minimiser
-                .clone()
-                .with_tolerance(ROUGH_TOLERANCE)
-                .trusting_last_step(),
-            minimiser,
+            minimiser: minimiser_within(form.limits()),
             form,
             bins: binning.bins(),
         }

@@ -126,10 +126,6 @@ impl<'a> Calibration<'a> {
         self.experiment.of_toy(toy)
     }
 
-    fn toys_of(&self, phases: &[Phasor]) -> Result<Simulators> {
-        self.experiment.toys(phases).map(Simulators::tabulated)
-    }
-
     /// What `measure` finds in each of a range of toys.
     fn measured<T: Send>(
         &self,
@@ -197,8 +193,8 @@ impl<'a> Calibration<'a> {
         phases: &[Phasor],
         node: usize,
     ) -> Result<Vec<f64>> {
-        let simulators = self.toys_of(phases)?;
-        let statistic = |toy: &dyn Objective| self.fitter.pole.rough_fit(toy).delta_chi2(point);
+        let simulators = self.experiment.toys(phases)?;
+        let statistic = |toy: &dyn Objective| self.fitter.pole.fit(toy).delta_chi2(point);
         self.measured(
             &simulators,
             Job::PoleNodes as u32 + node as u32,
@@ -246,12 +242,15 @@ impl<'a> Calibration<'a> {
             .map(|node| data.profile(node.sinh()).0)
             .collect();
         let of_node = |node: usize| {
-            let (x, simulators) = (held[node], self.toys_of(&fitter.phases(&held[node]))?);
+            let (x, simulators) = (
+                held[node],
+                self.experiment.toys(&fitter.phases(&held[node]))?,
+            );
             self.measured(
                 &simulators,
                 Job::LengthNodes as u32 + node as u32,
                 0..toys,
-                |toy| fitter.rough_fit(toy).trail_to(x[0]),
+                |toy| fitter.fit(toy).trail_to(x[0]),
             )
         };
         let trails = self
@@ -266,13 +265,13 @@ impl<'a> Calibration<'a> {
             .fitter
             .under_reference(&*self.fitter.pole.fit(data), data)
             .0;
-        self.toys_of(&phases)
+        self.experiment.toys(&phases)
     }
 
     /// The Δχ² of the reference in a range of toys, in rising order.
     fn statistics(&self, simulators: &Simulators, job: Job, toys: Range<u64>) -> Result<Vec<f64>> {
         self.measured(simulators, job as u32, toys, |toy| {
-            self.fitter.rough_reference_delta_chi2(toy)
+            self.fitter.reference_delta_chi2(toy)
         })
         .map(sorted)
     }
@@ -281,7 +280,7 @@ impl<'a> Calibration<'a> {
     pub(crate) fn under_model(&self, count: u64) -> Result<Vec<f64>> {
         self.plan(count);
         self.statistics(
-            &self.toys_of(self.fitter.binning.model_phases())?,
+            &self.experiment.toys(self.fitter.binning.model_phases())?,
             Job::UnderModel,
             0..count,
         )
@@ -362,9 +361,6 @@ impl splitting::Toys for ReferenceToys<'_> {
     }
 
     fn statistic(&self, toy: &Vec<Toy>) -> Result<f64> {
-        Ok(self
-            .0
-            .fitter
-            .rough_reference_delta_chi2(&*self.0.of_toy(toy)?))
+        Ok(self.0.fitter.reference_delta_chi2(&*self.0.of_toy(toy)?))
     }
 }

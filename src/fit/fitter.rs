@@ -164,12 +164,6 @@ impl Fitter {
             .1
     }
 
-    /// The same from a rough fit, which is enough for a calibration's toys.
-    pub(super) fn rough_reference_delta_chi2(&self, objective: &dyn Objective) -> f64 {
-        self.under_reference(&*self.pole.rough_fit(objective), objective)
-            .1
-    }
-
     /// Of the test statistic.
     fn degrees_of_freedom(&self) -> usize {
         match self.tested {

@@ -8,7 +8,7 @@ use crate::forms::effective_range::{Expansion, LARGEST_INVERSE_LENGTH};
 use crate::methods::objective::Objective;
 use crate::response::binning::{Binning, Phasor};
 use crate::stats::belt::Trail;
-use crate::stats::minimiser::{Minimiser, Minimum};
+use crate::stats::minimiser::Minimum;
 use crate::stats::profile::{Interval, first_crossing};
 use crate::stats::valleys::Valleys;
 use nalgebra::{Const, SVector};
@@ -64,24 +64,10 @@ impl<const N: usize> LengthFitter<N> {
     }
 
     pub(super) fn fit<'a>(&'a self, objective: &'a dyn Objective) -> LengthFit<'a, N> {
-        self.fit_with(&self.binned.minimiser, objective)
-    }
-
-    /// A fit that may end early, for its profile alone.
-    pub(super) fn rough_fit<'a>(&'a self, objective: &'a dyn Objective) -> LengthFit<'a, N> {
-        self.fit_with(&self.binned.rough_minimiser, objective)
-    }
-
-    fn fit_with<'a>(
-        &'a self,
-        minimiser: &'a Minimiser<Const<N>>,
-        objective: &'a dyn Objective,
-    ) -> LengthFit<'a, N> {
         let cost = self.binned.cost(objective);
         LengthFit {
-            best: self.restarts.minimise(minimiser, &cost),
+            best: self.restarts.minimise(&self.binned.minimiser, &cost),
             cost,
-            minimiser,
             fitter: self,
         }
     }
@@ -89,7 +75,7 @@ impl<const N: usize> LengthFitter<N> {
 
 pub(super) struct LengthFit<'a, const N: usize> {
     fitter: &'a LengthFitter<N>,
-    minimiser: &'a Minimiser<Const<N>>,
+
     cost: FormCost<'a, Expansion<N>, N>,
     best: Minimum<Const<N>>,
 }
@@ -100,7 +86,7 @@ impl<const N: usize> LengthFit<'_, N> {
     }
 
     fn parabolic_error(&self) -> f64 {
-        let covariance = self.minimiser.quick_covariance(&self.best);
+        let covariance = self.fitter.binned.minimiser.quick_covariance(&self.best);
         let scale = 1.0 + self.inverse_length().abs();
         covariance.map_or(scale, |covariance| {
             covariance[(0, 0)].sqrt().min(2.0 * scale)
@@ -108,7 +94,9 @@ impl<const N: usize> LengthFit<'_, N> {
     }
 
     fn held_at(&self, inverse_length: f64, start: &[f64]) -> Minimum<Const<N>> {
-        self.minimiser
+        self.fitter
+            .binned
+            .minimiser
             .clone()
             .fixed(0, inverse_length)
             .minimise(&FirstFixed(&self.cost), start)

@@ -15,11 +15,6 @@ pub(super) type Critical<'a> = &'a dyn Fn(Point) -> f64;
 pub(crate) trait PoleFitter: Send + Sync {
     fn fit<'a>(&'a self, objective: &'a dyn Objective) -> Box<dyn PoleFit + 'a>;
 
-    /// A fit that may end early, for its χ² alone.
-    fn rough_fit<'a>(&'a self, objective: &'a dyn Objective) -> Box<dyn PoleFit + 'a> {
-        self.fit(objective)
-    }
-
     fn point_of(&self, pole: Pole) -> Point;
 
     /// Of a finite range, in which critical values are tabulated.

@@ -10,7 +10,7 @@ use crate::methods::objective::Objective;
 use crate::physics::kinematics::Pole;
 use crate::response::binning::{Binning, Phasor};
 use crate::stats::cost::Cost;
-use crate::stats::minimiser::{Minimiser, Minimum};
+use crate::stats::minimiser::Minimum;
 use crate::stats::profile::Interval;
 use nalgebra::Const;
 
@@ -46,28 +46,16 @@ impl<F: PoleForm<2>> TwoParameters<F> {
             binned,
         }
     }
-
-    fn fit_with<'a>(
-        &'a self,
-        minimiser: &Minimiser<Const<2>>,
-        objective: &'a dyn Objective,
-    ) -> Box<dyn PoleFit + 'a> {
-        let (binned, cost) = (&self.binned, self.binned.cost(objective));
-        Box::new(Fit {
-            best: self.restarts.minimise(minimiser, &cost),
-            cost,
-            binned,
-        })
-    }
 }
 
 impl<F: PoleForm<2>> PoleFitter for TwoParameters<F> {
     fn fit<'a>(&'a self, objective: &'a dyn Objective) -> Box<dyn PoleFit + 'a> {
-        self.fit_with(&self.binned.minimiser, objective)
-    }
-
-    fn rough_fit<'a>(&'a self, objective: &'a dyn Objective) -> Box<dyn PoleFit + 'a> {
-        self.fit_with(&self.binned.rough_minimiser, objective)
+        let (binned, cost) = (&self.binned, self.binned.cost(objective));
+        Box::new(Fit {
+            best: self.restarts.minimise(&binned.minimiser, &cost),
+            cost,
+            binned,
+        })
     }
 
     fn point_of(&self, pole: Pole) -> Point {

@@ -207,11 +207,6 @@ impl Experiment {
 pub(crate) struct Simulators(Vec<Simulator>);
 
 impl Simulators {
-    /// See [`Simulator::tabulated`].
-    pub(crate) fn tabulated(self) -> Self {
-        Self(self.0.into_iter().map(Simulator::tabulated).collect())
-    }
-
     pub(crate) fn draw(&self, stream: &mut Stream) -> Vec<Toy> {
         self.0.iter().map(|part| part.draw(stream)).collect()
     }

@@ -1,9 +1,9 @@
 //! Walker's alias method in integers, so that every probability is known exactly.
 
 /// Picks one of a power of two of entries from one random word.
-pub(crate) struct AliasTable {
+pub(super) struct AliasTable {
     /// The low bits hold the alternative; the high bits the threshold below which the entry stays.
-    pub(crate) entries: Vec<u32>,
+    pub(super) entries: Vec<u32>,
     /// How many of the 2³² words pick each outcome.
     counts: Vec<u64>,
     weight_per_word: f64,
@@ -13,7 +13,7 @@ const WORDS: u64 = 1 << 32;
 
 impl AliasTable {
     /// Every outcome gets at least its share of `weights`, and at least one word.
-    pub(crate) fn new(weights: &[f64]) -> Self {
+    pub(super) fn new(weights: &[f64]) -> Self {
         let size = weights.len().next_power_of_two().max(2);
         let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE.sqrt());
         // Rounding up costs at most one word for each outcome.

@@ -13,7 +13,7 @@ mod tables;
 pub(crate) mod trial;
 pub(crate) mod work;
 
-pub(crate) use alias::{AliasTable, alias_pick};
+pub(crate) use alias::alias_pick;
 pub(crate) use envelope::{CELL_BITS, CELLS};
 #[cfg(test)]
 pub(crate) use tables::Cell;

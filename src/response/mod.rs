@@ -4,7 +4,7 @@ pub(crate) mod amplitudes;
 pub(crate) mod binning;
 pub(crate) mod candidates;
 pub(crate) mod cells;
-mod count_tables;
+mod count_laws;
 mod dataset;
 mod detector;
 pub(crate) mod folding;

@@ -1,11 +1,11 @@
 //! A simulated data set, how it is drawn, and how it is varied on the way into a tail.
 
-use super::count_tables::{CountLaws, CountTables};
+use super::count_laws::{CountLaws, OfShare, binomial};
 use crate::events::Events;
 use crate::rng::Stream;
 use crate::stats::poisson::poisson;
 use rand::RngExt;
-use rand_distr::{Binomial, Distribution, StandardNormal};
+use rand_distr::StandardNormal;
 
 /// One sample of a toy. The method that asked for it knows what its numbers stand for.
 #[derive(Clone, Debug, Default)]
@@ -30,21 +30,15 @@ pub(crate) struct Simulator {
     pub(crate) events: Option<DrawEvents>,
     /// The means of independent Gaussian numbers of unit variance.
     pub(crate) gaussians: Vec<f64>,
-    /// See [`Self::tabulated`].
-    pub(crate) tables: Option<CountTables>,
+    pub(crate) laws: CountLaws,
 }
 
 impl Simulator {
-    /// Draws counts several times as fast, though not the same ones from a stream.
-    pub(crate) fn tabulated(self) -> Self {
-        Self {
-            tables: Some(CountTables::default()),
-            ..self
-        }
-    }
-
-    fn laws(&self, share: f64) -> CountLaws<'_> {
-        CountLaws::new(&self.counts, share, self.tables.as_ref())
+    /// `None` if the means move from toy to toy.
+    fn laws(&self, share: f64) -> Option<&OfShare> {
+        self.laws
+            .of(&self.counts, share)
+            .filter(|_| self.spreads.is_empty())
     }
 
     pub(crate) fn draw(&self, stream: &mut Stream) -> Toy {
@@ -82,12 +76,11 @@ impl Simulator {
             share * now + (1.0 - share) * (now - before).max(0.0)
         };
         Toy {
-            counts: if self.spreads.is_empty() {
-                self.laws(share).fresh(stream)
-            } else {
-                (0..self.counts.len())
+            counts: match self.laws(share) {
+                Some(laws) => laws.fresh(stream),
+                None => (0..self.counts.len())
                     .map(|index| poisson(fresh(index), stream))
-                    .collect()
+                    .collect(),
             },
             shifts,
             events: self
@@ -107,11 +100,10 @@ impl Simulator {
     pub(crate) fn vary(&self, old: &Toy, share: f64, stream: &mut Stream) -> Toy {
         let (mut toy, laws) = (self.part(share, old, stream), self.laws(share));
         for (index, (count, &before)) in toy.counts.iter_mut().zip(&old.counts).enumerate() {
-            let removed = if self.spreads.is_empty() {
-                laws.removed(before, stream)
-            } else {
-                let gone = 1.0 - self.survival(index, share, &old.shifts, &toy.shifts);
-                Binomial::new(before, gone).map_or(0, |law| law.sample(stream))
+            let gone = || 1.0 - self.survival(index, share, &old.shifts, &toy.shifts);
+            let removed = match laws {
+                Some(laws) => laws.removed(before, stream),
+                None => binomial(before, gone(), stream),
             };
             *count += before - removed;
         }
@@ -163,8 +155,7 @@ mod tests {
             counts: counts.into(),
             gaussians: gaussians.into(),
             ..Simulator::default()
-        }
-        .tabulated();
+        };
         let run = |group| {
             let stream = |index| Stream::branched(1, Purpose::Calibration, index, group);
             splitting::run(&simulator, threshold, 16_000, stream).unwrap()

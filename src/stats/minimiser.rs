@@ -76,7 +76,6 @@ where
     pub(super) upper: OVector<f64, D>,
     pub(super) tolerance: f64,
     steps: usize,
-    trusts_last_step: bool,
 }
 
 const MAX_STEPS: usize = 500;
@@ -102,7 +101,6 @@ where
             upper: OVector::repeat_generic(dimension, U1, f64::INFINITY),
             tolerance: 1e-8,
             steps: MAX_STEPS,
-            trusts_last_step: false,
         }
     }
 
@@ -124,12 +122,6 @@ where
     /// The most steps that a search takes. The default is 500.
     pub(crate) fn with_steps(mut self, steps: usize) -> Self {
         self.steps = steps;
-        self
-    }
-
-    /// A minimum's value then includes the estimated fall that remains.
-    pub(crate) fn trusting_last_step(mut self) -> Self {
-        self.trusts_last_step = true;
         self
     }
 
@@ -179,9 +171,6 @@ where
                 .as_ref()
                 .map_or(f64::INFINITY, |step| free.fall(step));
             if distance < self.tolerance {
-                if self.trusts_last_step {
-                    here.value -= distance;
-                }
                 status = Status::Converged;
                 break;
             }

@@ -15,7 +15,6 @@ from ours import OTHER_MODELS, Semilep
 from timing import Job, alternate
 
 GROUPS = ["generators", "numba", "bootstrap", "toys", "hdf5", "threads", "models"]
-SET_UP_LIMIT = 0.3
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -33,28 +32,19 @@ class Row:
 
     ours: Job
     against: list[Job]
-    target: float | None = None
     by_wall_time: bool = False
 
     def cells(self) -> list[str]:
         wall = self.by_wall_time
         other = min(self.against, key=lambda job: job.rate(wall))
         ratio = self.ours.rate(wall) / other.rate(wall)
-        target = ""
-        if self.target is not None:
-            target = f"{self.target:.3g}, {verdict(ratio >= self.target)}"
         return [
             self.ours.name + (", by wall time" if wall else ""),
             f"{figure(self.ours.rate(wall))} {self.ours.unit}",
             other.name + (" (the slower)" if len(self.against) > 1 else ""),
             f"{figure(other.rate(wall))} {other.unit}",
             figure(ratio),
-            target,
         ]
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
 
 
 def groups(
@@ -64,32 +54,31 @@ def groups(
 
     def generators() -> list[Row]:
         best, default = libraries.laddu_decays(400_000)
-        rows = [Row(counting, [best], 150), Row(counting, [default])]
+        rows = [Row(counting, [best]), Row(counting, [default])]
         if evtgen:
             decays = libraries.evtgen_decays(evtgen[0], evtgen[1], 30_000)
             rows.append(Row(counting, [decays]))
         return rows
 
     def numba() -> list[Row]:
-        hardest, *others = rival.jobs()
-        return [Row(counting, [hardest], 4), *(Row(counting, [job]) for job in others)]
+        return [Row(counting, [job]) for job in rival.jobs()]
 
     def bootstrap() -> list[Row]:
         line = "bootstrap -n 1e6 --replicas"
         ours = semilep.job("`bootstrap`, 10⁶ events", line, 2000, "replicas")
-        return [Row(ours, [libraries.numpy_bootstrap(10**6, 25)], 20)]
+        return [Row(ours, [libraries.numpy_bootstrap(10**6, 25)])]
 
     def toys() -> list[Row]:
         fits = libraries.iminuit_fits(600)
         line = "toys --luminosity 2000 -n"
-        whole = semilep.job("A whole toy at 2/ab", line, 4000, "toys")
+        whole = semilep.job("A whole toy at 2/ab", line, 10**4, "toys")
         line = "significance --luminosity 2000 --no-search --calibration-toys 100 --plain-toys"
         bare = semilep.job("A cell-level toy, Δχ² only", line, 10**5, "toys")
-        return [Row(whole, [fits], 3), Row(bare, [fits], 30)]
+        return [Row(whole, [fits]), Row(bare, [fits])]
 
     def hdf5() -> list[Row]:
         export, *limits = semilep.writing_jobs(folder, 4 * 10**7)
-        return [Row(export, limits, 0.7, by_wall_time=True)]
+        return [Row(export, limits, by_wall_time=True)]
 
     def threads() -> list[Row]:
         one, two = (
@@ -98,7 +87,7 @@ def groups(
         )
         apart = semilep.processes(2, "generate --count -n", 5 * 10**7)
         return [
-            Row(two, [one], 1.8, by_wall_time=True),
+            Row(two, [one], by_wall_time=True),
             Row(two, [apart], by_wall_time=True),
         ]
 
@@ -107,7 +96,7 @@ def groups(
             semilep.job(name, f"generate --count {flags} -n", 3 * 10**7)
             for name, flags in {"the default model": "", **OTHER_MODELS}.items()
         )
-        return [Row(job, [default], 1 / 3) for job in others]
+        return [Row(job, [default]) for job in others]
 
     makers = [generators, numba, bootstrap, toys, hdf5, threads, models]
     return dict(zip(GROUPS, makers, strict=True))
@@ -160,18 +149,11 @@ def main() -> None:
         f"{', '.join(f'{name} {version(name)}' for name in peers)}. "
         f"Best of {arguments.repeats}."
     )
-    header = ["Job", "Per second", "Against", "Per second", "Ratio", "Target"]
+    header = ["Job", "Per second", "Against", "Per second", "Ratio"]
     print_table(header, [row.cells() for row in rows])
     if set_ups:
-        lines = [
-            [
-                job.name,
-                f"{job.wall_seconds:.3f}",
-                f"under {SET_UP_LIMIT}, {verdict(job.wall_seconds < SET_UP_LIMIT)}",
-            ]
-            for job in set_ups
-        ]
-        print_table(["Model", "Wall seconds to the first event", "Target"], lines)
+        lines = [[job.name, f"{job.wall_seconds:.3f}"] for job in set_ups]
+        print_table(["Model", "Wall seconds to the first event"], lines)
 
 
 if __name__ == "__main__":

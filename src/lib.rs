@@ -67,6 +67,14 @@ mod report;
 #[doc(hidden)]
 pub mod cli;
 
+// For the Python package alone.
+#[doc(hidden)]
+pub use {
+    analyzer::Attached,
+    measure::{InMemory, with_sample_keys},
+    report::page::Report,
+};
+
 pub use analyzer::{Analyzer, LikelihoodOptions, Objective};
 pub use benchmark::Benchmark;
 pub use error::{Error, Result, respell_settings};

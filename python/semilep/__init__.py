@@ -6,7 +6,7 @@ GeV, the angles of events in radians, phases in degrees and scattering lengths i
 
 from . import _native
 from ._analysis import Likelihood, analyze, b_to_pi, bootstrap, study
-from ._data import Events, inspect
+from ._data import Events
 from ._errors import (
     ComputationError,
     DeviceError,
@@ -15,10 +15,12 @@ from ._errors import (
     SemilepWarning,
     ShardFinished,
 )
+from ._measure import measure, significance, write_example
 from ._model import Model
 from ._result import Result
 from ._sampling import count, export, generate, rate
-from ._toys import toys
+from ._tools import inspect, merge, reweight, spectrum
+from ._toys import read_toys, toys
 
 __version__ = _native.VERSION
 
@@ -40,9 +42,16 @@ __all__ = [
     "export",
     "generate",
     "inspect",
+    "measure",
+    "merge",
     "rate",
+    "read_toys",
+    "reweight",
+    "significance",
+    "spectrum",
     "study",
     "toys",
+    "write_example",
 ]
 
 # Pickles and tracebacks then name the public place, so private modules are free to move.

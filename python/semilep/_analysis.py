@@ -1,6 +1,5 @@
 """From events to phases, the pole and the scattering length; and the other studies."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._calibration import with_calibration
 from ._data import Array, Data, Events, Path, paths_in, snapshot, source_of
 from ._errors import InputError, warn
 from ._model import Model, handle_of
@@ -17,24 +17,48 @@ from ._options import (
     Calibrating,
     Count,
     Fitting,
+    Presenting,
+    Projecting,
     Reading,
     Reporting,
     Running,
+    Spreading,
     check_keywords,
+    described,
+    fitting_keywords,
     fitting_of,
     for_library,
     running,
     whole,
 )
-from ._result import Result, result_of
+from ._result import Delivered, Result, reported
 
 
 class Measuring(TypedDict, total=False):
     accepted: Data
     accepted_from: Model | str
     accepted_weight: str
+    accepted_truth: Mapping[str, str]
     background: Data
     background_yield: float
+    background_yield_error: float
+    joint: Data
+    joint_accepted: Data
+    joint_accepted_from: Model | str
+    joint_background: Data
+    joint_background_yield: float
+
+
+_ACCEPTED = ("accepted", "joint_accepted")
+_SAMPLES = (*_ACCEPTED, "background", "joint", "joint_background")
+# Each of these keywords needs one of those others.
+_NEEDS = {
+    "accepted_truth": _ACCEPTED,
+    "joint_accepted": ("joint",),
+    "joint_accepted_from": ("joint_accepted",),
+    "joint_background": ("joint",),
+    "joint_background_yield": ("joint_background",),
+}
 
 
 class LikelihoodOptions(Fitting, Measuring, Reading, total=False):
@@ -42,12 +66,21 @@ class LikelihoodOptions(Fitting, Measuring, Reading, total=False):
 
 
 class AnalysisOptions(
-    Fitting, Measuring, Reading, Calibrating, Running, Reporting, total=False
+    Fitting,
+    Measuring,
+    Reading,
+    Calibrating,
+    Presenting,
+    Spreading,
+    Reporting,
+    total=False,
 ):
     pass
 
 
-class StudyOptions(Fitting, Calibrating, Running, Reporting, total=False):
+class StudyOptions(
+    Fitting, Projecting, Calibrating, Presenting, Spreading, Reporting, total=False
+):
     pass
 
 
@@ -66,20 +99,30 @@ def _model_for(data: Data, given: Model | None) -> Model | None:
 
 def _fitting(data: Data, given: Mapping[str, Any]) -> dict[str, object]:
     fitting = fitting_of({**given, "model": _model_for(data, given.get("model"))})
+    own = {
+        name: given[name]
+        for name in Measuring.__optional_keys__
+        if given.get(name) is not None
+    }
+    for name, needed in _NEEDS.items():
+        if name in own and own.keys().isdisjoint(needed):
+            raise InputError(f"`{name}` needs `{needed[0]}`")
     # The friends belong to the data alone.
     reading = for_library({**given, "friends": None}, Reading)
-    accepted, how = given.get("accepted"), given.get("accepted_from")
-    if accepted is not None:
-        own = json.loads(_native.for_simulation(reading, given.get("accepted_weight")))
-        fitting["accepted"] = source_of(accepted, own)
-        how = accepted.model if how is None and isinstance(accepted, Events) else how
-    if isinstance(how, Model):
-        fitting["accepted_model"] = handle_of(how)
-    elif how is not None:
-        fitting["accepted_from"] = how
-    if given.get("background") is not None:
-        fitting["background"] = source_of(given["background"], reading)
-    return fitting | for_library({"background_yield": given.get("background_yield")})
+    simulated = own.pop("accepted_weight", None), dict(own.pop("accepted_truth", {}))
+    for name, value in own.items():
+        if name in _ACCEPTED:
+            own[name] = source_of(value, reading | {"simulated": simulated})
+        elif name == "background" and isinstance(value, Events):
+            # Generated events of any channel may stand in for a background.
+            own[name] = source_of(dict(value), reading)
+        elif name in _SAMPLES:
+            own[name] = source_of(value, reading)
+        elif isinstance(value, Model):
+            own[name] = handle_of(value)
+        elif isinstance(value, os.PathLike):
+            own[name] = os.fspath(value)
+    return fitting | own
 
 
 def _binned(data: Any, covariance: Any) -> tuple[list[list[float]], list[float]]:
@@ -104,14 +147,18 @@ def analyze(
     or both are paths of such tables.
     """
     check_keywords("analyze", options, AnalysisOptions)
-    fitting = _fitting(data, {**options, "replicas": replicas})
+    given = {**options, "replicas": replicas, "client": None}
     paths, reading = paths_in(data), for_library(options, Reading)
-    with running(options) as run:
+
+    def fit(run: _native.Run, **more: object) -> Delivered:
+        fitting = _fitting(data, given | more)
         if paths is not None and isinstance(covariance, str | os.PathLike | None):
-            return result_of(run.analyze((paths, reading, covariance), fitting))
+            return run.analyze((paths, reading, covariance), fitting)
         if covariance is not None:
-            return result_of(run.analyze(_binned(data, covariance), fitting))
-        return result_of(run.analyze(source_of(data, reading), fitting))
+            return run.analyze(_binned(data, covariance), fitting)
+        return run.analyze(source_of(data, reading), fitting)
+
+    return reported(with_calibration(fit, options))
 
 
 class Likelihood:
@@ -128,9 +175,8 @@ class Likelihood:
         source = source_of(data, for_library(options, Reading))
         with running({**options, "backend": "cpu"}) as run:
             self._objective = run.objective(source, _fitting(data, options))
-        samples = {"accepted", "background"}
         kept: dict[str, Any] = {
-            name: snapshot(value) if name in samples and value is not None else value
+            name: snapshot(value) if name in _SAMPLES and value is not None else value
             for name, value in options.items()
         }
         self._arguments = snapshot(data), kept
@@ -184,7 +230,7 @@ def bootstrap(
     )
     events = 100_000 if events is None else whole("events", events)
     with running(options) as run:
-        return result_of(run.bootstrap(source, events, resampling))
+        return reported(run.bootstrap(source, events, resampling))
 
 
 def study(
@@ -209,9 +255,15 @@ def study(
             "model_uncertainty": model_uncertainty,
         }
     )
-    fitting = fitting_of({**options, "method": options.get("method") or "ratio"})
-    with running(options) as run:
-        return result_of(run.study(studying, fitting))
+    given = described(options)
+    settings = fitting_keywords(given)
+    if given.get("measurement") is None:
+        settings["method"] = options.get("method") or "ratio"
+
+    def project(run: _native.Run, **more: object) -> Delivered:
+        return run.study(studying, fitting_of(settings | more))
+
+    return reported(with_calibration(project, given))
 
 
 def b_to_pi(
@@ -239,4 +291,4 @@ def b_to_pi(
         }
     )
     with running({**options, "backend": "cpu", "threads": 1}) as run:
-        return result_of(run.b_to_pi(inputs, changes))
+        return reported(run.b_to_pi(inputs, changes))

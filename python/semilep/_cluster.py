@@ -24,12 +24,16 @@ DEFAULT_SHARDS = 64
 MERGED_ENDINGS = (".h5", ".hdf5", ".parquet", ".csv", ".tsv")
 
 
+def check_shards(given: Mapping[str, Any]) -> None:
+    if given.get("client") is None and given.get("shards") is not None:
+        raise InputError("`shards` needs a `client`")
+
+
 def cut(indices: Range, given: Mapping[str, Any]) -> list[Range]:
     """The shards: one without a client, and never an empty one."""
+    check_shards(given)
     (first, end), shards = indices, given.get("shards")
     if given.get("client") is None:
-        if shards is not None:
-            raise InputError("`shards` needs a `client`")
         return [indices]
     wanted = DEFAULT_SHARDS if shards is None else whole("shards", shards, least=1)
     shards = min(wanted, end - first)
@@ -37,7 +41,9 @@ def cut(indices: Range, given: Mapping[str, Any]) -> list[Range]:
     return list(itertools.pairwise(edges))
 
 
-def spread(job: Job[T], shards: list[Range], given: Mapping[str, Any]) -> list[T]:
+def spread(
+    job: Job[T], shards: list[Range], given: Mapping[str, Any], task: str = "shards"
+) -> list[T]:
     """Runs `job` on each shard, here or on the client's workers.
 
     A shard is a pure function of its range, so Dask is free to repeat a lost one.
@@ -50,16 +56,32 @@ def spread(job: Job[T], shards: list[Range], given: Mapping[str, Any]) -> list[T
     engine = {
         "backend": given.get("backend", "auto"),
         "threads": 1 if given.get("threads") is None else given["threads"],
+        "measurement": given.get("measurement") and True,
     }
     futures = client.map(
         _on_worker, shards, job=job, engine=engine, key="semilep", pure=False
     )
     try:
+        _follow(futures, given, task)
         outcomes = client.gather(futures)
     finally:
         client.cancel(futures)
     warn(message for _, messages in outcomes for message in messages)
     return [value for value, _ in outcomes]
+
+
+def _follow(futures: list[Any], given: Mapping[str, Any], task: str) -> None:
+    """Shows progress until all are finished, or one has failed."""
+    import distributed
+
+    here = {"backend": "cpu", "threads": 1, "progress": given.get("progress", True)}
+    with running(here) as run:
+        run.progress(task, 0, len(futures))
+        finished = distributed.as_completed(futures, loop=given["client"].loop)
+        for done, future in enumerate(finished, 1):
+            if future.status != "finished":
+                return
+            run.progress(task, done, len(futures))
 
 
 def _on_worker(shard: Range, job: Job[T], engine: dict[str, Any]) -> Outcome[T]:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import InputError
-from ._model import Model, wrapped
-from ._result import Result, result_of
+from ._model import Model, handle_of, wrapped
 
 Array: TypeAlias = NDArray[np.float64]
 Path: TypeAlias = str | os.PathLike[str]
@@ -43,11 +42,6 @@ class Events(dict[str, Array]):
         return joined
 
 
-def inspect(path: Path, *, table: str | None = None) -> Result:
-    """A file's tables and columns, with the range and mean of each column of numbers."""
-    return result_of(_native.inspect(path, table))
-
-
 def paths_in(data: Data) -> list[Path] | None:
     paths = [data] if isinstance(data, str | os.PathLike) else data
     if isinstance(paths, list | tuple) and all(
@@ -57,18 +51,31 @@ def paths_in(data: Data) -> list[Path] | None:
     return None
 
 
+def path_list(keyword: str, value: Any) -> list[Path]:
+    """Also takes what `Path.glob` gives."""
+    paths = paths_in(list(value) if isinstance(value, Iterator) else value)
+    if paths is None:
+        raise TypeError(f"`{keyword}` must be a path or a list of paths")
+    return paths
+
+
+def own_handle(data: Data) -> _native.Model | None:
+    model = data.model if isinstance(data, Events) else None
+    return None if model is None else handle_of(model)
+
+
 def source_of(data: Data, reading: Mapping[str, Any]) -> _native.Source:
     if (paths := paths_in(data)) is not None:
         return _native.Source.open(paths, reading)
-    columns = _numeric_columns(data, reading.get("columns", {}))
-    return _native.Source.of_columns(list(columns), reading)
+    columns = numeric_columns(data, reading.get("columns", {}))
+    return _native.Source.of_columns(list(columns), own_handle(data), reading)
 
 
 def snapshot(data: Data) -> Data:
     """The same events, safe from later changes by the caller, and fit for pickling."""
     if (paths := paths_in(data)) is not None:
         return [os.path.abspath(path) for path in paths]
-    events = Events(_numeric_columns(data, {}, strict=False))
+    events = Events(numeric_columns(data, {}, strict=False))
     events.model = data.model if isinstance(data, Events) else None
     return events
 
@@ -81,7 +88,7 @@ def own_model(data: Data, source: _native.Source) -> Model | None:
     return None if handle is None else wrapped(handle)
 
 
-def _column_names(table: Any) -> list[Any]:
+def _column_names(table: Any) -> list[Any] | None:
     structured = getattr(getattr(table, "dtype", None), "names", None)
     if isinstance(table, Mapping) or structured:
         return list(structured or table)
@@ -89,10 +96,11 @@ def _column_names(table: Any) -> list[Any]:
     for attribute in ("column_names", "columns", "fields"):
         if hasattr(type(table), attribute):
             return list(getattr(table, attribute))
-    raise TypeError(
-        "events must be paths, a mapping of arrays, a structured array or a data frame,"
-        f" not {type(table).__name__}"
-    )
+    return None
+
+
+def is_table(data: Data) -> bool:
+    return _column_names(data) is not None
 
 
 def _as_numbers(column: Any) -> Array:
@@ -108,11 +116,16 @@ def _plain(name: object) -> str:
     return str(name).strip().lower().replace(" ", "_")
 
 
-def _numeric_columns(
+def numeric_columns(
     table: Any, mapped: Mapping[str, str], strict: bool = True
 ) -> Iterator[tuple[str, Array]]:
     """Leaves out text, lists and the like, unless the events would be read from them."""
     names = _column_names(table)
+    if names is None:
+        raise TypeError(
+            "events must be paths, a mapping of arrays, a structured array or a data frame,"
+            f" not {type(table).__name__}"
+        )
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"there are several columns `{twice}`")

@@ -71,12 +71,12 @@ def wrapped(handle: _native.Model) -> Model:
     return model
 
 
-def handle_of(model: Model | None) -> _native.Model:
+def handle_of(model: Model | None, keyword: str = "model") -> _native.Model:
     """That of the default model for `None`."""
     if model is None:
         return _native.Model("")
     if not isinstance(model, Model):
-        raise TypeError(f"`model` must be a Model, not {type(model).__name__}")
+        raise TypeError(f"`{keyword}` must be a Model, not {type(model).__name__}")
     return model._handle
 
 

@@ -12,20 +12,23 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._data import Path, paths_in
+from ._description import Description, Measurement
 from ._errors import InputError, warn
 from ._model import Model, handle_of
+from ._progress import Progress
 
 if TYPE_CHECKING:
     from distributed import Client
 
 Count: TypeAlias = int | float
 Freedom: TypeAlias = Literal["free", "fixed"] | float
-Method: TypeAlias = Literal["ratio", "asymmetry", "moments", "likelihood"]
+Method: TypeAlias = Literal["ratio", "asymmetry", "moments", "likelihood", "folded"]
 
 
 class Running(TypedDict, total=False):
     backend: str
     threads: int | None
+    progress: bool
 
 
 class Spreading(Running, total=False):
@@ -52,8 +55,7 @@ class Reading(TypedDict, total=False):
     skip_bad_rows: bool
 
 
-class Fitting(TypedDict, total=False):
-    model: Model | None
+class Choosing(TypedDict, total=False):
     method: Method
     bins: ArrayLike | None
     form: str
@@ -64,6 +66,19 @@ class Fitting(TypedDict, total=False):
     s_wave_slope: Freedom
     d_wave: bool | None
     ignore_detector: bool
+
+
+class Fitting(Choosing, total=False):
+    model: Model | None
+
+
+class Projecting(TypedDict, total=False):
+    measurement: Measurement | None
+
+
+class Presenting(TypedDict, total=False):
+    label: str | None
+    hide: str | Sequence[str]
 
 
 class Calibrating(TypedDict, total=False):
@@ -110,9 +125,15 @@ def _converted(name: str, value: Any) -> object:
     match name:
         case "model":
             return handle_of(value)
-        case "bins" | "luminosities":
+        case "measurement":
+            return value.handle()
+        case "bins":
             return numbers(name, value)
-        case "seed" | "calibration_toys" | "replicas" | "events":
+        case "luminosities":
+            return numbers("luminosity", value)
+        case "hide" if isinstance(value, str):
+            return [value]
+        case "seed" | "calibration_toys" | "replicas" | "events" | "plain_toys":
             return whole(name, value)
         case "reference" if isinstance(value, Model):
             return {"model": value.to_toml()}
@@ -135,33 +156,60 @@ def for_library(given: Mapping[str, object], *groups: Any) -> dict[str, object]:
     }
 
 
-def fitting_of(given: Mapping[str, object]) -> dict[str, object]:
-    """The model, and the library's settings as JSON. The library checks them."""
-    settings = for_library(given, Fitting, Calibrating)
-    settings |= for_library({"replicas": given.get("replicas")})
-    model = {"model": settings.pop("model")} if "model" in settings else {}
+def described(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The same keywords, with a `measurement` as its description."""
+    if given.get("measurement") is None:
+        return dict(given)
+    if given.get("model") is not None:
+        raise InputError("give a `measurement` or a `model`, not both")
+    return {**given, "measurement": Description(given["measurement"])}
+
+
+def fitting_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that `fitting_of` reads. They can be sent to a worker."""
+    groups = (Fitting, Projecting, Calibrating, Presenting)
+    names = {"replicas"}.union(*(group.__optional_keys__ for group in groups))
+    return {name: value for name, value in given.items() if name in names}
+
+
+def fitting_of(given: Mapping[str, Any]) -> dict[str, object]:
+    """The model or the measurement, and the settings as JSON. The library checks them."""
+    settings = fitting_keywords(given)
+    if isinstance(settings.get("bins"), str):
+        settings = for_library(settings | {"bins": None}) | {"bins": settings["bins"]}
+    else:
+        settings = for_library(settings)
+    handles = {
+        name: settings.pop(name)
+        for name in ("model", "measurement")
+        if name in settings
+    }
     pairs = [
         (name, json.dumps(value, default=lambda own: np.asarray(own).tolist()))
         for name, value in settings.items()
     ]
-    return model | {"settings": pairs}
+    return handles | {"settings": pairs}
 
 
-def open_run(given: Mapping[str, Any]) -> _native.Run:
+def open_run(given: Mapping[str, Any], progress: Progress | None = None) -> _native.Run:
     """With the backend, the threads and the report's folder among these keywords."""
     threads, out = given.get("threads"), given.get("out")
     return _native.Run(
         given.get("backend", "auto"),
         None if threads is None else whole("threads", threads),
         None if out is None else (out, given.get("force", False)),
+        given.get("measurement") is not None,
+        None if progress is None else (progress.show, progress.interval),
     )
 
 
 @contextmanager
 def running(given: Mapping[str, Any]) -> Iterator[_native.Run]:
-    """As `open_run`, and issues the run's warnings at its end."""
-    run = open_run(given)
+    """As `open_run`. It shows the run's progress, and issues its warnings at the end."""
+    progress = Progress()
+    run = open_run(given, progress if given.get("progress", True) else None)
     try:
         yield run
     finally:
+        progress.clear()
         warn(run.take_warnings())

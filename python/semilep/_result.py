@@ -1,22 +1,61 @@
 """Results, under the keys of the command line's JSON."""
 
 import copy
+import html
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
+
+# A result's JSON and text, and what draws its report.
+Delivered: TypeAlias = tuple[tuple[str, str], Callable[[], str]]
 
 
 class Result:
     """A result's JSON, with its keys as attributes: `result.pole.mass`.
 
     Lists of numbers come as NumPy arrays, in which NaN stands for `null`; a single `null`
-    is `None`. `print(result)` gives the text that the command prints.
+    is `None`. `print(result)` gives the text that the command prints, and a notebook
+    shows the tables and figures of its report.
     """
 
     _fields: dict[str, Any]
-    _text: str | None
+    _text: str | None = None
+    # The keys that hold arrays, and are no part of the JSON.
+    _beside: tuple[str, ...] = ()
+    # The report as JSON, or what draws it when it is first needed.
+    _report: str | Callable[[], str] | None = None
+
+    @property
+    def figures(self) -> dict[str, "Result"]:
+        """The figures of the report by name, each with its `svg`, `caption` and `panels`.
+
+        A panel's `series` hold the numbers that are drawn, as arrays.
+        """
+        drawn = self._preview().get("figures", {})
+        return {name: _record(figure) for name, figure in drawn.items()}
+
+    def _drawn(self) -> str | None:
+        if callable(self._report):
+            self._report = self._report()
+        return self._report
+
+    def _preview(self) -> dict[str, Any]:
+        preview: dict[str, Any] = json.loads(self._drawn() or "{}")
+        return preview
+
+    def _repr_html_(self) -> str | None:
+        text = self._text and f"<pre>{html.escape(self._text)}</pre>"
+        page: str | None = self._preview().get("html", text)
+        return page
+
+    def _repr_svg_(self) -> str | None:
+        return self._fields.get("svg")
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._drawn()
+        return vars(self)
 
     def __getitem__(self, key: str) -> Any:
         return _presented(self._fields[key])
@@ -45,21 +84,28 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """A copy in plain dictionaries and lists, equal to the output of `--json`."""
-        # Each toy's results are arrays, and no part of the JSON.
-        fields = dict(self._fields)
-        if "toys" in fields:
-            fields.pop("columns", None)
-        return copy.deepcopy(fields)
+        return copy.deepcopy(
+            {key: item for key, item in self._fields.items() if key not in self._beside}
+        )
 
 
-def result_of(shown: tuple[str, str], **more: object) -> Result:
+def result_of(shown: tuple[str, str], **beside: object) -> Result:
     """From the library's JSON and text."""
-    return _record(json.loads(shown[0]) | more, shown[1].rstrip())
+    result = _record(json.loads(shown[0]) | beside)
+    result._text, result._beside = shown[1].rstrip(), tuple(beside)
+    return result
 
 
-def _record(fields: dict[str, Any], text: str | None = None) -> Result:
+def reported(delivered: Delivered, **beside: object) -> Result:
+    """The same for a result that has a report."""
+    result = result_of(delivered[0], **beside)
+    result._report = delivered[1]
+    return result
+
+
+def _record(fields: dict[str, Any]) -> Result:
     result = Result()
-    result._fields, result._text = fields, text
+    result._fields = fields
     return result
 
 

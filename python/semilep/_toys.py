@@ -1,5 +1,6 @@
 """Toy experiments."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any, Unpack
@@ -10,21 +11,25 @@ from numpy.typing import NDArray
 from . import _native
 from ._calibration import shared_calibration
 from ._cluster import Range, cut, merged_into, spread
-from ._data import Path
+from ._data import Path, path_list
 from ._errors import InputError, warn
 from ._options import (
     Calibrating,
     Count,
     Fitting,
+    Presenting,
+    Projecting,
     Reporting,
     Spreading,
     check_keywords,
+    described,
+    fitting_keywords,
     fitting_of,
     for_library,
     indices,
     running,
 )
-from ._result import Result, result_of
+from ._result import Result, reported
 
 # The columns that are not floats.
 _KINDS = {
@@ -35,7 +40,9 @@ _KINDS = {
 }
 
 
-class ToyOptions(Fitting, Calibrating, Spreading, Reporting, total=False):
+class ToyOptions(
+    Fitting, Projecting, Calibrating, Presenting, Spreading, Reporting, total=False
+):
     pass
 
 
@@ -68,11 +75,8 @@ def toys(
                 f"`checkpoint_every` must be seconds, not {checkpoint_every}"
             )
         toying["checkpoint_every"] = timedelta(seconds=checkpoint_every)
-    fitting = {
-        name: value
-        for name, value in options.items()
-        if name in Fitting.__optional_keys__ | Calibrating.__optional_keys__
-    }
+    given = described(options)
+    fitting = fitting_keywords(given)
 
     def run_shard(
         run: _native.Run, shard: Range, file: tuple[Path, bool] | None, **more: object
@@ -81,16 +85,16 @@ def toys(
         return run.toys(shard, luminosity, how, fitting_of(fitting | more))
 
     if options.get("client") is None:
-        with running(options) as run:
+        with running(given) as run:
             study = run_shard(
                 run, shards[0], None if output is None else (output, force)
             )
             return _summary(run, study, shards[0][0])
 
     files = nullcontext() if output is None else merged_into(output, shards, force)
-    with running({**options, "backend": "cpu"}) as here, files as file_of:
+    with running({**given, "backend": "cpu"}) as here, files as file_of:
         calibration = shared_calibration(
-            lambda run, **more: run_shard(run, (0, 1), None, **more), shards, options
+            lambda run, **more: run_shard(run, (0, 1), None, **more), given
         )
 
         def job(run: _native.Run, shard: Range) -> bytes:
@@ -100,9 +104,16 @@ def toys(
             run.drop_warnings(part.warnings())
             return part.to_bytes()
 
-        study = _native.ToyStudy.merge(spread(job, shards, options))
+        study = _native.ToyStudy.merge(spread(job, shards, given))
         warn(study.warnings())
         return _summary(here, study, shards[0][0])
+
+
+def read_toys(files: Path | Sequence[Path], **options: Unpack[Reporting]) -> Result:
+    """The summary of toys that were written to a file, or to shards in any order."""
+    check_keywords("read_toys", options, Reporting)
+    with running({**options, "backend": "cpu"}) as run:
+        return reported(run.summarise(run.read_toys(path_list("files", files))))
 
 
 def _summary(run: _native.Run, study: _native.ToyStudy, first: int) -> Result:
@@ -111,4 +122,4 @@ def _summary(run: _native.Run, study: _native.ToyStudy, first: int) -> Result:
         toy = first + np.arange(len(columns["events"]), dtype=np.uint64)
         columns = {"toy": toy} | columns
         columns |= {name: columns[name].astype(kind) for name, kind in _KINDS.items()}
-    return result_of(run.summarise(study), columns=columns or None)
+    return reported(run.summarise(study), columns=columns or None)

@@ -3,8 +3,10 @@
 mod binding {
     pub mod data;
     pub mod errors;
-    pub mod inspect;
+
+    pub mod measurement;
     pub mod reading;
+    pub mod report;
     pub mod run;
     pub mod settings;
     pub mod watcher;
@@ -18,25 +20,20 @@ mod native {
     #[pymodule_export]
     use crate::binding::{
         data::{Model, Objective, Source, ToyStudy},
-        inspect::inspect,
+        measurement::Measurement,
+        report::Report,
         run::Run,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_export]
+    const MOST_ROUNDS: usize = semilep::SignificanceScan::MOST_ROUNDS;
+
     #[pyfunction]
     fn command_line(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         py.detach(|| semilep::cli::execute(arguments))
-    }
-
-    /// The keywords for reading accepted events, as JSON.
-    #[pyfunction]
-    fn for_simulation(
-        reading: crate::binding::reading::Reading,
-        weight: Option<&str>,
-    ) -> crate::binding::errors::Result<String> {
-        Ok(serde_json::to_string(&reading.options()?.for_simulation(weight)?).unwrap_or_default())
     }
 
     /// The JSON of `semilep devices`.

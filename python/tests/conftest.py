@@ -24,3 +24,13 @@ def command():
         return json.loads(re.sub(r"--(calibrate|lattice)\b", r"`\1`", text))
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_measurement(tmp_path_factory):
+    """The first sample of the mock measurement, with one systematic variation."""
+    path = semilep.write_example(tmp_path_factory.mktemp("mock"), backend="cpu")
+    first = "[[sample]]".join(path.read_text().split("[[sample]]")[:2])
+    varied = 'name = "slow pion"\nup = { simulation.weight = "w_pid*w_slow_up" }\n'
+    path.write_text(f"{first}[[systematic]]\n{varied}")
+    return path

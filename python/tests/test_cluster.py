@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import semilep
-from semilep import _cluster
+from semilep import _calibration, _cluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::semilep.SemilepWarning")
 
@@ -114,18 +114,55 @@ def test_toys_survive_a_killed_worker(client, tmp_path):
     ]
 
 
-def test_shards_share_one_calibration(client, monkeypatch):
-    from semilep import _calibration
-
-    parts = []
+@pytest.fixture
+def rounds(monkeypatch):
+    """The names of the checkpoints that each shard has made, in each round."""
+    made = []
 
     def spread(*arguments):
-        parts.extend(_cluster.spread(*arguments))
-        return parts
+        outcomes = _cluster.spread(*arguments)
+        made.append([list(files) for _, files in outcomes])
+        return outcomes
 
     monkeypatch.setattr(_calibration, "spread", spread)
+    return made
+
+
+def test_shards_share_one_calibration(client, rounds):
     how = {"backend": "cpu", "calibrate": True, "calibration_toys": 100}
     together = semilep.toys(30, 2000, **how, client=client, shards=3)
     assert together == semilep.toys(30, 2000, **how)
-    names = [name for part in parts for name, _ in part]
+    (parts,) = rounds
+    names = [name for part in parts for name in part]
     assert len(parts) == 3 and all(parts) and len(names) == len(set(names))
+
+
+def test_the_workers_leave_no_toy_of_a_measurement(client, rounds, tmp_path):
+    frame = pd.DataFrame(semilep.generate(1000, backend="cpu"))
+    keys = {"sample": [{"data": frame}], "calibrate": True, "calibration_toys": 100}
+    alone = semilep.measure(keys, systematics=False, calibration_checkpoints=tmp_path)
+    together = semilep.measure(keys, systematics=False, client=client)
+    assert (together.pole, together.reference) == (alone.pole, alone.reference)
+    (parts,) = rounds
+    assert len(parts) == 2 and all(parts)
+    assert sorted(parts[0] + parts[1]) == sorted(os.listdir(tmp_path))
+
+
+def test_a_folder_of_checkpoints_is_shared(client, tmp_path):
+    events = semilep.generate(1000, backend="cpu")
+    how = {"calibrate": True, "calibration_toys": 100}
+    found = semilep.analyze(
+        events, **how, calibration_checkpoints=tmp_path, client=client
+    )
+    assert os.listdir(tmp_path) and found.pole == semilep.analyze(events, **how).pole
+    with pytest.warns(semilep.SemilepWarning, match="`client` is not used"):
+        semilep.analyze(events, client=client)
+
+
+def test_significance(client, rounds):
+    how = {"calibration_toys": 100, "plain_toys": 70, "backend": "cpu"}
+    together = semilep.significance(365, **how, client=client)
+    assert together == semilep.significance(365, **how)
+    # The median and then the tail of each point, and a last round that finds all done.
+    assert len(rounds) == 2 * (1 + len(together.search)) + 1 > 3
+    assert all(all(parts) for parts in rounds[:-1]) and not any(rounds[-1])

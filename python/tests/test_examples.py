@@ -43,3 +43,19 @@ def test_ntuple(numbers):
     mass, k_matrix, breit_wigner = numbers("ntuple.py", pattern)
     assert mass == pytest.approx(MASS, abs=0.015)
     assert k_matrix < breit_wigner
+
+
+def test_measurement(capsys, monkeypatch, tmp_path):
+    text = (Path(__file__).parents[1] / "examples" / "measurement.py").read_text()
+    assert "calibration_toys=2000" in text
+    (tmp_path / "small.py").write_text(text.replace("toys=2000", "toys=100"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = runpy.run_path("small.py")
+    pattern = r"pole mass (\S+) GeV, from (\S+) to (\S+) "
+    mass, low, high = map(float, re.search(pattern, capsys.readouterr().out).groups())
+    assert low < mass < high and abs(mass - MASS) < high - low < 0.15
+    assert (
+        names["blinded"].blinded and names["result"].calibration.toys_per_point == 100
+    )
+    assert (tmp_path / "phase.png").is_file()

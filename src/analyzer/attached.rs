@@ -1,8 +1,8 @@
-//! The simulation and the background of one sample, as flags and Python's keywords give them.
+//! The simulation, the background and a second sample, as flags and Python's keywords give them.
 
 use super::builder::Analyzer;
 use crate::error::{Error, Result};
-use crate::measurement::{Background, Simulation};
+use crate::measurement::{Background, DataInput, SampleInput, Simulation};
 use crate::ntuple::{ColumnMap, EventSource, InputOptions, SampleDensity};
 use crate::settings::Method;
 
@@ -34,30 +34,34 @@ impl InputOptions {
     }
 }
 
-impl Analyzer {
-    /// Gives the first sample its `accepted` events with their density, and its background with its yield
-    /// and that yield's error.
-    #[doc(hidden)]
-    pub fn attach(
-        mut self,
-        accepted: (Option<EventSource>, Option<SampleDensity>),
-        background: (Option<EventSource>, Option<f64>, Option<f64>),
-    ) -> Result<Self> {
-        self.first.simulation = match accepted {
-            (Some(source), density) => Some(Simulation::new(
-                &source,
-                density.unwrap_or(SampleDensity::Stored),
-            )?),
-            (None, None) => None,
-            (None, Some(_)) => return Err(Error::input("‹accepted_from› needs ‹accepted›")),
-        };
-        self.first.backgrounds = match background {
+/// What stands beside one sample's data.
+#[doc(hidden)]
+pub struct Attached {
+    pub accepted: Option<EventSource>,
+    pub accepted_from: Option<SampleDensity>,
+    pub background: Option<EventSource>,
+    pub background_yield: Option<f64>,
+    pub background_yield_error: Option<f64>,
+}
+
+impl Attached {
+    fn fill(self, sample: &mut SampleInput, method: Method) -> Result<()> {
+        let density = self.accepted_from.unwrap_or(SampleDensity::Stored);
+        sample.simulation = self
+            .accepted
+            .map(|source| Simulation::new(&source, density))
+            .transpose()?;
+        sample.backgrounds = match (
+            self.background,
+            self.background_yield,
+            self.background_yield_error,
+        ) {
             (_, None, Some(_)) => {
                 return Err(Error::input(
                     "‹background_yield_error› needs ‹background_yield›",
                 ));
             }
-            (Some(_), None, _) if self.settings.method() != Method::Folded => {
+            (Some(_), None, _) if method != Method::Folded => {
                 return Err(Error::input(
                     "‹background› needs ‹background_yield›, unless ‹method=folded› fits it",
                 ));
@@ -68,6 +72,40 @@ impl Analyzer {
             (None, None, _) => Vec::new(),
             (None, ..) => return Err(Error::input("‹background_yield› needs ‹background›")),
         };
+        Ok(())
+    }
+}
+
+impl Analyzer {
+    /// Completes the `first` sample, and adds a `joint` one with its data.
+    #[doc(hidden)]
+    pub fn attach(
+        mut self,
+        first: Attached,
+        joint: Option<(EventSource, Attached)>,
+    ) -> Result<Self> {
+        let (method, is_simulated) = (self.settings.method(), first.accepted.is_some());
+        let joint_is_simulated = joint
+            .as_ref()
+            .is_some_and(|(_, own)| own.accepted.is_some());
+        if first.accepted_from.is_some() && !is_simulated && !joint_is_simulated {
+            return Err(Error::input("‹accepted_from› needs ‹accepted›"));
+        }
+        // A model that generated the first sample's simulation is of that channel and lepton alone.
+        let of_both = first
+            .accepted_from
+            .clone()
+            .filter(|density| !is_simulated || !matches!(density, SampleDensity::Model(_)));
+        first.fill(&mut self.first, method)?;
+        if let Some((data, mut attached)) = joint {
+            let mut sample = SampleInput {
+                data: Some(DataInput::Events(data)),
+                ..SampleInput::default()
+            };
+            attached.accepted_from = attached.accepted_from.or(of_both);
+            attached.fill(&mut sample, method)?;
+            self.others.push(sample);
+        }
         Ok(self)
     }
 }

@@ -16,6 +16,7 @@ mod reference_tests;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub use attached::Attached;
 pub use builder::Analyzer;
 pub use likelihood_options::LikelihoodOptions;
 pub use objective::Objective;

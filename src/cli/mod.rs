@@ -27,6 +27,8 @@ mod study;
 mod terminal;
 mod toys;
 
+pub use progress_log::ProgressLog;
+
 use crate::{Error, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;

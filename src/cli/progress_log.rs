@@ -8,6 +8,7 @@ const INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct ProgressLog {
     last_line: Instant,
+    interval: Duration,
     /// When each unfinished task first reported, and how far it was then. A resumed run starts above zero.
     starts: HashMap<String, (Instant, u64)>,
 }
@@ -16,8 +17,14 @@ impl ProgressLog {
     pub fn new(now: Instant) -> Self {
         Self {
             last_line: now,
+            interval: INTERVAL,
             starts: HashMap::new(),
         }
+    }
+
+    /// For a line that is rewritten in place, which can change more often.
+    pub fn every(self, interval: Duration) -> Self {
+        Self { interval, ..self }
     }
 
     /// The line to print, if one is due.
@@ -30,7 +37,7 @@ impl ProgressLog {
         if done < start.1 {
             *start = (now, done);
         }
-        if now - self.last_line < INTERVAL || done == start.1 {
+        if now - self.last_line < self.interval || done == start.1 {
             return None;
         }
         self.last_line = now;

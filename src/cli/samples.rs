@@ -1,9 +1,9 @@
 //! The flags that add a simulation, a background and a second sample to the events.
 
 use super::input::{InputFlags, Mappings, mappings};
-use crate::analyzer::Analyzer;
+use crate::analyzer::{Analyzer, Attached};
 use crate::error::Result;
-use crate::measurement::{DataInput, SampleInput};
+
 use crate::ntuple::{EventSource, SampleDensity};
 use std::path::PathBuf;
 
@@ -63,65 +63,42 @@ pub struct SampleFlags {
 impl SampleFlags {
     pub fn add_to(&self, analyzer: Analyzer, input: &InputFlags) -> Result<Analyzer> {
         let options = input.without_friends();
-        let attach = |analyzer: Analyzer,
-                      accepted: &[PathBuf],
-                      density: Option<&SampleDensity>,
-                      background: &[PathBuf],
-                      (events, error)| {
-            let simulated = || {
-                let options = options
-                    .clone()
-                    .for_simulation(self.accepted_weight.as_deref())?;
+        let open = |files: &[PathBuf]| {
+            (!files.is_empty())
+                .then(|| EventSource::open(files, &options))
+                .transpose()
+        };
+        let open_simulated = |files: &[PathBuf]| {
+            let open = || {
+                let (options, truth) = (
+                    options
+                        .clone()
+                        .for_simulation(self.accepted_weight.as_deref())?,
+                    self.accepted_truth.concat(),
+                );
                 EventSource::open(
-                    accepted,
-                    &self
-                        .accepted_truth
-                        .concat()
+                    files,
+                    &truth
                         .iter()
                         .fold(options, |all, (ours, yours)| all.truth(ours, yours)),
                 )
             };
-            let accepted = (!accepted.is_empty()).then(simulated).transpose()?;
-            let density = density.filter(|_| accepted.is_some()).cloned();
-            analyzer.attach(
-                (accepted, density),
-                (
-                    (!background.is_empty())
-                        .then(|| EventSource::open(background, &options))
-                        .transpose()?,
-                    events,
-                    error,
-                ),
-            )
+            (!files.is_empty()).then(open).transpose()
         };
-        let mut analyzer = attach(
-            analyzer,
-            &self.accepted,
-            self.accepted_from.as_ref(),
-            &self.background,
-            (self.background_yield, self.background_yield_error),
-        )?;
-        if !self.joint.is_empty() {
-            // A model that generated the first sample's simulation is of that channel and lepton alone.
-            let suits_both = |density: &&_| {
-                self.accepted.is_empty() || !matches!(density, SampleDensity::Model(_))
-            };
-            let density = self
-                .joint_accepted_from
-                .as_ref()
-                .or(self.accepted_from.as_ref().filter(suits_both));
-            let other = attach(
-                Analyzer::new().method(analyzer.settings.method()),
-                &self.joint_accepted,
-                density,
-                &self.joint_background,
-                (self.joint_background_yield, None),
-            )?;
-            analyzer.others.push(SampleInput {
-                data: Some(DataInput::Events(EventSource::open(&self.joint, &options)?)),
-                ..other.first
-            });
-        }
-        Ok(analyzer)
+        let first = Attached {
+            accepted: open_simulated(&self.accepted)?,
+            accepted_from: self.accepted_from.clone(),
+            background: open(&self.background)?,
+            background_yield: self.background_yield,
+            background_yield_error: self.background_yield_error,
+        };
+        let other = Attached {
+            accepted: open_simulated(&self.joint_accepted)?,
+            accepted_from: self.joint_accepted_from.clone(),
+            background: open(&self.joint_background)?,
+            background_yield: self.joint_background_yield,
+            background_yield_error: None,
+        };
+        analyzer.attach(first, open(&self.joint)?.map(|data| (data, other)))
     }
 }

@@ -1,8 +1,7 @@
 //! Spells the settings that the library's messages name as flags.
 
 use crate::error::respell_settings;
-use crate::measure::with_keys;
-use crate::settings::Settings;
+use crate::measure::with_sample_keys;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Flags that are not their setting's name with hyphens.
@@ -20,29 +19,10 @@ pub fn use_keys() {
     USES_KEYS.store(true, Relaxed);
 }
 
-fn has_flag(name: &str) -> bool {
-    let of_commands = [
-        "overwrite",
-        "luminosities",
-        "events_per_fb",
-        "plain_toys",
-        "exact",
-    ];
-    !USES_KEYS.load(Relaxed)
-        || of_commands.contains(&name)
-        || Settings::names().iter().any(|own| own == name)
-}
-
 /// `text` with each setting spelt as its flag.
 pub fn with_flags(text: &str) -> String {
-    respell_settings(text, |name, value| {
-        if !has_flag(name) {
-            // The text may be JSON, which double quotes would break.
-            return with_keys(
-                &value.map_or_else(|| format!("‹{name}›"), |value| format!("‹{name}={value}›")),
-            )
-            .replace('"', "'");
-        }
+    let with_keys = USES_KEYS.load(Relaxed).then(|| with_sample_keys(text));
+    respell_settings(with_keys.as_deref().unwrap_or(text), |name, value| {
         let renamed = RENAMED.iter().find(|(setting, _)| *setting == name);
         let flag = renamed.map_or(name, |(_, flag)| flag).replace('_', "-");
         value.map_or_else(|| format!("--{flag}"), |value| format!("--{flag} {value}"))

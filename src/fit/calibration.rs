@@ -49,6 +49,8 @@ pub(crate) struct Calibration<'a> {
     seed: u64,
     observer: &'a dyn Observer,
     checkpoints: Checkpoints,
+    /// Whether the plain toys of the model and of the reference have checkpoints too.
+    pub(crate) keeps_plain_toys: bool,
     /// The toys that are done, and those that are planned.
     progress: [AtomicU64; 2],
 }
@@ -92,6 +94,7 @@ impl<'a> Calibration<'a> {
             seed: settings.seed(),
             observer,
             checkpoints,
+            keeps_plain_toys: false,
             progress: Default::default(),
         }))
     }
@@ -277,36 +280,57 @@ impl<'a> Calibration<'a> {
         .map(sorted)
     }
 
+    /// What `compute` finds in each piece of `count` plain toys.
+    fn in_pieces<T: serde::Serialize + serde::de::DeserializeOwned + Send>(
+        &self,
+        job: &str,
+        count: u64,
+        compute: impl Fn(Range<u64>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        const PIECES: u64 = 64;
+        self.plan(count);
+        if !self.keeps_plain_toys {
+            return Ok(vec![compute(0..count)?]);
+        }
+        let edge = |piece: usize| count * piece as u64 / PIECES;
+        self.checkpoints.parts(
+            &format!("{job} {count}"),
+            PIECES as usize,
+            |piece| compute(edge(piece)..edge(piece + 1)),
+            || self.spare(count / PIECES),
+        )
+    }
+
     /// The Δχ² of the reference in `count` toys of the model, in rising order.
     pub(crate) fn under_model(&self, count: u64) -> Result<Vec<f64>> {
-        self.plan(count);
-        self.statistics(
-            &self.toys_of(self.fitter.binning.model_phases())?,
-            Job::UnderModel,
-            0..count,
-        )
+        let simulators = self.toys_of(self.fitter.binning.model_phases())?;
+        let of_piece = |toys| self.statistics(&simulators, Job::UnderModel, toys);
+        Ok(sorted(self.in_pieces("model", count, of_piece)?.concat()))
     }
 
     /// The same in toys of the reference itself.
     pub(crate) fn under_reference(&self, count: u64) -> Result<Vec<f64>> {
-        self.plan(count);
-        self.statistics(&self.reference_toys()?, Job::UnderReference, 0..count)
+        let simulators = self.reference_toys()?;
+        let of_piece = |toys| self.statistics(&simulators, Job::UnderReference, toys);
+        Ok(sorted(
+            self.in_pieces("reference", count, of_piece)?.concat(),
+        ))
     }
 
     /// How many of `count` plain toys of the reference give a Δχ² of `threshold` or more.
     pub(crate) fn count_beyond(&self, threshold: f64, count: u64) -> Result<u64> {
         const BATCH: u64 = 1 << 16;
-        self.plan(count);
         let simulators = self.reference_toys()?;
-        let of_batch = |first: u64| {
-            let values = self.statistics(
-                &simulators,
-                Job::UnderReference,
-                first..count.min(first + BATCH),
-            )?;
-            Ok(values.iter().filter(|value| **value >= threshold).count() as u64)
+        let of_piece = |toys: Range<u64>| -> Result<u64> {
+            let of_batch = |first: u64| {
+                let batch = first..toys.end.min(first + BATCH);
+                let values = self.statistics(&simulators, Job::UnderReference, batch)?;
+                Ok(values.iter().filter(|value| **value >= threshold).count() as u64)
+            };
+            toys.clone().step_by(BATCH as usize).map(of_batch).sum()
         };
-        (0..count).step_by(BATCH as usize).map(of_batch).sum()
+        let job = format!("beyond {threshold:.6e}");
+        Ok(self.in_pieces(&job, count, of_piece)?.iter().sum())
     }
 
     /// The probability that the reference gives a Δχ² of `threshold` or more.

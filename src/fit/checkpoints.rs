@@ -90,7 +90,7 @@ pub(crate) fn all_shards<T>(results: impl IntoIterator<Item = Result<T>>) -> Res
         .ok_or(Error::ShardFinished)
 }
 
-pub(super) fn unless_shard<T>(result: Result<T>) -> Result<Option<T>> {
+pub(crate) fn unless_shard<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::ShardFinished) => Ok(None),
         other => other.map(Some),

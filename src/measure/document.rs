@@ -1,10 +1,13 @@
 //! A measurement file's keys, with the line of each.
 
 use crate::error::{Error, Result, respell_settings, suggestion};
+use crate::io::memory::SharedColumns;
+use crate::physics::Model;
+use crate::settings::Settings;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use toml::de::{DeTable, DeValue};
 use toml::{Spanned, Table, Value};
 
@@ -21,7 +24,20 @@ const PATHS: [&str; 9] = [
     "calibration_checkpoints",
 ];
 
-pub(super) type Columns = Vec<(String, Vec<f64>)>;
+/// What a program gives in place of files, by the names that stand in place of their paths.
+#[doc(hidden)]
+#[derive(Clone, Default)]
+pub struct InMemory {
+    /// Each with the model that generated it, if that is known.
+    pub frames: BTreeMap<String, (SharedColumns, Option<Model>)>,
+    pub models: BTreeMap<String, Model>,
+}
+
+impl InMemory {
+    pub(super) fn is_empty(&self) -> bool {
+        self.frames.is_empty() && self.models.is_empty()
+    }
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Document {
@@ -31,8 +47,7 @@ pub(super) struct Document {
     pub(super) root: Table,
     /// By the keys and indices that lead to a value, each followed by a dot.
     lines: BTreeMap<String, usize>,
-    /// Tables in memory, by the names that stand in place of files.
-    pub(super) frames: BTreeMap<String, Arc<Columns>>,
+    pub(super) in_memory: InMemory,
 }
 
 fn note_lines(
@@ -102,7 +117,7 @@ pub(super) fn within(folder: &Path, text: &str) -> String {
 }
 
 /// A library's message with its settings spelt as a measurement file's keys.
-pub(crate) fn with_keys(message: &str) -> String {
+fn with_keys(message: &str) -> String {
     respell_settings(message, |name, value| {
         let key = match name {
             "accepted" => "[sample.simulation]",
@@ -118,6 +133,27 @@ pub(crate) fn with_keys(message: &str) -> String {
             Some((value, None)) => format!("`{key} = {value}`"),
             None => format!("`{key}`"),
         }
+    })
+}
+
+/// Spells as keys the settings of samples, for which a run of a measurement has no flags or keywords.
+#[doc(hidden)]
+pub fn with_sample_keys(message: &str) -> String {
+    const OF_COMMANDS: [&str; 5] = [
+        "overwrite",
+        "luminosities",
+        "events_per_fb",
+        "plain_toys",
+        "exact",
+    ];
+    respell_settings(message, |name, value| {
+        let setting =
+            value.map_or_else(|| format!("‹{name}›"), |value| format!("‹{name}={value}›"));
+        if OF_COMMANDS.contains(&name) || Settings::names().iter().any(|own| own == name) {
+            return setting;
+        }
+        // The text may be JSON, which double quotes would break.
+        with_keys(&setting).replace('"', "'")
     })
 }
 
@@ -146,14 +182,14 @@ impl Document {
             path: Some(path.to_owned()),
             root,
             lines,
-            frames: BTreeMap::new(),
+            in_memory: InMemory::default(),
         })
     }
 
-    pub(super) fn of_keys(root: Table, frames: BTreeMap<String, Arc<Columns>>) -> Self {
+    pub(super) fn of_keys(root: Table, in_memory: InMemory) -> Self {
         Self {
             root,
-            frames,
+            in_memory,
             ..Self::default()
         }
     }

@@ -1,6 +1,6 @@
 //! A measurement file, and what can be done with it.
 
-use super::document::{Columns, Document, change_paths, within};
+use super::document::{Document, InMemory, change_paths, within};
 use super::result::{Measured, Open};
 use super::samples::analyzer_of;
 use super::systematics::{experiment_of, systematics, total};
@@ -12,7 +12,6 @@ use crate::fit::{Extent, analyse_to};
 use crate::generator::Engine;
 use crate::settings::{Method, Settings};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 /// The description of a whole measurement: its samples with their simulation and backgrounds, its
 /// systematic variations and its blinding. `docs/measurement-file.md` lists the keys.
@@ -88,19 +87,13 @@ impl MeasurementFile {
         Document::read(path.as_ref()).map(Self::of)
     }
 
-    /// The same keys as a JSON object. The name of one of the `frames` may stand in place of a path.
+    /// The same keys as a JSON object. The name of what is `in_memory` may stand in place of a path.
     #[doc(hidden)]
-    pub fn from_json(keys: &str, frames: Vec<(String, Columns)>) -> Result<Self> {
+    pub fn from_json(keys: &str, in_memory: InMemory) -> Result<Self> {
         let root = serde_json::from_str(keys).map_err(|cause| {
             Error::input(format!("the measurement is no table of keys: {cause}"))
         })?;
-        Ok(Self::of(Document::of_keys(
-            root,
-            frames
-                .into_iter()
-                .map(|(name, columns)| (name, Arc::new(columns)))
-                .collect(),
-        )))
+        Ok(Self::of(Document::of_keys(root, in_memory)))
     }
 
     /// Writes a complete mock measurement into `folder`, and returns the path of its file.
@@ -194,7 +187,7 @@ impl MeasurementFile {
         );
         Vec::from_iter(
             self.document
-                .frames
+                .in_memory
                 .is_empty()
                 .then(|| (recipe::NAME.to_owned(), recipe::text(root, settings))),
         )

@@ -10,6 +10,6 @@ mod samples;
 pub(crate) mod systematics;
 mod variations;
 
-pub(crate) use document::with_keys;
+pub use document::{InMemory, with_sample_keys};
 pub use file::MeasurementFile;
 pub use result::Measured;

@@ -104,7 +104,13 @@ pub(super) fn model_of(section: &Section<'_>, base: Option<Model>) -> Result<Opt
         }
     }
     if let Some(Value::String(path)) = section.table.get("model") {
-        return section.at("model", Model::from_file(path, &[])).map(Some);
+        let given = section.document.in_memory.models.get(path).cloned();
+        return section
+            .at(
+                "model",
+                given.map_or_else(|| Model::from_file(path, &[]), Ok),
+            )
+            .map(Some);
     }
     let Some(own) = section.section("model")? else {
         return Ok(base);
@@ -215,8 +221,17 @@ impl Files<'_> {
     }
 
     fn frame(&self, paths: &[PathBuf], options: &InputOptions) -> Option<Result<EventSource>> {
-        let columns = self.own.document.frames.get(paths.first()?.to_str()?)?;
-        Some(EventSource::from_columns(columns.to_vec(), options))
+        let (columns, model) = self
+            .own
+            .document
+            .in_memory
+            .frames
+            .get(paths.first()?.to_str()?)?;
+        Some(EventSource::from_shared(
+            columns.clone(),
+            model.clone(),
+            options,
+        ))
     }
 
     fn events(&self) -> Result<EventSource> {
@@ -236,7 +251,12 @@ fn simulation_of(own: &Section<'_>, sample: &Section<'_>, model: &Model) -> Resu
     .events()?;
     let density = own
         .get::<String>("generated_from")?
-        .map_or(Ok(SampleDensity::Stored), |text| text.parse());
+        .map_or(Ok(SampleDensity::Stored), |text| {
+            match own.document.in_memory.models.get(&text) {
+                Some(model) => Ok(SampleDensity::Model(model.clone())),
+                None => text.parse(),
+            }
+        });
     let simulation = density.and_then(|density| Simulation::new(&source, density));
     own.at(
         "generated_from",

@@ -70,6 +70,20 @@ impl EventSource {
         Self::surveyed(Origin::Memory(columns.into()), options)
     }
 
+    /// As [`Self::from_columns`], for events that may know their model, as a file's do.
+    #[doc(hidden)]
+    pub fn from_shared(
+        columns: SharedColumns,
+        model: Option<Model>,
+        options: &InputOptions,
+    ) -> Result<Self> {
+        let mut source = Self::surveyed(Origin::Memory(columns), options)?;
+        if let Some(survey) = Arc::get_mut(&mut source.survey) {
+            survey.model = model;
+        }
+        Ok(source)
+    }
+
     fn surveyed(origin: Origin, options: &InputOptions) -> Result<Self> {
         options.check()?;
         let chain = Chain::open(&origin, options)?;

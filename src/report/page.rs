@@ -1,6 +1,6 @@
 //! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
 
-use super::canvas::{Figure, escape, to_html};
+use super::canvas::{Figure, escape, to_html, to_plain};
 use crate::analyzer::recipe;
 use crate::error::{Error, Result, respell_settings};
 use crate::fit::provenance::Provenance;
@@ -13,11 +13,14 @@ const FORMAT_VERSION: u32 = 1;
 
 /// A page under construction. Headings, paragraphs and captions take the markup of figure labels;
 /// everything else is plain text.
-pub(crate) struct Report {
+#[doc(hidden)]
+pub struct Report {
     title: String,
     body: String,
     provenance: String,
     files: Vec<(String, String)>,
+    /// Each with its name and caption.
+    figures: Vec<(String, Figure, String)>,
     /// An experiment's, for every figure.
     pub(crate) label: Option<String>,
 }
@@ -41,6 +44,7 @@ impl Report {
             body: String::new(),
             label: None,
             provenance: String::new(),
+            figures: Vec::new(),
             files: vec![(format!("{name}.json"), json + "\n")],
         };
         report.provenance("Program", concat!("semilep ", env!("CARGO_PKG_VERSION")));
@@ -98,6 +102,8 @@ impl Report {
             to_html(caption)
         );
         self.files.push((format!("{name}.svg"), svg));
+        self.figures
+            .push((name.to_owned(), figure.clone(), to_plain(caption)));
     }
 
     /// Stores a table as `<name>.csv`.
@@ -183,6 +189,26 @@ impl Report {
             include_str!("page.css"),
             files.join(", ")
         )
+    }
+
+    /// The page's body for a notebook, under `html`, and each figure with its numbers, under `figures`.
+    pub fn preview(&self) -> serde_json::Value {
+        let figure = |(name, figure, caption): &(String, Figure, String)| {
+            let svg = figure.to_svg(self.label.as_deref());
+            (
+                name.clone(),
+                serde_json::json!({ "caption": caption, "panels": figure.numbers(), "svg": svg }),
+            )
+        };
+        // The other classes keep a notebook from setting users' text as TeX.
+        let html = format!(
+            "<div class=\"semilep tex2jax_ignore mathjax_ignore\">\n\
+             <style>.semilep {{ padding: 0.5rem 1rem; color: #1a1a1a; background: #fff;\n{}}}</style>\n<h1>{}</h1>\n{}</div>\n",
+            include_str!("page.css"),
+            self.title,
+            self.body
+        );
+        serde_json::json!({ "html": html, "figures": serde_json::Value::from_iter(self.figures.iter().map(figure)) })
     }
 
     /// Writes `report.html` and the other files into `folder`, all or none.

@@ -4,7 +4,7 @@ use super::projection::{EVENTS_PER_FB, PAPER_LUMINOSITIES_FB, Projection, checke
 use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::calibration::Calibration;
-use crate::fit::checkpoints::all_shards;
+use crate::fit::checkpoints::{all_shards, unless_shard};
 use crate::generator::Engine;
 use crate::physics::Model;
 use crate::settings::{FormName, Method, Style};
@@ -31,6 +31,7 @@ pub struct SignificanceScan {
     events_per_fb: f64,
     plain_toys: u64,
     search: bool,
+    in_rounds: bool,
 }
 
 /// Median calibrated significances, and the luminosities that give 3σ and 5σ.
@@ -106,6 +107,7 @@ impl SignificanceScan {
             luminosities_fb: PAPER_LUMINOSITIES_FB.to_vec(),
             plain_toys: 0,
             search: true,
+            in_rounds: false,
         }
     }
 
@@ -132,6 +134,18 @@ impl SignificanceScan {
         self.search = search;
         self
     }
+
+    /// Deals all toys out to the shards. Since each stage needs the one before, the shards must then run
+    /// again and again, up to [`Self::MOST_ROUNDS`] times, until they reach the result.
+    #[doc(hidden)]
+    pub fn in_rounds(mut self, yes: bool) -> Self {
+        self.in_rounds = yes;
+        self
+    }
+
+    /// The median and then the tail, for the scenarios and for each point of the search.
+    #[doc(hidden)]
+    pub const MOST_ROUNDS: usize = 2 * (1 + TARGETS.len() * MOST_ATTEMPTS);
 
     /// Runs the toys, on the engine's CPU threads.
     pub fn run(&self, engine: &Engine) -> Result<Significances> {
@@ -205,11 +219,25 @@ impl SignificanceScan {
         let (events, fitter) = (luminosity_fb * self.events_per_fb, &projection.fitter);
         let experiment = projection.at(luminosity_fb, engine.observer())?;
         let toys = Calibration::new(&experiment, fitter, &projection.settings, engine.observer())?;
-        let toys =
+        let mut toys =
             toys.ok_or_else(|| Error::input("a scan of the significance always calibrates"))?;
+        toys.keeps_plain_toys = self.in_rounds;
         let under_model = toys.under_model(2 * toys.toys)?;
         let median = quantile(&under_model, 0.5);
-        let tail = toys.reference_tail(median)?;
+        let check = |toys_run| {
+            Ok(PlainCheck {
+                toys: toys_run,
+                beyond_median: toys.count_beyond(median, toys_run)?,
+            })
+        };
+        // A shard of a single round stops at the tail, since it cannot keep what follows.
+        let tail = match toys.reference_tail(median) {
+            Err(Error::ShardFinished) if self.in_rounds => Err(Error::ShardFinished),
+            other => Ok(other?),
+        };
+        let plain = unless_shard((plain_toys > 0).then(|| check(plain_toys)).transpose())?;
+        let under_reference = toys.under_reference(2 * toys.toys)?;
+        let (tail, plain) = (tail?, plain.ok_or(Error::ShardFinished)?);
         // The median's own error is that of a binomial rank, and the significance goes as √Δχ².
         let shifted = quantile(&under_model, 0.5 + 0.5 / (under_model.len() as f64).sqrt());
         let median_error =
@@ -222,12 +250,6 @@ impl SignificanceScan {
         let scenario = PAPER_LUMINOSITIES_FB
             .iter()
             .position(|paper| is_papers && *paper == luminosity_fb);
-        let check = |toys_run| {
-            Ok(PlainCheck {
-                toys: toys_run,
-                beyond_median: toys.count_beyond(median, toys_run)?,
-            })
-        };
         Ok(MedianSignificance {
             luminosity_fb,
             events,
@@ -241,8 +263,8 @@ impl SignificanceScan {
                 .significance_error()
                 .map(|error| error.hypot(median_error)),
             is_bound: tail.is_bound,
-            plain: (plain_toys > 0).then(|| check(plain_toys)).transpose()?,
-            under_reference: histogram(toys.under_reference(2 * toys.toys)?),
+            plain,
+            under_reference: histogram(under_reference),
             under_model: histogram(under_model),
             reference_survival: tail.survival,
         })

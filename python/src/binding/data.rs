@@ -1,12 +1,13 @@
 //! The library's handles as Python objects.
 
-use super::errors::{Result, with_keywords};
+use super::errors::{Result, Spelling, with_keywords};
 use super::reading::Reading;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use semilep::{Error, EventSource};
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub type Array<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -14,13 +15,29 @@ pub type Array<'py> = Bound<'py, PyArray1<f64>>;
 pub type Shown = (String, String);
 
 pub fn shown(result: &(impl Display + serde::Serialize)) -> semilep::Result<Shown> {
+    shown_with(result, with_keywords)
+}
+
+pub fn shown_with(
+    result: &(impl Display + serde::Serialize),
+    spell: Spelling,
+) -> semilep::Result<Shown> {
     let json = serde_json::to_string(result);
     let json = json.map_err(|cause| Error::Computation(cause.to_string()))?;
-    Ok((with_keywords(&json), with_keywords(&result.to_string())))
+    Ok((spell(&json), spell(&result.to_string())))
 }
 
 pub fn copied(array: &PyReadonlyArray1<'_, f64>) -> Vec<f64> {
     array.as_array().to_vec()
+}
+
+pub type Columns<'py> = Vec<(String, PyReadonlyArray1<'py, f64>)>;
+
+pub fn shared(columns: &Columns<'_>) -> Arc<[(String, Vec<f64>)]> {
+    columns
+        .iter()
+        .map(|(name, values)| (name.clone(), copied(values)))
+        .collect()
 }
 
 pub fn borrowed(settings: &[(String, String)]) -> Vec<(&str, &str)> {
@@ -70,15 +87,13 @@ impl Source {
     }
 
     #[staticmethod]
-    fn of_columns(
-        columns: Vec<(String, PyReadonlyArray1<'_, f64>)>,
-        reading: Reading,
-    ) -> Result<Self> {
-        let columns = columns
-            .iter()
-            .map(|(name, values)| (name.clone(), copied(values)));
-        let source = EventSource::from_columns(columns.collect(), &reading.options()?)?;
-        Ok(Self(source))
+    fn of_columns(columns: Columns<'_>, model: Option<Model>, reading: Reading) -> Result<Self> {
+        let model = model.map(|own| own.0);
+        Ok(Self(EventSource::from_shared(
+            shared(&columns),
+            model,
+            &reading.options()?,
+        )?))
     }
 
     fn model(&self) -> Option<Model> {

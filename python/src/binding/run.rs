@@ -1,16 +1,24 @@
 //! The library's long calls.
 
-use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown};
-use super::errors::{Result, with_keywords};
+use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown, shown_with};
+use super::errors::{Result, with_keys, with_keywords};
+use super::measurement::Measurement;
 use super::reading::Reading;
-use super::settings::{BToPi, Exporting, Fitting, Resampling, Studying, Toying, mass_bins};
+use super::report::{Report, Reported};
+use super::settings::{
+    BToPi, Density, Exporting, Fitting, Normalising, Resampling, Scanning, Studying, Toying,
+    Weighting, mass_bins,
+};
 use super::watcher::Watcher;
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
-use semilep::b_to_pi::Fit;
-use semilep::{Analysis, Convergence, Engine, Error, Event, Generator, Rates, Study};
+use semilep::{
+    Engine, Error, Event, Generator, Inspection, MeasurementFile, Observer, Rates, SampleDensity,
+    Spectrum,
+};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 /// A model, a seed, and the first and one past the last index of its events.
 #[derive(FromPyObject)]
@@ -25,6 +33,15 @@ pub enum Data {
     Binned(Vec<Vec<f64>>, Vec<f64>),
 }
 
+#[derive(FromPyObject)]
+pub enum SpectrumData {
+    File(PathBuf),
+    Rows(Vec<[f64; 4]>),
+}
+
+/// A result's JSON and text, and its report.
+type Delivered = (Shown, Report);
+
 /// An engine, the warnings that it gave, and where a report goes.
 #[pyclass(module = "semilep._native", frozen)]
 pub struct Run {
@@ -34,15 +51,27 @@ pub struct Run {
 }
 
 impl Run {
-    fn deliver<T: std::fmt::Display + serde::Serialize>(
-        &self,
-        result: &T,
-        write_report: fn(&T, &Path, bool) -> semilep::Result<()>,
-    ) -> semilep::Result<Shown> {
+    fn write(&self, result: &impl Reported) -> semilep::Result<Shown> {
         if let Some((folder, overwrite)) = &self.report {
-            write_report(result, folder, *overwrite)?;
+            result.write(folder, *overwrite)?;
         }
-        shown(result)
+        shown_with(result, self.watcher.spell)
+    }
+
+    fn deliver(&self, result: impl Reported) -> semilep::Result<Delivered> {
+        Ok((
+            self.write(&result)?,
+            Report::later(result, self.watcher.spell),
+        ))
+    }
+
+    fn without_detector(&self, model: &Model) -> semilep::Model {
+        let ideal = model.0.without_detector();
+        if ideal != model.0 {
+            self.watcher
+                .warning("this function does not apply the model's `detector`");
+        }
+        ideal
     }
 
     fn generator(&self, sample: Sample) -> semilep::Result<(Generator, Range<u64>)> {
@@ -63,11 +92,20 @@ impl Run {
         backend: &str,
         threads: Option<usize>,
         report: Option<(PathBuf, bool)>,
+        of_measurement: bool,
+        progress: Option<(Py<PyAny>, Duration)>,
     ) -> Result<Self> {
         if let Some((folder, overwrite)) = &report {
             semilep::check_report_folder(folder, *overwrite)?;
         }
-        let watcher = Watcher::default();
+        let watcher = Watcher::new(
+            if of_measurement {
+                with_keys
+            } else {
+                with_keywords
+            },
+            progress,
+        );
         let mut engine = py.detach(|| Engine::new(backend.parse()?))?;
         if let Some(threads) = threads {
             engine = engine.with_threads(threads)?;
@@ -80,19 +118,24 @@ impl Run {
     }
 
     fn take_warnings(&self) -> Vec<String> {
-        self.watcher
-            .take_warnings()
-            .iter()
-            .map(|warning| with_keywords(warning))
-            .collect()
+        self.watcher.take_warnings()
     }
 
     fn drop_warnings(&self, unwanted: Vec<String>) {
         let all = self.watcher.take_warnings();
-        let wanted = all
-            .iter()
-            .filter(|warning| !unwanted.contains(&with_keywords(warning)));
-        wanted.for_each(|warning| semilep::Observer::warning(&self.watcher, warning));
+        let wanted = all.iter().filter(|warning| !unwanted.contains(warning));
+        wanted.for_each(|warning| self.watcher.warning(warning));
+    }
+
+    /// For work that is done elsewhere.
+    fn progress(&self, py: Python<'_>, task: &str, done: u64, total: u64) -> PyResult<()> {
+        self.watcher.progress(task, done, total);
+        self.watcher.show_progress(py)
+    }
+
+    fn inspect(&self, py: Python<'_>, path: PathBuf, table: Option<String>) -> Result<Shown> {
+        let read = || shown(&Inspection::read(&path, table.as_deref(), &self.watcher)?);
+        self.watcher.watch(py, read)
     }
 
     fn rate<'py>(&self, py: Python<'py>, model: Model, points: Source) -> Result<Array<'py>> {
@@ -132,14 +175,20 @@ impl Run {
         })
     }
 
-    fn merge(&self, py: Python<'_>, shards: Vec<PathBuf>, to: PathBuf, force: bool) -> Result<()> {
-        let merge = || semilep::merge(&shards, &to, force, &self.watcher).map(drop);
+    fn merge(
+        &self,
+        py: Python<'_>,
+        shards: Vec<PathBuf>,
+        to: PathBuf,
+        force: bool,
+    ) -> Result<Shown> {
+        let merge = || shown(&semilep::merge(&shards, &to, force, &self.watcher)?);
         self.watcher.watch(py, merge)
     }
 
-    fn analyze(&self, py: Python<'_>, data: Data, fitting: Fitting) -> Result<Shown> {
+    fn analyze(&self, py: Python<'_>, data: Data, fitting: Fitting) -> Result<Delivered> {
         self.watcher.watch(py, || {
-            let (analyzer, engine) = (fitting.analyzer()?, &self.engine);
+            let (analyzer, engine) = (fitting.analyzer(&self.engine)?, &self.engine);
             let analysis = match data {
                 Data::Events(source) => analyzer.events(&source.0, engine),
                 Data::Files(paths, reading, covariance) => {
@@ -153,13 +202,13 @@ impl Run {
                     )),
                 },
             };
-            self.deliver(&analysis?, Analysis::write_report)
+            self.deliver(analysis?)
         })
     }
 
     fn objective(&self, py: Python<'_>, source: Source, fitting: Fitting) -> Result<Objective> {
         self.watcher.watch(py, || {
-            let analyzer = fitting.analyzer()?;
+            let analyzer = fitting.analyzer(&self.engine)?;
             analyzer.objective(&source.0, &self.engine).map(Objective)
         })
     }
@@ -170,21 +219,21 @@ impl Run {
         source: Option<Source>,
         events: u64,
         resampling: Resampling,
-    ) -> Result<Shown> {
+    ) -> Result<Delivered> {
         self.watcher.watch(py, || {
             let options = resampling.options()?;
             let convergence = match source {
                 Some(source) => options.events(&source.0, &self.engine),
                 None => options.generated(events, &self.engine),
             };
-            self.deliver(&convergence?, Convergence::write_report)
+            self.deliver(convergence?)
         })
     }
 
-    fn study(&self, py: Python<'_>, studying: Studying, fitting: Fitting) -> Result<Shown> {
+    fn study(&self, py: Python<'_>, studying: Studying, fitting: Fitting) -> Result<Delivered> {
         self.watcher.watch(py, || {
-            let options = studying.options(fitting.analyzer()?);
-            self.deliver(&options.run(&self.engine)?, Study::write_report)
+            let options = studying.options(fitting.analyzer(&self.engine)?);
+            self.deliver(options.run(&self.engine)?)
         })
     }
 
@@ -197,18 +246,122 @@ impl Run {
         fitting: Fitting,
     ) -> Result<ToyStudy> {
         self.watcher.watch(py, || {
-            let toys = toying.options(fitting.analyzer()?, luminosity_fb);
+            let toys = toying.options(fitting.analyzer(&self.engine)?, luminosity_fb);
             toys.run(indices.0..indices.1, &self.engine).map(ToyStudy)
         })
     }
 
-    fn summarise(&self, py: Python<'_>, study: &ToyStudy) -> Result<Shown> {
-        let deliver = || self.deliver(&study.0, semilep::ToyStudy::write_report);
+    fn read_toys(&self, py: Python<'_>, paths: Vec<PathBuf>) -> Result<ToyStudy> {
+        let read = || semilep::ToyStudy::read(&paths, &self.watcher).map(ToyStudy);
+        self.watcher.watch(py, read)
+    }
+
+    fn summarise(&self, py: Python<'_>, study: &ToyStudy) -> Result<Delivered> {
+        // The report is made now, so that it need not hold every toy.
+        let deliver = || {
+            Ok((
+                self.write(&study.0)?,
+                Report::now(&study.0, self.watcher.spell)?,
+            ))
+        };
         self.watcher.watch(py, deliver)
     }
 
-    fn b_to_pi(&self, py: Python<'_>, inputs: PathBuf, changes: BToPi) -> Result<Shown> {
-        let fit = || self.deliver(&changes.inputs(&inputs)?.fit()?, Fit::write_report);
+    fn significance(
+        &self,
+        py: Python<'_>,
+        scanning: Scanning,
+        fitting: Fitting,
+    ) -> Result<Delivered> {
+        self.watcher.watch(py, || {
+            let scan = scanning.options(fitting.analyzer(&self.engine)?);
+            self.deliver(scan.run(&self.engine)?)
+        })
+    }
+
+    fn measure(
+        &self,
+        py: Python<'_>,
+        measurement: Measurement,
+        fitting: Fitting,
+        unblind: bool,
+        systematics: bool,
+    ) -> Result<Delivered> {
+        self.watcher.watch(py, || {
+            let file = fitting
+                .apply(measurement.0)?
+                .unblind(unblind)
+                .systematics(systematics);
+            self.deliver(file.run(&self.engine)?)
+        })
+    }
+
+    fn write_example(
+        &self,
+        py: Python<'_>,
+        folder: PathBuf,
+        seed: u64,
+        force: bool,
+    ) -> Result<PathBuf> {
+        let write = || MeasurementFile::write_example(&folder, seed, force, &self.engine);
+        self.watcher.watch(py, write)
+    }
+
+    /// The sets of weights come back unless they go to an `output`, which may be overwritten or not.
+    fn reweight<'py>(
+        &self,
+        py: Python<'py>,
+        source: Source,
+        densities: (Option<Density>, Model),
+        weighting: Weighting,
+        output: Option<(PathBuf, bool)>,
+    ) -> Result<(Shown, Vec<(String, Array<'py>)>)> {
+        let (from, to) = densities;
+        let reweighted = self.watcher.watch(py, || {
+            let from = Density::of(from)?.unwrap_or(SampleDensity::Stored);
+            let reweighting = weighting.options(from, &self.without_detector(&to));
+            match output {
+                Some((path, force)) => reweighting.write(&source.0, &path, force, &self.engine),
+                None => reweighting.compute(&source.0, &self.engine),
+            }
+        })?;
+        let sets = reweighted
+            .weights()
+            .map(|(name, values)| (name.to_owned(), values.to_pyarray(py)));
+        Ok((shown(&reweighted)?, sets.collect()))
+    }
+
+    fn spectrum(
+        &self,
+        py: Python<'_>,
+        data: (Option<SpectrumData>, Option<f64>, bool),
+        model: Model,
+        normalising: Normalising,
+    ) -> Result<Delivered> {
+        let (data, total, yields) = data;
+        self.watcher.watch(py, || {
+            let spectrum = match (data, total) {
+                (None, total) => Spectrum::belle_2022(total),
+                (Some(SpectrumData::File(path)), Some(total)) => {
+                    Spectrum::read(&path, total, yields)
+                }
+                (Some(SpectrumData::Rows(rows)), Some(total)) => {
+                    Spectrum::new(&rows, total, yields)
+                }
+                (Some(_), None) => Err(Error::Input(
+                    "a spectrum of your own needs ‹total›".to_owned(),
+                )),
+            }?;
+            let fit = spectrum.fit(&self.without_detector(&model), &normalising.options())?;
+            fit.warnings()
+                .iter()
+                .for_each(|warning| self.watcher.warning(warning));
+            self.deliver(fit)
+        })
+    }
+
+    fn b_to_pi(&self, py: Python<'_>, inputs: PathBuf, changes: BToPi) -> Result<Delivered> {
+        let fit = || self.deliver(changes.inputs(&inputs)?.fit()?);
         self.watcher.watch(py, fit)
     }
 }

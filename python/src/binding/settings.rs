@@ -1,12 +1,14 @@
 //! Keyword arguments as the library's options. Whatever is left out keeps the library's default.
 
 use super::data::{Model, Source, borrowed};
+use super::measurement::Measurement;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use semilep::b_to_pi::Inputs;
 use semilep::{
-    Analyzer, BootstrapOptions, Export, MassBins, Result, SampleDensity, StudyOptions, Toys,
+    Analyzer, Attached, BootstrapOptions, Engine, Export, MassBins, MeasurementFile, Result,
+    Reweighting, SampleDensity, SignificanceScan, SpectrumOptions, StudyOptions, Toys,
 };
 use std::path::{Path, PathBuf};
 
@@ -65,32 +67,124 @@ pub fn mass_bins(edges: Option<Vec<f64>>) -> Result<Option<MassBins>> {
     edges.map(|edges| MassBins::new(&edges)).transpose()
 }
 
+/// How a sample was generated.
+#[derive(FromPyObject)]
+pub enum Density {
+    Model(Model),
+    /// As the flag `--accepted-from` has it.
+    Text(String),
+}
+
+impl Density {
+    pub fn of(given: Option<Self>) -> Result<Option<SampleDensity>> {
+        let parse = |density| match density {
+            Self::Model(model) => Ok(SampleDensity::Model(model.0)),
+            Self::Text(text) => text.parse(),
+        };
+        given.map(parse).transpose()
+    }
+}
+
 keywords!(Fitting {
     settings: Vec<(String, String)>,
     model: Model,
+    measurement: Measurement,
     accepted: Source,
-    accepted_model: Model,
-    accepted_from: String,
+    accepted_from: Density,
     background: Source,
     background_yield: f64,
     background_yield_error: f64,
+    joint: Source,
+    joint_accepted: Source,
+    joint_accepted_from: Density,
+    joint_background: Source,
+    joint_background_yield: f64,
 });
 
 impl Fitting {
-    pub fn analyzer(self) -> Result<Analyzer> {
-        let density = parsed(self.accepted_from)?
-            .or(self.accepted_model.map(|own| SampleDensity::Model(own.0)));
+    /// `file`, with its keys replaced by the settings.
+    pub fn apply(&self, file: MeasurementFile) -> Result<MeasurementFile> {
+        file.with(&borrowed(self.settings.as_deref().unwrap_or_default()))
+    }
+
+    pub fn analyzer(mut self, engine: &Engine) -> Result<Analyzer> {
+        if let Some(measurement) = self.measurement.take() {
+            return self.apply(measurement.0)?.expected(engine);
+        }
+        let source = |given: Option<Source>| given.map(|own| own.0);
+        let first = Attached {
+            accepted: source(self.accepted),
+            accepted_from: Density::of(self.accepted_from)?,
+            background: source(self.background),
+            background_yield: self.background_yield,
+            background_yield_error: self.background_yield_error,
+        };
+        let other = Attached {
+            accepted: source(self.joint_accepted),
+            accepted_from: Density::of(self.joint_accepted_from)?,
+            background: source(self.joint_background),
+            background_yield: self.joint_background_yield,
+            background_yield_error: None,
+        };
         Analyzer::new()
             .with(&borrowed(&self.settings.unwrap_or_default()))?
             .maybe(self.model.map(|model| model.0), Analyzer::model)
-            .attach(
-                (self.accepted.map(|own| own.0), density),
-                (
-                    self.background.map(|own| own.0),
-                    self.background_yield,
-                    self.background_yield_error,
-                ),
+            .attach(first, source(self.joint).map(|data| (data, other)))
+    }
+}
+
+keywords!(Scanning {
+    luminosities: Vec<f64>,
+    events_per_fb: f64,
+    plain_toys: u64,
+    search: bool,
+    in_rounds: bool,
+});
+
+impl Scanning {
+    pub fn options(self, analyzer: Analyzer) -> SignificanceScan {
+        SignificanceScan::new(analyzer)
+            .maybe(self.luminosities.as_deref(), SignificanceScan::luminosities)
+            .maybe(self.events_per_fb, SignificanceScan::events_per_fb)
+            .maybe(self.plain_toys, SignificanceScan::plain_toys)
+            .maybe(self.search, SignificanceScan::search)
+            .maybe(self.in_rounds, SignificanceScan::in_rounds)
+    }
+}
+
+keywords!(Weighting {
+    form_factor_variations: bool,
+    keep_luminosity: bool,
+});
+
+impl Weighting {
+    pub fn options(self, from: SampleDensity, to: &semilep::Model) -> Reweighting {
+        Reweighting::new(from, to)
+            .maybe(
+                self.form_factor_variations,
+                Reweighting::form_factor_variations,
             )
+            .maybe(self.keep_luminosity, Reweighting::keep_luminosity)
+    }
+}
+
+keywords!(Normalising {
+    fix_d_wave: bool,
+    observed: f64,
+    observed_error: f64,
+    observed_range: [f64; 2],
+});
+
+impl Normalising {
+    pub fn options(self) -> SpectrumOptions {
+        SpectrumOptions::default()
+            .maybe(self.fix_d_wave, SpectrumOptions::fix_d_wave)
+            .maybe(self.observed, |all, events| {
+                all.observed(events, self.observed_error)
+            })
+            .maybe(self.observed_range, |all, [low, high]| {
+                all.observed_range(low, high)
+            })
     }
 }
 

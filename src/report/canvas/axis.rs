@@ -1,5 +1,7 @@
 //! Axes: their ranges and ticks.
 
+use super::text::to_plain;
+
 /// Values beyond this are treated as infinite, so that no difference overflows.
 const LARGEST: f64 = 1e100;
 
@@ -36,6 +38,11 @@ impl Axis {
     pub(crate) fn named(names: Vec<String>) -> Self {
         let axis = Self::linear("").range(-0.6, names.len() as f64 - 0.4);
         Self { names, ..axis }
+    }
+
+    pub(super) fn numbers(&self) -> serde_json::Value {
+        let names = Vec::from_iter(self.names.iter().map(|name| to_plain(name)));
+        serde_json::json!({ "label": to_plain(&self.label), "log": self.log, "names": names })
     }
 
     pub(super) fn ticks(&self, scale: &Scale, room: f64) -> Vec<Tick> {

@@ -65,6 +65,17 @@ impl Figure {
         }
     }
 
+    /// What each panel shows, with its strip after it.
+    pub(crate) fn numbers(&self) -> Vec<serde_json::Value> {
+        let with_strip = |(at, panel)| std::iter::once(panel).chain(self.strips.get(at));
+        self.panels
+            .iter()
+            .enumerate()
+            .flat_map(with_strip)
+            .map(Panel::numbers)
+            .collect()
+    }
+
     /// `label` is an experiment's, and stands above the right edge.
     pub(crate) fn to_svg(&self, label: Option<&str>) -> String {
         let (width, height) = self.panel_size;

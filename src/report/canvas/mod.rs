@@ -18,7 +18,7 @@ pub(crate) use figure::Figure;
 pub(crate) use panel::Panel;
 pub(crate) use series::Series;
 pub(crate) use style::{Colour, Dash, Marker};
-pub(crate) use text::{escape, literal, to_html};
+pub(crate) use text::{escape, literal, to_html, to_plain};
 
 /// A position in data or page coordinates.
 type Point = (f64, f64);

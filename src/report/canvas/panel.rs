@@ -55,6 +55,15 @@ impl Panel {
         self
     }
 
+    pub(super) fn numbers(&self) -> serde_json::Value {
+        serde_json::json!({
+            "title": text::to_plain(&self.title),
+            "x_axis": self.x.numbers(),
+            "y_axis": self.y.numbers(),
+            "series": Vec::from_iter(self.series.iter().filter_map(Series::numbers)),
+        })
+    }
+
     fn scales(&self, headroom: f64) -> (Scale, Scale) {
         let points = || self.series.iter().flat_map(Series::extent);
         let x = self.x.fit(points().map(|point| point.0), 0.0);

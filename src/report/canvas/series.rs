@@ -1,6 +1,7 @@
 //! What a panel shows: curves, bands, histograms, contours and points.
 
 use super::style::{Colour, Dash, Marker, path};
+use super::text::to_plain;
 use super::{Point, Rect};
 
 /// One thing drawn in a panel. NaN breaks a line or drops a point; infinities run off the panel.
@@ -17,6 +18,9 @@ pub(crate) struct Series {
     line_width: f64,
     opacity: f64,
     sets_range: bool,
+    /// As they were given, for a user to redraw. A series without a kind is not shown.
+    kind: Option<&'static str>,
+    columns: Vec<(&'static str, Vec<f64>)>,
 }
 
 fn is_number((x, y): &Point) -> bool {
@@ -37,7 +41,40 @@ impl Series {
             line_width: 1.6,
             opacity: 0.25,
             sets_range: true,
+            kind: None,
+            columns: Vec::new(),
         }
+    }
+
+    /// Starts the record of its numbers.
+    fn of_kind(self, kind: &'static str) -> Self {
+        Self {
+            kind: Some(kind),
+            columns: Vec::new(),
+            ..self
+        }
+    }
+
+    fn noting<const N: usize>(
+        mut self,
+        names: [&'static str; N],
+        rows: impl Iterator<Item = impl Into<[f64; N]>>,
+    ) -> Self {
+        let rows: Vec<[f64; N]> = rows.map(Into::into).collect();
+        let column = |(at, name): (usize, &'static str)| {
+            (name, rows.iter().map(|row: &[f64; N]| row[at]).collect())
+        };
+        self.columns
+            .extend(names.into_iter().enumerate().map(column));
+        self
+    }
+
+    pub(super) fn numbers(&self) -> Option<serde_json::Value> {
+        let mut all = serde_json::json!({ "kind": self.kind?, "label": to_plain(&self.label) });
+        for (name, values) in &self.columns {
+            all[*name] = values.as_slice().into();
+        }
+        Some(all)
     }
 
     /// A line through the points; also an open contour.
@@ -51,6 +88,8 @@ impl Series {
             lines,
             ..Self::empty()
         }
+        .of_kind("curve")
+        .noting(["x", "y"], points.into_iter())
     }
 
     /// A closed contour.
@@ -73,14 +112,20 @@ impl Series {
             areas: pieces.map(outline).collect(),
             ..Self::empty()
         }
+        .of_kind("band")
+        .noting(["x", "y_low", "y_high"], rows.iter().copied())
     }
 
     /// A step histogram, with one more edge than heights.
     pub(crate) fn steps(edges: &[f64], heights: impl IntoIterator<Item = f64>) -> Self {
-        let tops = edges
+        let bins: Vec<_> = edges
             .windows(2)
             .zip(heights)
-            .flat_map(|(bin, height)| [(bin[0], height), (bin[1], height)]);
+            .map(|(bin, height)| (bin[0], bin[1], height))
+            .collect();
+        let tops = bins
+            .iter()
+            .flat_map(|&(low, high, height)| [(low, height), (high, height)]);
         let foot = |edge: Option<&f64>| edge.map(|edge| (*edge, 0.0));
         Self::curve(
             foot(edges.first())
@@ -88,14 +133,19 @@ impl Series {
                 .chain(tops)
                 .chain(foot(edges.last())),
         )
+        .of_kind("histogram")
+        .noting(["x_low", "x_high", "y"], bins.iter().copied())
     }
 
     /// Markers.
     pub(crate) fn points(points: impl IntoIterator<Item = Point>) -> Self {
+        let markers: Vec<_> = points.into_iter().collect();
         Self {
-            markers: points.into_iter().collect(),
+            markers: markers.clone(),
             ..Self::empty()
         }
+        .of_kind("points")
+        .noting(["x", "y"], markers.into_iter())
     }
 
     /// Markers with symmetric vertical error bars, given as (x, y, error).
@@ -116,6 +166,8 @@ impl Series {
     /// A thin grey line across the panel.
     pub(crate) fn horizontal(y: f64) -> Self {
         Self::curve([(f64::NEG_INFINITY, y), (f64::INFINITY, y)])
+            .of_kind("horizontal")
+            .noting(["y"], [[y]].into_iter())
             .colour(Colour::GREY)
             .thin()
     }
@@ -123,32 +175,36 @@ impl Series {
     /// A thin grey line up the panel.
     pub(crate) fn vertical(x: f64) -> Self {
         Self::curve([(x, f64::NEG_INFINITY), (x, f64::INFINITY)])
+            .of_kind("vertical")
+            .noting(["x"], [[x]].into_iter())
             .colour(Colour::GREY)
             .thin()
     }
 
     /// Gives each marker a vertical bar between two values.
     pub(crate) fn y_bars(mut self, ends: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let ends: Vec<_> = ends.into_iter().take(self.markers.len()).collect();
         let bars = self
             .markers
             .iter()
-            .zip(ends)
-            .map(|(&(x, _), (low, high))| vec![(x, low), (x, high)]);
+            .zip(&ends)
+            .map(|(&(x, _), &(low, high))| vec![(x, low), (x, high)]);
         self.error_bars
             .extend(bars.filter(|bar| bar.iter().all(is_number)));
-        self
+        self.noting(["y_low", "y_high"], ends.into_iter())
     }
 
     /// Gives each marker a horizontal bar between two values.
     pub(crate) fn x_bars(mut self, ends: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let ends: Vec<_> = ends.into_iter().take(self.markers.len()).collect();
         let bars = self
             .markers
             .iter()
-            .zip(ends)
-            .map(|(&(_, y), (low, high))| vec![(low, y), (high, y)]);
+            .zip(&ends)
+            .map(|(&(_, y), &(low, high))| vec![(low, y), (high, y)]);
         self.error_bars
             .extend(bars.filter(|bar| bar.iter().all(is_number)));
-        self
+        self.noting(["x_low", "x_high"], ends.into_iter())
     }
 
     /// Shades the inside of a contour or histogram lightly.
@@ -234,6 +290,7 @@ impl Series {
             error_bars: all(&self.error_bars),
             markers: line(&self.markers),
             label: self.label.clone(),
+            columns: Vec::new(),
             ..*self
         }
     }
@@ -257,6 +314,7 @@ impl Series {
             error_bars: like(&self.error_bars, &[(x, top - 2.0), (x, bottom + 2.0)]),
             markers: self.markers.first().map(|_| (x, y)).into_iter().collect(),
             label: String::new(),
+            columns: Vec::new(),
             ..*self
         }
     }

@@ -115,6 +115,21 @@ pub(crate) fn to_html(label: &str) -> String {
     runs(label).iter().map(html).collect()
 }
 
+/// A label as plain text, with `_` or `^` before a script.
+pub(crate) fn to_plain(label: &str) -> String {
+    let (mut plain, mut level) = (String::new(), Level::Base);
+    for run in runs(label) {
+        plain += match run.level {
+            Level::Sub if level != Level::Sub => "_",
+            Level::Super if level != Level::Super => "^",
+            _ => "",
+        };
+        plain += &run.text;
+        level = run.level;
+    }
+    plain
+}
+
 /// Which part of a label lies at its position.
 #[derive(Clone, Copy)]
 pub(super) enum Anchor {

@@ -158,13 +158,18 @@ impl Analysis {
 
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report(folder)?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self, folder: &Path) -> Result<Report> {
         let mut report = Report::new(TITLE, "analysis", self)?;
         report.label.clone_from(&self.style.label);
         self.warnings
             .iter()
             .for_each(|warning| report.warning(warning));
         self.add_fits(&mut report, folder);
-        report.write(folder, overwrite)
+        Ok(report)
     }
 
     /// All sections, files and provenance of the fits.

@@ -102,6 +102,11 @@ fn by_events(result: &Convergence) -> Figure {
 impl Convergence {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report()?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new("Convergence of the bootstrap", "bootstrap", self)?;
         report.paragraph(&literal(&self.description()));
         report.figure(
@@ -129,6 +134,6 @@ impl Convergence {
         if let Some(model) = &self.model {
             report.attachment("Model", "model.toml", model.to_toml());
         }
-        report.write(folder, overwrite)
+        Ok(report)
     }
 }

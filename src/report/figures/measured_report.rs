@@ -49,6 +49,11 @@ impl Measured {
     /// Writes `report.html`, its figures as SVG, the numbers as JSON and CSV, and a measurement file that
     /// makes the result again into `folder`. Unless it is blinded, HEPData's files go into `hepdata` there.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report(folder)?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self, folder: &Path) -> Result<Report> {
         let mut report = Report::new(TITLE, "measurement", self)?;
         match &self.0 {
             Shown::Open(open) => {
@@ -81,6 +86,6 @@ impl Measured {
                 report.origin(blinded.provenance.as_ref(), &blinded.recipe, folder);
             }
         }
-        report.write(folder, overwrite)
+        Ok(report)
     }
 }

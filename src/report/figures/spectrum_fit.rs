@@ -10,6 +10,11 @@ use std::path::Path;
 impl SpectrumFit {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report()?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new("Normalisation to a Dπ mass spectrum", "spectrum", self)?;
         self.warnings
             .iter()
@@ -40,7 +45,7 @@ impl SpectrumFit {
         }
         report.csv("bins", &bins);
         report.attachment("Model before the fit", "model.toml", self.model.to_toml());
-        report.write(folder, overwrite)
+        Ok(report)
     }
 
     fn masses(&self) -> (f64, f64) {

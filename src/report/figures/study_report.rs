@@ -12,6 +12,11 @@ use std::path::Path;
 impl Study {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report()?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new("Sensitivity of B → Dπℓν to the Dπ phase", "study", self)?;
         report.label.clone_from(&self.style.label);
         let introduction = if self.style.shows(Extra::Paper) {
@@ -98,6 +103,6 @@ impl Study {
         report.provenance("Backend", &self.device);
         report.provenance("Events for 1/fb", format!("{:.5}", self.events_per_fb));
         report.attachment("Model", "model.toml", self.model.to_toml());
-        report.write(folder, overwrite)
+        Ok(report)
     }
 }

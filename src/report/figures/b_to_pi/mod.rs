@@ -12,6 +12,11 @@ use std::path::Path;
 impl Fit {
     /// Writes `report.html`, its figures as SVG, the numbers as JSON and CSV, and the inputs into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report()?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new(
             "B → πℓν and the tree amplitude of B⁰ → π⁺π⁻",
             "b_to_pi",
@@ -54,6 +59,6 @@ impl Fit {
         report.provenance("Input set", self.inputs.name());
         report.provenance("Shape", self.shape);
         report.attachment("Inputs", "inputs.toml", self.inputs.to_toml());
-        report.write(folder, overwrite)
+        Ok(report)
     }
 }

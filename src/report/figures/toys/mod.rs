@@ -27,6 +27,11 @@ fn density(histogram: &Histogram) -> Series {
 impl ToyStudy {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report()?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Result<Report> {
         let summary = self.summary();
         let mut report = Report::new("Toy experiments of B → Dπℓν", "toys", &summary)?;
         report.label.clone_from(&self.label);
@@ -55,13 +60,18 @@ impl ToyStudy {
         report.provenance("Method", &summary.method);
         report.provenance("Seed", summary.seed);
         report.attachment("Model", "model.toml", self.model_toml());
-        report.write(folder, overwrite)
+        Ok(report)
     }
 }
 
 impl Significances {
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        self.report()?.write(folder, overwrite)
+    }
+
+    #[doc(hidden)]
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new(
             &format!("Significance against the {}", self.reference),
             "significance",
@@ -85,6 +95,6 @@ impl Significances {
         report.provenance("Seed", self.seed);
         report.provenance("Toys for each hypothesis", self.calibration_toys);
         report.attachment("Model", "model.toml", self.model.to_toml());
-        report.write(folder, overwrite)
+        Ok(report)
     }
 }

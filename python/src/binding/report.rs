@@ -1,0 +1,63 @@
+//! A result's report, which is drawn only if a user looks at it.
+
+use super::errors::{Result, Spelling};
+use pyo3::prelude::*;
+use semilep::b_to_pi::Fit;
+use semilep::{Analysis, Convergence, Measured, Significances, SpectrumFit, Study, ToyStudy};
+use std::path::Path;
+
+pub trait Reported: std::fmt::Display + serde::Serialize + Send + Sync + 'static {
+    fn write(&self, folder: &Path, overwrite: bool) -> semilep::Result<()>;
+    fn draw(&self) -> semilep::Result<semilep::Report>;
+}
+
+macro_rules! reported {
+    ($($result:ty $([$folder:expr])?),*) => {$(
+        impl Reported for $result {
+            fn write(&self, folder: &Path, overwrite: bool) -> semilep::Result<()> {
+                self.write_report(folder, overwrite)
+            }
+
+            fn draw(&self) -> semilep::Result<semilep::Report> {
+                self.report($($folder)?)
+            }
+        }
+    )*};
+}
+
+reported!(
+    Convergence,
+    Fit,
+    Significances,
+    SpectrumFit,
+    Study,
+    ToyStudy
+);
+// The folder only decides the name of a file, and a preview has none.
+reported!(Analysis[Path::new("")], Measured[Path::new("")]);
+
+fn preview(result: &impl Reported, spell: Spelling) -> semilep::Result<String> {
+    Ok(spell(&result.draw()?.preview().to_string()))
+}
+
+/// Called, it gives the page and the figures as JSON.
+#[pyclass(module = "semilep._native", frozen)]
+pub struct Report(Box<dyn Fn() -> semilep::Result<String> + Send + Sync>);
+
+impl Report {
+    pub fn later(result: impl Reported, spell: Spelling) -> Self {
+        Self(Box::new(move || preview(&result, spell)))
+    }
+
+    pub fn now(result: &impl Reported, spell: Spelling) -> semilep::Result<Self> {
+        let json = preview(result, spell)?;
+        Ok(Self(Box::new(move || Ok(json.clone()))))
+    }
+}
+
+#[pymethods]
+impl Report {
+    fn __call__(&self, py: Python<'_>) -> Result<String> {
+        Ok(py.detach(&self.0)?)
+    }
+}

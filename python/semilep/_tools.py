@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from . import _native
 from ._data import Data, Path, is_table, numeric_columns, path_list, source_of
 from ._errors import InputError
 from ._model import Model, handle_of
@@ -53,7 +54,7 @@ def reweight(
     read. With an `output`, the sample and its weights go to that file instead.
     """
     check_keywords("reweight", options, ReweightOptions)
-    origins = [
+    origins: list[_native.Model | str] = [
         *([] if from_model is None else [handle_of(from_model, "from_model")]),
         *(["phase-space"] if from_phase_space else []),
         *([] if from_density is None else [f"column:{from_density}"]),

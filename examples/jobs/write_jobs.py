@@ -1,4 +1,4 @@
-"""Writes the tutorial's mock ntuples into this folder. It needs PyROOT, and `semilep` on the path.
+"""Writes the mock ntuples of docs/analysis.md into this folder. It needs PyROOT, and `semilep` on the path.
 
 They look like the output of four basf2 jobs, of which one selected nothing.
 """

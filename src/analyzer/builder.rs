@@ -12,7 +12,7 @@ use crate::settings::{CALIBRATION_TOYS, Method, Settings, WaveSettings};
 
 /// The settings of an analysis, which turns data into phases, the pole and the scattering length.
 ///
-/// `docs/analysis.md` describes the methods and the results.
+/// `docs/methods.md` describes the methods, and `docs/results.md` the results.
 #[derive(Clone, Debug)]
 pub struct Analyzer {
     pub(crate) settings: Settings,

@@ -1,7 +1,7 @@
 //! Samples are analysed as real data under the default model, each with toys of its own.
 //!
 //! If toys are faithful, a sample's Δχ² of the truth has a uniform rank among theirs, however few they are.
-//! The ignored tests take minutes; docs/toys.md quotes what they print.
+//! The ignored tests take minutes; docs/calibration.md quotes what they print.
 
 use super::calibration::Calibration;
 use super::critical_values::{CriticalValues, Level};

@@ -1,4 +1,4 @@
-//! The result of one analysis. `docs/analysis.md` explains its JSON keys.
+//! The result of one analysis. `docs/results.md` explains its JSON keys.
 
 use super::provenance::Provenance;
 use crate::events::CELLS_PER_BIN;

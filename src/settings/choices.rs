@@ -41,7 +41,7 @@ fn named<T: Copy + fmt::Display>(kind: &str, all: &[T], text: &str) -> Result<T>
     })
 }
 
-/// How the phases are taken from the events. `docs/analysis.md` compares the methods.
+/// How the phases are taken from the events. `docs/methods.md` compares the methods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {

@@ -1,4 +1,4 @@
-//! Toy experiments: bias, pulls and coverage. `docs/toys.md` has the methods.
+//! Toy experiments: bias, pulls and coverage. `docs/toys.md` describes them.
 
 mod checkpoints;
 mod drawing;

@@ -1,4 +1,4 @@
-//! One toy's results as a row of numbers. `docs/toys.md` lists the columns.
+//! One toy's results as a row of numbers. `docs/output.md` lists the columns.
 //!
 //! NaN is a value that does not exist, and an infinity the end of an unbounded interval.
 

@@ -22,7 +22,7 @@ SMALLER = {
     # scripts/check-install tries these.
     r"(?m)^(cargo install|pip install|scripts/test).*": "",
     r"cargo run --release --": "semilep",
-    r"(?m)^semilep measure (?!--example)": r"\g<0>--no-systematics ",
+    r"(?m)^semilep measure (?!.*(--example|--no-systematics))": r"\g<0>--no-systematics ",
     r"--calibrate\b": "--calibrate --calibration-toys 100",
     r"(?m)^semilep study (?!.*--exact)": r"\g<0>--events 1e5 --replicas 100 ",
     r"(?m)^semilep significance ": r"\g<0>--calibration-toys 100 ",

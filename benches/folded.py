@@ -15,7 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mock import BACKGROUNDS, Mock, measurement, pdg_phases, phase_pulls, projection
+from mock_ntuples import (
+    BACKGROUNDS,
+    Mock,
+    measurement,
+    pdg_phases,
+    phase_pulls,
+    projection,
+)
 from scipy import stats
 
 # Background events for each signal event.
@@ -33,7 +40,9 @@ def summary(results: list[dict[str, Any]]) -> None:
         "goodness of fit": [result["goodness_of_fit"]["p_value"] for result in results],
     }
     for name, values in p_values.items():
-        shares = (f"{np.less(values, p).mean():.0%} below {p}" for p in (0.32, 0.05, 0.001))
+        shares = (
+            f"{np.less(values, p).mean():.0%} below {p}" for p in (0.32, 0.05, 0.001)
+        )
         uniform = stats.kstest(values, "uniform").pvalue
         print(f"p of the {name}: {', '.join(shares)}; uniform with p = {uniform:.2g}")
     for key in "mass", "width":
@@ -41,8 +50,12 @@ def summary(results: list[dict[str, Any]]) -> None:
         print(f"Pole {key}: {found.mean():.1f} MeV, spread {found.std():.1f}")
     for index, own in enumerate(results[0]["samples"][0]["backgrounds"]):
         found = [one["samples"][0]["backgrounds"][index]["yield"] for one in results]
-        value, error = (np.array([one[key] for one in found]) for key in ("value", "error"))
-        print(f"Yield {own['name']}: {value.mean():.0f}, spread {value.std():.0f}, error {error.mean():.0f}")
+        value, error = (
+            np.array([one[key] for one in found]) for key in ("value", "error")
+        )
+        print(
+            f"Yield {own['name']}: {value.mean():.0f}, spread {value.std():.0f}, error {error.mean():.0f}"
+        )
 
 
 def closure(mock: Mock, options: argparse.Namespace) -> None:
@@ -75,7 +88,9 @@ def reach(mock: Mock, _: argparse.Namespace) -> None:
             for _step in range(3):
                 result = mock.result("measure", projection(mock, events, level), *flags)
                 events *= (5 / result["reference"]["nominal_significance"]) ** 2
-            print(f"{level} background events for each signal event, {form}: {events:.0f}")
+            print(
+                f"{level} background events for each signal event, {form}: {events:.0f}"
+            )
 
 
 def main() -> None:
@@ -84,14 +99,20 @@ def main() -> None:
     parser.add_argument("study", choices=studies)
     parser.add_argument("--semilep", default="target/release/semilep")
     parser.add_argument("--hadron-collider", action="store_true")
-    parser.add_argument("--background", action="store_true", help="a quarter, of two kinds")
-    parser.add_argument("--leave-out", action="store_true", help="one kind, from the fit")
+    parser.add_argument(
+        "--background", action="store_true", help="a quarter, of two kinds"
+    )
+    parser.add_argument(
+        "--leave-out", action="store_true", help="one kind, from the fit"
+    )
     parser.add_argument("--events", type=int, default=30_000)
     parser.add_argument("--samples", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        mock = Mock(options.semilep, Path(folder), options.seed, options.hadron_collider)
+        mock = Mock(
+            options.semilep, Path(folder), options.seed, options.hadron_collider
+        )
         studies[options.study](mock, options)
 
 

@@ -5,8 +5,8 @@
 Both fit the same mock, with two free backgrounds, in 64 cells for each mass bin. The NumPy fit has
 its templates beforehand, skips the empty ones, has an analytic gradient and starts at the truth.
 semilep profiles each phase, so the same fit is Migrad with Minos for one parameter of each bin;
-cheaper ones are timed too. semilep's time is that of one toy of a significance: it also draws the
-toy and fits the pole. The two share no code, so their phases also check each other.
+cheaper ones are timed too. semilep's time is that of one whole toy, which it also draws, and in
+which it fits the pole and 1/a. The two share no code, so their phases also check each other.
 """
 
 import os
@@ -23,13 +23,13 @@ from pathlib import Path
 import numpy as np
 from iminuit import Minuit
 from likelihood import BINS, CENTRES, WIDTHS, Likelihood
-from mock import BACKGROUNDS, EDGES, Mock, described
+from mock_ntuples import BACKGROUNDS, EDGES, Mock, described
 from rival_physics import B_MASS, Vector
 from timing import Job, alternate
 
 EVENTS, SIMULATED, CELLS = 5000, 200_000, 64 * BINS
 # The toys of the longer run less those of the shorter, which cancels the set-up.
-TOYS = 100, 2100
+TOYS = 100, 1100
 
 
 class Folded:
@@ -41,11 +41,15 @@ class Folded:
         density = np.square(parts[:, :4].sum(1)).sum(0)
         pairs = np.searchsorted(EDGES[1:-1], truth[1]) * CELLS + self.cells(seen)
         products = [
-            np.bincount(pairs, (parts[:, i] * parts[:, j]).sum(0) / density, BINS * CELLS)
+            np.bincount(
+                pairs, (parts[:, i] * parts[:, j]).sum(0) / density, BINS * CELLS
+            )
             for i, j in np.ndindex(7, 7)
         ]
         filled = np.flatnonzero(products[0])
-        self.templates = np.array(products).T[filled].reshape(-1, 7, 7) * EVENTS / len(pairs)
+        self.templates = (
+            np.array(products).T[filled].reshape(-1, 7, 7) * EVENTS / len(pairs)
+        )
         self.bin, self.cell = np.divmod(filled, CELLS)
         self.starts = np.searchsorted(self.bin, range(BINS))
         self.shapes = np.array([self.counts(own) / own.shape[1] for own in backgrounds])
@@ -57,11 +61,16 @@ class Folded:
         p, s = (real + 1j * imaginary)[:3].sum(0), real[3] + 1j * imaginary[3]
         ring = np.minimum(4 * abs(s) ** 2 / (abs(s) ** 2 + abs(p) ** 2 + 1e-300), 3)
         sector = np.minimum(np.angle(p * s.conj()) / (2 * np.pi) % 1 * 8, 7)
-        places = np.searchsorted(EDGES[1:-1], events[1]), ring, sector, near[0] > 0.45 * top
+        places = (
+            np.searchsorted(EDGES[1:-1], events[1]),
+            ring,
+            sector,
+            near[0] > 0.45 * top,
+        )
         return np.asarray(np.ravel_multi_index(np.array(places, int), (BINS, 4, 8, 2)))
 
     def counts(self, events: Vector) -> Vector:
-        return np.bincount(self.cells(events), minlength=CELLS)
+        return np.bincount(self.cells(events), minlength=CELLS).astype(float)
 
     def fit(self, counts: Vector, errors: str = "Hesse") -> Vector:
         """Each bin's phase less the model's, and its error, in degrees."""
@@ -71,7 +80,9 @@ class Folded:
             v[:, 1:3], v[:, 3:5], v[:, 5:] = x[-5:-3], own[:, 1:], own[:, 1:] * x[-3]
             scaled = (v * own[:, :1])[self.bin]
             overlaps = np.einsum("nij,nj->ni", self.templates, scaled)
-            signal = np.bincount(self.cell, np.einsum("ni,ni->n", overlaps, scaled), CELLS)
+            signal = np.bincount(
+                self.cell, np.einsum("ni,ni->n", overlaps, scaled), CELLS
+            )
             return v, overlaps, np.maximum(signal + x[-2:] @ self.shapes, 1e-9)
 
         def value(x: Vector) -> float:
@@ -81,9 +92,13 @@ class Folded:
         def gradient(x: Vector) -> Vector:
             (v, overlaps, means), size = expected(x), x[:-5:3, None]
             residuals = 2 * (1 - counts / means)
-            by_scaled = 2 * np.add.reduceat(overlaps * residuals[self.cell, None], self.starts)
+            by_scaled = 2 * np.add.reduceat(
+                overlaps * residuals[self.cell, None], self.starts
+            )
             by_v = by_scaled * size
-            own = np.column_stack([(by_scaled * v).sum(1), by_v[:, 3:5] + x[-3] * by_v[:, 5:]])
+            own = np.column_stack(
+                [(by_scaled * v).sum(1), by_v[:, 3:5] + x[-3] * by_v[:, 5:]]
+            )
             shared = np.array([*by_v[:, 1:3].sum(0), np.sum(by_v[:, 5:] * v[:, 3:5])])
             shared += 2 * (x[-5:-2] - CENTRES) / WIDTHS**2
             return np.concatenate([own.ravel(), shared, self.shapes @ residuals])
@@ -116,7 +131,9 @@ def compare(mock: Mock, samples: int) -> None:
     path = described(mock, 'data = "data.h5"', dict.fromkeys(BACKGROUNDS, ""))
     path.write_text("d_wave = false\n" + path.read_text("utf-8"), "utf-8")
     for _ in range(samples):
-        parts = [mock.background(EVENTS // 6, name == "peaking") for name in BACKGROUNDS]
+        parts = [
+            mock.background(EVENTS // 6, name == "peaking") for name in BACKGROUNDS
+        ]
         data = np.hstack([mock.signal(EVENTS, ())[0], *parts])
         mock.write("data.h5", data)
         counts.append(rival.counts(data))
@@ -137,8 +154,8 @@ def compare(mock: Mock, samples: int) -> None:
 
     def toys(count: int, luminosity: float) -> Job:
         def job() -> None:
-            flags = f"--luminosity={luminosity}", f"--calibration-toys={count}"
-            mock.run("significance", "--measurement", path, "--no-search", *flags)
+            flags = f"--luminosity={luminosity}", f"-n={count}"
+            mock.run("toys", "--measurement", path, *flags)
 
         return Job("semilep", count, "toys", job)
 
@@ -150,7 +167,9 @@ def compare(mock: Mock, samples: int) -> None:
         for scale, (few, many) in runs.items()
     }
     for scale, seconds in each.items():
-        print(f"semilep, a toy of {scale * EVENTS} signal events: {1e3 * seconds:.2f} ms")
+        print(
+            f"semilep, a toy of {scale * EVENTS} signal events: {1e3 * seconds:.2f} ms"
+        )
     for job in rivals:
         ratio = 1 / job.rate() / each[1]
         print(f"NumPy, {job.name}: {1e3 / job.rate():.1f} ms, ratio {ratio:.1f}")

@@ -1,11 +1,11 @@
-"""The method `folded` on the NumPy mock of benches/mock.py, whose truth is unlike its simulation."""
+"""The method `folded` on the NumPy mock of benches/mock_ntuples.py, whose truth is unlike its simulation."""
 
 import os
 
 import h5py
 import numpy as np
 import pytest
-from mock import (
+from mock_ntuples import (
     B_MASS,
     BACKGROUNDS,
     PDG,
@@ -35,7 +35,9 @@ def assert_true_pole_is_found(found):
     assert found["goodness_of_fit"]["p_value"] > 1e-3
 
 
-def test_a_b_factorys_resolution_does_not_pull_the_fit_to_the_simulations_model(tmp_path):
+def test_a_b_factorys_resolution_does_not_pull_the_fit_to_the_simulations_model(
+    tmp_path,
+):
     mock = mock_in(tmp_path)
     found = fitted(measurement(mock, 30_000, ()))
     assert_true_pole_is_found(found)
@@ -68,7 +70,9 @@ def test_errors_are_those_of_an_independent_fit(tmp_path, hadron_collider, error
     mock = mock_in(tmp_path, hadron_collider)
     mock.simulate(60_000, ("interference=false",))
     found = fitted(projection(mock, 400, 0), "--d-wave=no", "--s-wave-slope=fixed")
-    assert [own["delta0_error_deg"] for own in found["bins"][1:]] == pytest.approx(errors, rel=0.1)
+    assert [own["delta0_error_deg"] for own in found["bins"][1:]] == pytest.approx(
+        errors, rel=0.1
+    )
 
 
 def test_true_four_vectors_give_what_true_variables_do(tmp_path):

@@ -259,7 +259,9 @@ def test_measure_finds_the_pole_in_hepmc_files_of_a_neutral_pion(tmp_path, chann
     run(*generate, "-n", 60000, "--seed", 2, *other, "-o", tmp_path / "signal.hepmc3")
     truth = ", ".join(f'{name} = "{name}"' for name in VARIABLES)
     sample = '[[sample]]\ndata = ["data.hepmc2"]\ncut = "pi_E > 0.2"\n'
-    simulation = f'[sample.simulation]\nfiles = ["signal.hepmc3"]\ntruth = {{ {truth} }}\n'
+    simulation = (
+        f'[sample.simulation]\nfiles = ["signal.hepmc3"]\ntruth = {{ {truth} }}\n'
+    )
     path, pole = tmp_path / "measurement.toml", result("model", *model)["pole"]
     path.write_text(sample + simulation, encoding="utf-8")
     found = result("measure", path, "--reference", f"{pole['mass']},{pole['width']}")

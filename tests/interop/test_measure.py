@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import xxhash
 from hepdata_validator.full_submission_validator import FullSubmissionValidator
-from mock import BACKGROUNDS, Mock, measurement
+from mock_ntuples import BACKGROUNDS, Mock, measurement
 from program import refusal, result, run
 
 STORED = Path(__file__).parents[1] / "measurement_files"
@@ -70,13 +70,17 @@ def test_the_example_finds_its_truth_and_hepdata_accepts_it(tmp_path):
     flags = ["--reference", f"{truth['mass']},{truth['width']}", "--no-systematics"]
     found = result("measure", tmp_path / "measurement.toml", "--out", out, *flags)
     assert (found["method"], len(found["samples"])) == ("folded", 4)
-    assert min(found["reference"]["p_value"], found["goodness_of_fit"]["p_value"]) > 0.01
+    assert (
+        min(found["reference"]["p_value"], found["goodness_of_fit"]["p_value"]) > 0.01
+    )
     assert_valid(out)
 
 
 def assert_valid(folder):
     validator = FullSubmissionValidator()
-    assert validator.validate(directory=str(folder / "hepdata")), validator.get_messages()
+    assert validator.validate(directory=str(folder / "hepdata")), (
+        validator.get_messages()
+    )
 
 
 def test_hepdata_accepts_systematic_errors(plain):
@@ -87,10 +91,17 @@ def test_systematic_shifts_and_their_total(plain):
     found, _, folder = plain
     rows = {own["name"]: own for own in found["systematics"]}
     assert {"form factors", "q0", "D wave", "three terms against two"} < set(rows)
-    assert abs(rows["nothing"]["mass"]["up"]) < 1e-5 < abs(rows["angle"]["mass"]["down"])
-    assert (rows["angle"]["basis"], rows["tighter <b>cut</b>"]["basis"]) == ("expected", "data")
+    assert (
+        abs(rows["nothing"]["mass"]["up"]) < 1e-5 < abs(rows["angle"]["mass"]["down"])
+    )
+    assert (rows["angle"]["basis"], rows["tighter <b>cut</b>"]["basis"]) == (
+        "expected",
+        "data",
+    )
     for key, total in found["systematic_total"].items():
-        sides = [max(abs(side or 0) for side in row[key].values()) for row in rows.values()]
+        sides = [
+            max(abs(side or 0) for side in row[key].values()) for row in rows.values()
+        ]
         assert total == pytest.approx(math.hypot(*sides))
     assert "<b>cut" not in (folder / "report.html").read_text()
 
@@ -100,7 +111,9 @@ def test_the_shift_of_a_cut_is_that_of_a_second_measurement(small, plain):
     pole = result("measure", cut, "--no-systematics")["pole"]
     row = next(own for own in plain[0]["systematics"] if "cut" in own["name"])
     for key in "mass", "width":
-        assert row[key]["up"] == pytest.approx(pole[key] - plain[0]["pole"][key], abs=1e-5)
+        assert row[key]["up"] == pytest.approx(
+            pole[key] - plain[0]["pole"][key], abs=1e-5
+        )
 
 
 def test_a_varied_column_keeps_those_that_the_simulation_inherits(small):
@@ -159,16 +172,23 @@ def test_a_blinded_result_shows_only_what_may_be_shown(plain, blind):
     for path in dict(shown):
         values = [[value for key, value in own if key == path] for own in (true, shown)]
         if re.fullmatch(OFFSET, path, re.VERBOSE):
-            assert all(min(abs(one - other) for other in values[0]) > 1e-6 for one in values[1])
+            assert all(
+                min(abs(one - other) for other in values[0]) > 1e-6 for one in values[1]
+            )
         else:
             assert re.fullmatch(SHOWN, path, re.VERBOSE), path
-            assert path.startswith(("blinded", "provenance", "warnings")) or values[0] == values[1]
+            assert (
+                path.startswith(("blinded", "provenance", "warnings"))
+                or values[0] == values[1]
+            )
     assert set(blind[0]) == set(plain[0])
 
 
 def test_no_blinded_output_holds_the_phrase_or_a_true_value(plain, blind):
     (true, *_), (_, printed, folder) = plain, blind
-    files = {path.name: path.read_text() for path in folder.rglob("*") if path.is_file()}
+    files = {
+        path.name: path.read_text() for path in folder.rglob("*") if path.is_file()
+    }
     assert set(files) == {"FILES"}
     secrets = [PHRASE, f"{true['reference']['delta_chi2']:.3f}"]
     for value in true["pole"]["mass"], true["pole"]["width"]:
@@ -180,7 +200,10 @@ def test_no_blinded_output_holds_the_phrase_or_a_true_value(plain, blind):
 def test_a_blinded_result_is_made_again_and_can_be_unblinded(plain, blind):
     path = blind[2] / "measurement.toml"
     assert result("measure", path, "--no-systematics")["pole"] == blind[0]["pole"]
-    assert result("measure", path, "--no-systematics", "--unblind")["pole"] == plain[0]["pole"]
+    assert (
+        result("measure", path, "--no-systematics", "--unblind")["pole"]
+        == plain[0]["pole"]
+    )
 
 
 def test_toys_follow_the_fit_or_if_blinded_the_model(small, plain, blind):
@@ -191,7 +214,9 @@ def test_toys_follow_the_fit_or_if_blinded_the_model(small, plain, blind):
         return toys["pole_mass"]["truth"]
 
     assert truth(small) == pytest.approx(plain[0]["pole"]["mass"], abs=1e-3)
-    assert truth(small.with_name("blind.toml")) == pytest.approx(result("model")["pole"]["mass"], abs=2e-3)
+    assert truth(small.with_name("blind.toml")) == pytest.approx(
+        result("model")["pole"]["mass"], abs=2e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -223,5 +248,8 @@ def test_a_file_of_version_1_still_opens(small):
     path = shutil.copy(STORED / "version_1.toml", small.parent)
     found = result("measure", path, "--unblind")
     assert [own["name"] for own in found["samples"]] == ["tagged"]
-    assert [own["name"] for own in found["systematics"][:2]] == ["efficiency", "flat yield"]
+    assert [own["name"] for own in found["systematics"][:2]] == [
+        "efficiency",
+        "flat yield",
+    ]
     assert [own["pull"] != 0 for own in found["constraints"]] == [True] * 3

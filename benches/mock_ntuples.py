@@ -103,7 +103,9 @@ class Mock:
     def generated(self, count: int, keys: tuple[str, ...]) -> Vector:
         path, seed = self.folder / "generated.h5", self.random.integers(2**62)
         settings = [f"--set={key}" for key in (*keys, f"mass_max={HEAVIEST}")]
-        self.run("generate", "-n", count, "-o", path, "--force", f"--seed={seed}", *settings)
+        self.run(
+            "generate", "-n", count, "-o", path, "--force", f"--seed={seed}", *settings
+        )
         with h5py.File(path) as file:
             (self.folder / "generator.toml").write_text(file.attrs["model"], "utf-8")
             return np.array([file["events"][name][:] for name in VARIABLES], float)
@@ -112,7 +114,9 @@ class Mock:
         """The reconstructed and the true values of the events that are found."""
         particles = four_vectors(truth)
         pion, lepton = (np.sqrt(dot(p[1:], p[1:])) for p in particles[1:])
-        found = (1 - np.exp(-((pion / 0.13) ** 2))) / (1 + np.exp((0.55 - lepton) / 0.12))
+        found = (1 - np.exp(-((pion / 0.13) ** 2))) / (
+            1 + np.exp((0.55 - lepton) / 0.12)
+        )
         kept = self.random.random(len(found)) < found
         truth, count = truth[:, kept], int(kept.sum())
         seen = truth.copy()
@@ -123,7 +127,9 @@ class Mock:
             # The other solution mirrors the visible momentum along the flight.
             speed = dot((d + pion + lepton)[1:], flight) / (d + pion + lepton)[0]
             velocity = -2 * speed / (1 + speed**2) * flight
-            seen[:, wrong] = variables(*(boosted(p, velocity) for p in (d, pion, lepton)))
+            seen[:, wrong] = variables(
+                *(boosted(p, velocity) for p in (d, pion, lepton))
+            )
         tails = np.where(self.random.random(count) < 0.1, 2.5, 1)
         seen += RESOLUTION * tails * self.random.normal(size=seen.shape)
         seen[2:4], seen[4] = np.clip(seen[2:4], -1, 1), seen[4] % (2 * np.pi)
@@ -159,7 +165,11 @@ class Mock:
         """Writes a simulation, and returns the flags that give it to `analyze`."""
         path = self.write("simulation.h5", *self.signal(count, keys))
         model = self.folder / "generator.toml"
-        return [f"--accepted={path}", f"--accepted-from={model}", f"--accepted-truth={TRUTH}"]
+        return [
+            f"--accepted={path}",
+            f"--accepted-from={model}",
+            f"--accepted-truth={TRUTH}",
+        ]
 
     def result(self, *arguments: object) -> dict[str, Any]:
         return dict(json.loads(self.run(*arguments, "--json")))
@@ -174,16 +184,22 @@ def pdg_phases() -> Vector:
         _, f, _, pole = physics.form_factors(q2)
         kallen = ((B_MASS + mass) ** 2 - q2) * ((B_MASS - mass) ** 2 - q2)
         over_q2 = (kallen * pole * f * np.sqrt(q2)).sum(0) * (B_MASS - mass) ** 2 * mass
-        weight = over_q2 * np.abs(physics.s_wave_shape(mass) * physics.p_wave_shape(mass))
+        weight = over_q2 * np.abs(
+            physics.s_wave_shape(mass) * physics.p_wave_shape(mass)
+        )
         energy = (mass**2 + PION_MASS**2 - D_MASS**2) / (2 * mass)
         k_matrix = energy * G0**2 / (M_R**2 - mass**2)
         amplitude = 1 / (1 / k_matrix - physics.sigma0((D_MASS, PION_MASS), mass**2))
-        phases.append(np.angle((weight * amplitude / np.abs(amplitude)).sum(), deg=True))
+        phases.append(
+            np.angle((weight * amplitude / np.abs(amplitude)).sum(), deg=True)
+        )
     return np.array(phases)
 
 
 def phase_pulls(result: dict[str, Any], truth: Vector) -> Vector:
-    found = np.array([[own["delta0_deg"], own["delta0_error_deg"]] for own in result["bins"]])
+    found = np.array(
+        [[own["delta0_deg"], own["delta0_error_deg"]] for own in result["bins"]]
+    )
     return np.asarray(((found[:, 0] - truth + 90) % 180 - 90) / found[:, 1])
 
 
@@ -224,4 +240,6 @@ def projection(mock: Mock, events: float, level: float) -> Path:
     """A sample without data, with `level` background events for each signal event, known to a fifth."""
     each = level * events / len(BACKGROUNDS)
     keys = f"yield = {each}\nyield_error = {each / 5}"
-    return described(mock, f"events = {events}", dict.fromkeys(BACKGROUNDS * (level > 0), keys))
+    return described(
+        mock, f"events = {events}", dict.fromkeys(BACKGROUNDS * (level > 0), keys)
+    )

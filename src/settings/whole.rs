@@ -49,6 +49,11 @@ pub(crate) struct Style {
 }
 
 impl Style {
+    pub(crate) fn without(mut self, extra: Extra) -> Self {
+        self.hidden.push(extra);
+        self
+    }
+
     pub(crate) fn shows(&self, extra: Extra) -> bool {
         !self.hidden.contains(&extra)
     }

@@ -32,12 +32,8 @@ pub(super) struct Deviance<'a> {
     centres: &'a [f64],
     pub(super) counts: Vec<Lanes>,
     pub(super) scales: Vec<Lanes>,
-    /// Whether Fisher's information stands for the curvature.
-    pub(super) is_scoring: bool,
 }
 
-pub(super) static COUNTS: [std::sync::atomic::AtomicU64; 4] =
-    [const { std::sync::atomic::AtomicU64::new(0) }; 4];
 /// A block at given parameters.
 struct Linearised {
     amplitude: [f64; BASIS],
@@ -74,7 +70,6 @@ impl<'a> Deviance<'a> {
             centres: &observed.centres,
             counts: packed(&observed.counts),
             scales: packed(scales),
-            is_scoring: false,
         }
     }
 
@@ -119,7 +114,7 @@ impl<'a> Deviance<'a> {
             value: Lanes::ZERO,
             gradient: vec![Lanes::ZERO; x.len()],
             products: vec![Lanes::ZERO; lower(x.len(), 0)],
-            residuals: vec![Symmetric::ZERO; if expected { 0 } else { blocks.len() }],
+            residuals: vec![Symmetric::ZERO; blocks.len()],
         };
         vectorised!(simd => self.add_cells(simd, x, &blocks, expected, &mut sums));
         sums
@@ -178,10 +173,8 @@ impl<'a> Deviance<'a> {
                     products[other].add(weighted * slopes[other].load(simd));
                 }
             }
-            if !expected {
-                for part in &packet.parts {
-                    sums.residuals[part.block].add(&part.products, residual);
-                }
+            for part in &packet.parts {
+                sums.residuals[part.block].add(&part.products, residual);
             }
         }
     }
@@ -252,8 +245,7 @@ impl Cost for Deviance<'_> {
     }
 
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        COUNTS[usize::from(self.is_scoring)].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        let sums = self.sums(x, self.is_scoring);
+        let sums = self.sums(x, false);
         gradient
             .iter_mut()
             .zip(&sums.gradient)

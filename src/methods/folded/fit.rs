@@ -169,32 +169,7 @@ impl Fit {
     }
 
     pub(super) fn minimise(&mut self, channel: &Channel) {
-        static K: std::sync::LazyLock<[f64; 3]> = std::sync::LazyLock::new(|| {
-            ["FT", "FS", "FE"].map(|n| std::env::var(n).map_or(0.0, |t| t.parse().unwrap()))
-        });
-        let n = super::deviance::COUNTS[2].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        if n % 1000 == 999 {
-            eprintln!("{:?}", super::deviance::COUNTS);
-        }
-        if K[0] > 0.0 && (K[2] > 0.0 || !self.converged) {
-            let scoring = Deviance {
-                is_scoring: true,
-                ..self.deviance(channel)
-            };
-            self.x = self
-                .minimiser
-                .clone()
-                .with_tolerance(K[0])
-                .with_steps(K[1] as usize)
-                .minimise(&scoring, &self.x)
-                .x
-                .as_slice()
-                .to_vec();
-        }
         let found = self.minimiser.minimise(&self.deviance(channel), &self.x);
-        if !matches!(found.status, Status::Converged | Status::Flat) {
-            super::deviance::COUNTS[3].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        }
         // A wave that vanishes leaves its phase flat, which is no failure.
         self.converged = matches!(found.status, Status::Converged | Status::Flat);
         self.value = found.value

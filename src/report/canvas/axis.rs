@@ -54,7 +54,7 @@ impl Axis {
     }
 
     pub(super) fn numbers(&self) -> serde_json::Value {
-        let names = Vec::from_iter(self.names.iter().map(|name| to_plain(name)));
+        let names = Vec::from_iter(self.names.iter().map(|(_, name)| to_plain(name)));
         serde_json::json!({ "label": to_plain(&self.label), "log": self.log, "names": names })
     }
 

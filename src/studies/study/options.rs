@@ -13,7 +13,7 @@ use crate::generator::{Engine, Generator};
 use crate::methods::Experiment;
 use crate::physics::Model;
 use crate::physics::channel::Channel;
-use crate::settings::Method;
+use crate::settings::{Extra, Method};
 use crate::studies::projection::{EVENTS_PER_FB, PAPER_LUMINOSITIES_FB, Projection};
 
 const MAX_SCENARIOS: usize = 32;
@@ -149,6 +149,11 @@ impl StudyOptions {
         };
         let scenarios = all_shards(self.luminosities.iter().enumerate().map(scenario))?;
         engine.observer().step("scenarios", 1, 1)?;
+        // The paper's numbers say nothing about a user's own samples.
+        let style = match self.analyzer.events_per_fb() {
+            Some(_) => settings.style().without(Extra::Paper),
+            None => settings.style(),
+        };
         let mut study = Study {
             method,
             seed,
@@ -165,7 +170,7 @@ impl StudyOptions {
             },
             scenarios,
             model_uncertainty: None,
-            style: settings.style(),
+            style,
             warnings: Vec::new(),
             projections: sample
                 .map_or_else(|| Projections::new(&model), |sample| sample.projections),

@@ -15,7 +15,8 @@ fn read_description() -> String {
         .split(['(', ' '])
         .next()
         .unwrap_or_default()
-        .to_uppercase();
+        .to_uppercase()
+        .replace("SSE4_2", "SSE2");
     let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let name = info
         .lines()

@@ -53,7 +53,6 @@ pub struct Analysis {
     pub(crate) goodness_of_fit: Option<Goodness>,
     pub(crate) correlations: Vec<Correlations>,
     pub(crate) constraints: Vec<Constraint>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) profiles: Option<Profiles>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) provenance: Option<Provenance>,

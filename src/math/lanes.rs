@@ -11,8 +11,28 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// Runs an expression with the best instruction set enabled for all that is inlined into it.
 macro_rules! vectorised {
-    ($simd:ident => $body:expr) => {
-        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    ($simd:ident => $body:expr) => {{
+        // The library's own dispatch would add a copy for SSE4.2, which few processors need and is the slowest to compile.
+        #[cfg(target_arch = "x86_64")]
+        let result = {
+            let level = fearless_simd::Level::new();
+            match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
+                (Some($simd), ..) => vectorised!(@with $simd, $body),
+                (_, Some($simd), _) => vectorised!(@with $simd, $body),
+                (.., Some($simd)) => vectorised!(@with $simd, $body),
+                _ => unreachable!("every x86-64 processor has SSE2"),
+            }
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body);
+        result
+    }};
+    (@with $simd:ident, $body:expr) => {
+        fearless_simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $body,
+        )
     };
     ($body:expr) => {
         vectorised!(_simd => $body)

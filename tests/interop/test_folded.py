@@ -80,7 +80,7 @@ def test_true_four_vectors_give_what_true_variables_do(tmp_path):
     mock.write("data.h5", mock.signal(2000, PDG)[0])
     seen, truth = mock.signal(20_000, ())
     with h5py.File(mock.write("simulation.h5", seen, truth), "a") as file:
-        particles = dict(zip(["D", "pi", "lep"], four_vectors(truth), strict=True))
+        particles = dict(zip(["D", "pi", "l"], four_vectors(truth), strict=True))
         particles["nu"] = np.array([[B_MASS], [0], [0], [0]]) - sum(particles.values())
         for name, momentum in particles.items():
             for part, values in zip(["E", "px", "py", "pz"], momentum, strict=True):

@@ -15,6 +15,10 @@ STORED = Path(__file__).parents[1] / "stored"
 CPU = ["--backend", "cpu"]
 
 
+def findings(*words):
+    return result(*words) | {"provenance": None}
+
+
 def test_shards_of_a_calibration_give_the_single_run(tmp_path):
     run("generate", "-n", 600, "-o", tmp_path / "events.h5", *CPU)
     plain = ["analyze", tmp_path / "events.h5", "--calibrate"]
@@ -28,11 +32,11 @@ def test_shards_of_a_calibration_give_the_single_run(tmp_path):
     damaged = min(times)
     damaged.write_text("{")
     del times[damaged]
-    assert result(*kept) == result(*plain)
+    assert findings(*kept) == findings(*plain)
     assert times == {part: part.stat().st_mtime_ns for part in times}
 
     run("generate", "-n", 600, "-o", tmp_path / "events.h5", "--seed", 2, "--force")
-    assert result(*kept) == result(*plain), "the parts of other data were reused"
+    assert findings(*kept) == findings(*plain), "the parts of other data were reused"
     assert "--calibration-checkpoints" in refusal(*plain, "--calibration-shard", "0/2")
 
 

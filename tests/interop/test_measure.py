@@ -118,7 +118,9 @@ def test_the_shift_of_a_cut_is_that_of_a_second_measurement(small, plain):
 
 def test_a_varied_column_keeps_those_that_the_simulation_inherits(small):
     text = small.read_text().split("[[systematic]]")[0]
-    text = text.replace("[[sample]]", '[[sample]]\ncolumns = { chi = "chi + 0.3" }')
+    text = text.replace(
+        "[[sample]]", '[[sample]]\ncolumns = { cos_theta = "0.8*cos_theta" }'
+    )
     text += '[[systematic]]\nname = "same"\nup = { simulation.columns = { q2 = "q2" } }'
     path = small.with_name("inherited.toml")
     path.write_text(text)
@@ -189,7 +191,8 @@ def test_no_blinded_output_holds_the_phrase_or_a_true_value(plain, blind):
     files = {
         path.name: path.read_text() for path in folder.rglob("*") if path.is_file()
     }
-    assert set(files) == {"FILES"}
+    tables = {"correlations_1.csv", "systematics.csv", "measurement.json"}
+    assert set(files) == {"measurement.toml", "pulls_1.svg", "report.html", *tables}
     secrets = [PHRASE, f"{true['reference']['delta_chi2']:.3f}"]
     for value in true["pole"]["mass"], true["pole"]["width"]:
         secrets += [repr(value)[:8], f" {1e3 * value:.1f} "]

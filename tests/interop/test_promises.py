@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from mock_ntuples import BACKGROUNDS, Mock, measurement
 from program import REFERENCE, result, run
 from promises import keep_promise
 
@@ -66,6 +67,7 @@ def test_json_keys(tmp_path):
     events, cpu = tmp_path / "events.h5", ["--backend", "cpu"]
     other, above = tmp_path / "other.h5", ["--set", "mass_min=2.02"]
     few_toys = ["--calibration-toys", 100]
+    described = measurement(Mock(os.environ["SEMILEP"], tmp_path, 1), 1000, BACKGROUNDS)
     runs = [
         ["model"],
         ["devices", "--check", *cpu],
@@ -83,6 +85,7 @@ def test_json_keys(tmp_path):
         ["significance", "--luminosity", 365, "--no-search", *few_toys],
         ["bootstrap", "--events", 5000, "--replicas", 400, *cpu],
         ["inspect", events],
+        ["measure", described],
         ["rate", REFERENCE / "rate_default.csv"],
         ["reweight", events, "-o", tmp_path / "weighted.h5", "--set", "q0=0.3"],
         ["spectrum"],

@@ -18,7 +18,7 @@ ON_A_BACKEND = ("generate", "analyze", "study", "toys", "significance", "bootstr
 # They depend on the machine, or say how far a search happened to go.
 NOT_RESULTS = re.compile("device|seconds|per_second|speed|program_version|edm")
 OF_THE_MACHINE = re.compile(
-    r" on cpu|[Bb]ackend|CPU|/s\b|times as fast|^(Event|Cell) level [−0]"
+    r" on cpu|: cpu |[Bb]ackend|CPU|/s\b|times as fast|^(Event|Cell) level [−0]"
 )
 RENAMED = {
     "Listed D0*(2300)": "PDG D0*(2300)",

@@ -46,7 +46,7 @@ def test_one_command_writes_the_report_on_a_card(tmp_path):
     run(*flags, env=os.environ | variables)
     report = json.loads((tmp_path / "devices.json").read_text(encoding="utf-8"))
     card = report["devices"][1]
-    assert len(card["checks"]) == 17 and "PCI identifier" in card["details"]
+    assert len(card["checks"]) == 21 and "PCI identifier" in card["details"]
     ((timed,),) = (bench["backends"] for bench in report["bench"])
     assert timed["device"] == card["name"] and len(timed["kernels"]) == 11
     assert report["program_version"] in run("--version").stdout

@@ -120,7 +120,10 @@ impl<'a> Samples<'a> {
             ),
             yields: yields(rows),
             simulation,
-            goodness: analysis.goodness_of_fit,
+            // That of a single unbinned fit stands with its waves.
+            goodness: analysis
+                .goodness_of_fit
+                .filter(|_| analysis.is_folded() || analysis.samples.len() > 1),
             constraints: &analysis.constraints,
             correlations: &analysis.correlations,
         }

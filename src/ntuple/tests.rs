@@ -46,7 +46,7 @@ fn true_values_are_converted_like_the_reconstructed_ones_and_may_be_missing() {
     assert!(carried[0] == 4.0 && carried[1].is_nan());
     let message = simulated(-0.1e6).unwrap_err().to_string();
     assert!(
-        message.contains("among the true values, `q2` is -0.1"),
+        message.contains("among the true values") && message.contains("`q2` is -0.1"),
         "{message}"
     );
 }

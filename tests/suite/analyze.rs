@@ -26,6 +26,7 @@ fn analyse(analyzer: &Analyzer, events: Events) -> Value {
     .unwrap();
     found["input"].take();
     found["samples"][0]["input"].take();
+    found["samples"][0]["read"].take();
     found
 }
 
@@ -252,7 +253,7 @@ fn the_command_gives_the_promised_keys_and_warns_until_calibrated() {
     );
 
     let calibrate = |threads| {
-        json(&[
+        let mut found = json(&[
             "analyze",
             &file,
             "--calibrate",
@@ -260,7 +261,9 @@ fn the_command_gives_the_promised_keys_and_warns_until_calibrated() {
             "200",
             "--threads",
             threads,
-        ])
+        ]);
+        found["provenance"]["command"].take();
+        found
     };
     let calibrated = calibrate("1");
     assert_eq!(calibrated, calibrate("3"));

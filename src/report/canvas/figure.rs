@@ -192,9 +192,9 @@ mod tests {
         let moved = |top: f64| {
             let axis = Axis::linear("").range(0.0, 1.0);
             let band = Series::band([(0.0, 0.0, top), (1.0, 0.0, top)]).label("band");
-            !Figure::single(Panel::new(axis.clone(), axis).with(band))
-                .to_svg(None)
-                .contains("translate(0 0)")
+            let svg = Figure::single(Panel::new(axis.clone(), axis).with(band)).to_svg(None);
+            // The last group holds the panels.
+            !svg.rsplit("translate(0 ").next().unwrap().starts_with("0)")
         };
         assert_eq!([moved(0.5), moved(1.0)], [false, true]);
     }

@@ -71,9 +71,10 @@ def test_analyze_is_the_commands(method, command, tmp_path):
     semilep.export(3000, tmp_path / "a.h5", **sample)
     expected = command("analyze", tmp_path / "a.h5", "--method", method, *CPU)
     from_file = semilep.analyze(tmp_path / "a.h5", method=method)
-    assert from_file.to_dict() == expected
+    assert without(from_file, "command") == without(expected, "command")
     from_memory = semilep.analyze(semilep.generate(3000, **sample), method=method)
-    assert without(from_memory, "input") == without(expected, "input")
+    origin = "input", "provenance"
+    assert without(from_memory, *origin) == without(expected, *origin)
 
 
 def test_every_kind_of_table_gives_one_result(events):

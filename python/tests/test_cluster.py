@@ -163,6 +163,7 @@ def test_significance(client, rounds):
     how = {"calibration_toys": 100, "plain_toys": 70, "backend": "cpu"}
     together = semilep.significance(365, **how, client=client)
     assert together == semilep.significance(365, **how)
+    assert len({own.luminosity_fb for own in together.search}) == len(together.search)
     # The median and then the tail of each point, and a last round that finds all done.
     assert len(rounds) == 2 * (1 + len(together.search)) + 1 > 3
     assert all(all(parts) for parts in rounds[:-1]) and not any(rounds[-1])

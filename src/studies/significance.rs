@@ -283,19 +283,25 @@ impl Significances {
             }
         };
         let points = self.scenarios.iter().chain(&self.search);
-        let Some(nearest) = points.min_by(|a, b| {
+        let Some(nearest) = points.clone().min_by(|a, b| {
             (guide(a) - target)
                 .abs()
                 .total_cmp(&(guide(b) - target).abs())
         }) else {
             return (f64::NAN, None);
         };
-        let factor = (target / guide(nearest)).powi(2).clamp(0.01, 10.0);
+        let mut factor = (target / guide(nearest)).powi(2).clamp(0.01, 10.0);
         let close = (nearest.significance - target).abs() <= CLOSE_ENOUGH;
         let error = nearest
             .significance_error
             .filter(|_| close)
             .map(|error| 2.0 * error / target);
+        // A step that overshot would be proposed again, so it is halved.
+        for point in points.filter(|_| error.is_none()) {
+            if point.luminosity_fb == nearest.luminosity_fb * factor {
+                factor = factor.sqrt();
+            }
+        }
         (nearest.luminosity_fb * factor, error)
     }
 }

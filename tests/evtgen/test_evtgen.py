@@ -197,10 +197,9 @@ def test_the_generic_file_has_the_models_fractions_and_each_d_star_once(tmp_path
         if channel != "D+pi-":
             resonant = rows(path, f"{channel}/resonant")
             assert set(resonant.resonance_pdg.abs()) <= {413, 423}
-            assert (
-                resonant.m_dpi.max() < 2.011
-                and direct[direct.photons == 0].m_dpi.min() > 2.0199
-            )
+            # EvtGen ends the D*⁺ at 15 widths above its mass in evt.pdl.
+            assert resonant.m_dpi.max() < 2.01026 + 15 * 83.4e-6
+            assert direct[direct.photons == 0].m_dpi.min() > 2.0199
     path.unlink()
 
 

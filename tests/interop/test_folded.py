@@ -90,5 +90,7 @@ def test_true_four_vectors_give_what_true_variables_do(tmp_path):
     expected = fitted(path)
     truth = ", ".join(f'{name[3:]} = "{name}"' for name in names)
     path.write_text(f"{path.read_text().split('truth =')[0]}truth = {{ {truth} }}\n")
+    assert "has no column `lepton_charge`" in refusal("measure", path)
+    path.write_text(f"{path.read_text()}lepton_charge = -1\n")
     for one, other in zip(fitted(path)["bins"], expected["bins"], strict=True):
         assert one["delta0_deg"] == pytest.approx(other["delta0_deg"], abs=0.05)

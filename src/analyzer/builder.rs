@@ -23,6 +23,9 @@ pub struct Analyzer {
     pub(crate) command: Vec<String>,
 }
 
+// The public constant is written out, so that its documentation shows the number.
+const _: () = assert!(Analyzer::CALIBRATION_TOYS == CALIBRATION_TOYS);
+
 impl Default for Analyzer {
     fn default() -> Self {
         Self::new()
@@ -31,7 +34,7 @@ impl Default for Analyzer {
 
 impl Analyzer {
     /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
-    pub const CALIBRATION_TOYS: u64 = CALIBRATION_TOYS;
+    pub const CALIBRATION_TOYS: u64 = 2000;
 
     /// The `asymmetry` method in the default bins, with nominal intervals.
     pub fn new() -> Self {

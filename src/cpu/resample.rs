@@ -21,6 +21,7 @@ pub(crate) fn weighted_sums(
 
 /// The lanes run over replicas, so that an event adds to contiguous sums and nothing is scattered.
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "the index is a lane")]
 fn sum_tile(
     members: &[Member],
     tile: &SumTile,
@@ -30,12 +31,22 @@ fn sum_tile(
     let blocks = (tile.blocks as usize)
         .next_multiple_of(8)
         .min(SUM_TILE_BLOCKS);
+    // Drawing and adding are apart, since the compiler vectorises a loop only if none is left inside it.
+    let mut words = [[0; SUM_TILE_BLOCKS]; 4];
     for member in members {
         for block in 0..blocks {
-            let words = weight_words(member, tile.first_block.wrapping_add(block as u32), key);
-            for (pair, word) in sums.as_chunks_mut::<2>().0.iter_mut().zip(words) {
-                pair[0][block] += poisson_weight(word & 0xFFFF) * member.value;
-                pair[1][block] += poisson_weight(word >> 16) * member.value;
+            let random = weight_words(member, tile.first_block.wrapping_add(block as u32), key);
+            [
+                words[0][block],
+                words[1][block],
+                words[2][block],
+                words[3][block],
+            ] = random;
+        }
+        for ([low, high], words) in sums.as_chunks_mut::<2>().0.iter_mut().zip(&words) {
+            for block in 0..blocks {
+                low[block] += poisson_weight(words[block] & 0xFFFF) * member.value;
+                high[block] += poisson_weight(words[block] >> 16) * member.value;
             }
         }
     }

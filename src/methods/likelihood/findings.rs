@@ -76,21 +76,22 @@ pub(super) fn examine(
         &collected.problem,
         Acceptance::of(dataset) == Acceptance::Simulated,
     );
+    let densities: Vec<_> = fit.points.iter().map(density_at).collect();
     let mut tests = Vec::new();
-    for ((own, events), x) in problem.bins.iter().zip(&collected.events).zip(&fit.points) {
+    for ((own, events), density) in problem.bins.iter().zip(&collected.events).zip(&densities) {
         problem.check_interruption()?;
-        let mut test = MomentTest::new(x, own.background);
+        let mut test = MomentTest::new(own.background);
         for (row, (event, weight)) in events.iter().zip(own.weights()).enumerate() {
-            test.add_event(event, *weight, &own.waves(row));
+            test.add_event(event, *weight, &density(&own.waves(row)));
         }
         tests.push(test);
     }
     let mut noise = vec![Curvature::zeros(); tests.len()];
-    let densities: Vec<_> = fit.points.iter().map(density_at).collect();
     for_each_volume(dataset, collected, |index, event, volume, waves| {
-        tests[index].add_volume(event, volume, waves, random);
+        let signal = densities[index](waves);
+        tests[index].add_volume(event, volume, &signal, random);
         if random {
-            let gradient = densities[index](waves).1 * volume;
+            let gradient = signal.1 * volume;
             noise[index] += gradient * gradient.transpose();
         }
     })?;

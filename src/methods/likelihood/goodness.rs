@@ -5,8 +5,8 @@
 
 use crate::events::Event;
 use crate::response::amplitudes::angles_of;
+use crate::response::waves::Parameters;
 use crate::response::waves::parameter::{D_SIZE, OWN};
-use crate::response::waves::{Parameters, Waves, density_at};
 use nalgebra::{SMatrix, SVector};
 
 pub(super) const MOMENTS: usize = 15;
@@ -39,9 +39,11 @@ fn functions(event: &Event) -> SVector<f64, MOMENTS> {
     ])
 }
 
+/// The fitted signal's density at an event, and its gradient.
+type Signal = (f64, Parameters);
+
 /// The sums of one mass bin.
-pub(super) struct MomentTest<'a> {
-    x: &'a Parameters,
+pub(super) struct MomentTest {
     background: f64,
     residuals: SVector<f64, MOMENTS>,
     /// Of the moments and the scores, under the weights and under their squares.
@@ -49,10 +51,9 @@ pub(super) struct MomentTest<'a> {
     weights: [f64; 2],
 }
 
-impl<'a> MomentTest<'a> {
-    pub(super) fn new(x: &'a Parameters, background: f64) -> Self {
+impl MomentTest {
+    pub(super) fn new(background: f64) -> Self {
         Self {
-            x,
             background,
             residuals: SVector::zeros(),
             products: [SMatrix::zeros(); 2],
@@ -61,18 +62,17 @@ impl<'a> MomentTest<'a> {
     }
 
     /// The fitted density, and the moments followed by the scores.
-    fn terms(&self, event: &Event, waves: &[Waves; 2]) -> (f64, SVector<f64, ALL>) {
-        let (signal, gradient) = density_at(self.x)(waves);
+    fn terms(&self, event: &Event, (signal, gradient): &Signal) -> (f64, SVector<f64, ALL>) {
         let density = (signal + self.background).max(1e-60);
-        let scores = gradient.iter().take(OWN).map(|slope| slope / density);
-        (
-            density,
-            SVector::from_iterator(functions(event).iter().copied().chain(scores)),
-        )
+        let mut terms = functions(event).fixed_resize::<ALL, 1>(0.0);
+        terms
+            .fixed_rows_mut::<OWN>(MOMENTS)
+            .copy_from(&(gradient.fixed_rows::<OWN>(0) / density));
+        (density, terms)
     }
 
-    pub(super) fn add_event(&mut self, event: &Event, weight: f64, waves: &[Waves; 2]) {
-        let (_, terms) = self.terms(event, waves);
+    pub(super) fn add_event(&mut self, event: &Event, weight: f64, signal: &Signal) {
+        let (_, terms) = self.terms(event, signal);
         self.residuals += terms.fixed_rows::<MOMENTS>(0) * weight;
         for (power, factor) in [weight, weight * weight].into_iter().enumerate() {
             self.products[power].ger(factor, &terms, &terms, 1.0);
@@ -81,14 +81,8 @@ impl<'a> MomentTest<'a> {
     }
 
     /// A point of the integral, which fluctuates if it is `random`.
-    pub(super) fn add_volume(
-        &mut self,
-        event: &Event,
-        volume: f64,
-        waves: &[Waves; 2],
-        random: bool,
-    ) {
-        let (density, terms) = self.terms(event, waves);
+    pub(super) fn add_volume(&mut self, event: &Event, volume: f64, signal: &Signal, random: bool) {
+        let (density, terms) = self.terms(event, signal);
         self.residuals -= terms.fixed_rows::<MOMENTS>(0) * (volume * density);
         if random {
             self.products[1].ger((volume * density).powi(2), &terms, &terms, 1.0);

@@ -31,6 +31,7 @@ COMMANDS = [
     "analyze 1e7.h5",
     "analyze 1e7.h5 --method moments",
     "analyze 1e5.h5 --method likelihood",
+    "analyze 1e4.h5 --method likelihood --accepted 1e6.h5",
     "study",
     "study --exact",
     "bootstrap -n 1e6 --replicas 2000",

@@ -6,6 +6,7 @@ use crate::ntuple::names::TRUE_VARIABLES;
 use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space};
 use crate::observer::Observer;
 use crate::physics::Model;
+use crate::physics::model::tabulated::TabulatedRate;
 use rayon::prelude::*;
 
 /// In GeV². It allows for f32, and for a generator's own masses of the B and the lepton.
@@ -108,6 +109,10 @@ impl Simulation {
     ) -> Result<Vec<InputSummary>> {
         let (mut rows, mut unphysical, mut inputs) = (0, 0, Vec::new());
         for (source, generated) in &self.parts {
+            let rate = match generated {
+                SampleDensity::Model(own) => Some(TabulatedRate::new(own)),
+                _ => None,
+            };
             inputs.push(source.for_each_chunk(observer, |events| {
                 let column = match generated {
                     SampleDensity::Column(name) => events.column(name),
@@ -136,8 +141,8 @@ impl Simulation {
                     // The data keep their events outside phase space too.
                     let (q2, m_dpi) = model.nearest_physical(given.q2, given.m_dpi);
                     let truth = Event { q2, m_dpi, ..given };
-                    let density = match (generated, column) {
-                        (SampleDensity::Model(own), _) => own.rate(&truth),
+                    let density = match (&rate, column) {
+                        (Some(rate), _) => rate.at(&truth),
                         (_, Some(column)) => column[row],
                         _ => phase_space(model, q2, m_dpi),
                     };

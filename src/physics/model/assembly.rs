@@ -121,6 +121,11 @@ impl Model {
     ///
     /// It does not depend on the model's mass range, and is zero outside the physical region.
     pub fn rate(&self, event: &Event) -> f64 {
+        self.rate_with(event, |mass| self.relative_line_shapes(mass))
+    }
+
+    /// With the line shapes that `shapes_at` gives for a physical mass.
+    pub(super) fn rate_with(&self, event: &Event, shapes_at: impl Fn(f64) -> LineShapes) -> f64 {
         let Event {
             q2,
             m_dpi: mass,
@@ -138,7 +143,7 @@ impl Model {
             return 0.0;
         }
         let angles = Angles::new(cos_theta, cos_theta_l, chi.cos(), chi.sin());
-        let (shapes, helicities) = (self.relative_line_shapes(mass), self.helicities(q2, mass));
+        let (shapes, helicities) = (shapes_at(mass), self.helicities(q2, mass));
         let intensities = if self.is_coherent() {
             amplitude::intensities::<f64, true, true, true>
         } else {

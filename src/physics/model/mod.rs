@@ -10,5 +10,6 @@ pub(crate) mod keys;
 mod p_wave_inputs;
 mod physical;
 pub(crate) mod summary;
+pub(crate) mod tabulated;
 
 pub use assembly::Model;

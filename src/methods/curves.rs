@@ -3,6 +3,7 @@
 
 use crate::error::Result;
 use crate::math::angles::modulo_pi;
+use crate::math::interpolation::polynomial;
 use crate::math::lanes::{Lanes, WIDTH, flat_mut, vectorised};
 use crate::response::binning::Phasor;
 use crate::response::waves::Parameters;
@@ -18,6 +19,8 @@ const WIDEST_STEP: f64 = PI / 12.0;
 const FAR: f64 = 10.0;
 /// A node that lies this far below the best fit shows that the fit found a false minimum.
 const CLEARLY_LOWER: f64 = 0.02;
+/// Interpolation can be off by this much between the widest steps.
+const SMALLEST_JUMP: f64 = 0.05;
 
 /// The change of −ln L from the best fit, and three numbers with which a method couples the bins.
 pub(super) type Change = Vector4<f64>;
@@ -30,7 +33,7 @@ pub(super) struct Node {
     pub(super) slope: Change,
 }
 
-/// One bin's nodes, in order of their phase. They span more than π.
+/// One bin's nodes, in order of their phase. They span more than π, and less than 2π.
 pub(super) struct Curve {
     nodes: Vec<Node>,
     /// The node of the best fit.
@@ -60,11 +63,42 @@ impl Piece {
             coefficients: [low.change, low.slope, square, cube].map(Into::into),
         }
     }
+
+    fn value(&self, phase: f64) -> f64 {
+        polynomial(
+            &self.coefficients.map(|change| change[0]),
+            phase - self.start,
+        )
+    }
+}
+
+/// Whether a scan goes on downwards or upwards, unless it is complete.
+///
+/// It first covers π, always on the side where the likelihood is higher. The other sign of the S wave can
+/// have a valley of its own, as with a D wave. So an end goes on while it lies below the curve π away,
+/// unless it is too far above the best fit to matter.
+fn next_side(nodes: &VecDeque<Node>, best: usize) -> Option<bool> {
+    let last = nodes.len() - 1;
+    let span = nodes[last].x[PHASE] - nodes[0].x[PHASE];
+    if best == 0 || best == last || span <= PI + 0.5 * WIDEST_STEP {
+        return Some(best == 0 || (best < last && nodes[0].change.x < nodes[last].change.x));
+    }
+    let is_lower = |&(end, turn): &(usize, f64)| {
+        let image = nodes[end].x[PHASE] + turn;
+        let above = nodes
+            .partition_point(|node| node.x[PHASE] <= image)
+            .clamp(1, last);
+        let there = Piece::new(&nodes[above - 1], &nodes[above]).value(image);
+        nodes[end].change.x < FAR.min(there - SMALLEST_JUMP)
+    };
+    let has_room = span < 2.0 * (PI - WIDEST_STEP);
+    let open = [(0, PI), (last, -PI)].into_iter().find(is_lower);
+    open.filter(|_| has_room).map(|(end, _)| end == 0)
 }
 
 impl Curve {
-    /// Walks away from the best fit `x`, whose phase has about this `error`, always on the side where
-    /// the likelihood is higher. `node_from` minimises over the sizes from a starting point.
+    /// Walks away from the best fit `x`, whose phase has about this `error`. `node_from` minimises over
+    /// the sizes from a starting point.
     pub(super) fn scan(
         x: &Parameters,
         error: f64,
@@ -77,14 +111,8 @@ impl Curve {
             slope: Change::zeros(),
         }]);
         let mut best = 0;
-        loop {
+        while let Some(downwards) = next_side(&nodes, best) {
             let last = nodes.len() - 1;
-            let enclosed = best > 0 && best < last;
-            if enclosed && nodes[last].x[PHASE] - nodes[0].x[PHASE] > PI + 0.5 * WIDEST_STEP {
-                break;
-            }
-
-            let downwards = best == 0 || (best < last && nodes[0].change.x < nodes[last].change.x);
             let (end, inner, sense) = if downwards {
                 (0, 1.min(last), -1.0)
             } else {
@@ -234,5 +262,36 @@ impl Curve {
     pub(super) fn curvature(&self) -> f64 {
         let (below, above) = (&self.nodes[self.best - 1], &self.nodes[self.best + 1]);
         (below.change.x + above.change.x) / (0.5 * (above.x[PHASE] - below.x[PHASE])).powi(2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The likelihood is the sum of two von Mises peaks. Modulo π the lower one lies 0.6 from the higher.
+    #[test]
+    fn a_valley_of_the_other_sign_is_followed() {
+        let peak = |phase: f64| (8.0 * (phase.cos() - 1.0)).exp();
+        let exact = |phase: f64| -(peak(phase) + 0.7 * peak(phase - PI - 0.6)).ln();
+        let node = |x: Parameters| {
+            let slope = (exact(x[PHASE] + 1e-6) - exact(x[PHASE] - 1e-6)) / 2e-6;
+            Ok(Node {
+                x,
+                change: Change::x() * exact(x[PHASE]),
+                slope: Change::x() * slope,
+            })
+        };
+        let curve = Curve::scan(&Parameters::zeros(), 0.35, node).unwrap();
+        for phase in (0..200).map(|step| PI * f64::from(step) / 200.0) {
+            let (found, lower) = (
+                curve.at(Phasor::cis(phase)).0[0].x,
+                exact(phase).min(exact(phase + PI)),
+            );
+            assert!(
+                (found - lower).abs() < SMALLEST_JUMP,
+                "{phase}: {found} for {lower}"
+            );
+        }
     }
 }

@@ -78,13 +78,14 @@ impl Profile {
             restarts += 1;
         };
         for curve in &mut curves {
-            // The cosine takes the root through zero where the phase passes from one side to the other.
+            // The cosine takes the root through zero where the phase passes from one side to the other,
+            // and the sine makes it repeat after π.
             let best = curve.best().x[PHASE];
             let root = |node: &Node| {
                 (2.0 * node.change.x)
                     .max(0.0)
                     .sqrt()
-                    .copysign(node.x[PHASE] - best)
+                    .copysign((node.x[PHASE] - best).sin())
                     * (node.x[PHASE] - best).cos()
             };
             curve.finish(1.0, |node| Vector3::x() * root(node));

@@ -120,8 +120,14 @@ impl<'a> Calibration<'a> {
     fn of_toy(&self, toy: &[Toy]) -> Result<std::sync::Arc<dyn Objective>> {
         let done = self.progress[0].fetch_add(1, Relaxed);
         if done.is_multiple_of(64) {
-            self.observer
-                .progress(TASK, done, self.progress[1].load(Relaxed).max(done + 1));
+            // The splitting can need more stages than were planned.
+            let planned = self.progress[1].load(Relaxed);
+            let total = if done < planned {
+                planned
+            } else {
+                done + 1 + done / 10
+            };
+            self.observer.progress(TASK, done, total);
         }
         if self.observer.should_stop() {
             return Err(Error::Interrupted);

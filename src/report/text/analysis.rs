@@ -359,12 +359,11 @@ impl Analysis {
         if let Some(input) = &self.input {
             writeln!(out, "{}\n", input.to_string().trim_end())?;
         }
-        write!(
-            out,
-            "Channel {}, method {}, ",
-            self.model.channel().name(),
-            self.method
-        )?;
+        write!(out, "Channel {}, ", self.model.channel().name())?;
+        // A table of phases needs no method.
+        if self.has_asymmetries() {
+            write!(out, "method {}, ", self.method)?;
+        }
         if let Some(events) = self.events {
             write!(out, "{:.0} events in the mass bins, ", events.0)?;
         }

@@ -94,3 +94,21 @@ def test_true_four_vectors_give_what_true_variables_do(tmp_path):
     path.write_text(f"{path.read_text()}lepton_charge = -1\n")
     for one, other in zip(fitted(path)["bins"], expected["bins"], strict=True):
         assert one["delta0_deg"] == pytest.approx(other["delta0_deg"], abs=0.05)
+
+
+def test_a_small_sample_of_a_background_does_not_lower_its_yield(tmp_path):
+    """The reference is the same fit with forty times the sample. Uncorrected, the yield is 3.4 errors lower."""
+    mock = mock_in(tmp_path)
+    data = [mock.signal(10_000, PDG)[0], mock.background(5000, False)]
+    mock.write("data.h5", np.hstack(data))
+    mock.simulate(100_000, ("interference=false",))
+    path = described(mock, 'data = "data.h5"', {"flat": ""})
+
+    def yield_with(rows):
+        mock.write("flat.h5", mock.background(rows, False))
+        return fitted(path)["samples"][0]["backgrounds"][0]["yield"]
+
+    exact, noisy = yield_with(200_000), [yield_with(5000) for _ in range(6)]
+    assert abs(exact["value"] - 5000) < 3 * exact["error"]
+    pulls = [(own["value"] - exact["value"]) / own["error"] for own in noisy]
+    assert abs(np.mean(pulls)) < 1

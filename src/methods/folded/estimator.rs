@@ -6,6 +6,7 @@ use super::deviance::Observation;
 use super::findings::Examined;
 use super::fit::{FOR_DATA, FOR_TOYS, Fit};
 use super::goodness::{observation, simulator};
+use super::noise::without_bias;
 use super::profile::Profile;
 use crate::error::Result;
 use crate::measurement::Data;
@@ -62,16 +63,20 @@ impl Folded {
             },
             centres: channel.priors.iter().map(|prior| prior.centre).collect(),
         };
-        let observed = Arc::new(Profile::new(
-            channel.clone(),
-            Fit::new(&channel, observed, FOR_DATA),
-        )?);
+        let mut profile = Profile::new(channel.clone(), Fit::new(&channel, observed, FOR_DATA))?;
+        let is_noisy = |own: &Dataset| {
+            own.sample.has_data() && own.given.is_none() && own.sample.simulation.is_some()
+        };
+        let noisy = Vec::from_iter(datasets.iter().map(is_noisy));
+        if noisy.contains(&true) {
+            profile = Profile::new(channel.clone(), without_bias(&channel, profile.fit, &noisy))?;
+        }
         Ok(Self {
             datasets,
             counts,
             shape,
             channel,
-            observed,
+            observed: Arc::new(profile),
         })
     }
 

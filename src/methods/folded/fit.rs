@@ -115,12 +115,16 @@ impl Fit {
         fit.turn_to_best_phases(channel);
         fit.hold_followers(channel);
         fit.minimise(channel);
-        for _ in 0..precision.1 {
-            fit.scales = channel.scales(&fit.x);
-            fit.hold_followers(channel);
-            fit.minimise(channel);
-        }
+        fit.settle(channel, precision);
         fit
+    }
+
+    pub(super) fn settle(&mut self, channel: &Channel, precision: Precision) {
+        for _ in 0..precision.1 {
+            self.scales = channel.scales(&self.x);
+            self.hold_followers(channel);
+            self.minimise(channel);
+        }
     }
 
     pub(super) fn deviance<'a>(&'a self, channel: &'a Channel) -> Deviance<'a> {

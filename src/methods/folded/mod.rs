@@ -10,6 +10,7 @@ mod estimator;
 mod findings;
 mod fit;
 mod goodness;
+mod noise;
 mod packets;
 mod profile;
 

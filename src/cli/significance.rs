@@ -10,7 +10,12 @@ use crate::{Analyzer, Result, SignificanceScan, Significances};
 #[command(mut_arg("calibrate", |flag| flag.default_value("true").hide(true)))]
 pub struct Args {
     /// A luminosity in 1/fb (repeatable) [default: the paper's five]
-    #[arg(long, value_name = "FB", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "FB",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
     luminosity: Vec<f64>,
     /// The mean number of events for 1/fb [default: the paper's 400/772]
     #[arg(long, value_name = "N")]

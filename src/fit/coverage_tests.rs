@@ -145,9 +145,9 @@ fn other_poles_and_their_scattering_lengths_are_covered() {
 fn three_terms_cover_the_chiral_pole() {
     let mut analyzer = Analyzer::new().method(Method::Likelihood);
     analyzer.settings.form = FormName::KMatrix(3);
-    let covered =
-        [1137.0, 10_000.0].map(|fb| pole_is_covered(&analyzer, &Model::default(), fb, 400));
-    assert_eq!(covered, [true; 2]);
+    let covered = [1137.0, 2000.0, 5000.0, 10_000.0]
+        .map(|fb| pole_is_covered(&analyzer, &Model::default(), fb, 1000));
+    assert_eq!(covered, [true; 4]);
 }
 
 /// Half as much flat background, and the sWeights of a variable that is normal for the signal and
@@ -203,7 +203,7 @@ fn weights_are_safe(method: Method, count: u64, toys: u64) -> bool {
         ("one heavy weight", with_a_heavy_weight),
     ];
     // A Poisson fit refuses negative weights.
-    let mut safe = kinds
+    let safe = kinds
         .into_iter()
         .skip(usize::from(method == Method::Folded))
         .map(|(name, weighting)| {
@@ -222,7 +222,9 @@ fn weights_are_safe(method: Method, count: u64, toys: u64) -> bool {
                 share < level + 3.0 * error
             })
         });
-    safe.all(|levels| levels == [true; 2])
+    Vec::from_iter(safe)
+        .iter()
+        .all(|levels| *levels == [true; 2])
 }
 
 #[test]
@@ -234,9 +236,6 @@ fn weights_do_not_fool_the_sign_asymmetries() {
 #[test]
 #[ignore = "minutes"]
 fn weights_do_not_fool_any_method() {
-    let safe = Method::ALL.map(|method| match method.needs_only_cells() {
-        true => weights_are_safe(method, 300, 99),
-        false => weights_are_safe(method, 150, TOYS),
-    });
+    let safe = Method::ALL.map(|method| weights_are_safe(method, 1000, TOYS));
     assert_eq!(safe, Method::ALL.map(|_| true));
 }

@@ -1,7 +1,6 @@
 //! What a reader of an analysis should be told.
 
 use super::result::{Analysis, BinResult};
-use crate::measurement::cell_sums::CellSums;
 use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
 use crate::methods::findings::Findings;
@@ -18,9 +17,6 @@ pub(crate) const CALIBRATED_RATIO: &str = "in toys the ratio method takes each t
 
 /// With fewer events holding Σw² than this, and far more in the bin, its error rests on those few.
 const FEW_CARRIERS: f64 = 5.0;
-
-/// Weights are uneven if they leave a bin fewer effective events than this share of its events.
-const UNEVEN_SHARE: f64 = 0.7;
 
 fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
     let mut warnings = Vec::new();
@@ -40,16 +36,6 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
             bin.entries,
             bin.effective_events()
         ));
-    }
-    let is_uneven = |sums: &CellSums| {
-        let mut bins = sums.totals.iter();
-        bins.any(|bin| bin.effective_events() < UNEVEN_SHARE * bin.entries)
-    };
-    let may_stand_for_efficiency = sample.simulation.is_none()
-        && sample.input().is_some_and(|input| input.weighted)
-        && sample.counts.sums.iter().any(is_uneven);
-    if may_stand_for_efficiency && method == Method::Likelihood {
-        warnings.push("if these uneven weights correct for an efficiency, the likelihood's intervals can undercover even when calibrated; give the simulation with ‹accepted› instead".to_owned());
     }
     let has_feed_down = sample
         .model

@@ -80,7 +80,7 @@ def test_a_heavy_weight_draws_a_warning(tmp_path):
     table.to_csv(tmp_path / "heavy.csv", index=False)
     assert "heavy weights" in run("analyze", tmp_path / "heavy.csv").stderr
     unbinned = run("analyze", tmp_path / "heavy.csv", *LIKELIHOOD).stderr
-    assert "correct for an efficiency" in unbinned
+    assert "heavy weights" in unbinned
     assert "heavy weights" not in run("analyze", tmp_path / "events.csv").stderr
 
 

@@ -1,6 +1,6 @@
 """The method `folded` on mocks whose truth is unlike their simulation.
 
-    python benches/folded.py closure [--hadron-collider] [--background] [--leave-out] [--samples N]
+    python benches/folded.py closure [--hadron-collider] [--background] [--leave-out] [--set KEY=VALUE] [--samples N]
     python benches/folded.py errors [--hadron-collider]
     python benches/folded.py reach [--hadron-collider]
 
@@ -62,7 +62,7 @@ def closure(mock: Mock, options: argparse.Namespace) -> None:
     named = BACKGROUNDS[options.leave_out :] if options.background else ()
     results = []
     for _ in range(options.samples):
-        path = measurement(mock, options.events, named)
+        path = measurement(mock, options.events, named, tuple(options.set))
         results.append(mock.result("measure", path, "--no-systematics"))
         if len(results) % 20 == 0 or len(results) == options.samples:
             summary(results)
@@ -105,6 +105,7 @@ def main() -> None:
     parser.add_argument(
         "--leave-out", action="store_true", help="one kind, from the fit"
     )
+    parser.add_argument("--set", action="append", default=[], help="in the simulation")
     parser.add_argument("--events", type=int, default=30_000)
     parser.add_argument("--samples", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)

@@ -221,18 +221,20 @@ truth = {{ {truth} }}
     return mock.folder / "measurement.toml"
 
 
-def measurement(mock: Mock, events: int, backgrounds: tuple[str, ...]) -> Path:
+def measurement(
+    mock: Mock, events: int, backgrounds: tuple[str, ...], keys: tuple[str, ...] = ()
+) -> Path:
     """Data of the PDG's pole, with fresh simulation of ten times as many events from the default model.
 
-    If any background is named, a quarter of the data are background of two kinds. The file has those
-    that are named, each with a free yield.
+    `keys` change that model. If any background is named, a quarter of the data are background of two
+    kinds. The file has those that are named, each with a free yield.
     """
     data = [mock.signal(mock.random.poisson(events), PDG)[0]]
     for name in BACKGROUNDS if backgrounds else ():
         data.append(mock.background(mock.random.poisson(events / 6), name == "peaking"))
         mock.write(f"{name}.h5", mock.background(2 * events, name == "peaking"))
     mock.write("data.h5", np.hstack(data))
-    mock.simulate(10 * events)
+    mock.simulate(10 * events, keys)
     return described(mock, 'data = "data.h5"', dict.fromkeys(backgrounds, ""))
 
 

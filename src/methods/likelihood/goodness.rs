@@ -4,6 +4,7 @@
 //! taking out of each moment the part that the scores of the bin's own parameters explain.
 
 use crate::events::Event;
+use crate::math::lanes::vectorised;
 use crate::response::amplitudes::angles_of;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::{D_SIZE, OWN};
@@ -39,6 +40,22 @@ fn functions(event: &Event) -> SVector<f64, MOMENTS> {
     ])
 }
 
+/// Adds the products of all `terms` with the last `N` of them.
+fn add_products<const N: usize>(
+    sums: &mut SMatrix<f64, ALL, N>,
+    factor: f64,
+    terms: &SVector<f64, ALL>,
+) {
+    let [terms] = terms.data.0;
+    vectorised!(
+        for (column, other) in sums.data.0.iter_mut().zip(&terms[ALL - N..]) {
+            for (sum, term) in column.iter_mut().zip(&terms) {
+                *sum += factor * other * term;
+            }
+        }
+    );
+}
+
 /// The fitted signal's density at an event, and its gradient.
 type Signal = (f64, Parameters);
 
@@ -46,8 +63,10 @@ type Signal = (f64, Parameters);
 pub(super) struct MomentTest {
     background: f64,
     residuals: SVector<f64, MOMENTS>,
-    /// Of the moments and the scores, under the weights and under their squares.
-    products: [SMatrix<f64, ALL, ALL>; 2],
+    /// The moments and the scores times the scores, under the weights.
+    with_scores: SMatrix<f64, ALL, OWN>,
+    /// All their products, under the squared weights.
+    products: SMatrix<f64, ALL, ALL>,
     weights: [f64; 2],
 }
 
@@ -56,7 +75,8 @@ impl MomentTest {
         Self {
             background,
             residuals: SVector::zeros(),
-            products: [SMatrix::zeros(); 2],
+            with_scores: SMatrix::zeros(),
+            products: SMatrix::zeros(),
             weights: [0.0; 2],
         }
     }
@@ -74,10 +94,10 @@ impl MomentTest {
     pub(super) fn add_event(&mut self, event: &Event, weight: f64, signal: &Signal) {
         let (_, terms) = self.terms(event, signal);
         self.residuals += terms.fixed_rows::<MOMENTS>(0) * weight;
-        for (power, factor) in [weight, weight * weight].into_iter().enumerate() {
-            self.products[power].ger(factor, &terms, &terms, 1.0);
-            self.weights[power] += factor;
-        }
+        add_products(&mut self.with_scores, weight, &terms);
+        add_products(&mut self.products, weight * weight, &terms);
+        self.weights[0] += weight;
+        self.weights[1] += weight * weight;
     }
 
     /// A point of the integral, which fluctuates if it is `random`.
@@ -85,7 +105,7 @@ impl MomentTest {
         let (density, terms) = self.terms(event, signal);
         self.residuals -= terms.fixed_rows::<MOMENTS>(0) * (volume * density);
         if random {
-            self.products[1].ger((volume * density).powi(2), &terms, &terms, 1.0);
+            add_products(&mut self.products, (volume * density).powi(2), &terms);
         }
     }
 
@@ -94,12 +114,8 @@ impl MomentTest {
         if self.weights[0].powi(2) < FEWEST_EVENTS * self.weights[1] {
             return None;
         }
-        let mut mixed = self.products[0]
-            .fixed_view::<MOMENTS, OWN>(0, MOMENTS)
-            .into_owned();
-        let mut information = self.products[0]
-            .fixed_view::<OWN, OWN>(MOMENTS, MOMENTS)
-            .into_owned();
+        let mut mixed = self.with_scores.fixed_rows::<MOMENTS>(0).into_owned();
+        let mut information = self.with_scores.fixed_rows::<OWN>(MOMENTS).into_owned();
         if !d_wave {
             mixed.column_mut(D_SIZE).fill(0.0);
             information.column_mut(D_SIZE).fill(0.0);
@@ -110,7 +126,7 @@ impl MomentTest {
         projection
             .fixed_columns_mut::<OWN>(MOMENTS)
             .copy_from(&(-mixed * information.cholesky()?.inverse()));
-        let covariance = projection * self.products[1] * projection.transpose();
+        let covariance = projection * self.products * projection.transpose();
         Some(
             covariance
                 .cholesky()?

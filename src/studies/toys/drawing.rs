@@ -16,7 +16,8 @@ use crate::stats::splitting::Tail;
 use crate::studies::projection::Projection;
 use rayon::prelude::*;
 use std::ops::Range;
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{IntoIter, sync_channel};
+use std::thread::Scope;
 
 const MOST_TOYS_PER_BATCH: f64 = 2048.0;
 /// Bounds the time between checkpoints, and the memory of a batch that holds its events.
@@ -113,70 +114,75 @@ impl<'a> Drawing<'a> {
     }
 
     /// Hands the records of `toys` to `consume`, in order and batch by batch.
+    ///
+    /// While one batch is consumed, the next is fitted and a third is sampled. So neither the pool nor a card waits.
     pub(super) fn run(
         &self,
         toys: Range<u64>,
         mut consume: impl FnMut(Run, Vec<Record>) -> Result<()>,
     ) -> Result<()> {
         let end = toys.end;
-        let mut batches = toys
+        let batches = toys
             .step_by(self.batch as usize)
             .map(|first| first..end.min(first.saturating_add(self.batch)));
-        match &self.source {
-            Source::Sampler(generator) => self.run_sampled(generator, batches, consume),
-            Source::Host(simulators, purpose) => batches.try_for_each(|batch| {
-                let analyse = |toy| {
-                    self.analyse(&simulators.draw(&mut Stream::new(self.seed, *purpose, toy)))
-                };
-                let run = Run {
-                    backend: "cpu".to_owned(),
-                    device: "host".to_owned(),
-                    ..self.engine.run_of(batch.clone())
-                };
-                let records: Result<_> = self
-                    .engine
-                    .install(|| batch.into_par_iter().map(analyse).collect());
-                consume(run, records?)
-            }),
-        }
+        std::thread::scope(|scope| {
+            let fitted = match &self.source {
+                Source::Sampler(generator) => {
+                    let sample = |batch: Range<u64>| {
+                        let toys = self.sample(generator, batch.clone())?;
+                        Ok((self.engine.run_of(batch), toys))
+                    };
+                    let sampled = ahead(scope, batches.map(sample))?;
+                    ahead(
+                        scope,
+                        sampled
+                            .map(|batch| batch.and_then(|(run, toys)| Ok((run, self.fit(&toys)?)))),
+                    )?
+                }
+                Source::Host(simulators, purpose) => ahead(
+                    scope,
+                    batches.map(|batch| self.draw_and_fit(simulators, *purpose, batch)),
+                )?,
+            };
+            for batch in fitted {
+                let (run, records) = batch?;
+                consume(run, records)?;
+            }
+            Ok(())
+        })
     }
 
-    /// A thread has the next batch sampled while the last is fitted, so that a card and the CPU work at once.
-    fn run_sampled(
+    fn draw_and_fit(
         &self,
-        generator: &Generator,
-        mut batches: impl Iterator<Item = Range<u64>> + Send,
-        mut consume: impl FnMut(Run, Vec<Record>) -> Result<()>,
-    ) -> Result<()> {
-        std::thread::scope(|scope| {
-            let (sender, receiver) = sync_channel(0);
-            let sample_all = move || {
-                batches.try_for_each(|batch| {
-                    let toys = self.sample(generator, batch.clone());
-                    let go_on = toys.is_ok().then_some(());
-                    sender
-                        .send((self.engine.run_of(batch), toys))
-                        .ok()
-                        .and(go_on)
-                })
+        simulators: &Simulators,
+        purpose: Purpose,
+        batch: Range<u64>,
+    ) -> Result<(Run, Vec<Record>)> {
+        let analyse =
+            |toy| self.analyse(&simulators.draw(&mut Stream::new(self.seed, purpose, toy)));
+        let run = Run {
+            backend: "cpu".to_owned(),
+            device: "host".to_owned(),
+            ..self.engine.run_of(batch.clone())
+        };
+        let records: Result<_> = self
+            .engine
+            .install(|| batch.into_par_iter().map(analyse).collect());
+        Ok((run, records?))
+    }
+
+    fn fit(&self, toys: &[Toy]) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for turn in toys.chunks(TOYS_PER_TURN * self.engine.threads()) {
+            let fitted = || {
+                turn.par_chunks(1)
+                    .with_max_len(8)
+                    .map(|toy| self.analyse(toy))
+                    .collect::<Result<Vec<_>>>()
             };
-            std::thread::Builder::new()
-                .spawn_scoped(scope, sample_all)
-                .map_err(|cause| Error::Computation(format!("cannot start a thread: {cause}")))?;
-            receiver.into_iter().try_for_each(|(run, toys)| {
-                let mut records = Vec::new();
-                for turn in toys?.chunks(TOYS_PER_TURN * self.engine.threads()) {
-                    let fitted = || {
-                        turn.par_chunks(1)
-                            .with_max_len(8)
-                            .map(|toy| self.analyse(toy))
-                            .collect::<Result<Vec<_>>>()
-                    };
-                    records.extend(self.engine.install(fitted)?);
-                }
-                consume(run, records)
-            })
-        })
+            records.extend(self.engine.install(fitted)?);
+        }
+        Ok(records)
     }
 
     fn sample(&self, generator: &Generator, toys: Range<u64>) -> Result<Vec<Toy>> {
@@ -234,4 +240,24 @@ impl<'a> Drawing<'a> {
         };
         Ok(Record::new(toy.iter().map(size).sum(), &fits, significance))
     }
+}
+
+/// The `items`, each computed on another thread while the one before is in use. They end after an error.
+fn ahead<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    items: impl Iterator<Item = Result<T>> + Send + 'scope,
+) -> Result<IntoIter<Result<T>>> {
+    let (sender, receiver) = sync_channel(0);
+    let send_all = move || {
+        for item in items {
+            let failed = item.is_err();
+            if sender.send(item).is_err() || failed {
+                break;
+            }
+        }
+    };
+    std::thread::Builder::new()
+        .spawn_scoped(scope, send_all)
+        .map_err(|cause| Error::Computation(format!("cannot start a thread: {cause}")))?;
+    Ok(receiver.into_iter())
 }

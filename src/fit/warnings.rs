@@ -4,6 +4,7 @@ use super::result::{Analysis, BinResult};
 use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
 use crate::methods::findings::Findings;
+use crate::response::Dataset;
 use crate::settings::{Freedom, Method};
 use crate::stats::confidence::nominal_significance;
 
@@ -72,6 +73,29 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
     warnings
 }
 
+/// Where the `sample`'s data are read again: as its simulation or background, or by a `later` sample.
+fn about_reused_data(sample: &Sample, later: &[Dataset]) -> Vec<String> {
+    let Data::Events(data, _) = &sample.data else {
+        return Vec::new();
+    };
+    let simulation = sample.simulation.iter().flat_map(|own| &own.parts);
+    let simulation = simulation.map(|(source, _)| (source, "the simulation".to_owned()));
+    let backgrounds = sample.backgrounds.iter();
+    let backgrounds = backgrounds.map(|own| (&own.source, format!("`{}`", own.name)));
+    let samples = later.iter().filter_map(|own| match &own.sample.data {
+        Data::Events(source, _) => Some((source, format!("the data of `{}`", own.sample.name))),
+        _ => None,
+    });
+    let warning = |(source, role)| {
+        let file = data.file_shared_with(source)?;
+        Some(format!(
+            "{file} is read with the same cut and weights as the data and as {role}, but the fit takes them to be independent; give each its own file or cut"
+        ))
+    };
+    let others = simulation.chain(backgrounds).chain(samples);
+    others.filter_map(warning).collect()
+}
+
 /// Whether the model or the fit has a resonance that one bin cannot resolve.
 fn has_narrow_resonance(analysis: &Analysis) -> bool {
     let own = analysis
@@ -97,7 +121,7 @@ pub(super) fn about_samples(
     shape_settled: bool,
 ) -> Vec<String> {
     let mut warnings = Vec::new();
-    for (dataset, findings) in experiment.datasets.iter().zip(findings) {
+    for (index, (dataset, findings)) in experiment.datasets.iter().zip(findings).enumerate() {
         let (sample, several) = (&dataset.sample, experiment.datasets.len() > 1);
         let is_users = matches!(&sample.data, Data::Events(source, _) if source.model().is_none());
         let lacks_d_wave = is_users
@@ -110,6 +134,7 @@ pub(super) fn about_samples(
             .iter()
             .cloned()
             .chain(advice)
+            .chain(about_reused_data(sample, &experiment.datasets[index + 1..]))
             .chain(about_sample(sample, analysis.method));
         warnings.extend(own.map(|text| {
             if several {

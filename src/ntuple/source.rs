@@ -13,6 +13,7 @@ use crate::io::location::Location;
 use crate::io::memory::SharedColumns;
 use crate::observer::Observer;
 use crate::physics::Model;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -172,6 +173,22 @@ impl EventSource {
     /// None for events in memory.
     pub(crate) fn files(&self) -> &[Location] {
         self.chain.files()
+    }
+
+    /// A file from which both read the same events with the same weights.
+    pub(crate) fn file_shared_with(&self, other: &Self) -> Option<&Location> {
+        let reading = |source: &Self| InputOptions {
+            carried: Vec::new(),
+            truth: None,
+            ..source.options.clone()
+        };
+        let identity = |file: &Location| Some((file.path.canonicalize().ok()?, file.table.clone()));
+        if reading(self) != reading(other) {
+            return None;
+        }
+        let others: BTreeSet<_> = other.files().iter().filter_map(identity).collect();
+        let is_shared = |file: &&Location| identity(file).is_some_and(|own| others.contains(&own));
+        self.files().iter().find(is_shared)
     }
 
     pub(crate) fn friends(&self) -> impl Iterator<Item = &Location> {

@@ -32,6 +32,22 @@ fn worst_miss(analysis: &Value) -> (f64, f64) {
 }
 
 #[test]
+fn data_that_are_read_again_in_another_role_get_a_warning() {
+    let scratch = Scratch::new();
+    let data = scratch.generate("data.h5", &["-n", "3000", "--seed", "1"]);
+    let other = scratch.generate("other.h5", &["-n", "3000", "--seed", "2"]);
+    let respelled = scratch.path("./data.h5");
+    let warnings = |flags: &[&str]| {
+        json(&[&["analyze", &data][..], &UNBINNED, flags].concat())["warnings"].to_string()
+    };
+    let background = |file| warnings(&["--background", file, "--background-yield", "300"]);
+
+    assert!(background(&respelled).contains("as the data and as `background`"));
+    assert!(warnings(&["--accepted", &data]).contains("as the data and as the simulation"));
+    assert!(!background(&other).contains("as the data and as"));
+}
+
+#[test]
 fn a_file_is_fitted_with_accepted_events_a_background_and_the_other_channel() {
     let scratch = Scratch::new();
     let data = scratch.generate("data.h5", &["-n", "5000", "--seed", "1"]);

@@ -222,6 +222,7 @@ fn weights_are_safe(method: Method, count: u64, toys: u64) -> bool {
                 share < level + 3.0 * error
             })
         });
+    // Collected first, so that one failure does not hide the other kinds' figures.
     Vec::from_iter(safe)
         .iter()
         .all(|levels| *levels == [true; 2])

@@ -46,7 +46,7 @@ fn a_scan_of_the_significance_has_figures() {
     let arguments = [
         "significance",
         "--luminosity",
-        "365",
+        "365,1137",
         "--no-search",
         "--calibrate",
         "--calibration-toys",

@@ -83,6 +83,7 @@ class Presenting(TypedDict, total=False):
 
 class Calibrating(TypedDict, total=False):
     seed: Count
+    nominal: bool
     calibrate: bool
     calibration_toys: Count
     calibration_checkpoints: Path | None

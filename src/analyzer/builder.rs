@@ -36,7 +36,7 @@ impl Analyzer {
     /// The number of toys for each hypothesis that places a 68% region to about 1% in coverage.
     pub const CALIBRATION_TOYS: u64 = 2000;
 
-    /// The `asymmetry` method in the default bins, with nominal intervals.
+    /// The `asymmetry` method in the default bins, with three terms and calibrated intervals.
     pub fn new() -> Self {
         Self {
             settings: Settings::default(),
@@ -86,6 +86,7 @@ impl Analyzer {
     /// [`Self::CALIBRATION_TOYS`].
     pub fn calibrate(mut self, toys: u64) -> Self {
         (self.settings.calibrate, self.settings.calibration_toys) = (true, Some(toys));
+        self.settings.nominal = false;
         self
     }
 

@@ -93,7 +93,7 @@ fn analyzer(
         .method(method)
         .free_g1(form == FormName::ALL.len())
         .bins("2.02,2.1,2.14,2.18,2.24,2.3".parse().unwrap());
-    analyzer.settings.form = FormName::ALL.get(form).copied().unwrap_or_default();
+    analyzer.settings.form = FormName::ALL.get(form).copied();
     analyzer.first = sample(0, response, events_for(method), with_data);
     analyzer.others = (1..samples)
         .map(|index| sample(index, (response + index) % 3, events_for(method), with_data))

@@ -20,7 +20,7 @@ pub struct SettingFlags {
     /// Mass bins in GeV, as LOW:HIGH:COUNT or a list of edges [default: 2.0:2.3:6]
     #[arg(long, value_name = "BINS")]
     bins: Option<MassBins>,
-    /// The form whose pole is fitted: k-matrix:N with 2 to 5 terms, or breit-wigner [default: k-matrix:2]
+    /// The form whose pole is fitted: k-matrix:N with 2 to 5 terms, or breit-wigner [default: k-matrix:3; in the paper's study k-matrix:2]
     #[arg(long, value_name = "FORM")]
     form: Option<FormName>,
     /// Free g1 of the K matrix of two terms
@@ -31,14 +31,18 @@ pub struct SettingFlags {
     #[arg(long)]
     #[serde(skip_serializing_if = "Not::not")]
     free_g2: bool,
-    /// The hypothesis to test: a pole as MASS,WIDTH in GeV, or a model file's whole phase [default: the PDG's D0*(2300)]
-    #[arg(long, value_name = "POLE|FILE")]
+    /// The hypothesis to test: pdg for the PDG's Breit-Wigner, a pole as MASS,WIDTH in GeV, or a model file's whole phase [default: pdg; in the paper's study 2.343,0.229]
+    #[arg(long, value_name = "pdg|POLE|FILE")]
     reference: Option<Reference>,
-    /// Calibrate intervals and the significance with toys (Feldman-Cousins)
+    /// Draw no toys, and end the intervals at a fixed Δχ². In small samples they are then too short [default: in `toys` and `study`]
+    #[arg(long, conflicts_with = "calibrate", help_heading = "Calibration")]
+    #[serde(skip_serializing_if = "Not::not")]
+    nominal: bool,
+    /// Calibrate precisely: with more toys, and the shape of the pole's regions and small p-values too
     #[arg(long, help_heading = "Calibration")]
     #[serde(skip_serializing_if = "Not::not")]
     calibrate: bool,
-    /// Toys for each hypothesis of the calibration [default: 2000]
+    /// Toys for each hypothesis of the calibration [default: 300 or 1000, by their cost; with --calibrate 2000]
     #[arg(long, value_name = "N", value_parser = count, help_heading = "Calibration")]
     calibration_toys: Option<u64>,
     /// Keep the finished parts of the calibration in this folder, and reuse those that are there
@@ -53,7 +57,7 @@ pub struct SettingFlags {
     /// The S wave's slope in z: free, fixed, or the width of a constraint [default: free]
     #[arg(long, value_name = "HOW", help_heading = "Fits of the waves")]
     s_wave_slope: Option<Freedom>,
-    /// Fit a D wave [default: in `measure`; elsewhere if the model has one, or the bins pass 2.3 GeV]
+    /// Fit a D wave [default: yes for real data; for generated events if the model has one, or the bins pass 2.3 GeV]
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, help_heading = "Fits of the waves")]
     d_wave: Option<bool>,
     /// Fit as if the detector were ideal, although toys pass through the model's

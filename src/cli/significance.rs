@@ -8,6 +8,7 @@ use crate::{Analyzer, Result, SignificanceScan, Significances};
 // A scan always calibrates, so the flag is on and hidden.
 #[derive(clap::Args)]
 #[command(mut_arg("calibrate", |flag| flag.default_value("true").hide(true)))]
+#[command(mut_arg("nominal", |flag| flag.hide(true)))]
 pub struct Args {
     /// A luminosity in 1/fb (repeatable) [default: the paper's five]
     #[arg(

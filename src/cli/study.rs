@@ -3,7 +3,7 @@
 use super::delivery::ReportOptions;
 use super::options::{EngineOptions, count};
 use super::settings::{SettingFlags, TruthFlags};
-use crate::{Analyzer, Method, Result, Study, StudyOptions};
+use crate::{Analyzer, Result, Study, StudyOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,11 +41,9 @@ pub struct Args {
 }
 
 fn study(args: &Args) -> Result<Study> {
-    let (analyzer, engine) = args.truth.analyzer(
-        Analyzer::new().method(Method::Ratio),
-        &args.settings,
-        &args.engine,
-    )?;
+    let (analyzer, engine) = args
+        .truth
+        .analyzer(Analyzer::new(), &args.settings, &args.engine)?;
     let mut options = StudyOptions::new(analyzer)
         .events(args.events)
         .replicas(args.replicas)

@@ -136,7 +136,7 @@ pub(crate) fn analyse_to(
         .filter(|_| determined)
         .and_then(|ndf| Goodness::new(pole.fit.chi2, ndf));
     let own = (settings.free_couplings() == [false; 2]).then_some(&*fit);
-    let forms = comparison::forms(settings.form, own, binning, objective, informative);
+    let forms = comparison::forms(settings.form(), own, binning, objective, informative);
     let plain = LengthFitter::<2>::new(binning).fit(objective).result(
         &CriticalValues::default(),
         informative,
@@ -144,7 +144,7 @@ pub(crate) fn analyse_to(
     );
     let mut analysis = Analysis {
         method: experiment.method,
-        form: settings.form,
+        form: settings.form(),
         events: samples[0].events,
         effective_events: samples[0].effective_events,
         covariance: first.counts.errors.clone(),

@@ -144,7 +144,7 @@ fn other_poles_and_their_scattering_lengths_are_covered() {
 #[ignore = "minutes"]
 fn three_terms_cover_the_chiral_pole() {
     let mut analyzer = Analyzer::new().method(Method::Likelihood);
-    analyzer.settings.form = FormName::KMatrix(3);
+    analyzer.settings.form = Some(FormName::KMatrix(3));
     let covered = [1137.0, 2000.0, 5000.0, 10_000.0]
         .map(|fb| pole_is_covered(&analyzer, &Model::default(), fb, 1000));
     assert_eq!(covered, [true; 4]);

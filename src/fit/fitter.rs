@@ -15,6 +15,7 @@ use crate::methods::objective::Objective;
 use crate::physics::Model;
 use crate::physics::kinematics::Pole;
 use crate::physics::poles::PoleRule;
+use crate::physics::s_wave::SWave;
 use crate::response::binning::{Binning, Phasor};
 use crate::settings::{FormName, Reference, Settings};
 use crate::stats::confidence::{nominal_significance, p_value_of};
@@ -119,20 +120,25 @@ impl Fitter {
     /// `model` is that of the `binning`.
     pub(crate) fn new(settings: &Settings, model: &Model, binning: &Binning) -> Result<Self> {
         let (pole, parameters, pole_rule) =
-            pole_fitter(settings.form, settings.free_couplings(), binning);
-        let tested = match &settings.reference {
+            pole_fitter(settings.form(), settings.free_couplings(), binning);
+        let reference = settings.reference();
+        let phases_of = |s_wave: &SWave| {
+            let delta0 = binning
+                .masses()
+                .map(|mass| s_wave.production_amplitude(mass).arg());
+            Tested::Phases(binning.phases_of(&delta0.collect::<Vec<_>>()))
+        };
+        let tested = match &reference {
+            Reference::Pdg => phases_of(&SWave::pdg_breit_wigner(binning.pair)),
             Reference::Pole(tested) => Tested::Pole(pole.point_of(*tested)),
             Reference::Model(tested) => {
                 let end = binning.span().1.max(tested.mass_range().1).to_string();
                 let here =
                     tested.with(&[("channel", model.channel().name()), ("mass_max", &end)])?;
-                let delta0 = binning
-                    .masses()
-                    .map(|mass| here.s_wave().production_amplitude(mass).arg());
-                Tested::Phases(binning.phases_of(&delta0.collect::<Vec<_>>()))
+                phases_of(here.s_wave())
             }
         };
-        let (length, reference) = (LengthFitter::new(binning), settings.reference.clone());
+        let length = LengthFitter::new(binning);
         Ok(Self {
             binning: binning.clone(),
             pole,
@@ -180,6 +186,7 @@ impl Fitter {
     pub(super) fn exclusion(&self, delta_chi2: f64, determined: bool) -> Exclusion {
         let statistic = if determined { delta_chi2 } else { f64::NAN };
         let pole: Option<Pole> = match &self.reference {
+            Reference::Pdg => SWave::pdg_breit_wigner(self.binning.pair).pole(),
             Reference::Pole(pole) => Some(*pole),
             Reference::Model(model) => model.s_wave().pole_by(self.pole_rule),
         };

@@ -131,7 +131,9 @@ impl Provenance {
                     .is_empty()
                     .then(|| first.sample.bins.clone()),
                 d_wave: method.fits_waves().then_some(first.response.d_wave),
-                calibration_toys: settings.toys(),
+                form: Some(settings.form()),
+                reference: Some(settings.reference()),
+                calibration_toys: settings.toys().or(settings.calibration_toys),
                 seed: Some(settings.seed()),
                 ..settings.clone()
             },

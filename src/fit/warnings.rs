@@ -123,17 +123,10 @@ pub(super) fn about_samples(
     let mut warnings = Vec::new();
     for (index, (dataset, findings)) in experiment.datasets.iter().zip(findings).enumerate() {
         let (sample, several) = (&dataset.sample, experiment.datasets.len() > 1);
-        let is_users = matches!(&sample.data, Data::Events(source, _) if source.model().is_none());
-        let lacks_d_wave = is_users
-            && analysis.method.fits_waves()
-            && sample.waves.d_wave.is_none()
-            && !dataset.response.d_wave;
-        let advice = lacks_d_wave.then(|| "this fit has no D wave, but real data have the D₂*'s tail; fit it with ‹d_wave=yes›, as `measure` does".to_owned());
         let own = findings
             .warnings
             .iter()
             .cloned()
-            .chain(advice)
             .chain(about_reused_data(sample, &experiment.datasets[index + 1..]))
             .chain(about_sample(sample, analysis.method));
         warnings.extend(own.map(|text| {
@@ -162,7 +155,7 @@ pub(super) fn about_samples(
     let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
     if !gaussian && of_events && analysis.calibration.is_none() {
         warnings.push(
-            "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; use ‹calibrate›".to_owned(),
+            "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; calibrate them for a result to quote".to_owned(),
         );
     }
     if analysis.calibration.is_some() && of_events && analysis.method == Method::Ratio {

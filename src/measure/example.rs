@@ -42,7 +42,6 @@ const HEADER: &str = r#"# A mock of a tagged measurement at a B factory. Its tru
 # docs/measure.md goes through it, and docs/measurement-file.md lists every key.
 
 bins = "2.0:2.3:6"
-form = "k-matrix"
 label = "Mock data"
 # blind = "any phrase"
 

@@ -219,13 +219,7 @@ impl Nominal<'_> {
             Some((counts, outcome)) => (&counts[..], outcome),
             None => (&[][..], &self.of_data),
         };
-        varied.settings = crate::settings::Settings {
-            calibrate: false,
-            calibration_toys: None,
-            calibration_checkpoints: None,
-            calibration_shard: None,
-            ..varied.settings
-        };
+        varied.settings = varied.settings.without_calibration();
         let after = outcome(&varied, given, engine)?;
         Ok(from_fn(|at| after[at] - before[at]))
     }
@@ -264,7 +258,7 @@ fn of_form(analysis: &Analysis, experiment: &Experiment) -> Option<Systematic> {
         .collect();
     let informative = estimates.iter().flatten().count();
     let of_model = shifts(&comparison::forms(
-        FormName::default(),
+        FormName::TWO_TERMS,
         None,
         experiment.binning(),
         &PhaseChi2::independent(estimates),

@@ -11,7 +11,7 @@ pub(crate) fn check(settings: &Settings, samples: &[SampleInput], models: &[Mode
     let refuse = |cause: &str| Err(Error::input(cause));
     let method = settings.method();
     let fits_waves = method.fits_waves();
-    if settings.free_couplings().contains(&true) && settings.form != FormName::default() {
+    if settings.free_couplings().contains(&true) && settings.form() != FormName::TWO_TERMS {
         return refuse(
             "‹free_g1› and ‹free_g2› belong to the K matrix of two terms, not to another ‹form›",
         );
@@ -20,7 +20,7 @@ pub(crate) fn check(settings: &Settings, samples: &[SampleInput], models: &[Mode
         let waves = sample.waves.unwrap_or(settings.waves());
         // In the other methods a simulation acts on toys and figures alone. A measurement file, whose
         // samples have names, may keep it while it tries such a method.
-        let draws_toys = settings.calibrate || sample.data.is_none() || sample.name.is_some();
+        let draws_toys = !settings.nominal || sample.data.is_none() || sample.name.is_some();
         if !fits_waves
             && (waves != WaveSettings::default() || sample.simulation.is_some() && !draws_toys)
         {

@@ -43,7 +43,7 @@ impl Dataset {
         let of_sample = |(index, sample): (usize, Sample)| {
             let given = given.get(index).cloned();
             let weighted =
-                settings.calibrate && sample.subtracts && sample.has_data() && sample.is_weighted();
+                !settings.nominal && sample.subtracts && sample.has_data() && sample.is_weighted();
             Ok(Self {
                 weights: weighted
                     .then(|| ToyWeights::of(&sample, None, observer))

@@ -59,7 +59,9 @@ impl Response {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let mut response = Self::of_model(&sample.model, &sample.bins);
-        response.d_wave = sample.waves.d_wave.unwrap_or(response.d_wave);
+        // Real data have the D₂*'s tail. Only events that bring their model are known to lack it.
+        let is_real = matches!(&sample.data, Data::Events(source, _) if source.model().is_none());
+        response.d_wave = sample.waves.d_wave.unwrap_or(response.d_wave || is_real);
         if let Data::Phases(phases) = &sample.data
             && let Some(masses) = &phases.points
         {

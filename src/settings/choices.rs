@@ -112,6 +112,8 @@ pub(crate) enum FormName {
 }
 
 impl FormName {
+    /// The K matrix of Du et al.
+    pub(crate) const TWO_TERMS: Self = Self::KMatrix(2);
     pub(crate) const ALL: [Self; 5] = [
         Self::KMatrix(2),
         Self::KMatrix(3),
@@ -119,12 +121,6 @@ impl FormName {
         Self::KMatrix(5),
         Self::BreitWigner,
     ];
-}
-
-impl Default for FormName {
-    fn default() -> Self {
-        Self::KMatrix(2)
-    }
 }
 
 impl fmt::Display for FormName {

@@ -6,15 +6,18 @@ use crate::physics::constants::{PDG_MASS, PDG_WIDTH};
 use crate::physics::kinematics::Pole;
 use serde::{Deserialize, Serialize};
 
-/// The mass and width that the Particle Data Group lists for the D0*(2300), taken as a pole.
+/// The mass and width that the Particle Data Group lists for the D0*(2300), taken as a pole as in Du et al.
 pub(crate) const PDG_POLE: Pole = Pole {
     mass: PDG_MASS,
     width: PDG_WIDTH,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Written", into = "Written")]
 pub(crate) enum Reference {
+    /// The whole phase of the Breit–Wigner whose parameters the Particle Data Group lists.
+    #[default]
+    Pdg,
     /// Any amplitude of the fitted form that has this pole.
     Pole(Pole),
     /// This model's whole phase.
@@ -22,7 +25,7 @@ pub(crate) enum Reference {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged, expecting = "a mass and a width in GeV, or a model")]
+#[serde(untagged, expecting = "`pdg`, a mass and a width in GeV, or a model")]
 enum Written {
     Pole([f64; 2]),
     /// As on the command line.
@@ -33,16 +36,11 @@ enum Written {
     },
 }
 
-impl Default for Reference {
-    fn default() -> Self {
-        Self::Pole(PDG_POLE)
-    }
-}
-
 impl Reference {
     /// To follow "the".
     pub(crate) fn name(&self) -> String {
         match self {
+            Self::Pdg => "PDG Breit–Wigner".to_owned(),
             Self::Pole(pole) if *pole == PDG_POLE => "PDG D0*(2300)".to_owned(),
             Self::Pole(Pole { mass, width }) => format!(
                 "pole of {:.0} MeV and width {:.0} MeV",
@@ -63,7 +61,7 @@ impl Reference {
     }
 }
 
-/// Reads `MASS,WIDTH`, or else the path of a model file.
+/// Reads `pdg`, `MASS,WIDTH`, or else the path of a model file.
 impl std::str::FromStr for Reference {
     type Err = Error;
 
@@ -74,6 +72,7 @@ impl std::str::FromStr for Reference {
             .map(|(mass, width)| (number(mass), number(width)))
         {
             Some((Ok(mass), Ok(width))) => Self::pole([mass, width]),
+            _ if text.eq_ignore_ascii_case("pdg") => Ok(Self::Pdg),
             _ => Model::from_file(text, &[]).map(Self::Model),
         }
     }
@@ -94,6 +93,7 @@ impl TryFrom<Written> for Reference {
 impl From<Reference> for Written {
     fn from(reference: Reference) -> Self {
         match reference {
+            Reference::Pdg => Self::Text("pdg".to_owned()),
             Reference::Pole(pole) => Self::Pole([pole.mass, pole.width]),
             Reference::Model(model) => Self::Model {
                 model: model.to_toml(),

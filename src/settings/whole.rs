@@ -1,7 +1,7 @@
 //! All settings of an analysis that do not name its data.
 
 use super::choices::{Extra, FormName, Freedom, Method, Shard};
-use super::reference::Reference;
+use super::reference::{PDG_POLE, Reference};
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use serde::{Deserialize, Serialize};
@@ -21,15 +21,18 @@ pub(crate) struct Settings {
     /// Each command has a default of its own.
     pub(crate) method: Option<Method>,
     pub(crate) bins: Option<MassBins>,
-    pub(crate) form: FormName,
+    pub(crate) form: Option<FormName>,
     pub(crate) free_g1: bool,
     pub(crate) free_g2: bool,
-    pub(crate) reference: Reference,
+    pub(crate) reference: Option<Reference>,
     pub(crate) form_factors: Freedom,
     pub(crate) s_wave_slope: Freedom,
     pub(crate) d_wave: Option<bool>,
     pub(crate) ignore_detector: bool,
     pub(crate) replicas: Option<u64>,
+    /// No toys: intervals end at a fixed Δχ².
+    pub(crate) nominal: bool,
+    /// The precise calibration, in place of the quick one.
     pub(crate) calibrate: bool,
     pub(crate) calibration_toys: Option<u64>,
     /// A folder that keeps the finished parts of a calibration.
@@ -99,7 +102,15 @@ impl Settings {
 
     /// These settings, with those in the JSON object `changes` replaced. Null changes nothing.
     pub(crate) fn changed(&self, changes: serde_json::Value) -> Result<Self> {
-        let mut all = serde_json::to_value(self).unwrap_or_default();
+        // A choice of calibration replaces the earlier one.
+        let before = match (changes["nominal"] == true, changes["calibrate"] == true) {
+            (true, _) => self.without_calibration(),
+            (_, precise) => Self {
+                nominal: self.nominal && !precise,
+                ..self.clone()
+            },
+        };
+        let mut all = serde_json::to_value(before).unwrap_or_default();
         for (name, value) in changes
             .as_object()
             .into_iter()
@@ -116,6 +127,38 @@ impl Settings {
 
     pub(crate) fn method(&self) -> Method {
         self.method.unwrap_or_default()
+    }
+
+    /// Two terms are too stiff to be the default, but the free couplings belong to them.
+    pub(crate) fn form(&self) -> FormName {
+        let has_couplings = self.free_couplings().contains(&true);
+        let terms = if has_couplings { 2 } else { 3 };
+        self.form.unwrap_or(FormName::KMatrix(terms))
+    }
+
+    pub(crate) fn reference(&self) -> Reference {
+        self.reference.clone().unwrap_or_default()
+    }
+
+    /// With the method, the form and the reference of Du et al. wherever none is chosen.
+    pub(crate) fn or_papers_choices(self) -> Self {
+        Self {
+            method: self.method.or(Some(Method::Ratio)),
+            form: self.form.or(Some(FormName::TWO_TERMS)),
+            reference: self.reference.or(Some(Reference::Pole(PDG_POLE))),
+            ..self
+        }
+    }
+
+    pub(crate) fn without_calibration(&self) -> Self {
+        Self {
+            nominal: true,
+            calibrate: false,
+            calibration_toys: None,
+            calibration_checkpoints: None,
+            calibration_shard: None,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn seed(&self) -> u64 {
@@ -149,7 +192,7 @@ impl Settings {
         }
     }
 
-    /// The toys for each hypothesis, if there is a calibration.
+    /// The toys for each hypothesis, if the calibration is the precise one.
     pub(crate) fn toys(&self) -> Option<u64> {
         self.calibrate
             .then(|| self.calibration_toys.unwrap_or(CALIBRATION_TOYS))
@@ -159,7 +202,7 @@ impl Settings {
     pub(crate) fn check(&self) -> Result<()> {
         let refuse = |cause: String| Err(Error::Input(cause));
         if let Some(toys) = self
-            .toys()
+            .calibration_toys
             .filter(|toys| !(FEWEST_CALIBRATION_TOYS..=10_000_000).contains(toys))
         {
             return refuse(format!(
@@ -183,12 +226,15 @@ impl Settings {
                 "‹label› can have {LONGEST_LABEL} characters at most"
             ));
         }
+        if self.nominal && self.calibrate {
+            return refuse("‹nominal› and ‹calibrate› exclude each other".to_owned());
+        }
         let stored = self.calibration_checkpoints.is_some();
         for (given, name, present, needed) in [
             (
                 self.calibration_toys.is_some(),
                 "calibration_toys",
-                self.calibrate,
+                !self.nominal,
                 "calibrate",
             ),
             (

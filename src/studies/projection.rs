@@ -8,7 +8,7 @@ use crate::methods::Experiment;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::response::Dataset;
-use crate::settings::Settings;
+use crate::settings::{FormName, PDG_POLE, Reference, Settings};
 
 /// Belle II (our choice), Belle + Belle II, and the three later scenarios of Du et al., in 1/fb.
 pub(crate) const PAPER_LUMINOSITIES_FB: [f64; 5] = [365.0, 1137.0, 2000.0, 5000.0, 10_000.0];
@@ -48,6 +48,9 @@ impl Projection {
     /// Each sample has `events_per_fb` signal events in its model's mass range. Samples that state their
     /// sizes have as many together, within the mass bins.
     pub(crate) fn new(analyzer: &Analyzer, events_per_fb: f64, engine: &Engine) -> Result<Self> {
+        let mut analyzer = analyzer.clone();
+        // A study needs critical values for all that its toys may find, which only the precise calibration has.
+        analyzer.settings.nominal = !analyzer.settings.calibrate;
         let (datasets, settings) = (analyzer.datasets(None, engine)?, analyzer.settings.clone());
         let fitter = Fitter::new(
             &settings,
@@ -71,6 +74,22 @@ impl Projection {
     pub(crate) fn is_plain(&self) -> bool {
         self.stated_per_fb.is_none()
             && matches!(&self.datasets[..], [only] if only.sample.subtracts && only.response.is_ideal() && only.sample.backgrounds.is_empty())
+    }
+
+    /// Whether it has the model, the yield, the form and the reference of Du et al., so that their
+    /// results may stand beside its own.
+    pub(crate) fn is_papers(&self) -> bool {
+        let settings = &self.settings;
+        self.stated_per_fb.is_none()
+            && self.events_per_fb == EVENTS_PER_FB
+            && self.datasets.iter().all(|dataset| {
+                dataset.sample.model == Model::default()
+                    && dataset.response.is_ideal()
+                    && dataset.sample.backgrounds.is_empty()
+            })
+            && settings.form() == FormName::TWO_TERMS
+            && settings.free_couplings() == [false; 2]
+            && settings.reference() == Reference::Pole(PDG_POLE)
     }
 
     pub(crate) fn model(&self) -> &Model {

@@ -176,8 +176,8 @@ impl SignificanceScan {
             .map(|&luminosity| at(luminosity, self.plain_toys));
         let mut found = Significances {
             method: settings.method(),
-            form: settings.form,
-            reference: settings.reference.name(),
+            form: settings.form(),
+            reference: settings.reference().name(),
             seed: settings.seed(),
             calibration_toys: settings.toys().unwrap_or(0),
             scenarios: all_shards(scenarios)?,
@@ -245,11 +245,9 @@ impl SignificanceScan {
         let expected = fitter.reference_delta_chi2(&*experiment.observed);
         let end = quantile(&under_model, 0.98).max(10.0).ceil();
         let histogram = |values: Vec<f64>| Distribution::from_iter(values).histogram(0.0, end, 60);
-        let is_papers =
-            self.events_per_fb == EVENTS_PER_FB && fitter.reference == Default::default();
         let scenario = PAPER_LUMINOSITIES_FB
             .iter()
-            .position(|paper| is_papers && *paper == luminosity_fb);
+            .position(|paper| projection.is_papers() && *paper == luminosity_fb);
         Ok(MedianSignificance {
             luminosity_fb,
             events,

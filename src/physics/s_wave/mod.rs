@@ -10,7 +10,7 @@ pub(crate) use chiral::{Chiral, LowEnergyConstants};
 pub(crate) use form_factors::FormFactors;
 pub(crate) use table::PhaseTable;
 
-use super::constants::HBAR_C;
+use super::constants::{HBAR_C, PDG_MASS, PDG_WIDTH};
 use super::k_matrix::KMatrix;
 use super::kinematics::{Pair, Pole};
 use super::poles::PoleRule;
@@ -32,6 +32,15 @@ pub(crate) struct SWave {
 }
 
 impl SWave {
+    /// The D₀*(2300) as the Particle Data Group lists it.
+    pub(crate) fn pdg_breit_wigner(pair: Pair) -> Self {
+        let (mass, width) = (PDG_MASS, PDG_WIDTH);
+        Self {
+            pair,
+            shape: Shape::BreitWigner { mass, width },
+        }
+    }
+
     /// T₁₁, which is e^{iδ₀} sinδ₀/ρ where scattering is elastic.
     pub(crate) fn scattering_amplitude(&self, mass: f64) -> Complex64 {
         match &self.shape {

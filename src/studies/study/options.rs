@@ -13,7 +13,7 @@ use crate::generator::{Engine, Generator};
 use crate::methods::Experiment;
 use crate::physics::Model;
 use crate::physics::channel::Channel;
-use crate::settings::{Extra, Method};
+use crate::settings::Extra;
 use crate::studies::projection::{EVENTS_PER_FB, PAPER_LUMINOSITIES_FB, Projection};
 
 const MAX_SCENARIOS: usize = 32;
@@ -42,13 +42,17 @@ pub struct StudyOptions {
 
 impl Default for StudyOptions {
     fn default() -> Self {
-        Self::new(Analyzer::new().method(Method::Ratio))
+        Self::new(Analyzer::new())
     }
 }
 
 impl StudyOptions {
-    /// A study of the analyzer's model, with its method, bins, seed and calibration.
-    pub fn new(analyzer: Analyzer) -> Self {
+    /// A study of the analyzer's model, with its settings. Where it chooses no method, form or reference,
+    /// they are the paper's, unless its samples are those of a measurement file.
+    pub fn new(mut analyzer: Analyzer) -> Self {
+        if analyzer.events_per_fb().is_none() {
+            analyzer.settings = analyzer.settings.or_papers_choices();
+        }
         Self {
             events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
@@ -141,18 +145,14 @@ impl StudyOptions {
                         observer,
                     )
                 })?,
-                paper: paper::published(luminosity_fb).filter(|_| {
-                    model.channel() == Channel::DPlusPiMinus
-                        && self.analyzer.events_per_fb().is_none()
-                }),
+                paper: paper::published(luminosity_fb).filter(|_| projection.is_papers()),
             })
         };
         let scenarios = all_shards(self.luminosities.iter().enumerate().map(scenario))?;
         engine.observer().step("scenarios", 1, 1)?;
-        // The paper's numbers say nothing about a user's own samples.
-        let style = match self.analyzer.events_per_fb() {
-            Some(_) => settings.style().without(Extra::Paper),
-            None => settings.style(),
+        let style = match projection.is_papers() {
+            true => settings.style(),
+            false => settings.style().without(Extra::Paper),
         };
         let mut study = Study {
             method,

@@ -163,7 +163,7 @@ impl ModelUncertainty {
         }
         for (name, free_g1) in [("g1 free", true), ("g2 free", false)] {
             let freer = Settings {
-                form: FormName::default(),
+                form: Some(FormName::TWO_TERMS),
                 free_g1,
                 free_g2: !free_g1,
                 ..projection.settings.clone()

@@ -12,9 +12,11 @@ use crate::studies::projection::Projection;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// The settings that are written only if they differ from their defaults. The truth depends on the first.
+/// The settings that are written only if they are chosen, or are filled in. The truth depends on the first.
 const OF_FIT: [&str; 4] = ["form", "free_g1", "free_g2", "reference"];
 const OF_WAVES: [&str; 4] = ["form_factors", "s_wave_slope", "d_wave", "ignore_detector"];
+/// A file that names no form or no reference has those of Du et al.
+const UNLESS_STORED: [(&str, &str); 2] = [("form", "k-matrix:2"), ("reference", "[2.343,0.229]")];
 /// The numbers of simulated events, and of background events in the data.
 const OF_SAMPLES: [&str; 2] = ["accepted_events", "background_events"];
 /// Of a measurement file: its samples in words, and their events within the bins for each signal event.
@@ -77,7 +79,12 @@ impl Identity {
         cell_level: bool,
     ) -> Self {
         let (settings, first) = (&projection.settings, projection.first());
-        let [own, default] = [settings, &Settings::default()]
+        let filled = Settings {
+            form: Some(settings.form()),
+            reference: Some(settings.reference()),
+            ..settings.clone()
+        };
+        let [own, default] = [&filled, &Settings::default()]
             .map(|all| serde_json::to_value(all).unwrap_or_default());
         let changed = OF_FIT
             .into_iter()
@@ -168,8 +175,8 @@ impl Identity {
         };
         Ok(Description {
             truth: Truth::of(projection, LARGE_SAMPLE / projection.events_per_fb)?,
-            form: projection.settings.form.to_string(),
-            reference: projection.settings.reference.name(),
+            form: projection.settings.form().to_string(),
+            reference: projection.settings.reference().name(),
             share_in_bins: self
                 .further
                 .get("share_in_bins")
@@ -229,8 +236,13 @@ impl Identity {
             events_per_fb: read(provenance, "events_per_fb")?,
             cell_level: read::<String>(provenance, "level")? == "cells",
             calibration_toys: read(provenance, "calibration_toys")?,
-            further: further
-                .filter_map(|name| Some((name.to_owned(), read(provenance, name).ok()?)))
+            further: UNLESS_STORED
+                .into_iter()
+                .map(|(name, text)| (name.to_owned(), text.to_owned()))
+                .chain(
+                    further
+                        .filter_map(|name| Some((name.to_owned(), read(provenance, name).ok()?))),
+                )
                 .collect(),
         })
     }

@@ -39,6 +39,8 @@
     allow(dead_code, unused_imports, unused_variables)
 )]
 
+#[allow(dead_code)]
+mod checks;
 mod error;
 mod expression;
 mod math;

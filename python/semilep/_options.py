@@ -66,6 +66,7 @@ class Choosing(TypedDict, total=False):
     s_wave_slope: Freedom
     d_wave: bool | None
     ignore_detector: bool
+    allow: str | Sequence[str]
 
 
 class Fitting(Choosing, total=False):

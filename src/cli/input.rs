@@ -30,9 +30,9 @@ pub struct InputFlags {
     /// Keep only the events with this lepton charge
     #[arg(long, value_name = "-1|+1", allow_negative_numbers = true)]
     only_charge: Option<i8>,
-    /// How the column chi was measured: semilep (flipped for ℓ⁺), unflipped, evtgen, basf2 or hammer
-    #[arg(long, value_name = "NAME", default_value = "semilep")]
-    chi_convention: ChiConvention,
+    /// How the column chi was measured: semilep (flipped for ℓ⁺), unflipped, evtgen, basf2 or hammer [default: semilep, unless --column maps chi]
+    #[arg(long, value_name = "NAME")]
+    chi_convention: Option<ChiConvention>,
     /// Masses and momenta are in MeV, and q2 in MeV²
     #[arg(long)]
     mev: bool,
@@ -80,11 +80,11 @@ impl InputFlags {
     pub fn options(&self) -> InputOptions {
         let mut options = InputOptions::default()
             .four_vectors(self.from_four_vectors)
-            .chi_convention(self.chi_convention)
             .mev(self.mev)
             .degrees(self.degrees)
             .skip_bad_rows(self.skip_bad_rows);
         options.columns.0 = self.columns.concat();
+        options.chi_convention = self.chi_convention;
         options.cut.clone_from(&self.cut);
         options.friends.clone_from(&self.friends);
         options.table.clone_from(&self.table);

@@ -3,6 +3,7 @@
 use super::options::{EngineOptions, ModelOptions, count};
 use super::spelling;
 use crate::analyzer::Analyzer;
+use crate::checks::Check;
 use crate::error::Result;
 use crate::events::MassBins;
 use crate::settings::{Extra, FormName, Freedom, Method, Reference, Shard};
@@ -64,6 +65,9 @@ pub struct SettingFlags {
     #[arg(long, help_heading = "Fits of the waves")]
     #[serde(skip_serializing_if = "Not::not")]
     ignore_detector: bool,
+    /// Accept what the named check refuses, and record that in the result (repeatable)
+    #[arg(long, value_name = "CHECK", value_delimiter = ',')]
+    allow: Option<Vec<Check>>,
     /// The experiment's label, for every figure
     #[arg(long, value_name = "TEXT", help_heading = "Report")]
     label: Option<String>,

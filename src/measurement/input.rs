@@ -29,7 +29,7 @@ impl DataInput {
         else {
             return EventSource::open(paths, options).map(Self::Events);
         };
-        if paths.len() > 1 || *options != InputOptions::default() {
+        if paths.len() > 1 || options.change_anything() {
             return Err(Error::in_file(
                 path,
                 "a table of mass bins is read alone, and takes none of the settings for reading events",

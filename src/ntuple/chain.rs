@@ -1,7 +1,7 @@
 //! The tables that hold a sample, one after another, each joined with its friends.
 
 use super::convert::Ntuple;
-use super::options::{ChiConvention, InputOptions};
+use super::options::InputOptions;
 use crate::error::Result;
 use crate::io::friends::{Friend, FriendPass};
 use crate::io::hepmc;
@@ -121,8 +121,7 @@ impl Chain {
 }
 
 fn check_content(table: &Table, options: &InputOptions) -> Result<()> {
-    let converts_chi =
-        options.chi_convention != ChiConvention::Semilep && options.columns.get("chi").is_none();
+    let converts_chi = options.converts_chi() && options.columns.get("chi").is_none();
     if converts_chi && table.attributes().contains_key(hepmc::CHANNEL) {
         return Err(
             table.error("χ is computed from its four-vectors, so ‹chi_convention› does not apply")

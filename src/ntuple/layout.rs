@@ -2,9 +2,11 @@
 
 use super::formula::Formula;
 use super::names::{self, CHARGE, PARENT, PRODUCTS, VARIABLES, WEIGHT};
-use super::options::{ChiConvention, ColumnMap, InputOptions};
+use super::options::{ColumnMap, InputOptions};
 use crate::error::{Error, Result};
-use crate::io::table::Table;
+use crate::io::hepmc;
+use crate::io::provenance::{Content, Provenance};
+use crate::io::table::{Table, excerpt, same_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kinematics {
@@ -162,6 +164,7 @@ impl Layout {
         };
         layout
             .check_conventions(options)
+            .and_then(|()| layout.check_chi_is_stated(table, options))
             .map_err(|cause| table.error(cause))?;
         Ok(layout)
     }
@@ -170,10 +173,33 @@ impl Layout {
         self.weight.map(|at| &self.values[at])
     }
 
+    /// Nothing in the events tells χ from −χ, which mirrors the phase. So the user must say which it is.
+    fn check_chi_is_stated(
+        &self,
+        table: &Table,
+        options: &InputOptions,
+    ) -> std::result::Result<(), String> {
+        let mut kinematics = [(self.kinematics, 0)].into_iter().chain(self.truth);
+        let Some((_, first)) = kinematics.find(|(kind, _)| *kind == Kinematics::Variables) else {
+            return Ok(());
+        };
+        let source = &self.values[first + VARIABLES.len() - 1].text;
+        let is_needed = options.requires_chi_convention || !same_name(source, "chi");
+        if !is_needed || options.chi_convention.is_some() || has_our_chi(table) {
+            return Ok(());
+        }
+        Err(format!(
+            "χ is read from `{}`, and programs differ in its sense, which can mirror the phase unseen. \
+             State how it was measured with ‹chi_convention›: semilep (azimuth(D) − azimuth(ℓ), already flipped for ℓ⁺), \
+             unflipped, evtgen, basf2 or hammer",
+            excerpt(source)
+        ))
+    }
+
     fn check_conventions(&self, options: &InputOptions) -> std::result::Result<(), String> {
         let true_kinematics = self.truth.map_or(self.kinematics, |truth| truth.0);
         let computed = [self.kinematics, true_kinematics].map(|kind| kind != Kinematics::Variables);
-        let foreign_chi = options.chi_convention != ChiConvention::Semilep;
+        let foreign_chi = options.converts_chi();
         if computed == [true; 2] && (foreign_chi || options.degrees) {
             return Err("χ is computed from its four-vectors, so ‹chi_convention› and ‹degrees› do not apply".to_owned());
         }
@@ -194,6 +220,13 @@ impl Layout {
             None => Ok(()),
         }
     }
+}
+
+/// Whether we generated the table's χ, or computed it from an event record.
+fn has_our_chi(table: &Table) -> bool {
+    let is_generated =
+        matches!(Provenance::of(table), Ok(Some(found)) if found.content == Content::Events);
+    is_generated || table.attributes().contains_key(hepmc::CHANNEL)
 }
 
 fn check_distinct(table: &Table, names: &[&str], values: &[Formula]) -> Result<()> {

@@ -144,13 +144,16 @@ pub struct InputOptions {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) only_charge: Option<i8>,
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) chi_convention: ChiConvention,
+    pub(crate) chi_convention: Option<ChiConvention>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) mev: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) degrees: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) skip_bad_rows: bool,
+    /// Even a column that is called `chi` needs its convention stated, as in a measurement file.
+    #[serde(skip)]
+    pub(crate) requires_chi_convention: bool,
     #[serde(skip)]
     pub(super) carried: Vec<String>,
     /// The true variables or four-vectors of simulated events, in the units and conventions of the
@@ -214,9 +217,9 @@ impl InputOptions {
         self
     }
 
-    /// How the column `chi` was measured.
+    /// How the column `chi` was measured. It must be stated if `chi` is read from another column.
     pub fn chi_convention(mut self, convention: ChiConvention) -> Self {
-        self.chi_convention = convention;
+        self.chi_convention = Some(convention);
         self
     }
 
@@ -251,6 +254,21 @@ impl InputOptions {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Whether χ is stated to be in another convention than ours.
+    pub(super) fn converts_chi(&self) -> bool {
+        self.chi_convention.unwrap_or_default() != ChiConvention::Semilep
+    }
+
+    /// Whether they change how a table is read.
+    pub(crate) fn change_anything(&self) -> bool {
+        let stated = Self {
+            chi_convention: self.chi_convention.filter(|_| self.converts_chi()),
+            requires_chi_convention: false,
+            ..self.clone()
+        };
+        stated != Self::default()
     }
 
     /// The cut, unless it is blank.

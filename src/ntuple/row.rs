@@ -76,7 +76,10 @@ pub(super) fn plain(
         m_dpi,
         cos_theta,
         cos_theta_l,
-        chi: options.chi_convention.convert(chi, charge),
+        chi: options
+            .chi_convention
+            .unwrap_or_default()
+            .convert(chi, charge),
     })
 }
 

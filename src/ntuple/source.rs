@@ -78,7 +78,10 @@ impl EventSource {
         model: Option<Model>,
         options: &InputOptions,
     ) -> Result<Self> {
-        let mut source = Self::surveyed(Origin::Memory(columns), options)?;
+        let mut options = options.clone();
+        // Events that know their model are ours, and so is their χ.
+        options.requires_chi_convention &= model.is_none();
+        let mut source = Self::surveyed(Origin::Memory(columns), &options)?;
         if let Some(survey) = Arc::get_mut(&mut source.survey) {
             survey.model = model;
         }

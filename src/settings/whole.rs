@@ -2,6 +2,7 @@
 
 use super::choices::{Extra, FormName, Freedom, Method, Shard};
 use super::reference::{PDG_POLE, Reference};
+use crate::checks::Allowed;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,7 @@ pub(crate) struct Settings {
     pub(crate) s_wave_slope: Freedom,
     pub(crate) d_wave: Option<bool>,
     pub(crate) ignore_detector: bool,
+    pub(crate) allow: Allowed,
     pub(crate) replicas: Option<u64>,
     /// No toys: intervals end at a fixed Δχ².
     pub(crate) nominal: bool,
@@ -100,7 +102,8 @@ impl Settings {
         settings.iter().map(entry).collect()
     }
 
-    /// These settings, with those in the JSON object `changes` replaced. Null changes nothing.
+    /// These settings, with those in the JSON object `changes` replaced. Null changes nothing,
+    /// and a check that is allowed stays so.
     pub(crate) fn changed(&self, changes: serde_json::Value) -> Result<Self> {
         // A choice of calibration replaces the earlier one.
         let before = match (changes["nominal"] == true, changes["calibrate"] == true) {
@@ -122,7 +125,10 @@ impl Settings {
                 .map_err(|cause| Error::input(format!("‹{name}›: {cause}")))?;
             all[name] = value.clone();
         }
-        Self::deserialize(all).map_err(|cause| Error::input(cause.to_string()))
+        let mut changed =
+            Self::deserialize(all).map_err(|cause| Error::input(cause.to_string()))?;
+        changed.allow = changed.allow.and(&self.allow);
+        Ok(changed)
     }
 
     pub(crate) fn method(&self) -> Method {

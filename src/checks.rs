@@ -1,0 +1,244 @@
+//! The named checks, each of which finds a mistake that would change a result, and the rule that
+//! such a mistake ends a fit unless its check is allowed.
+
+use crate::error::{Error, Result, suggestion};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::collections::BTreeSet;
+use std::fmt;
+
+/// What the manual says of a check.
+struct Entry {
+    name: &'static str,
+    finds: &'static str,
+    cure: &'static str,
+}
+
+/// Declares the checks together with their entries, so that none can lack one.
+macro_rules! checks {
+    ($($variant:ident { $name:literal, $finds:literal, $cure:literal $(,)? })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Check {
+            $($variant),*
+        }
+
+        const TABLE: &[(Check, Entry)] = &[
+            $((Check::$variant, Entry { name: $name, finds: $finds, cure: $cure })),*
+        ];
+    };
+}
+
+// A name is permanent, since stored measurement files allow checks by it.
+checks! {
+    ChiFlip {
+        "chi-flip",
+        "The sinχ terms of the two lepton charges disagree, so χ is not flipped for ℓ⁺, or is flipped twice",
+        "State how χ was measured with ‹chi_convention›",
+    }
+    ChiRange {
+        "chi-range",
+        "χ covers half of the circle or less, as an arc cosine or an arc tangent does",
+        "Compute χ with its sign from `atan2`, or give four-vectors",
+    }
+    MissingNeutrino {
+        "missing-neutrino",
+        "The four-vectors do not add up to a B meson, or leave nothing for the neutrino",
+        "Give the B or the neutrino as inferred from the tag side or the flight direction, not the visible D + π + ℓ",
+    }
+    UnphysicalEvents {
+        "unphysical-events",
+        "Over a quarter of the events have q² or the mass outside the physical range",
+        "Correct the columns or their units",
+    }
+    TauLepton {
+        "tau-lepton",
+        "No event has q² below the squared τ mass, although the lepton is taken to be light",
+        "Set the model's `lepton` to `tau`",
+    }
+    WrongChannel {
+        "wrong-channel",
+        "The data have a D* peak, which their channel cannot have",
+        "Set the model's `channel`, and keep the channels in separate samples",
+    }
+    UnusedWeight {
+        "unused-weight",
+        "A column that looks like a weight is not used, or only some of the files have weights",
+        "Name the whole weight, or an empty one to confirm that there is none",
+    }
+    OutlierWeight {
+        "outlier-weight",
+        "Some weights are placeholders such as −999, or lie far beyond all others",
+        "Give those rows their right weight, as with `w == -999 ? 1 : w`",
+    }
+    MultipleCandidates {
+        "multiple-candidates",
+        "Several selected rows have the same event number",
+        "Keep one candidate for each event with ‹cut›",
+    }
+    DuplicateEvents {
+        "duplicate-events",
+        "One sample holds the same events twice",
+        "Leave out the file or the rows that repeat others",
+    }
+    SharedEvents {
+        "shared-events",
+        "A sample's data are also in another sample, in a simulation or in a background",
+        "Give each its own files, or cuts that exclude each other",
+    }
+    SharedSimulation {
+        "shared-simulation",
+        "Several samples have the same simulation, whose statistical error the fit takes to be independent in each",
+        "Give each sample simulated events of its own",
+    }
+    PlaceholderTruth {
+        "placeholder-truth",
+        "The true values of some simulated candidates are placeholders",
+        "Give a candidate without a match NaN, as with `isSignal == 1 ? mc_q2 : 0/0`",
+    }
+    TruthMismatch {
+        "truth-mismatch",
+        "A true variable does not follow its reconstructed one",
+        "Give the true values in the same conventions, and from the same rows, as the reconstructed ones",
+    }
+    LeptonAngle {
+        "lepton-angle",
+        "cosθℓ is reversed, which shows as a negative form-factor ratio g/f",
+        "Measure θℓ from the direction opposite to the Dπ system, for both charges",
+    }
+    UnsimulatedData {
+        "unsimulated-data",
+        "Data lie where the simulation and the backgrounds predict next to none",
+        "Apply the same cuts to the data and the simulation, and give every background",
+    }
+    BadFit {
+        "bad-fit",
+        "The fit of the waves does not describe the data",
+        "Look for a missing background or D wave, or a simulation that is unlike the detector",
+    }
+    BadVariation {
+        "bad-variation",
+        "The fit of a systematic variation does not describe its data, so its shift means nothing",
+        "Correct the variation, or make it no larger than the data permit",
+    }
+}
+
+impl Check {
+    fn entry(self) -> &'static Entry {
+        &TABLE[self as usize].1
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.entry().name
+    }
+
+    /// This check has found its mistake, as `cause` describes it.
+    pub(crate) fn alarm(self, cause: impl Into<String>) -> Alarm {
+        Alarm {
+            check: self,
+            cause: cause.into(),
+        }
+    }
+}
+
+impl std::str::FromStr for Check {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let found = TABLE.iter().find(|(_, entry)| entry.name == text);
+        found.map(|(check, _)| *check).ok_or_else(|| {
+            let names: Vec<&str> = TABLE.iter().map(|(_, entry)| entry.name).collect();
+            Error::input(format!(
+                "there is no check `{text}`, only {}{}",
+                names.join(", "),
+                suggestion(text, names.iter().copied())
+            ))
+        })
+    }
+}
+
+impl Serialize for Check {
+    fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+        out.serialize_str(self.name())
+    }
+}
+
+/// A mistake that a check has found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Alarm {
+    pub(crate) check: Check,
+    /// It never depends on the phase, so a blinded run may show it.
+    pub(crate) cause: String,
+}
+
+impl Alarm {
+    /// With the `place` of the mistake, such as a sample, before its cause.
+    pub(crate) fn within(self, place: &str) -> Self {
+        self.check.alarm(format!("{place}: {}", self.cause))
+    }
+
+    /// What a result says if the check was allowed.
+    pub(crate) fn as_allowed(&self) -> String {
+        format!(
+            "the check `{}` failed and was allowed: {}",
+            self.check.name(),
+            self.cause
+        )
+    }
+}
+
+/// The cause and the cure.
+impl fmt::Display for Alarm {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}. {}", self.cause, self.check.entry().cure)
+    }
+}
+
+/// The checks whose mistakes the user accepts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Allowed(BTreeSet<Check>);
+
+impl Allowed {
+    /// Those of both, since a flag adds to a measurement file's list.
+    pub(crate) fn and(&self, other: &Self) -> Self {
+        Self(&self.0 | &other.0)
+    }
+
+    /// Fails with all the `alarms` whose checks are not allowed.
+    pub(crate) fn admit<'a>(&self, alarms: impl IntoIterator<Item = &'a Alarm>) -> Result<()> {
+        let refusal = |alarm: &Alarm| {
+            let name = alarm.check.name();
+            format!(
+                "the check `{name}` failed: {alarm}. If this is intended, ‹allow={name}› accepts it"
+            )
+        };
+        let refused = alarms
+            .into_iter()
+            .filter(|alarm| !self.0.contains(&alarm.check));
+        let refusals: Vec<String> = refused.map(refusal).collect();
+        if refusals.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Input(refusals.join("\n")))
+        }
+    }
+}
+
+/// Reads one name, or a list of names.
+impl<'de> Deserialize<'de> for Allowed {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(
+            untagged,
+            expecting = "expected the name of a check, or a list of names"
+        )]
+        enum Names {
+            One(String),
+            List(Vec<String>),
+        }
+        let names = match Names::deserialize(from)? {
+            Names::One(name) => vec![name],
+            Names::List(names) => names,
+        };
+        let checks: Result<_> = names.iter().map(|name| name.parse()).collect();
+        checks.map(Self).map_err(serde::de::Error::custom)
+    }
+}

@@ -17,7 +17,7 @@ const VALUES: [f64; 8] = [
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let names = expression::names_in(text);
-    let Ok(parsed) = expression::parse(text, &|_| false) else {
+    let Ok(parsed) = expression::parse(text, &|_| expression::Named::Nothing) else {
         return;
     };
     assert!(

@@ -5,10 +5,11 @@
 mod operations;
 mod parser;
 mod program;
+mod term;
 mod tokens;
 
 #[cfg(test)]
 mod tests;
 
-pub(crate) use parser::{names_in, parse};
+pub(crate) use parser::{Named, names_in, parse};
 pub(crate) use program::Expression;

@@ -66,9 +66,6 @@ pub(super) const CONDITIONAL: Operation = Operation::Ternary(|conditions, this, 
     }
 });
 
-/// The operators for which rounding a large integer changes the answer outright.
-pub(super) const EXACT_OPERATORS: [&str; 8] = ["==", "!=", "%", "&", "|", "~", "<<", ">>"];
-
 fn unless_nan(operand: f64, result: f64) -> f64 {
     if operand.is_nan() { f64::NAN } else { result }
 }
@@ -155,7 +152,7 @@ fn power(base: f64, exponent: f64) -> f64 {
 }
 
 /// `TMath::Abs`, `std::abs` and `abs` are one function.
-fn plain(name: &str) -> String {
+pub(super) fn plain(name: &str) -> String {
     let name = ["TMath::", "std::"]
         .into_iter()
         .find_map(|namespace| name.strip_prefix(namespace))

@@ -1,7 +1,8 @@
 //! Reads an expression by precedence climbing.
 
-use super::operations::{self, CONDITIONAL, EXACT_OPERATORS, Precedence};
+use super::operations::{self, CONDITIONAL, Precedence};
 use super::program::{Expression, Step};
+use super::term::Term;
 use super::tokens::{Token, first_token};
 use std::collections::HashMap;
 
@@ -13,7 +14,15 @@ const MAX_DEPTH: usize = 200;
 const QUOTED: usize = 24;
 
 type Parsed<T> = Result<T, String>;
-type Infix = (&'static str, Precedence);
+
+/// What a table has under a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Named {
+    #[default]
+    Nothing,
+    Numbers,
+    Bools,
+}
 
 struct Parser<'a> {
     token: Token<'a>,
@@ -21,14 +30,14 @@ struct Parser<'a> {
     here: &'a str,
     rest: &'a str,
     depth: usize,
-    is_column: &'a dyn Fn(&str) -> bool,
-    positions: HashMap<&'a str, usize>,
+    named: &'a dyn Fn(&str) -> Named,
+    positions: HashMap<&'a str, (usize, Named)>,
     expression: Expression,
 }
 
-/// The expression, or what is wrong with it and where. A name for which `is_column` holds hides
-/// the constant of that name, such as `pi`.
-pub(crate) fn parse(text: &str, is_column: &dyn Fn(&str) -> bool) -> Parsed<Expression> {
+/// The expression, or what is wrong with it and where. A column hides the constant of its name,
+/// such as `pi`.
+pub(crate) fn parse(text: &str, named: &dyn Fn(&str) -> Named) -> Parsed<Expression> {
     if text.len() > MAX_BYTES {
         return Err(format!("it is longer than {MAX_BYTES} bytes"));
     }
@@ -37,24 +46,24 @@ pub(crate) fn parse(text: &str, is_column: &dyn Fn(&str) -> bool) -> Parsed<Expr
         here: text,
         rest: text,
         depth: 0,
-        is_column,
+        named,
         positions: HashMap::new(),
         expression: Expression::default(),
     };
     parser.advance()?;
     parser.conditional()?;
     match parser.token {
-        Token::End => Ok(parser.expression),
+        Token::End => {
+            parser.expression.exact.sort_unstable();
+            Ok(parser.expression)
+        }
         Token::Symbol(")") => parser.fail("this parenthesis was never opened"),
         _ => parser.fail("an operator is expected"),
     }
 }
 
-/// The names of the columns that `text` reads, or none if it is no expression.
+/// The names of the columns that `text` may read, even if it is no valid expression.
 pub(crate) fn names_in(text: &str) -> Vec<&str> {
-    let Ok(_) = parse(text, &|_| false) else {
-        return Vec::new();
-    };
     let (mut names, mut rest) = (Vec::new(), text);
     while let Ok((token, after)) = first_token(rest.trim_start()) {
         rest = after;
@@ -66,24 +75,6 @@ pub(crate) fn names_in(text: &str) -> Vec<&str> {
         }
     }
     names
-}
-
-/// Why two operators may not follow each other without parentheses. `TTree::Draw` groups these in
-/// another way than C or Python, and none but Python reads `1 < x < 2` as a range.
-fn ambiguity((first, before): Infix, (second, after): Infix) -> Option<&'static str> {
-    use Precedence::{Equality, Order, Power, Shift};
-    match (before, after) {
-        (Equality | Order, Equality | Order) => {
-            Some("comparisons cannot be chained; write `a < x && x < b`, or use parentheses")
-        }
-        _ if before.min(after) == Shift
-            || (before, after) == (Power, Power)
-            || (first == "%" && ["*", "/"].contains(&second)) =>
-        {
-            Some("the order of the operations is ambiguous; use parentheses")
-        }
-        _ => None,
-    }
 }
 
 fn located<T>(here: &str, cause: &str) -> Parsed<T> {
@@ -125,11 +116,6 @@ impl<'a> Parser<'a> {
         self.expression.steps.push(step);
     }
 
-    fn pass_operator(&mut self, symbol: &str) -> Parsed<()> {
-        self.expression.needs_exact_integers |= EXACT_OPERATORS.contains(&symbol);
-        self.advance()
-    }
-
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == MAX_DEPTH {
             return self.fail(&format!("it is nested more than {MAX_DEPTH} deep"));
@@ -140,93 +126,109 @@ impl<'a> Parser<'a> {
         found
     }
 
-    fn conditional(&mut self) -> Parsed<()> {
-        self.tighter_than(Precedence::Conditional)?;
-        if self.accept("?")? {
-            self.nested(Self::conditional)?;
-            self.expect(":")?;
-            self.nested(Self::conditional)?;
-            self.emit(Step::Apply(CONDITIONAL));
+    fn conditional(&mut self) -> Parsed<Term> {
+        let first = self.tighter_than(Precedence::Conditional)?;
+        if !self.accept("?")? {
+            return Ok(first);
         }
-        Ok(())
+        let this = self.nested(Self::conditional)?;
+        self.expect(":")?;
+        let that = self.nested(Self::conditional)?;
+        self.emit(Step::Apply(CONDITIONAL));
+        Ok(Term::computed(vec![Term::truth(), this, that]))
     }
 
     /// An operand, and all that follows it with operators that bind more tightly than `floor`.
-    /// Returns the operator that is applied last.
-    fn tighter_than(&mut self, floor: Precedence) -> Parsed<Option<Infix>> {
-        self.operand()?;
-        let mut last = None;
+    fn tighter_than(&mut self, floor: Precedence) -> Parsed<Term> {
+        let mut left = self.operand()?;
         while let Token::Symbol(symbol) = self.token
             && let Some((operation, precedence)) = operations::infix(symbol)
             && precedence > floor
         {
-            let (here, this) = (self.here, (symbol, precedence));
-            self.pass_operator(symbol)?;
+            let here = self.here;
+            self.advance()?;
             let right = self.nested(|parser| parser.tighter_than(precedence))?;
-            let before = last.and_then(|last| ambiguity(last, this));
-            if let Some(cause) = before.or_else(|| ambiguity(this, right?)) {
-                return located(here, cause);
-            }
+            left = left
+                .join((symbol, precedence), right, &mut self.expression.exact)
+                .or_else(|cause| located(here, cause))?;
             self.emit(Step::Apply(operation));
-            last = Some(this);
         }
-        Ok(last)
+        Ok(left)
     }
 
-    fn operand(&mut self) -> Parsed<()> {
+    fn operand(&mut self) -> Parsed<Term> {
         if let Token::Symbol(symbol) = self.token
-            && let Some((operation, floor)) = operations::prefix(symbol)
+            && let Some((_, floor)) = operations::prefix(symbol)
         {
-            self.pass_operator(symbol)?;
-            self.nested(|parser| parser.tighter_than(floor))?;
-            self.emit(Step::Apply(operation));
-            return Ok(());
+            let here = self.here;
+            self.advance()?;
+            let operand = self.nested(|parser| parser.tighter_than(floor))?;
+            let (meant, term) = operand
+                .after(symbol)
+                .or_else(|cause| located(here, cause))?;
+            let step = operations::prefix(meant).map(|(operation, _)| Step::Apply(operation));
+            self.expression.steps.extend(step);
+            return Ok(term);
         }
-        let step = match self.token {
-            Token::Number(value) => Step::Constant(value),
+        let (step, term) = match self.token {
+            Token::Number(value) => (Step::Constant(value), Term::number(value)),
             Token::Name(name) if self.rest.trim_start().starts_with('(') => self.call(name)?,
             Token::Name(name) => match operations::constant(name) {
-                Some(value) if !(self.is_column)(name) => Step::Constant(value),
+                Some(value) if (self.named)(name) == Named::Nothing => {
+                    let is_truth = value.fract() == 0.0;
+                    let term = Term::number(value);
+                    (
+                        Step::Constant(value),
+                        if is_truth { Term::truth() } else { term },
+                    )
+                }
                 _ => self.column(name),
             },
             Token::Quoted(name) => self.column(name),
             Token::Symbol("(") => {
                 self.advance()?;
-                self.nested(Self::conditional)?;
-                return self.expect(")");
+                let inner = self.nested(Self::conditional)?;
+                return self.expect(")").map(|()| inner.in_parentheses());
             }
             _ => return self.fail("a number or a column is expected"),
         };
         self.emit(step);
-        self.advance()
+        self.advance().map(|()| term)
     }
 
-    fn column(&mut self, name: &'a str) -> Step {
+    fn column(&mut self, name: &'a str) -> (Step, Term) {
         let names = &mut self.expression.names;
-        Step::Column(*self.positions.entry(name).or_insert_with(|| {
+        let (position, named) = *self.positions.entry(name).or_insert_with(|| {
             names.push(name.to_owned());
-            names.len() - 1
-        }))
+            (names.len() - 1, (self.named)(name))
+        });
+        let term = Term::column(position, named == Named::Bools);
+        (Step::Column(position), term)
     }
 
     /// Reads the arguments, and stops at the closing parenthesis.
-    fn call(&mut self, name: &str) -> Parsed<Step> {
-        let (start, mut arguments) = (self.here, 0);
+    fn call(&mut self, name: &str) -> Parsed<(Step, Term)> {
+        let (start, mut terms) = (self.here, Vec::new());
         self.advance()?;
         self.expect("(")?;
         while self.token != Token::Symbol(")") {
-            if arguments > 0 && !self.accept(",")? {
+            if !terms.is_empty() && !self.accept(",")? {
                 return self.fail("`)` is expected");
             }
-            self.nested(Self::conditional)?;
-            arguments += 1;
+            terms.push(self.nested(Self::conditional)?);
+        }
+        let (arguments, mut term) = (terms.len(), Term::computed(terms));
+        match operations::plain(name).as_str() {
+            "fmod" => self.expression.exact.append(&mut term.columns),
+            "isnan" | "isinf" | "isfinite" | "finite" => term = Term::truth(),
+            _ => {}
         }
         let step = |arguments| match arguments {
             0 => operations::constant_function(name).map(Step::Constant),
             _ => operations::function(name, arguments).map(Step::Apply),
         };
         match (step(arguments), (0..3).find(|&count| step(count).is_some())) {
-            (Some(step), _) => Ok(step),
+            (Some(step), _) => Ok((step, term)),
             (None, Some(1)) => located(start, "the function takes 1 argument"),
             (None, Some(count)) => located(start, &format!("the function takes {count} arguments")),
             (None, None) => located(

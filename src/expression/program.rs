@@ -15,7 +15,8 @@ pub(super) enum Step {
 pub(crate) struct Expression {
     pub(super) steps: Vec<Step>,
     pub(super) names: Vec<String>,
-    pub(super) needs_exact_integers: bool,
+    /// The positions of the columns whose last digits or bits it looks at, in rising order.
+    pub(super) exact: Vec<usize>,
 }
 
 impl Expression {
@@ -24,7 +25,7 @@ impl Expression {
         Self {
             steps: vec![Step::Column(0)],
             names: vec![name.to_owned()],
-            needs_exact_integers: false,
+            exact: Vec::new(),
         }
     }
 
@@ -38,9 +39,9 @@ impl Expression {
         matches!(self.steps[..], [Step::Column(_)])
     }
 
-    /// Whether it looks at the last digits or bits of a value.
-    pub(crate) fn needs_exact_integers(&self) -> bool {
-        self.needs_exact_integers
+    /// Whether it looks at the last digits or bits of the column at a position in [`Self::names`].
+    pub(crate) fn needs_exact_integers(&self, position: usize) -> bool {
+        self.exact.binary_search(&position).is_ok()
     }
 
     /// Puts the value of each of the `rows` into `result`.

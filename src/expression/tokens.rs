@@ -26,7 +26,7 @@ pub(super) fn first_token(text: &str) -> Result<(Token<'_>, &str), &'static str>
         return number(text);
     }
     if first.is_alphabetic() || first == '_' {
-        let (name, rest) = text.split_at(word_length(text));
+        let (name, rest) = text.split_at(name_length(text));
         let word = WORDS.into_iter().find(|word| *word == name);
         return Ok((word.map_or(Token::Name(name), Token::Symbol), rest));
     }
@@ -40,9 +40,24 @@ pub(super) fn first_token(text: &str) -> Result<(Token<'_>, &str), &'static str>
         },
         '=' => Err("a comparison for equality is written `==`"),
         '"' | '\'' => Err("text cannot be compared, and a column's name is quoted with backticks"),
-        '[' => Err("arrays cannot be read, and groups take round parentheses"),
+        '[' => Err(
+            "an array's element is written `x[0]`, with a fixed number, and groups take round parentheses",
+        ),
         _ => Err("this character has no meaning; put a name that holds it between backticks"),
     }
+}
+
+/// An element of an array, such as `x[0][1]`, is a name to the table.
+fn name_length(text: &str) -> usize {
+    let mut rest = &text[word_length(text)..];
+    while let Some(inside) = rest.strip_prefix('[')
+        && let digits = inside.trim_start_matches(|letter: char| letter.is_ascii_digit())
+        && let Some(after) = digits.strip_prefix(']')
+        && digits.len() < inside.len()
+    {
+        rest = after;
+    }
+    text.len() - rest.len()
 }
 
 /// A word may hold dots, as split branches do, and `::`.

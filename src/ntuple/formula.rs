@@ -1,12 +1,13 @@
 //! What a user wrote for a column or a cut, tied to the columns of one table.
 
 use crate::error::Result;
-use crate::expression::{Expression, parse};
-use crate::io::column::Column;
+use crate::expression::{Expression, Named, parse};
+use crate::io::column::{Column, Kind};
 use crate::io::table::{Batch, Table, excerpt};
 
-/// Up to here, f64 holds every integer.
-const EXACT_INTEGERS: u64 = 1 << 53;
+/// Up to here, f64 and f32 hold every integer.
+const EXACT_IN_DOUBLE: u64 = 1 << 53;
+const EXACT_IN_SINGLE: u64 = 1 << 24;
 
 /// A column, or an expression in columns.
 #[derive(Clone, Debug)]
@@ -57,8 +58,12 @@ impl Formula {
     }
 
     fn parsed(table: &Table, text: &str) -> Result<Self> {
-        let is_column = |name: &str| table.fields().iter().any(|field| field.name == name);
-        let expression = parse(text, &is_column).map_err(|cause| {
+        let named = |name: &str| match table.find(name) {
+            Ok(Some(at)) if table.fields()[at].kind == Ok(Kind::Bool) => Named::Bools,
+            _ if table.fields().iter().any(|field| field.name == name) => Named::Numbers,
+            _ => Named::Nothing,
+        };
+        let expression = parse(text, &named).map_err(|cause| {
             table.error(format!(
                 "has no column `{}`, and that is no valid expression either: {cause}",
                 excerpt(text)
@@ -86,14 +91,16 @@ impl Formula {
         result: &mut Vec<f64>,
     ) -> Result<()> {
         let column = |at: usize| &rows.batch.columns[rows.slot(at)];
-        if self.expression.needs_exact_integers()
-            && let Some(&at) = self.inputs.iter().find(|&&at| is_rounded(column(at)))
-        {
-            return Err(table.error(format!(
-                "`{}` holds integers beyond 2⁵³, whose last digits `{}` would lose",
-                table.fields()[at].name,
-                excerpt(&self.text)
-            )));
+        for (position, &at) in self.inputs.iter().enumerate() {
+            if self.expression.needs_exact_integers(position)
+                && let Some(cause) = rounding(column(at))
+            {
+                return Err(table.error(format!(
+                    "`{}` needs the last digits of `{}`, which {cause}",
+                    excerpt(&self.text),
+                    table.fields()[at].name,
+                )));
+            }
         }
         let load = |name: usize, values: &mut _| column(self.inputs[name]).copy_numbers(values);
         self.expression
@@ -123,12 +130,29 @@ impl Formula {
     }
 }
 
-fn is_rounded(column: &Column<'_>) -> bool {
-    match column {
+/// Why a column's integers are not exact in an expression, if they are not.
+fn rounding(column: &Column<'_>) -> Option<&'static str> {
+    // What no integer type holds is no count, but a placeholder such as 1e30.
+    let is_beyond =
+        |value: f64, limit: u64| value.abs() > limit as f64 && value.abs() <= u64::MAX as f64;
+    let is_rounded = match column {
         Column::I64(values) => values
             .iter()
-            .any(|value| value.unsigned_abs() > EXACT_INTEGERS),
-        Column::U64(values) => values.iter().any(|value| *value > EXACT_INTEGERS),
+            .any(|value| value.unsigned_abs() > EXACT_IN_DOUBLE),
+        Column::U64(values) => values.iter().any(|&value| value > EXACT_IN_DOUBLE),
+        Column::F64(values) => values
+            .iter()
+            .any(|&value| is_beyond(value, EXACT_IN_DOUBLE)),
+        Column::F32(values) => values
+            .iter()
+            .any(|&value| is_beyond(value.into(), EXACT_IN_SINGLE)),
         _ => false,
-    }
+    };
+    is_rounded.then_some(match column {
+        Column::F32(_) => {
+            "is a float32 with values beyond 2²⁴, so they were lost when the file was written. \
+             Store it as an integer, or use another column"
+        }
+        _ => "holds integers beyond 2⁵³, and expressions have double precision",
+    })
 }

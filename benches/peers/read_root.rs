@@ -5,6 +5,7 @@
 #[allow(dead_code, unused_imports)]
 mod io {
     pub(crate) mod column;
+    pub(crate) mod element;
     pub(crate) mod root {
         pub(crate) mod format;
     }

@@ -4,6 +4,7 @@
 #[path = "../../src/io"]
 mod io {
     pub(crate) mod column;
+    pub(crate) mod element;
     pub(crate) mod root {
         pub(crate) mod format;
     }
@@ -21,7 +22,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     for dataset in file.tables().iter().flat_map(|table| file.dataset(table)) {
         let rows = dataset.rows.min(MAX_ROWS);
-        for stored in dataset.columns.iter().flat_map(|column| &column.stored) {
+        let arrays = dataset.columns.iter().flat_map(|column| &column.array);
+        let elements = arrays.flat_map(|array| array.element(&vec![1; array.dimensions()]));
+        let elements: Vec<_> = elements.collect();
+        let whole = dataset.columns.iter().flat_map(|column| &column.stored);
+        for stored in whole.chain(&elements) {
             let Ok(mut values) = stored.values() else {
                 continue;
             };

@@ -6,6 +6,7 @@ use super::form_factor::Shape;
 use super::rate::Rate;
 use super::source::{Kind, Measurement, Source};
 use crate::error::{Error, Result, suggestion};
+use crate::io::toml_text;
 use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 1;
@@ -95,8 +96,7 @@ impl Inputs {
 
     /// Reads the text of an input file, as [`Self::to_toml`] writes it.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let unreadable = |cause: toml::de::Error| Error::input(cause.to_string().trim_end());
-        let table: toml::Table = text.parse().map_err(unreadable)?;
+        let table: toml::Table = toml_text::deserialize(text).map_err(Error::input)?;
         if let Some(version) = table
             .get("format_version")
             .and_then(toml::Value::as_integer)
@@ -107,7 +107,7 @@ impl Inputs {
             )));
         }
         let inputs = Self {
-            set: toml::from_str(text).map_err(unreadable)?,
+            set: toml_text::deserialize(text).map_err(Error::input)?,
         };
         inputs.measurements()?;
         Ok(inputs)

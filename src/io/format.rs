@@ -1,7 +1,7 @@
 //! Tells the input formats apart by content, and opens a file with its format's reader.
 
 use super::table::Table;
-use super::{hepmc, text};
+use super::{hepmc, text, toml_text};
 use crate::error::{Error, Result};
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
@@ -52,7 +52,7 @@ impl Table {
             Format::Hdf5 => super::hdf5::open(path, name, expected),
             Format::HepMc { gzip } => hepmc::open(path, gzip, name),
             #[cfg(feature = "parquet")]
-            Format::Parquet => super::parquet::open(path),
+            Format::Parquet => super::parquet::open(path, expected),
             #[cfg(feature = "root")]
             Format::Root => super::root::open(path, name, expected),
             Format::Text { gzip } => text::open(path, gzip, expected),
@@ -105,8 +105,12 @@ impl Format {
             file.rewind()?;
             head = read_up_to(MultiGzDecoder::new(file), HEAD_BYTES)?;
         }
+        let lines = io::read_to_string(text::decoded(&head[..])).unwrap_or_default();
         Ok(match other_than_text(&head) {
-            None if is_hepmc(&head) => Ok(Self::HepMc { gzip }),
+            None if is_hepmc(&lines) => Ok(Self::HepMc { gzip }),
+            None if toml_text::is_measurement(&lines) => {
+                Err("is a measurement file, not a table; `semilep measure` runs it".to_owned())
+            }
             None => Ok(Self::Text { gzip }),
             Some(_) if gzip && !head.is_empty() => {
                 Err("is compressed with gzip and is no text table; unpack it first".to_owned())
@@ -136,9 +140,8 @@ fn has_hdf5_signature(file: &mut File) -> io::Result<bool> {
 }
 
 /// A generator's own output may stand above the listing.
-fn is_hepmc(head: &[u8]) -> bool {
-    let text = io::read_to_string(text::decoded(head)).unwrap_or_default();
-    text.lines()
+fn is_hepmc(head: &str) -> bool {
+    head.lines()
         .any(|line| line.trim_start().starts_with("HepMC::"))
 }
 

@@ -18,6 +18,7 @@ pub(crate) struct Friend {
     files: Vec<Location>,
     expected: Vec<String>,
     fields: Vec<Field>,
+    reshuffled: Option<Location>,
 }
 
 /// Consecutive rows of a friend, and the position of their file.
@@ -33,8 +34,10 @@ fn kinds_by_name(fields: &[Field]) -> HashMap<&str, &std::result::Result<Kind, S
 impl Friend {
     pub(crate) fn open(files: Vec<Location>, expected: &[&str]) -> Result<Self> {
         let mut common: Option<Vec<Field>> = None;
+        let mut reshuffled = None;
         for file in &files {
             let mut table = file.open(expected)?;
+            reshuffled = reshuffled.or(table.is_reshuffled().then(|| file.clone()));
             let numbers = expected.iter().filter_map(|name| table.find(name).ok()?);
             let numbers: Vec<usize> = numbers.collect();
             table.infer_kinds(&numbers, &Silent)?;
@@ -54,11 +57,17 @@ impl Friend {
             files,
             expected: expected.iter().map(|&name| name.to_owned()).collect(),
             fields: common.unwrap_or_default(),
+            reshuffled,
         })
     }
 
     pub(crate) fn files(&self) -> &[Location] {
         &self.files
+    }
+
+    /// The first of its files whose rows ROOT has marked as out of order.
+    pub(crate) fn reshuffled(&self) -> Option<&Location> {
+        self.reshuffled.as_ref()
     }
 
     /// Sends all rows of the columns at `wanted`, until the receiver is gone.

@@ -13,15 +13,18 @@ pub(crate) mod provenance;
 pub(crate) mod shards;
 pub(crate) mod small_table;
 pub(crate) mod table;
+pub(crate) mod toml_text;
 pub(crate) mod writer;
 
 mod checksum;
+mod element;
 mod first_toy_files;
 mod flusher;
 mod format;
 mod guard;
 #[cfg(feature = "hdf5")]
 mod hdf5;
+mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
 #[cfg(feature = "root")]

@@ -150,7 +150,7 @@ pub(crate) fn model_keys(text: &str) -> BTreeMap<String, String> {
         }
     }
     let mut keys = BTreeMap::from(LATER_KEYS.map(|(key, value)| (key.into(), value.into())));
-    match text.parse() {
+    match super::toml_text::deserialize(text) {
         Ok(table) => flatten("", &table, &mut keys),
         Err(_) => drop(keys.insert("model".to_owned(), text.to_owned())),
     }

@@ -1,6 +1,7 @@
 //! A table in any input format, read in batches of rows.
 
-use super::column::{Attributes, Column, Kind};
+use super::column::{Attribute, Attributes, Column, Kind};
+use super::names::{as_basf2_stores, basf2_variable};
 use crate::error::{Error, Result, suggestion};
 use crate::observer::Observer;
 use std::fmt::Display;
@@ -10,6 +11,9 @@ use std::path::{Path, PathBuf};
 pub(crate) const BATCH_ROWS: usize = 1 << 13;
 /// The fault of a text cell with nothing in it.
 pub(super) const EMPTY_CELL: &str = "is empty";
+/// The attributes of a ROOT tree that has a weight, and of one whose rows ROOT has reordered.
+pub(super) const TREE_WEIGHT: &str = "TTree::fWeight";
+pub(super) const RESHUFFLED: &str = "TTree::kEntriesReshuffled";
 
 /// A column's name, and its type or why it cannot be read.
 #[derive(Clone, Debug, PartialEq)]
@@ -126,6 +130,19 @@ impl Table {
         &self.attributes
     }
 
+    /// The factor on every row's weight that `TTree::SetWeight` has set, unless it is one.
+    pub(crate) fn tree_weight(&self) -> Option<f64> {
+        match self.attributes.get(TREE_WEIGHT)? {
+            Attribute::Number(weight) => Some(*weight),
+            _ => None,
+        }
+    }
+
+    /// Whether ROOT has marked the rows as out of the order of the tree that they were taken from.
+    pub(crate) fn is_reshuffled(&self) -> bool {
+        self.attributes.contains_key(RESHUFFLED)
+    }
+
     /// The number of rows; for a text file an estimate, good enough for a progress bar.
     pub(crate) fn rows(&self) -> u64 {
         self.source.rows()
@@ -136,7 +153,7 @@ impl Table {
     }
 
     /// The position of a column of numbers. Letter case and spaces for underscores do not matter,
-    /// unless they alone tell two columns apart.
+    /// unless they alone tell two columns apart. A variable of basf2 is found in its escaped form.
     pub(crate) fn find(&self, name: &str) -> Result<Option<usize>> {
         let positions = |matches: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.fields.len())
@@ -146,6 +163,13 @@ impl Table {
         let mut found = positions(&|other| other == name);
         if found.is_empty() {
             found = positions(&|other| same_name(other, name));
+        }
+        if found.is_empty() && as_basf2_stores(name) != name {
+            let (stored, variable) = (as_basf2_stores(name), basf2_variable(name));
+            found = positions(&|other| other == stored);
+            if found.is_empty() {
+                found = positions(&|other| basf2_variable(other) == variable);
+            }
         }
         let [at] = found[..] else {
             return match found.len() {

@@ -2,13 +2,14 @@
 
 use crate::error::{Error, Result, respell_settings, suggestion};
 use crate::io::memory::SharedColumns;
+use crate::io::toml_text;
 use crate::physics::Model;
 use crate::settings::Settings;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use toml::de::{DeTable, DeValue};
+use toml::de::DeValue;
 use toml::{Spanned, Table, Value};
 
 /// The keys whose texts are paths, wherever they stand.
@@ -161,10 +162,10 @@ pub fn with_sample_keys(message: &str) -> String {
 impl Document {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let text = crate::io::read_settings(path)?;
-        let refuse = |cause: toml::de::Error| Error::in_file(path, cause.to_string().trim_end());
+        let refuse = |cause: String| Error::in_file(path, cause);
         let (mut root, spanned): (Table, _) = (
-            text.parse().map_err(refuse)?,
-            DeTable::parse(&text).map_err(refuse)?,
+            toml_text::deserialize(&text).map_err(refuse)?,
+            toml_text::parse(&text).map_err(refuse)?,
         );
         let (newlines, mut lines) = (
             Vec::from_iter(text.match_indices('\n').map(|(at, _)| at)),

@@ -1,8 +1,9 @@
 //! The tables that hold a sample, one after another, each joined with its friends.
 
 use super::convert::Ntuple;
+use super::event_numbers::EventNumbers;
 use super::options::InputOptions;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::io::friends::{Friend, FriendPass};
 use crate::io::hepmc;
 use crate::io::location::Location;
@@ -108,15 +109,33 @@ impl Chain {
                 Origin::Memory(columns) => Table::in_memory(IN_MEMORY, columns.clone()),
             };
             check_content(&table, options)?;
-            for (number, pass) in (1..).zip(&passes) {
+            for (number, (pass, friend)) in (1..).zip(passes.iter().zip(&self.friends)) {
                 let prefix = match number {
                     1 => "friend".to_owned(),
                     number => format!("friend{number}"),
                 };
                 table = table.with_friend(pass, position, &prefix);
+                check_order(&table, friend, &prefix)?;
             }
             Ntuple::new(table, options)
         })
+    }
+}
+
+/// Whether the friend with this `prefix` has the table's event number, which is then compared in every row.
+fn is_matched_by_number(table: &Table, prefix: &str) -> bool {
+    let columns = EventNumbers::of(table).columns;
+    let mut names = columns.iter().map(|&at| &table.fields()[at].name);
+    names.any(|name| name.split_once('.').is_some_and(|(of, _)| of == prefix))
+}
+
+fn check_order(table: &Table, friend: &Friend, prefix: &str) -> Result<()> {
+    match friend.reshuffled() {
+        Some(file) if !is_matched_by_number(table, prefix) => Err(Error::input(format!(
+            "{file}: ROOT marks this friend as `kEntriesReshuffled`, so its rows are not in the order of the events'. \
+             Write it again without `EnableImplicitMT`, or keep the event number in both, which is then compared"
+        ))),
+        _ => Ok(()),
     }
 }
 

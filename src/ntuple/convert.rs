@@ -330,8 +330,13 @@ impl<'a> Ntuple<'a> {
                 .map(|&row| columns[at][row])
                 .collect::<Vec<f64>>()
         };
-        if let Some(at) = layout.weight {
-            events = events.with_weights(pick(at))?;
+        let mut weights = layout.weight.map(pick);
+        if let Some(factor) = self.table.tree_weight() {
+            let weights = weights.get_or_insert_with(|| vec![1.0; rows.len()]);
+            weights.iter_mut().for_each(|weight| *weight *= factor);
+        }
+        if let Some(weights) = weights {
+            events = events.with_weights(weights)?;
         }
         let stated = || {
             options

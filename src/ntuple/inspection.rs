@@ -24,6 +24,9 @@ pub struct Inspection {
 pub(crate) struct TableSummary {
     pub(crate) name: String,
     pub(crate) rows: u64,
+    /// The factor on every row's weight, from `TTree::SetWeight`.
+    pub(crate) weight: f64,
+    pub(crate) reshuffled: bool,
     pub(crate) columns: Vec<ColumnSummary>,
 }
 
@@ -135,6 +138,8 @@ impl TableSummary {
         Ok(Self {
             name,
             rows,
+            weight: table.tree_weight().unwrap_or(1.0),
+            reshuffled: table.is_reshuffled(),
             columns: fields.iter().zip(sums).map(ColumnSummary::of).collect(),
         })
     }

@@ -1,6 +1,7 @@
 //! The five-fold rate at the points of a table.
 
 use super::annotate::Annotation;
+use super::names::WEIGHT;
 use super::source::EventSource;
 use super::summary::InputSummary;
 use crate::error::{Error, Result};
@@ -101,17 +102,23 @@ impl Rates {
                 .model()
                 .map(|own| ("model".to_owned(), own.to_toml().into())),
         );
+        // A copy of the columns alone would lose a tree's weight.
+        let weight = source.has_tree_weight().then_some(WEIGHT);
         let annotation = Annotation {
             output,
             overwrite,
-            names: vec!["rate".to_owned()],
+            names: weight
+                .into_iter()
+                .chain(["rate"])
+                .map(str::to_owned)
+                .collect(),
             attributes,
         };
         let mut evaluator = Evaluator { model, outside: 0 };
         let input = annotation.write(&source.as_points(), observer, |events| {
-            Ok(vec![
-                events.iter().map(|event| evaluator.rate(&event)).collect(),
-            ])
+            let rates = events.iter().map(|event| evaluator.rate(&event)).collect();
+            let weights = weight.and(events.weights()).map(<[f64]>::to_vec);
+            Ok(weights.into_iter().chain([rates]).collect())
         })?;
         evaluator.warn(observer);
         Ok(Self {

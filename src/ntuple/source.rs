@@ -126,6 +126,11 @@ impl EventSource {
         self.survey.weight.is_some()
     }
 
+    /// Whether a part of the weights is in no column, but belongs to a whole ROOT tree.
+    pub(super) fn has_tree_weight(&self) -> bool {
+        self.survey.has_tree_weight
+    }
+
     /// Passes all events to `each`, in order, and then warns `observer` of anything suspicious.
     pub fn for_each_chunk(
         &self,

@@ -17,6 +17,8 @@ pub(super) struct Survey {
     pub(super) rows: u64,
     /// The column or expression of the first table that has weights.
     pub(super) weight: Option<String>,
+    /// Whether some tree has a weight of its own.
+    pub(super) has_tree_weight: bool,
     pub(super) four_vectors: bool,
     pub(super) model: Option<Model>,
     pub(super) decay: Option<RecordedDecay>,
@@ -37,6 +39,7 @@ impl Survey {
             survey.rows = survey.rows.saturating_add(table.rows());
             let weight = layout.weight().map(|weight| &weight.text);
             survey.weight = survey.weight.or(weight.cloned());
+            survey.has_tree_weight |= table.tree_weight().is_some();
             survey.four_vectors |= layout.kinematics != Kinematics::Variables;
             if layout.weight.is_none() {
                 unweighted.get_or_insert(path.clone());
@@ -78,6 +81,10 @@ impl Survey {
             survey.warnings.push(format!(
                 "{path} has no weights, unlike other files; its events count with weight 1"
             ));
+        }
+        if survey.has_tree_weight {
+            let column = survey.weight.map(|text| format!("({text}) × "));
+            survey.weight = Some(column.unwrap_or_default() + "the tree's weight");
         }
         runs.sort_by(|a, b| (&a.0, a.1.start).cmp(&(&b.0, b.1.start)));
         if let Some(pair) = runs

@@ -1,17 +1,19 @@
-//! Reads the flat columns of a Parquet file, a batch at a time however large its row groups are.
+//! Reads a Parquet file's flat columns and elements of its lists, a batch at a time however large its row groups are.
 
 use super::checksums;
 use crate::error::Result;
 use crate::io::checksum::checked_table;
 use crate::io::column::{Attribute, Column, Kind};
+use crate::io::element;
 use crate::io::guard::guarded;
-use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table};
+use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, excerpt};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::{ByteArray, DataType, FixedLenByteArray};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::ColumnDescriptor;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,19 +26,29 @@ struct ParquetSource {
     path: PathBuf,
     file: Arc<File>,
     metadata: ParquetMetaData,
+    /// For each field, its column in the file and the element that it takes of a list.
+    places: Vec<(usize, Option<usize>)>,
 }
 
-pub(in crate::io) fn open(path: &Path) -> Result<Table> {
+pub(in crate::io) fn open(path: &Path, expected: &[&str]) -> Result<Table> {
     let (fields, checksums, source) = guarded(path, FORMAT, || {
         let file = File::open(path)?;
         let metadata = ParquetMetaDataReader::new().parse_and_finish(&file)?;
         let columns = metadata.file_metadata().schema_descr().num_columns();
-        let fields: Vec<Field> = (0..columns).map(|at| field(&metadata, at)).collect();
+        let mut fields: Vec<Field> = (0..columns).map(|at| field(&metadata, at)).collect();
+        let mut places: Vec<_> = (0..columns).map(|at| (at, None)).collect();
+        for name in expected {
+            if let Some((field, place)) = list_element(&metadata, &fields[..columns], name) {
+                fields.push(field);
+                places.push(place);
+            }
+        }
         let checksums = checksums::stored(metadata.file_metadata(), &fields)?;
         let source = ParquetSource {
             path: path.to_owned(),
             file: Arc::new(file),
             metadata,
+            places,
         };
         ParquetResult::Ok((fields, checksums, source))
     })?;
@@ -68,10 +80,45 @@ fn field(metadata: &ParquetMetaData, at: usize) -> Field {
                 .and_then(|found| found.null_count_opt())
                 .is_some_and(|nulls| nulls > 0)
         });
-    let kind = match (column.physical_type(), column.converted_type()) {
-        _ if column.max_rep_level() > 0 => {
-            Err("holds lists, not one number in each row".to_owned())
-        }
+    // The leaf of a list has a name of the format's own.
+    let name = match column.path().parts() {
+        [list, ..] if column.max_rep_level() > 0 => list.clone(),
+        parts => parts.join("."),
+    };
+    let lists = "holds lists, not one number in each row".to_owned();
+    let kind = match column.max_rep_level() {
+        0 => kind_of(&column, has_nulls),
+        _ if is_plain_list(&column) => Err(lists + &element::advice(&excerpt(&name), 1)),
+        _ => Err(lists),
+    };
+    Field { name, kind }
+}
+
+/// Whether it is a list of values at the top, as opposed to one of lists or of structures.
+fn is_plain_list(column: &ColumnDescriptor) -> bool {
+    column.max_rep_level() == 1 && column.path().parts().len() <= 3
+}
+
+/// The field for a name such as `x[0]`, and its place.
+fn list_element(
+    metadata: &ParquetMetaData,
+    fields: &[Field],
+    name: &str,
+) -> Option<(Field, (usize, Option<usize>))> {
+    let (list, indices) = element::split(name)?;
+    let mut found = (0..fields.len()).filter(|&at| fields[at].name == list);
+    let at = found.next().filter(|_| found.next().is_none())?;
+    let column = metadata.file_metadata().schema_descr().column(at);
+    let is_new = fields.iter().all(|field| field.name != name);
+    (is_new && is_plain_list(&column)).then(|| {
+        let kind = element::check(&indices, &[None]).and_then(|()| kind_of(&column, true));
+        let name = name.to_owned();
+        (Field { name, kind }, (at, indices.first().copied()))
+    })
+}
+
+fn kind_of(column: &ColumnDescriptor, has_nulls: bool) -> std::result::Result<Kind, String> {
+    match (column.physical_type(), column.converted_type()) {
         (_, ConvertedType::DECIMAL) => {
             Err("holds fixed-point decimals; cast it to double".to_owned())
         }
@@ -87,13 +134,7 @@ fn field(metadata: &ParquetMetaData, at: usize) -> Field {
         (Physical::BYTE_ARRAY, ConvertedType::UTF8) => Ok(Kind::Text),
         _ if column.logical_type_ref() == Some(&LogicalType::Float16) => Ok(Kind::F32),
         (other, _) => Err(format!("has the unsupported type {other}")),
-    };
-    // The leaf of a list has a name of the format's own.
-    let name = match column.path().parts() {
-        [list, ..] if column.max_rep_level() > 0 => list.clone(),
-        parts => parts.join("."),
-    };
-    Field { name, kind }
+    }
 }
 
 /// The next `rows` values of one column.
@@ -101,6 +142,9 @@ struct Request {
     rows: usize,
     /// The definition level of a value that is present.
     present: i16,
+    is_unsigned: bool,
+    /// The position that is taken in each row's list.
+    element: Option<usize>,
 }
 
 impl Request {
@@ -111,10 +155,33 @@ impl Request {
         missing: Option<V>,
         convert: impl Fn(T::T) -> V,
     ) -> ParquetResult<Vec<V>> {
-        let (mut levels, mut values) = (Vec::new(), Vec::new());
-        let (rows, ..) = reader.read_records(self.rows, Some(&mut levels), None, &mut values)?;
+        let (mut levels, mut repeats, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let (rows, ..) = reader.read_records(
+            self.rows,
+            Some(&mut levels),
+            Some(&mut repeats),
+            &mut values,
+        )?;
         let mut values = values.into_iter().map(convert);
-        let filled: Option<Vec<V>> = if values.len() == rows {
+        let filled: Option<Vec<V>> = if let Some(element) = self.element {
+            let (mut picked, mut position) = (Vec::new(), 0);
+            for (&level, &repeat) in levels.iter().zip(&repeats) {
+                // A row begins at each repetition level of zero, even if its list is empty.
+                if repeat == 0 {
+                    picked.push(missing.clone());
+                    position = 0;
+                }
+                let value = (level == self.present).then(|| values.next()).flatten();
+                if let Some(last) = picked
+                    .last_mut()
+                    .filter(|_| position == element && value.is_some())
+                {
+                    *last = value;
+                }
+                position += 1;
+            }
+            picked.into_iter().collect()
+        } else if values.len() == rows {
             Some(values.collect())
         } else {
             let value = |level: &i16| {
@@ -142,10 +209,16 @@ impl Request {
             (Int32ColumnReader(from), Kind::I64) => {
                 self.read(from, None, |bits| i64::from(bits as u32))?.into()
             }
+            (Int32ColumnReader(from), _) if self.is_unsigned => {
+                self.read(from, nan, |bits| f64::from(bits as u32))?.into()
+            }
             (Int32ColumnReader(from), _) => self.read(from, nan, f64::from)?.into(),
             (Int64ColumnReader(from), Kind::I64) => self.read(from, None, |value| value)?.into(),
             (Int64ColumnReader(from), Kind::U64) => {
                 self.read(from, None, |bits| bits as u64)?.into()
+            }
+            (Int64ColumnReader(from), _) if self.is_unsigned => {
+                self.read(from, nan, |bits| bits as u64 as f64)?.into()
             }
             (Int64ColumnReader(from), _) => self.read(from, nan, |value| value as f64)?.into(),
             (FloatColumnReader(from), _) => self.read(from, Some(f32::NAN), |value| value)?.into(),
@@ -205,16 +278,24 @@ impl Source for ParquetSource {
         let mut first_row = 0;
         for group in self.metadata.row_groups() {
             let (mut left, mut readers) = guarded(&self.path, FORMAT, || {
-                let readers = wanted.iter().map(|&at| self.column_reader(group, at));
+                let readers = wanted
+                    .iter()
+                    .map(|&at| self.column_reader(group, self.places[at].0));
                 let rows = usize::try_from(group.num_rows())?;
                 ParquetResult::Ok((rows, readers.collect::<ParquetResult<Vec<_>>>()?))
             })?;
             while left > 0 && !wanted.is_empty() {
                 let rows = left.min(BATCH_ROWS);
                 let read = |(reader, &at): (&mut ColumnReader, &usize)| {
-                    let present = schema.column(at).max_def_level();
-                    Request { rows, present }
-                        .column(reader, fields[at].kind.clone().unwrap_or(Kind::F64))
+                    let (column, element) = (schema.column(self.places[at].0), self.places[at].1);
+                    let unsigned = [ConvertedType::UINT_32, ConvertedType::UINT_64];
+                    let request = Request {
+                        rows,
+                        present: column.max_def_level(),
+                        is_unsigned: unsigned.contains(&column.converted_type()),
+                        element,
+                    };
+                    request.column(reader, fields[at].kind.clone().unwrap_or(Kind::F64))
                 };
                 let columns = guarded(&self.path, FORMAT, || {
                     readers

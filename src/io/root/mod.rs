@@ -1,5 +1,6 @@
 //! Reads the scalar columns of ROOT's trees and RNTuples.
 
+mod fields;
 mod format;
 mod source;
 

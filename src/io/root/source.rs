@@ -1,13 +1,15 @@
 //! A ROOT file's tree or RNTuple as a [`Table`].
 
-use super::format::{Dataset, Entry, Fault, RootFile};
+use super::fields::{self, Listed};
+use super::format::{Entry, Fault, RootFile, Stored};
 use crate::error::{Error, Result};
 use crate::io::column::Attributes;
 use crate::io::table::{
-    BATCH_ROWS, Batch, Field, Source, Table, choose, excerpt, matches, same_name,
+    BATCH_ROWS, Batch, Field, RESHUFFLED, Source, TREE_WEIGHT, Table, choose, excerpt, same_name,
 };
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The full path of every tree and RNTuple in the file.
 pub(in crate::io) fn table_names(path: &Path) -> Result<Vec<String>> {
@@ -27,21 +29,36 @@ pub(in crate::io) fn open(path: &Path, name: Option<&str>, expected: &[&str]) ->
     let dataset = file
         .dataset(entry)
         .map_err(|fault| unreadable_table(path, entry, &fault))?;
-    let (names, columns): (Vec<_>, Vec<_>) = names(&dataset, expected).into_iter().unzip();
-    let field = |(name, &column): (String, &usize)| {
-        let stored = dataset.columns[column].stored.as_ref();
+    let mut attributes = Attributes::new();
+    if !dataset.weight.is_finite() {
+        let cause = format!("its tree has the weight {}", dataset.weight);
+        return Err(Error::in_file(path, cause));
+    } else if dataset.weight != 1.0 {
+        attributes.insert(TREE_WEIGHT.to_owned(), dataset.weight.into());
+    }
+    if dataset.is_reshuffled {
+        attributes.insert(RESHUFFLED.to_owned(), 1.into());
+    }
+    let rows = dataset.rows;
+    let field = |Listed { name, stored }| {
         // The reason quotes the file, and is shown in a terminal.
         let printable = |reason: &String| reason.replace(char::is_control, " ");
-        let kind = stored.map(|stored| stored.kind()).map_err(printable);
-        Field { name, kind }
+        let kind = stored
+            .as_ref()
+            .map(|stored| stored.kind())
+            .map_err(printable);
+        (Field { name, kind }, stored)
     };
-    let fields = names.into_iter().zip(&columns).map(field).collect();
+    let (fields, columns) = fields::list(dataset, expected)
+        .into_iter()
+        .map(field)
+        .unzip();
     let source = RootSource {
         path: path.to_owned(),
-        dataset,
+        rows,
         columns,
     };
-    Ok(Table::new(path, fields, Attributes::new(), source))
+    Ok(Table::new(path, fields, attributes, source))
 }
 
 fn open_file(path: &Path) -> Result<RootFile> {
@@ -82,7 +99,9 @@ fn best_table<'a>(path: &Path, file: &'a RootFile, expected: &[&str]) -> Result<
     for entry in file.tables() {
         match file.dataset(entry) {
             Ok(dataset) => {
-                let names = names(&dataset, expected).into_iter().map(|(name, _)| name);
+                let names = fields::list(dataset, expected)
+                    .into_iter()
+                    .map(|field| field.name);
                 let wanted = |name: &String| expected.iter().any(|other| same_name(name, other));
                 candidates.push((entry, names.filter(wanted).collect::<Vec<_>>()));
             }
@@ -118,40 +137,11 @@ fn best_table<'a>(path: &Path, file: &'a RootFile, expected: &[&str]) -> Result<
     Ok(candidates[choose(path, &listing, None, expected)?].0)
 }
 
-/// The names of the fields, each with its column. As in ROOT, `q2` also finds the one member
-/// `event.q2`, unless the plain columns are those that are mostly asked for.
-fn names(dataset: &Dataset, expected: &[&str]) -> Vec<(String, usize)> {
-    let columns = || dataset.columns.iter().zip(0..);
-    let mut names: Vec<_> = columns()
-        .map(|(column, at)| (column.name.clone(), at))
-        .collect();
-    let member = |&wanted: &&str| {
-        let mut found = columns().filter(|(column, _)| {
-            let last_part = column.name.rsplit('.').next().filter(|_| column.is_member);
-            same_name(&column.name, wanted) || last_part.is_some_and(|part| same_name(part, wanted))
-        });
-        match (found.next(), found.next()) {
-            (Some((column, at)), None) if !same_name(&column.name, wanted) => {
-                Some((wanted.to_owned(), at))
-            }
-            _ => None,
-        }
-    };
-    let mut members: Vec<_> = expected.iter().filter_map(member).collect();
-    members.sort_by_key(|member| member.1);
-    members.dedup_by_key(|member| member.1);
-    let plain = dataset.columns.iter().filter(|column| !column.is_member);
-    if members.len() > matches(plain.map(|column| column.name.as_str()), expected) {
-        names.extend(members);
-    }
-    names
-}
-
 struct RootSource {
     path: PathBuf,
-    dataset: Dataset,
-    /// For each field, its place among the dataset's columns.
-    columns: Vec<usize>,
+    rows: u64,
+    /// The values of each field, or why it has none.
+    columns: Vec<std::result::Result<Arc<dyn Stored>, String>>,
 }
 
 impl Source for RootSource {
@@ -166,7 +156,7 @@ impl Source for RootSource {
             Error::in_file(&self.path, format!("column `{name}` {cause}"))
         };
         let start = |&field: &usize| {
-            let stored = self.dataset.columns[self.columns[field]].stored.as_ref();
+            let stored = self.columns[field].as_ref();
             let stored = stored.map_err(|cause| failed(field, cause.clone()))?;
             let values = stored.values();
             values.map_err(|fault| failed(field, format!("cannot be read: {fault}")))
@@ -189,6 +179,6 @@ impl Source for RootSource {
     }
 
     fn rows(&self) -> u64 {
-        self.dataset.rows
+        self.rows
     }
 }

@@ -5,7 +5,7 @@ use super::config::Config;
 use super::keys::{Choice, Key, Slot};
 use crate::error::{Error, Result, suggestion};
 use crate::events::species::Species;
-use crate::io::{read_settings, small_table::SmallTable};
+use crate::io::{read_settings, small_table::SmallTable, toml_text};
 use crate::physics::channel::Lepton;
 use std::fmt::Write;
 use std::path::Path;
@@ -151,9 +151,7 @@ impl Config {
     }
 
     fn apply_toml(&mut self, text: &str, folder: &Path) -> Result<()> {
-        let mut table: toml::Table = text
-            .parse()
-            .map_err(|cause| Error::input(format!("{cause}").trim_end()))?;
+        let mut table: toml::Table = toml_text::deserialize(text).map_err(Error::input)?;
         match table.remove("format_version") {
             None | Some(Value::Integer(FORMAT_VERSION)) => {}
             Some(version) => {

@@ -36,6 +36,19 @@ impl fmt::Display for Inspection {
                 table.rows,
                 table.columns.len()
             )?;
+            if table.weight != 1.0 {
+                writeln!(
+                    f,
+                    "The tree's weight, {}, multiplies that of every row.",
+                    table.weight
+                )?;
+            }
+            if table.reshuffled {
+                writeln!(
+                    f,
+                    "ROOT marks its rows as reshuffled, so a friend's may not match them."
+                )?;
+            }
             let mut header = vec!["column", "type", "min", "max", "mean"];
             if table.columns.iter().any(|column| column.not_finite > 0) {
                 header.push("not finite");

@@ -1,7 +1,7 @@
 //! ROOT's file format, as root-project/root describes it in `io/doc/TFile/` and
 //! `tree/ntuple/doc/BinaryFormatSpecification.md`.
 //!
-//! It takes nothing from the crate but `io::column`, so that `fuzz/` can compile it alone.
+//! It takes nothing from the crate but `io::column` and `io::element`, so that `fuzz/` can compile it alone.
 //! No size in a file is trusted: every access is checked, and memory is taken as data arrive.
 #![deny(clippy::indexing_slicing)]
 
@@ -16,7 +16,7 @@ mod rntuple;
 mod storage;
 mod tree;
 
-pub(crate) use dataset::Dataset;
+pub(crate) use dataset::{Array, Dataset, Described, Stored};
 pub(crate) use directory::Entry;
 pub(crate) use fault::Fault;
 pub(crate) use file::RootFile;

@@ -1,20 +1,27 @@
-//! Lists an RNTuple's fields as columns, and reads those with one value in each row.
+//! Lists an RNTuple's fields as columns, and reads one value of them in each row.
 
 use super::super::bytes::nested_name;
-use super::super::dataset::{Dataset, Described, Stored, Values, not_scalar};
+use super::super::dataset::{
+    Array, Dataset, Described, Stored, Values, kind_with_gaps, not_scalar,
+};
 use super::super::fault::{Parsed, require, verify_checksum};
 use super::super::numbers::Encoding;
 use super::super::storage::Storage;
 use super::clusters::{self, Cluster};
 use super::envelopes::{Anchor, Role, frame, refuse_features, string};
+use super::nested::{Container, NestedValues, Sizes};
 use super::pages::{Elements, Representation};
 use super::schema::{Field, Schema, Shape};
 use crate::io::column::{Column, Kind};
+use crate::io::element;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 /// A longer string is taken for damage.
 const MAX_TEXT_BYTES: u64 = 1 << 24;
+/// A field within more containers than this is not read.
+const MAX_CONTAINERS: usize = 8;
+const UNKNOWN_COLUMN: &str = "is stored in a kind of column that is not known";
 
 struct Data {
     anchor: Anchor,
@@ -46,7 +53,20 @@ pub(in super::super) fn open(storage: &Arc<Storage>, anchor: &[u8]) -> Parsed<Da
             .last()
             .map_or(0, |last| last.first_row.saturating_add(last.rows)),
         columns: describe(&schema, &Arc::new(Data { anchor, clusters })),
+        weight: 1.0,
+        is_reshuffled: false,
     })
+}
+
+/// What a field takes over from those around it.
+#[derive(Clone, Default)]
+struct Surroundings<'a> {
+    name: String,
+    is_member: bool,
+    /// From the outermost inwards.
+    containers: Vec<Container>,
+    /// The type of the outermost container that may hold several items.
+    array_type: Option<&'a str>,
 }
 
 fn describe(schema: &Schema, data: &Arc<Data>) -> Vec<Described> {
@@ -55,59 +75,107 @@ fn describe(schema: &Schema, data: &Arc<Data>) -> Vec<Described> {
     for (column, field) in own.chain(schema.aliases.iter().copied()) {
         columns_of.entry(field).or_default().push(column);
     }
-    // The records and wrappers so far, with their names. A field comes after its parent.
-    let mut outer = HashMap::<usize, (String, bool)>::new();
+    // The records, wrappers and containers so far. A field comes after its parent.
+    let mut outer = HashMap::<usize, Surroundings>::new();
     let mut described = Vec::new();
     for (index, field) in schema.fields.iter().enumerate() {
         let parent = schema.fields.get(field.parent);
-        let (name, is_member) = match outer.get(&field.parent) {
-            _ if field.parent == index => (field.name.clone(), false),
+        let mut around = match outer.get(&field.parent) {
+            _ if field.parent == index => Surroundings {
+                name: field.name.clone(),
+                ..Surroundings::default()
+            },
             None => continue,
-            // What a wrapper holds, and a base class, have no name of their own.
+            // What a wrapper or a container holds, and a base class, have no name of their own.
             Some(whole)
                 if field.name.starts_with(':')
-                    || parent.is_some_and(|parent| parent.shape == Shape::Plain) =>
+                    || parent.is_some_and(|parent| parent.shape != Shape::Record) =>
             {
                 whole.clone()
             }
-            Some((whole, _)) => (nested_name(whole, '.', &field.name), true),
+            Some(whole) => Surroundings {
+                name: nested_name(&whole.name, '.', &field.name),
+                is_member: true,
+                ..whole.clone()
+            },
         };
-        match (&field.shape, columns_of.get(&index)) {
-            (Shape::Record | Shape::Plain, None) => drop(outer.insert(index, (name, is_member))),
-            (_, columns) => {
-                let stored =
-                    StoredField::new(field, columns.map_or(&[], Vec::as_slice), schema, data);
-                let stored = stored.map(|stored| Box::new(stored) as _);
-                described.push(Described {
-                    name,
-                    is_member,
-                    stored,
-                });
+        let columns = columns_of.get(&index).map_or(&[][..], Vec::as_slice);
+        let container = container(field, columns, schema);
+        if let Some(container) = container.filter(|_| around.containers.len() < MAX_CONTAINERS) {
+            if !matches!(container, Container::Optional(_)) {
+                around.array_type.get_or_insert(type_name(field));
             }
+            around.containers.push(container);
+        } else if !columns.is_empty() || ![Shape::Record, Shape::Plain].contains(&field.shape) {
+            let stored = StoredField::new(field, columns, around.containers, schema, data);
+            let (stored, array) = match around.array_type {
+                Some(name) => (Err(not_scalar(name)), stored.ok()),
+                None => (stored.and_then(|stored| stored.element(&[])), None),
+            };
+            described.push(Described {
+                array: array.map(|array| Box::new(array) as _),
+                ..Described::new(around.name, around.is_member, stored)
+            });
+            continue;
         }
+        outer.insert(index, around);
     }
     described
 }
 
+fn type_name(field: &Field) -> &str {
+    match field.type_name.as_str() {
+        "" => "collection",
+        named => named,
+    }
+}
+
+fn representation(column: usize, schema: &Schema) -> Option<Representation> {
+    let physical = schema.columns.get(column)?;
+    Some(Representation {
+        column,
+        layout: physical.layout?,
+        first_element: physical.first_element,
+    })
+}
+
+fn container(field: &Field, columns: &[usize], schema: &Schema) -> Option<Container> {
+    let index =
+        |&column: &usize| representation(column, schema).filter(|found| found.layout.is_index);
+    let index: Vec<_> = columns.iter().map(index).collect::<Option<_>>()?;
+    let mut optional_types = ["std::optional<", "std::unique_ptr<"].into_iter();
+    match (&field.shape, index.is_empty()) {
+        (Shape::Array(length), true) => Some(Container::Array(*length)),
+        (Shape::Collection, false)
+            if optional_types.any(|name| field.type_name.starts_with(name)) =>
+        {
+            Some(Container::Optional(index))
+        }
+        (Shape::Collection, false) => Some(Container::Collection(index)),
+        _ => None,
+    }
+}
+
+#[derive(Clone)]
 struct StoredField {
     data: Arc<Data>,
     kind: Kind,
     /// Its numbers, or the index of its text.
     main: Vec<Representation>,
     letters: Vec<Representation>,
+    /// Those that it lies in, each with the position that is read.
+    containers: Vec<(Container, usize)>,
 }
 
 impl StoredField {
     fn new(
         field: &Field,
         columns: &[usize],
+        containers: Vec<Container>,
         schema: &Schema,
         data: &Arc<Data>,
     ) -> Result<Self, String> {
-        let type_name = match field.type_name.as_str() {
-            "" => "collection",
-            named => named,
-        };
+        let type_name = type_name(field);
         let is_count = type_name.starts_with("ROOT::RNTupleCardinality<");
         let kind = match type_name.trim_start_matches("std::") {
             _ if field.shape != Shape::Plain => return Err(not_scalar(type_name)),
@@ -125,46 +193,128 @@ impl StoredField {
         };
         let (mut main, mut letters) = (Vec::new(), Vec::new());
         for &column in columns {
-            let known = schema.columns.get(column).and_then(|physical| {
-                let layout = physical.layout?;
-                let suits = layout.encoding.is_real() == matches!(kind, Kind::F32 | Kind::F64)
-                    && (kind == Kind::Text || layout.is_index == is_count);
-                let first_element = physical.first_element;
-                suits.then_some(Representation {
-                    column,
-                    layout,
-                    first_element,
-                })
-            });
-            let known = known.ok_or("is stored in a kind of column that is not known")?;
+            let suits = |Representation { layout, .. }: &Representation| {
+                layout.encoding.is_real() == matches!(kind, Kind::F32 | Kind::F64)
+                    && (kind == Kind::Text || layout.is_index == is_count)
+            };
+            let known = representation(column, schema)
+                .filter(suits)
+                .ok_or(UNKNOWN_COLUMN)?;
             let is_letters = kind == Kind::Text && !known.layout.is_index;
             if is_letters { &mut letters } else { &mut main }.push(known);
         }
-        let data = data.clone();
+        // The zeros before a late column are known only where it has one element for each row.
+        let inner_indices = containers
+            .iter()
+            .skip(1)
+            .flat_map(|container| match container {
+                Container::Optional(index) | Container::Collection(index) => &index[..],
+                Container::Array(_) => &[],
+            });
+        let mut inner = inner_indices.chain(&main);
+        if !containers.is_empty() && inner.any(|column| column.first_element > 0) {
+            return Err("is within an array, and was added while the table was written".to_owned());
+        }
         Ok(Self {
-            data,
+            data: data.clone(),
             kind,
             main,
             letters,
+            containers: containers
+                .into_iter()
+                .map(|container| (container, 0))
+                .collect(),
         })
+    }
+
+    /// The length of each dimension, unless it varies.
+    fn lengths(&self) -> Vec<Option<usize>> {
+        let length = |(container, _): &(Container, usize)| match container {
+            Container::Optional(_) => None,
+            Container::Collection(_) => Some(None),
+            Container::Array(length) => Some(Some(*length)),
+        };
+        self.containers.iter().filter_map(length).collect()
+    }
+
+    /// uproot makes every column of a Parquet table optional. One with as many values as rows keeps
+    /// its type, and so its last digits.
+    fn may_be_missing(&self) -> bool {
+        let is_full = |cluster: &Cluster| {
+            let columns = self
+                .main
+                .iter()
+                .filter_map(|main| cluster.columns.get(main.column));
+            let pages = columns.flatten().flatten();
+            pages.map(|page| page.elements as u64).sum::<u64>() == cluster.rows
+        };
+        let mut containers = self.containers.iter();
+        if containers.all(|(container, _)| matches!(container, Container::Array(_))) {
+            return false;
+        }
+        !self.lengths().is_empty() || !self.data.clusters.iter().all(is_full)
+    }
+}
+
+impl Array for StoredField {
+    fn dimensions(&self) -> usize {
+        self.lengths().len()
+    }
+
+    fn element(&self, indices: &[usize]) -> Result<Box<dyn Stored>, String> {
+        element::check(indices, &self.lengths())?;
+        let mut element = self.clone();
+        let levels = element.containers.iter_mut();
+        let levels = levels.filter(|(container, _)| !matches!(container, Container::Optional(_)));
+        levels
+            .zip(indices)
+            .for_each(|((_, position), &index)| *position = index);
+        Ok(Box::new(element))
     }
 }
 
 impl Stored for StoredField {
     fn kind(&self) -> Kind {
-        self.kind
+        if self.may_be_missing() {
+            kind_with_gaps(self.kind)
+        } else {
+            self.kind
+        }
     }
 
     fn values(&self) -> Parsed<Box<dyn Values + '_>> {
         let Data { anchor, clusters } = &*self.data;
-        let main = Elements::new(anchor, clusters, &self.main, true)?;
-        Ok(match self.kind {
+        let main = Elements::new(anchor, clusters, &self.main, self.containers.is_empty())?;
+        let innermost: Box<dyn Values> = match self.kind {
             Kind::Text => Box::new(Texts {
                 lengths: main,
                 letters: Elements::new(anchor, clusters, &self.letters, false)?,
             }),
             kind => Box::new(Numbers(main, kind)),
-        })
+        };
+        if self.containers.is_empty() {
+            return Ok(innermost);
+        }
+        let level = |(depth, (container, position)): (usize, &(Container, usize))| {
+            let sizes = match container {
+                Container::Optional(index) | Container::Collection(index) => {
+                    Sizes::Stored(Elements::new(anchor, clusters, index, depth == 0)?)
+                }
+                Container::Array(length) => Sizes::Fixed(*length),
+            };
+            Ok((sizes, *position))
+        };
+        Ok(Box::new(NestedValues {
+            levels: self
+                .containers
+                .iter()
+                .enumerate()
+                .map(level)
+                .collect::<Parsed<_>>()?,
+            innermost,
+            stored_kind: self.kind,
+            may_be_missing: self.may_be_missing(),
+        }))
     }
 }
 

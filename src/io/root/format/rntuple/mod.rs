@@ -3,6 +3,7 @@
 mod clusters;
 mod envelopes;
 mod fields;
+mod nested;
 mod pages;
 mod schema;
 

@@ -6,6 +6,7 @@ use super::super::numbers::Encoding;
 use super::envelopes::{frame, records, string};
 
 const PLAIN: u64 = 0;
+const COLLECTION: u64 = 1;
 const RECORD: u64 = 2;
 const IS_ARRAY: u64 = 1;
 const IS_DEFERRED: u64 = 1;
@@ -35,6 +36,9 @@ pub(super) enum Shape {
     /// A value, or a wrapper of one such as an enum.
     Plain,
     Record,
+    /// Of a varying number of items. A `std::optional` is one too.
+    Collection,
+    Array(usize),
     Other,
 }
 
@@ -49,15 +53,23 @@ pub(super) struct Field {
 impl Field {
     fn read(bytes: &mut Bytes) -> Parsed<Self> {
         let _versions = bytes.take(8)?;
+        let (parent, role, flags) = (bytes.little_size(4)?, bytes.little(2)?, bytes.little(2)?);
+        let (name, type_name) = (string(bytes)?, string(bytes)?);
+        let shape = match (role, flags & IS_ARRAY) {
+            (PLAIN, 0) => Shape::Plain,
+            (RECORD, 0) => Shape::Record,
+            (COLLECTION, 0) => Shape::Collection,
+            (PLAIN, _) => {
+                let _alias_and_description = (string(bytes)?, string(bytes)?);
+                Shape::Array(bytes.little_size(8)?)
+            }
+            _ => Shape::Other,
+        };
         Ok(Self {
-            parent: bytes.little_size(4)?,
-            shape: match (bytes.little(2)?, bytes.little(2)? & IS_ARRAY) {
-                (PLAIN, 0) => Shape::Plain,
-                (RECORD, 0) => Shape::Record,
-                _ => Shape::Other,
-            },
-            name: string(bytes)?,
-            type_name: string(bytes)?,
+            parent,
+            shape,
+            name,
+            type_name,
         })
     }
 }

@@ -4,6 +4,7 @@ use super::super::bytes::{Bytes, name, nested_name};
 use super::super::dataset::{Dataset, Described, Stored, not_scalar};
 use super::super::fault::{Parsed, require};
 use super::super::storage::{Record, Storage};
+use super::arrays::StoredArray;
 use super::baskets::Located;
 use super::entries::StoredLeaf;
 use super::leaves::{self, Placed};
@@ -15,6 +16,8 @@ use std::sync::Arc;
 const COLLECTION_TYPES: [u64; 2] = [3, 4];
 /// That of the members of their items.
 const ITEM_TYPES: [u64; 2] = [31, 41];
+/// `TTree::kEntriesReshuffled`, which a `Snapshot` on several threads sets.
+const ENTRIES_RESHUFFLED: u64 = 1 << 19;
 const MAX_DEPTH: usize = 32;
 /// No leaf is stored in fewer bytes.
 const LEAF_BYTES: usize = 32;
@@ -44,6 +47,8 @@ pub(in super::super) fn open(
     Ok(Dataset {
         rows: walk.rows,
         columns: walk.columns,
+        weight: tree.double("fWeight").unwrap_or(1.0),
+        is_reshuffled: tree.status_bits()? & ENTRIES_RESHUFFLED != 0,
     })
 }
 
@@ -165,7 +170,11 @@ impl<'a> Walk<'a> {
         is_member: bool,
         leaves: Vec<(String, Placed)>,
     ) -> Parsed<()> {
-        let is_needed = leaves.iter().any(|(_, slot)| slot.is_ok());
+        let is_needed = leaves.iter().any(|(_, slot)| {
+            slot.as_ref()
+                .err()
+                .is_none_or(|not_scalar| not_scalar.extent.is_some())
+        });
         let baskets = if is_needed {
             self.baskets(branch)?
         } else {
@@ -173,20 +182,39 @@ impl<'a> Walk<'a> {
         };
         let is_list = leaves.len() > 1;
         for (leaf_name, slot) in leaves {
-            let stored = slot.and_then(|slot| {
-                let (storage, baskets) = (self.storage.clone(), baskets.clone()?);
-                Ok(Box::new(StoredLeaf {
+            let extent = slot
+                .as_ref()
+                .err()
+                .and_then(|not_scalar| not_scalar.extent.clone());
+            let array = extent.zip(baskets.clone().ok()).map(|(extent, baskets)| {
+                let storage = self.storage.clone();
+                Box::new(StoredArray {
                     storage,
                     baskets,
-                    slot,
-                }) as _)
+                    extent,
+                }) as _
             });
+            let stored = slot
+                .map_err(|not_scalar| not_scalar.reason)
+                .and_then(|slot| {
+                    let (storage, baskets) = (self.storage.clone(), baskets.clone()?);
+                    Ok(Box::new(StoredLeaf {
+                        storage,
+                        baskets,
+                        slot,
+                    }) as _)
+                });
             let name = if is_list {
                 nested_name(full_name, '.', &leaf_name)
             } else {
                 full_name.to_owned()
             };
-            self.push(name, is_member || is_list, stored);
+            let is_named_apart = !is_list && !leaf_name.is_empty() && leaf_name != name;
+            self.columns.push(Described {
+                leaf_name: is_named_apart.then_some(leaf_name),
+                array,
+                ..Described::new(name, is_member || is_list, stored)
+            });
         }
         Ok(())
     }
@@ -210,10 +238,6 @@ impl<'a> Walk<'a> {
     }
 
     fn push(&mut self, name: String, is_member: bool, stored: Result<Box<dyn Stored>, String>) {
-        self.columns.push(Described {
-            name,
-            is_member,
-            stored,
-        });
+        self.columns.push(Described::new(name, is_member, stored));
     }
 }

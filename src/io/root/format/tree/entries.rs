@@ -1,7 +1,7 @@
 //! Reads one leaf's values out of its branch's entries.
 
 use super::super::bytes::{Bytes, big_endian};
-use super::super::dataset::{Stored, Values};
+use super::super::dataset::{Stored, Values, kind_with_gaps, with_gaps};
 use super::super::fault::{Parsed, damaged, require};
 use super::super::storage::Storage;
 use super::baskets::{Basket, Located};
@@ -21,6 +21,15 @@ pub(super) enum Slot {
         entry_size: usize,
     },
     Number(Scalar, Anchor),
+    /// One of a varying count of numbers, which lie between so many bytes of other things.
+    Element {
+        scalar: Scalar,
+        index: usize,
+        before: usize,
+        after: usize,
+        /// Whether the last four bytes of `before` are that count.
+        follows_count: bool,
+    },
     /// Between so many bytes of other things.
     Text {
         before: usize,
@@ -45,6 +54,7 @@ impl Stored for StoredLeaf {
     fn kind(&self) -> Kind {
         match self.slot {
             Slot::Regular { scalar, .. } | Slot::Number(scalar, _) => scalar.kind,
+            Slot::Element { scalar, .. } => kind_with_gaps(scalar.kind),
             Slot::Text { .. } => Kind::Text,
         }
     }
@@ -136,6 +146,29 @@ impl Slot {
                 };
                 let words = rows.map(word).collect::<Parsed<Vec<_>>>()?;
                 Ok(scalar.encoding.decode(&words, scalar.kind))
+            }
+            Self::Element {
+                scalar,
+                index,
+                before,
+                after,
+                follows_count,
+            } => {
+                let word = |row| {
+                    let mut entry = Bytes::new(basket.entry(row)?);
+                    let header = entry.take(before)?;
+                    let numbers = entry.take(entry.rest().len().wrapping_sub(after))?;
+                    let mut numbers = numbers.chunks_exact(scalar.width);
+                    let count = header.last_chunk::<4>().filter(|_| follows_count);
+                    let is_whole = numbers.remainder().is_empty()
+                        && count.is_none_or(|count| big_endian(count) == numbers.len() as u64);
+                    require(is_whole, "an array has the wrong size")?;
+                    Ok(numbers.nth(index).map(big_endian))
+                };
+                let words = rows.map(word).collect::<Parsed<Vec<_>>>()?;
+                let found: Vec<u64> = words.iter().flatten().copied().collect();
+                let found = scalar.encoding.decode(&found, scalar.kind);
+                Ok(with_gaps(&found, words.iter().map(Option::is_some)))
             }
             Self::Text { before, after } => {
                 let text = |row| {

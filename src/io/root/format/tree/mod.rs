@@ -1,5 +1,6 @@
 //! `TTree`, `TNtuple` and `TNtupleD`.
 
+mod arrays;
 mod baskets;
 mod branches;
 mod entries;

@@ -34,13 +34,15 @@ fn counted<'a>(bytes: &mut Bytes<'a>) -> Parsed<Bytes<'a>> {
     bytes.section(word & !BYTE_COUNT)
 }
 
-pub(super) fn skip_tobject(bytes: &mut Bytes) -> Parsed<()> {
+/// Skips a `TObject`, and returns its status bits.
+pub(super) fn skip_tobject(bytes: &mut Bytes) -> Parsed<u64> {
     // Its version seldom has a byte count before it.
     if bytes.big_size(2)? & BYTE_COUNT >> 16 != 0 {
         bytes.skip(4)?;
     }
     let (_id, bits) = (bytes.big(4)?, bytes.big(4)?);
-    bytes.skip(if bits & IS_REFERENCED == 0 { 0 } else { 2 })
+    bytes.skip(if bits & IS_REFERENCED == 0 { 0 } else { 2 })?;
+    Ok(bits)
 }
 
 /// Skips a `TNamed`, and returns its name and title.

@@ -38,6 +38,30 @@ impl Scalar {
         Self::of_code(code, title)
     }
 
+    /// The type of the items of a `std::vector` or an `RVec` with this name.
+    pub(super) fn of_vector(type_name: &str) -> Option<Self> {
+        let (container, item) = type_name.strip_suffix('>')?.split_once('<')?;
+        if !["vector", "ROOT::VecOps::RVec", "ROOT::RVec"].contains(&container) {
+            return None;
+        }
+        // RDataFrame has written vectors with an allocator of its own.
+        let code = match item.split(',').next()?.trim() {
+            "char" | "Char_t" | "int8_t" => 1,
+            "short" | "Short_t" | "int16_t" => 2,
+            "int" | "Int_t" | "int32_t" => 3,
+            "long" | "long long" | "Long_t" | "Long64_t" | "int64_t" => 4,
+            "float" | "Float_t" => 5,
+            "double" | "Double_t" => 8,
+            "unsigned char" | "UChar_t" | "uint8_t" => 11,
+            "unsigned short" | "UShort_t" | "uint16_t" => 12,
+            "unsigned int" | "UInt_t" | "uint32_t" => 13,
+            "unsigned long" | "unsigned long long" | "ULong_t" | "ULong64_t" | "uint64_t" => 14,
+            "bool" | "Bool_t" => 18,
+            _ => return None,
+        };
+        Self::of_code(code, "")
+    }
+
     /// The type with this code of `TVirtualStreamerInfo`. The `title` may hold a range.
     pub(super) fn of_code(code: u64, title: &str) -> Option<Self> {
         let signed = |bytes: usize| {

@@ -9,9 +9,9 @@ use std::collections::{HashMap, HashSet};
 
 // Type codes of `TVirtualStreamerInfo`. Those of numbers lie below `FIXED_ARRAY`.
 const BASE: u64 = 0;
-const FIXED_ARRAY: u64 = 20;
-const COUNTED_ARRAY: u64 = 40;
-const OBJECT: u64 = 61;
+pub(super) const FIXED_ARRAY: u64 = 20;
+pub(super) const COUNTED_ARRAY: u64 = 40;
+pub(super) const OBJECT: u64 = 61;
 const ANY_OBJECT: u64 = 62;
 const OBJECT_POINTER: u64 = 64;
 pub(super) const TSTRING: u64 = 65;
@@ -31,6 +31,8 @@ pub(super) struct Element {
     type_name: String,
     code: u64,
     array_length: usize,
+    /// The lengths whose product is `array_length`.
+    pub(super) dimensions: Vec<usize>,
     /// The member that holds the length of a counted array.
     counter: String,
 }
@@ -51,7 +53,8 @@ impl Element {
         let (_, mut bytes) = versioned(&mut derived)?;
         let (own_name, title) = named(&mut bytes)?;
         let (code, _size, array_length) = (bytes.big(4)?, bytes.big(4)?, bytes.big_size(4)?);
-        let _dimensions = bytes.take(24)?;
+        let (rank, dimensions) = (bytes.big_size(4)?, bytes.take(20)?.chunks_exact(4));
+        let dimensions = dimensions.take(rank).map(|word| big_endian(word) as usize);
         let mut counter = String::new();
         if object.class == b"TStreamerBasicPointer" {
             let _counter_version = derived.big(4)?;
@@ -64,6 +67,7 @@ impl Element {
             type_name: name(if is_base { own_name } else { bytes.string()? }),
             code,
             array_length,
+            dimensions: dimensions.collect(),
             counter,
         })
     }
@@ -170,6 +174,7 @@ impl Streamers {
 
 enum Value<'a> {
     Number(u64),
+    Double(f64),
     Numbers(Numbers<'a>),
     Text(&'a [u8]),
     Object(Object<'a>),
@@ -211,13 +216,11 @@ impl<'a> Members<'a> {
             code @ ..FIXED_ARRAY => {
                 let scalar = scalar(code)?;
                 let word = bytes.big(scalar.width)?;
-                // Old trees count their entries in doubles.
-                let is_double = scalar.width == 8 && scalar.encoding.is_real();
-                Value::Number(if is_double {
-                    f64::from_bits(word) as u64
+                if scalar.width == 8 && scalar.encoding.is_real() {
+                    Value::Double(f64::from_bits(word))
                 } else {
-                    word
-                })
+                    Value::Number(word)
+                }
             }
             code @ FIXED_ARRAY..COUNTED_ARRAY => {
                 let width = scalar(code - FIXED_ARRAY)?.width;
@@ -238,7 +241,7 @@ impl<'a> Members<'a> {
             }
             OBJECT_POINTER | ANY_POINTER => skip_pointer(bytes).map(|_| Value::Skipped)?,
             TSTRING => Value::Text(bytes.string()?),
-            TOBJECT => skip_tobject(bytes).map(|()| Value::Skipped)?,
+            TOBJECT => skip_tobject(bytes).map(|_| Value::Skipped)?,
             _ => return Err(unknown()),
         })
     }
@@ -252,6 +255,14 @@ impl<'a> Members<'a> {
     pub(super) fn number(&self, member: &str) -> Parsed<u64> {
         match self.find(member) {
             Some(Value::Number(number)) => Ok(*number),
+            // Old trees count their entries in doubles.
+            _ => self.double(member).map(|number| number as u64),
+        }
+    }
+
+    pub(super) fn double(&self, member: &str) -> Parsed<f64> {
+        match self.find(member) {
+            Some(Value::Double(number)) => Ok(*number),
             _ => Err(missing(member)),
         }
     }
@@ -275,6 +286,11 @@ impl<'a> Members<'a> {
             Some(Value::Object(object)) => Ok(*object),
             _ => Err(missing(member)),
         }
+    }
+
+    /// `TObject::fBits`.
+    pub(super) fn status_bits(&self) -> Parsed<u64> {
+        skip_tobject(&mut versioned(&mut self.object("TNamed")?.bytes)?.1)
     }
 
     pub(super) fn name(&self) -> Parsed<String> {

@@ -1,14 +1,16 @@
 //! The whole analysis of an experiment, with real or with expected data.
 
-use super::bin_table::{bin_results, phase_covariance};
+use super::bin_table::{bin_results, is_gaussian, phase_covariance};
 use super::calibration::Calibration;
 use super::critical_values::{CriticalValues, Level};
 use super::fitter::{Fitter, pole_result};
 use super::length::LengthFitter;
 use super::profiles::profiles;
-use super::result::{Analysis, CalibrationNote};
+use super::quantity::Quantity;
+use super::result::{Analysis, CalibrationNote, FurtherTerm};
 use super::samples::{folded_asymmetries, goodness, overlays, sample_result};
 use super::shape::with_fitted_shape;
+use super::soundness::{refuse_empty_intervals, refuse_negative_chi2};
 use super::{comparison, warnings};
 use crate::error::{Error, Result};
 
@@ -20,7 +22,7 @@ use crate::observer::Observer;
 
 use crate::response::binning::{Binning, Phasor};
 use crate::settings::Settings;
-use crate::stats::confidence::{CONFIDENCE_68, CONFIDENCE_95, quantile};
+use crate::stats::confidence::{CONFIDENCE_68, CONFIDENCE_95, p_value_of, quantile};
 
 /// What an analysis computes besides its fits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +63,16 @@ pub(crate) fn analyse_to(
     let determined = !fit.best(informative).fit.is_undetermined();
     let mut reference = fitter.exclusion(fitter.under_reference(&*fit, objective).1, determined);
 
+    refuse_negative_chi2(fit.chi2())?;
+    let mut further_term = fitter
+        .gain_of_further_term(objective)
+        .filter(|_| determined && informative > fit.best(informative).fit.parameters)
+        .map(|delta_chi2| FurtherTerm {
+            delta_chi2,
+            p_value: p_value_of(delta_chi2, 1),
+            is_bound: false,
+        });
+
     let (mut critical, mut note) = (CriticalValues::default(), None);
     if let Some(calibration) =
         Calibration::new(experiment, &fitter, settings, observer)?.filter(|_| determined)
@@ -79,24 +91,29 @@ pub(crate) fn analyse_to(
             reference.median_delta_chi2.unwrap_or(reference.delta_chi2)
         })?;
         reference.calibrate(&tail);
+        if let Some(test) = further_term.as_mut().filter(|_| first.has_data()) {
+            let tail = calibration.further_term_tail(&fitter.phases_of(&*fit), test.delta_chi2)?;
+            (test.p_value, test.is_bound) = (tail.p_value, tail.is_bound);
+        }
+        let [mass, width, inverse_length] = Quantity::ALL.map(|quantity| {
+            let best = fitter.with_profile(quantity, objective, |profile| profile.best_value());
+            critical.interval(quantity, Level::OneSigma, best)
+        });
         note = Some(CalibrationNote {
+            precise: calibration.is_precise,
             toys_per_point: calibration.toys,
             seed: settings.seed(),
             pole_delta_chi2_68: critical
                 .pole_region(Level::OneSigma, || fitter.pole.coordinates(fit.point())),
-            scattering_length_delta_chi2_68: critical
-                .length(Level::OneSigma, length.inverse_length()),
+            mass_delta_chi2_68: mass,
+            width_delta_chi2_68: width,
+            scattering_length_delta_chi2_68: inverse_length,
             nuisance_parameters: calibration.nuisance_parameters(),
         });
     }
 
     let masses = curve_masses(binning);
-    let mut pole = pole_result(
-        &*fit,
-        &|point| critical.pole_interval(|| fitter.pole.coordinates(point)),
-        informative,
-        false,
-    );
+    let mut pole = pole_result(&*fit, &critical, informative);
     if determined {
         let contour = |(level, confidence)| {
             fit.contour(
@@ -148,11 +165,17 @@ pub(crate) fn analyse_to(
         events: samples[0].events,
         effective_events: samples[0].effective_events,
         covariance: first.counts.errors.clone(),
-        bins: bin_results(binning, &estimates, &first.counts),
+        bins: bin_results(
+            binning,
+            determined.then_some(&|mass| fit.delta0(mass)),
+            &estimates,
+            &first.counts,
+        ),
         phase_covariance: phase_covariance(objective, &estimates),
         pole,
         form_notes: comparison::notes(&forms),
         forms,
+        further_term,
         scattering_length: length.result(&critical, informative, &masses),
         plain_effective_range: plain,
         reference,
@@ -175,6 +198,7 @@ pub(crate) fn analyse_to(
         warnings: Vec::new(),
         blind_warnings: Vec::new(),
         folded_asymmetries: folded_asymmetries(experiment.first(), overlays.first()),
+        has_gaussian_phases: is_gaussian(&estimates),
         recipe: Vec::new(),
         style: settings.style(),
         model: first.model.clone(),
@@ -188,10 +212,10 @@ pub(crate) fn analyse_to(
     ]
     .concat();
     if observer.should_stop() {
-        Err(Error::Interrupted)
-    } else {
-        Ok((analysis, experiment.clone()))
+        return Err(Error::Interrupted);
     }
+    refuse_empty_intervals(&analysis)?;
+    Ok((analysis, experiment.clone()))
 }
 
 /// Crowded at threshold, where δ₀ rises as a square root.

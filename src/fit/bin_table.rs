@@ -8,38 +8,54 @@ use crate::methods::ratio::PairPhases;
 use crate::response::binning::{Binning, Phasor};
 use nalgebra::DMatrix;
 
-/// Up to this mass δ₀ is given from −45° to 135°; above it, nearest to the bin before.
-const FIXED_BRANCH_END: f64 = 2.3;
+/// The lowest Dη threshold, in GeV.
+pub(super) const INELASTIC_FROM: f64 = 2.4127;
+/// Without a fitted curve, δ₀ is given from −45° to 135°.
 const BRANCH_CENTRE_DEG: f64 = 45.0;
+/// Errors on the phases above this, in degrees, are far enough from Gaussian to spoil the coverage.
+const GAUSSIAN_ERROR_DEG: f64 = 4.0;
+
+/// Whether the median error is small enough for the phases to count as Gaussian.
+pub(super) fn is_gaussian(estimates: &[Option<PhaseEstimate>]) -> bool {
+    let mut errors = Vec::from_iter(estimates.iter().flatten().map(|phase| phase.error));
+    errors.sort_by(f64::total_cmp);
+    errors
+        .get(errors.len() / 2)
+        .is_none_or(|median| median.to_degrees() <= GAUSSIAN_ERROR_DEG)
+}
 
 /// Δ + δ₁ modulo 180°, nearest to `centre`.
 fn delta0_deg(binning: &Binning, bin: usize, difference: f64, centre: f64) -> f64 {
     centre + modulo_pi(difference + binning.mean_delta1(bin) - centre.to_radians()).to_degrees()
 }
 
+/// Each bin's δ₀ on the branch nearest to the `centre` that its index and the δ₀ before it give. From
+/// the Dη threshold on, where no form holds, that is the δ₀ before it.
 fn on_branch(
     binning: &Binning,
     differences: impl Iterator<Item = Option<f64>>,
+    centre: impl Fn(usize, Option<f64>) -> f64,
 ) -> Vec<Option<f64>> {
-    let mut before = BRANCH_CENTRE_DEG;
+    let mut before = None;
     let of_bin = |(bin, difference): (usize, Option<f64>)| {
-        let centre = if binning.ranges[bin].0 < FIXED_BRANCH_END {
-            BRANCH_CENTRE_DEG
-        } else {
-            before
-        };
-        before = delta0_deg(binning, bin, difference?, centre);
-        Some(before)
+        let centre = before
+            .filter(|_| binning.ranges[bin].1 > INELASTIC_FROM)
+            .unwrap_or_else(|| centre(bin, before));
+        before = Some(delta0_deg(binning, bin, difference?, centre));
+        before
     };
     differences.enumerate().map(of_bin).collect()
 }
 
+/// A model's phase is continued from bin to bin, and is expected to rise.
 pub(crate) fn model_phases_deg(binning: &Binning) -> Vec<f64> {
     let differences = binning.model_phases().iter().map(|phase| Some(phase.arg()));
-    on_branch(binning, differences)
-        .into_iter()
-        .flatten()
-        .collect()
+    on_branch(binning, differences, |_, before| {
+        before.unwrap_or(0.0) + BRANCH_CENTRE_DEG
+    })
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// δ₀ and its error, within 90° of the model's.
@@ -62,8 +78,10 @@ pub(super) fn near_model_deg(
         .collect()
 }
 
+/// The phases lie on the branch nearest to the fitted `curve`, which gives δ₀ in radians.
 pub(super) fn bin_results(
     binning: &Binning,
+    curve: Option<&dyn Fn(f64) -> f64>,
     estimates: &[Option<PhaseEstimate>],
     Counts {
         cells,
@@ -75,6 +93,11 @@ pub(super) fn bin_results(
     let phases = on_branch(
         binning,
         estimates.iter().map(|own| own.map(|own| own.value)),
+        |bin, _| {
+            curve.map_or(BRANCH_CENTRE_DEG, |curve| {
+                curve(binning.mean_mass(bin)).to_degrees()
+            })
+        },
     );
     let model_phases = model_phases_deg(binning);
     let of_bin = |(bin, ((m_lo, m_hi), pairs)): (usize, ((f64, f64), Option<_>))| {

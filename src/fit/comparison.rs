@@ -1,5 +1,6 @@
 //! The K matrices of two and of three terms side by side, and whether the choice matters.
 
+use super::critical_values::CriticalValues;
 use super::fitter::{pole_fitter, pole_result};
 use super::pole::PoleFit;
 use super::result::{FormPole, FormResult};
@@ -15,7 +16,7 @@ const NOTABLE_WIDENING: f64 = 1.5;
 
 /// The compared forms, and then the `chosen` one if it is another. `own` is the fit of that, unless it has
 /// free couplings.
-pub(crate) fn forms(
+pub(super) fn forms(
     chosen: FormName,
     own: Option<&dyn PoleFit>,
     binning: &Binning,
@@ -23,7 +24,7 @@ pub(crate) fn forms(
     informative: usize,
 ) -> Vec<FormResult> {
     let fitted = |name| {
-        let result = |fit: &dyn PoleFit| pole_result(fit, &|_| 1.0, informative, true);
+        let result = |fit: &dyn PoleFit| pole_result(fit, &CriticalValues::default(), informative);
         let found = match own.filter(|_| name == chosen) {
             Some(fit) => result(fit),
             None => result(&*pole_fitter(name, [false; 2], binning).0.fit(objective)),

@@ -4,8 +4,8 @@
 //! The ignored tests take minutes; docs/calibration.md quotes what they print.
 
 use super::calibration::Calibration;
-use super::critical_values::{CriticalValues, Level};
 use super::fitter::Fitter;
+use super::quantity::Quantity;
 use crate::analyzer::Analyzer;
 use crate::analyzer::testing::*;
 use crate::events::Events;
@@ -15,7 +15,6 @@ use crate::physics::Model;
 use crate::rng::{Purpose, Stream};
 use crate::settings::{FormName, Method, Settings};
 use crate::stats::poisson::poisson;
-use crate::stats::profile::Interval;
 use crate::studies::projection::EVENTS_PER_FB;
 use nalgebra::{Matrix2, Vector2};
 use rand::RngExt;
@@ -106,20 +105,38 @@ fn pole_is_covered(analyzer: &Analyzer, truth: &Model, luminosity_fb: f64, count
     covers(&what, 1.0 - excluded, samples.len())
 }
 
-fn length_is_covered(analyzer: &Analyzer, truth: &Model, luminosity_fb: f64, count: u64) -> bool {
-    let true_inverse = truth.s_wave().scattering_length().unwrap().recip();
-    let samples = samples(truth, luminosity_fb, count);
-    let held = calibrated(analyzer, &samples, 100, |experiment, fitter, toys| {
-        let fit = fitter.length.fit(&*experiment.observed);
-        let critical = CriticalValues {
-            pole: None,
-            length: Some(toys.length_grid(&fit, toys.length_nodes(&fit)).unwrap()),
-        };
-        let at = |x| critical.length(Level::OneSigma, x);
-        Interval::from_ends(|direction| fit.end(direction, &at)).contains(true_inverse)
-    });
-    let share = held.iter().filter(|held| **held).count() as f64 / count as f64;
-    covers(&format!("1/a at {luminosity_fb}/fb"), share, held.len())
+/// Whether the default intervals of the mass, the width and 1/a each hold the truth in 68% of samples.
+fn intervals_cover(method: Method, truth: &Model, luminosity_fb: f64, count: u64) -> [bool; 3] {
+    let (s_wave, engine) = (truth.s_wave(), engine());
+    let (pole, length) = (s_wave.pole().unwrap(), s_wave.scattering_length().unwrap());
+    let holds = |(index, events): (usize, Events)| {
+        let analyzer = Analyzer::new().method(method).seed(index as u64);
+        let analyzer = analyzer.with(&[("calibration_toys", "100")]).unwrap();
+        let found = analyzer.events(&events.into(), &engine).unwrap();
+        [
+            found.pole.mass_interval.contains(pole.mass),
+            found.pole.width_interval.contains(pole.width),
+            found
+                .scattering_length
+                .inverse
+                .interval
+                .contains(length.recip()),
+        ]
+    };
+    let samples = samples(truth, luminosity_fb, count).into_iter();
+    let held: Vec<_> = samples.enumerate().map(holds).collect();
+    Quantity::ALL.map(|quantity| {
+        let share = held.iter().filter(|all| all[quantity as usize]).count() as f64 / count as f64;
+        let what = format!("{method}, {} at {luminosity_fb}/fb", quantity.name());
+        covers(&what, share, held.len())
+    })
+}
+
+/// Nominal intervals cover 30% here, and the extent of the pole's region 87%.
+#[test]
+fn default_intervals_cover_in_a_small_sample() {
+    let covered = intervals_cover(Method::Asymmetry, &Model::default(), 1137.0, 120);
+    assert_eq!(covered, [true; 3]);
 }
 
 #[test]
@@ -134,7 +151,7 @@ fn other_poles_and_their_scattering_lengths_are_covered() {
     let covered = [k_matrix("2.2", "0.15"), k_matrix("2.15", "0.3")].map(|truth| {
         [
             pole_is_covered(&Analyzer::new(), &truth, 2000.0, 2000),
-            length_is_covered(&Analyzer::new(), &truth, 2000.0, 500),
+            intervals_cover(Method::Asymmetry, &truth, 2000.0, 500) == [true; 3],
         ]
     });
     assert_eq!(covered, [[true; 2]; 2]);

@@ -5,7 +5,9 @@ use super::critical_values::{CriticalValues, Level};
 use super::length::LengthFitter;
 use super::pole::{Point, PoleFit, PoleFitter};
 use super::profiled_pole::ProfiledPole;
+use super::quantity::Quantity;
 use super::result::{Exclusion, LengthResult, PoleResult};
+use super::scan::Profile;
 use super::two_parameters::TwoParameters;
 use crate::error::Result;
 use crate::forms::couplings::Couplings;
@@ -21,14 +23,18 @@ use crate::settings::{FormName, Reference, Settings};
 use crate::stats::confidence::{nominal_significance, p_value_of};
 use crate::stats::profile::Interval;
 
+/// The mass about which the forms are expanded.
+pub(super) fn centre_of(binning: &Binning) -> f64 {
+    0.5 * (binning.span().0 + binning.span().1)
+}
+
 /// A form's fit, with its number of parameters and its rule for the pole.
 pub(super) fn pole_fitter(
     name: FormName,
     free: [bool; 2],
     binning: &Binning,
 ) -> (Box<dyn PoleFitter>, usize, PoleRule) {
-    let (pair, (low, high)) = (binning.pair, binning.span());
-    let centre = 0.5 * (low + high);
+    let (pair, centre) = (binning.pair, centre_of(binning));
     let two_terms = Polynomial::k_matrix(pair, centre);
     fn direct<F: PoleForm<2> + 'static>(
         form: F,
@@ -68,12 +74,25 @@ pub(super) fn pole_fitter(
     }
 }
 
-/// The pole, with the extent of the region of `critical` as its intervals.
+/// The fit of the form with one more term than `name`, unless there is none.
+fn further_term_fitter(name: FormName, binning: &Binning) -> Option<Box<dyn PoleFitter>> {
+    let FormName::KMatrix(terms) = name else {
+        let (pair, centre) = (binning.pair, centre_of(binning));
+        let form = Polynomial::<3>::breit_wigner(pair, centre);
+        let simpler = Polynomial::breit_wigner(pair, centre);
+        return Some(Box::new(ProfiledPole::new(form, simpler, binning)));
+    };
+    let next = FormName::KMatrix(terms + 1);
+    FormName::ALL
+        .contains(&next)
+        .then(|| pole_fitter(next, [false; 2], binning).0)
+}
+
+/// The pole with its intervals.
 pub(super) fn pole_result(
     fit: &dyn PoleFit,
-    critical: &dyn Fn(Point) -> f64,
+    critical: &CriticalValues,
     informative: usize,
-    rough: bool,
 ) -> PoleResult {
     let mut result = fit.best(informative);
     if let Some((mass, width)) = result.mass.zip(result.width) {
@@ -82,7 +101,7 @@ pub(super) fn pole_result(
             lower: lower.map(|end| end.min(value)),
             upper: upper.map(|end| end.max(value)),
         };
-        let [masses, widths] = fit.extent(critical, rough);
+        let [masses, widths] = fit.intervals(critical);
         (result.mass_interval, result.width_interval) =
             (reaching(masses, mass), reaching(widths, width));
     }
@@ -98,6 +117,8 @@ enum Tested {
 pub(crate) struct Fitter {
     pub(crate) binning: Binning,
     pub(crate) pole: Box<dyn PoleFitter>,
+    /// Of the form with one more term.
+    further_term: Option<Box<dyn PoleFitter>>,
     pub(crate) pole_rule: PoleRule,
     pub(super) length: LengthFitter<3>,
     pub(crate) reference: Reference,
@@ -142,6 +163,9 @@ impl Fitter {
         Ok(Self {
             binning: binning.clone(),
             pole,
+            further_term: (settings.free_couplings() == [false; 2])
+                .then(|| further_term_fitter(settings.form(), binning))
+                .flatten(),
             pole_rule,
             length,
             reference,
@@ -204,6 +228,31 @@ impl Fitter {
         }
     }
 
+    /// By how much one more term lowers χ², if the form can have one.
+    pub(super) fn gain_of_further_term(&self, objective: &dyn Objective) -> Option<f64> {
+        let further = self.further_term.as_ref()?.fit(objective).chi2();
+        Some((self.pole.fit(objective).chi2() - further).max(0.0))
+    }
+
+    /// Fits the form that gives the `quantity`, and lends its profile to `read`.
+    pub(super) fn with_profile<T>(
+        &self,
+        quantity: Quantity,
+        objective: &dyn Objective,
+        read: impl FnOnce(&dyn Profile) -> T,
+    ) -> T {
+        match quantity {
+            Quantity::InverseLength => read(&self.length.fit(objective).profile()),
+            Quantity::Mass | Quantity::Width => read(&*self.pole.fit(objective).profile(quantity)),
+        }
+    }
+
+    /// What the bins show for the `fit`.
+    pub(crate) fn phases_of(&self, fit: &dyn PoleFit) -> Vec<Phasor> {
+        let delta0 = self.binning.masses().map(|mass| fit.delta0(mass));
+        self.binning.phases_of(&Vec::from_iter(delta0))
+    }
+
     /// The best 1/a, in 1/fm.
     pub(crate) fn inverse_length(&self, objective: &dyn Objective) -> f64 {
         self.length.fit(objective).inverse_length()
@@ -222,12 +271,7 @@ impl Fitter {
         let at_truth = fit.delta_chi2(truth);
         ToyFits {
             phases: near_model_deg(&self.binning, &estimates),
-            pole: pole_result(
-                &*fit,
-                &|point| critical.pole_interval(|| self.pole.coordinates(point)),
-                informative,
-                true,
-            ),
+            pole: pole_result(&*fit, critical, informative),
             length: self
                 .length
                 .fit(objective)

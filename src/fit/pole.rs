@@ -1,9 +1,13 @@
 //! The fit of a form's pole, as results, toys and calibration see it.
 
+use super::critical_values::{CriticalValues, Level};
+use super::quantity::Quantity;
 use super::result::{Contour, CurvePoint, FitQuality, PoleResult};
+use super::scan::Profile;
 use crate::forms::form::PoleForm;
 use crate::methods::objective::Objective;
 use crate::physics::kinematics::Pole;
+use crate::physics::poles::PoleKind;
 use crate::response::binning::Phasor;
 use crate::stats::profile::Interval;
 
@@ -46,8 +50,11 @@ pub(crate) trait PoleFit {
     /// Points around the edge of a region.
     fn edge(&self, critical: Critical<'_>) -> Vec<Point>;
 
-    /// The ranges of the mass and of the width within a region. They may be `rough`, to 1%.
-    fn extent(&self, critical: Critical<'_>, rough: bool) -> [Interval; 2];
+    /// That of the mass or of the width, among resonances.
+    fn profile(&self, quantity: Quantity) -> Box<dyn Profile + '_>;
+
+    /// The 68% intervals of the mass and of the width.
+    fn intervals(&self, critical: &CriticalValues) -> [Interval; 2];
 
     fn contour(&self, critical: Critical<'_>, confidence: f64) -> Option<Contour>;
 
@@ -56,6 +63,24 @@ pub(crate) trait PoleFit {
 
     /// The fitted δ₀ at `masses`, each with its profile interval.
     fn curve(&self, masses: &[f64]) -> Vec<CurvePoint>;
+}
+
+/// The intervals of the mass and of the width, each from its own profile.
+pub(super) fn profile_intervals(fit: &dyn PoleFit, critical: &CriticalValues) -> [Interval; 2] {
+    let [masses, mut widths] = Quantity::OF_POLE.map(|quantity| {
+        fit.profile(quantity)
+            .interval(&|at| critical.interval(quantity, Level::OneSigma, at))
+    });
+    // The width has an end at zero even where its profile is open.
+    widths.lower = widths.lower.or(Some(0.0));
+    [masses, widths]
+}
+
+/// The mass and the width of the form's pole, if that is a resonance.
+pub(super) fn resonance<const N: usize>(form: &impl PoleForm<N>, x: &[f64; N]) -> Option<[f64; 2]> {
+    form.pole(x)
+        .filter(|root| root.kind == PoleKind::Resonance)
+        .map(|root| [root.pole.mass, root.pole.width])
 }
 
 pub(super) fn best_fit<const N: usize>(

@@ -1,37 +1,34 @@
 //! Tables of Δχ² in each phase, in the pole and in 1/a, for a combination with other experiments.
 
 use super::fitter::Fitter;
+use super::quantity::Quantity;
 use super::result::{Analysis, PhaseProfile, Profiles};
+use super::scan::Profile;
 use crate::methods::objective::{ByAngles, Objective};
 use crate::physics::kinematics::Pole;
 use crate::stats::minimiser::Minimiser;
-use crate::stats::profile::Interval;
 use rayon::prelude::*;
 
-const STEPS_PER_SIDE: i32 = 20;
-const POLE_STEPS_PER_SIDE: i32 = 12;
-/// How far a table reaches, in units of the 68% interval's side.
-const REACH: f64 = 4.0;
+const STEPS_PER_SIDE: u32 = 20;
+const POLE_STEPS_PER_SIDE: u32 = 15;
+/// How far a phase's table reaches, in its errors.
+const PHASE_REACH: f64 = 5.0;
+/// The other tables pass this Δχ², which is 5σ for two parameters, unless the quantity's range ends first.
+const REACH: f64 = 30.0;
+/// In the quantity's coordinate: how far the pole's table goes on beyond the reference.
+const MARGIN: f64 = 0.25;
 
-/// Even steps on either side of `value`, within `limits`.
-fn axis(value: f64, interval: Interval, limits: (f64, f64), steps: i32) -> Vec<f64> {
-    let end = |end: Option<f64>, limit: f64| {
-        end.map_or(limit, |end| {
-            (value + REACH * (end - value)).clamp(limits.0, limits.1)
-        })
-    };
-    let (centre, ends) = (
-        value.clamp(limits.0, limits.1),
-        [end(interval.lower, limits.0), end(interval.upper, limits.1)],
-    );
-    let mut points: Vec<f64> = (-steps..=steps)
-        .map(|step| {
-            centre
-                + (ends[usize::from(step > 0)] - centre) * f64::from(step.abs()) / f64::from(steps)
-        })
-        .collect();
-    points.dedup();
-    points
+/// Values of a quantity that span its profile up to [`REACH`], and the value `also`.
+fn values(profile: &dyn Profile, also: Option<f64>, per_side: u32) -> Vec<f64> {
+    let (quantity, (low, high)) = (profile.quantity(), profile.quantity().range());
+    let ends = [-1.0, 1.0].map(|side: f64| {
+        let beyond =
+            also.map(|value| quantity.value_at(quantity.coordinate(value) + side * MARGIN));
+        let ends = beyond.into_iter().chain([profile.reach(side, REACH)]);
+        side * ends.map(|end| side * end).fold(f64::MIN, f64::max)
+    });
+    let nodes = profile.nodes(ends.map(|end| end.clamp(low, high)), per_side);
+    Vec::from_iter(nodes.into_iter().map(|node| quantity.value_at(node)))
 }
 
 fn of_phases(analysis: &Analysis, objective: &dyn Objective) -> Vec<PhaseProfile> {
@@ -48,12 +45,10 @@ fn of_phases(analysis: &Analysis, objective: &dyn Objective) -> Vec<PhaseProfile
     let of_bin = |bin: usize| {
         let own = &analysis.bins[bin];
         let (phase, error) = own.delta0_deg.zip(own.delta0_error_deg)?;
-        let delta0_deg = axis(
-            phase,
-            Interval::from_ends(|side| Some(phase + side * error)),
-            (phase - 90.0, phase + 90.0),
-            STEPS_PER_SIDE,
-        );
+        let step = (PHASE_REACH * error).min(90.0) / f64::from(STEPS_PER_SIDE);
+        let delta0_deg: Vec<f64> = (0..=2 * STEPS_PER_SIDE)
+            .map(|index| phase + step * (f64::from(index) - f64::from(STEPS_PER_SIDE)))
+            .collect();
         let at = |degrees: &f64| {
             minimiser
                 .clone()
@@ -79,21 +74,15 @@ fn of_phases(analysis: &Analysis, objective: &dyn Objective) -> Vec<PhaseProfile
 }
 
 fn of_pole(analysis: &Analysis, fitter: &Fitter, objective: &dyn Objective) -> Vec<[f64; 3]> {
-    let Some((mass, width)) = analysis.pole() else {
+    if analysis.pole().is_none() {
         return Vec::new();
-    };
-    let masses = axis(
-        mass,
-        analysis.pole.mass_interval,
-        (1.9, 2.7),
-        POLE_STEPS_PER_SIDE,
-    );
-    let widths = axis(
-        width,
-        analysis.pole.width_interval,
-        (0.005, 0.8),
-        POLE_STEPS_PER_SIDE,
-    );
+    }
+    let tested = [analysis.reference.mass, analysis.reference.width];
+    let [masses, widths] = Quantity::OF_POLE.map(|quantity| {
+        fitter.with_profile(quantity, objective, |profile| {
+            values(profile, tested[quantity.parameter()], POLE_STEPS_PER_SIDE)
+        })
+    });
     let row = |&mass: &f64| {
         let fit = fitter.pole.fit(objective);
         Vec::from_iter(widths.iter().map(|&width| {
@@ -112,25 +101,16 @@ pub(super) fn profiles(
     fitter: &Fitter,
     objective: &dyn Objective,
 ) -> Profiles {
-    let (inverse, fit) = (
-        analysis.scattering_length.inverse,
-        fitter.length.fit(objective),
-    );
-    let lengths = inverse.value.map(|value| {
-        axis(
-            value,
-            inverse.interval,
-            (value - 50.0, value + 50.0),
-            STEPS_PER_SIDE,
-        )
-    });
+    let of_length = |profile: &dyn Profile| {
+        let row = |at| [at, profile.at(at).delta_chi2];
+        Vec::from_iter(values(profile, None, STEPS_PER_SIDE).into_iter().map(row))
+    };
+    let is_determined = analysis.scattering_length.inverse.value.is_some();
     Profiles {
         phases: of_phases(analysis, objective),
         pole: of_pole(analysis, fitter, objective),
-        inverse_scattering_length: lengths
-            .into_iter()
-            .flatten()
-            .map(|at| [at, fit.profile(at).1])
-            .collect(),
+        inverse_scattering_length: is_determined
+            .then(|| fitter.with_profile(Quantity::InverseLength, objective, of_length))
+            .unwrap_or_default(),
     }
 }

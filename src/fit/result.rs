@@ -37,6 +37,8 @@ pub struct Analysis {
     pub(crate) forms: Vec<FormResult>,
     /// Where the choice between them matters.
     pub(crate) form_notes: Vec<String>,
+    /// Whether the data ask for one more term than the form has. `None` if it can have none.
+    pub(crate) further_term: Option<FurtherTerm>,
     /// From the modified effective-range expansion.
     pub(crate) scattering_length: LengthResult,
     /// For comparison. Its intervals are never calibrated.
@@ -63,6 +65,8 @@ pub struct Analysis {
     /// The first sample's five asymmetries in each bin as the fit has them, or else the model, folded as the data are.
     #[serde(skip)]
     pub(crate) folded_asymmetries: Option<(&'static str, Vec<[f64; 5]>)>,
+    #[serde(skip)]
+    pub(crate) has_gaussian_phases: bool,
     /// The files from which the result can be made again, by their names.
     #[serde(skip)]
     pub(crate) recipe: Vec<(String, String)>,
@@ -103,7 +107,9 @@ impl Analysis {
         (ends.lower, ends.upper)
     }
 
-    /// By how many standard deviations the reference, by default the D0*(2300), is excluded; calibrated if that was asked for.
+    /// By how many standard deviations the reference, by default the PDG's Breit–Wigner, is excluded.
+    ///
+    /// Unless the analysis is nominal it comes from toys, and is a lower bound where those ran out.
     pub fn significance(&self) -> f64 {
         self.reference.significance
     }
@@ -306,7 +312,7 @@ pub(crate) struct PoleResult {
     pub(crate) mass: Option<f64>,
     pub(crate) width: Option<f64>,
     pub(crate) kind: Option<PoleKind>,
-    /// Profile intervals at 68%. If calibrated, the extent of the 68% region.
+    /// Profile intervals at 68%.
     pub(crate) mass_interval: Interval,
     pub(crate) width_interval: Interval,
     /// `None` where M_R and g₀ run to infinity together.
@@ -403,12 +409,26 @@ impl Exclusion {
     }
 }
 
+/// The test of the form against one with one more term.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct FurtherTerm {
+    pub(crate) delta_chi2: f64,
+    /// From toys of the fitted form, or if there are none from the χ² distribution.
+    pub(crate) p_value: f64,
+    /// The toys ran out, and the p-value is an upper bound.
+    pub(crate) is_bound: bool,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct CalibrationNote {
+    /// Whether it is that of `--calibrate`, and not the quick one.
+    pub(crate) precise: bool,
     pub(crate) toys_per_point: u64,
     pub(crate) seed: u64,
-    /// The Δχ² that bound the 68% regions at the best fit; nominally 2.30 and 1.
+    /// The critical values for 68% at the best fit: nominally 2.30 for the pole's region, and 1 for an interval.
     pub(crate) pole_delta_chi2_68: f64,
+    pub(crate) mass_delta_chi2_68: f64,
+    pub(crate) width_delta_chi2_68: f64,
     pub(crate) scattering_length_delta_chi2_68: f64,
     pub(crate) nuisance_parameters: &'static str,
 }

@@ -135,7 +135,8 @@ fn contours_lie_at_their_level_and_span_the_intervals() {
                 "{form}"
             );
         }
-        for (axis, interval) in fit.extent(&|_| 2.3, false).into_iter().enumerate() {
+        let contour = fit.contour(&|_| 1.0, 0.39).unwrap();
+        for (axis, interval) in fit.intervals(&Default::default()).into_iter().enumerate() {
             let values = || contour.points.iter().map(|point| point[axis]);
             let (low, high) = (
                 values().fold(f64::MAX, f64::min),

@@ -1,10 +1,14 @@
 //! The fit of a form that its pole determines. A hypothesis is then just the form's α and β.
 
-use super::binned_form::{BinnedForm, FormCost};
+use super::binned_form::BinnedForm;
+use super::by_pole::ByPole;
+use super::critical_values::{CriticalValues, Level};
 use super::outline::Outline;
-use super::pole::{Critical, Point, PoleFit, PoleFitter, best_fit};
+use super::pole::{Critical, Point, PoleFit, PoleFitter, best_fit, profile_intervals, resonance};
+use super::quantity::Quantity;
 use super::restarts::{Restarts, cotangent_step};
 use super::result::{Contour, CurvePoint, PoleResult};
+use super::scan::Profile;
 use crate::forms::form::PoleForm;
 use crate::methods::objective::Objective;
 use crate::physics::kinematics::Pole;
@@ -53,8 +57,7 @@ impl<F: PoleForm<2>> PoleFitter for TwoParameters<F> {
         let (binned, cost) = (&self.binned, self.binned.cost(objective));
         Box::new(Fit {
             best: self.restarts.minimise(&binned.minimiser, &cost),
-            cost,
-            binned,
+            by_pole: ByPole { binned, cost },
         })
     }
 
@@ -73,20 +76,19 @@ impl<F: PoleForm<2>> PoleFitter for TwoParameters<F> {
 }
 
 struct Fit<'a, F: PoleForm<2>> {
-    binned: &'a BinnedForm<F, 2>,
-    cost: FormCost<'a, F, 2>,
+    by_pole: ByPole<'a, F, 2>,
     best: Minimum<Const<2>>,
 }
 
 impl<F: PoleForm<2>> Fit<'_, F> {
     fn outline<'a>(&'a self, critical: Critical<'a>) -> Outline<'a, F> {
         let (covariance, size) = (
-            self.binned.minimiser.quick_covariance(&self.best),
+            self.by_pole.binned.minimiser.quick_covariance(&self.best),
             critical(self.point()),
         );
         let share = move |point| self.delta_chi2(point) / critical(point);
         Outline::new(
-            &self.binned.form,
+            &self.by_pole.binned.form,
             self.point(),
             covariance.map(|covariance| covariance * size),
             Box::new(share),
@@ -97,9 +99,9 @@ impl<F: PoleForm<2>> Fit<'_, F> {
 impl<F: PoleForm<2>> PoleFit for Fit<'_, F> {
     fn best(&self, informative: usize) -> PoleResult {
         best_fit(
-            &self.binned.form,
+            &self.by_pole.binned.form,
             &self.point(),
-            self.cost.quality(&self.best, informative),
+            self.by_pole.cost.quality(&self.best, informative),
         )
     }
 
@@ -112,20 +114,38 @@ impl<F: PoleForm<2>> PoleFit for Fit<'_, F> {
     }
 
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64) {
-        let (phases, value) = self.cost.with_phases(&point);
+        let (phases, value) = self.by_pole.cost.with_phases(&point);
         (phases, (value - self.best.value).max(0.0))
     }
 
     fn delta_chi2(&self, point: Point) -> f64 {
-        (self.cost.value(&point) - self.best.value).max(0.0)
+        (self.by_pole.cost.value(&point) - self.best.value).max(0.0)
     }
 
     fn edge(&self, critical: Critical<'_>) -> Vec<Point> {
         self.outline(critical).points()
     }
 
-    fn extent(&self, critical: Critical<'_>, _rough: bool) -> [Interval; 2] {
-        self.outline(critical).extent()
+    fn profile(&self, quantity: Quantity) -> Box<dyn Profile + '_> {
+        let (by_pole, best) = (&self.by_pole, self.point());
+        let start = by_pole.best_resonance(resonance(&by_pole.binned.form, &best), &best);
+        by_pole.profile(quantity, start)
+    }
+
+    /// At one Δχ² they are the extent of the region, which unlike a profile goes on to the real axis.
+    fn intervals(&self, critical: &CriticalValues) -> [Interval; 2] {
+        if critical.intervals.is_none() {
+            return self.outline(&|_| 1.0).extent();
+        }
+        let form = &self.by_pole.binned.form;
+        if resonance(form, &self.point()).is_some() {
+            return profile_intervals(self, critical);
+        }
+        // The lightest and narrowest hypotheses are the nearest to a state on the real axis.
+        Quantity::OF_POLE.map(|quantity| {
+            let delta_chi2 = critical.interval(quantity, Level::OneSigma, quantity.limit(-1.0));
+            self.outline(&|_| delta_chi2).extent()[quantity.parameter()]
+        })
     }
 
     fn contour(&self, critical: Critical<'_>, confidence: f64) -> Option<Contour> {
@@ -133,10 +153,10 @@ impl<F: PoleForm<2>> PoleFit for Fit<'_, F> {
     }
 
     fn delta0(&self, mass: f64) -> f64 {
-        self.binned.form.delta0(mass, &self.point())
+        self.by_pole.binned.form.delta0(mass, &self.point())
     }
 
     fn curve(&self, masses: &[f64]) -> Vec<CurvePoint> {
-        self.cost.curve(&self.best, masses)
+        self.by_pole.cost.curve(&self.best, masses)
     }
 }

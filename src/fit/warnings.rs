@@ -1,5 +1,6 @@
 //! What a reader of an analysis should be told.
 
+use super::bin_table::INELASTIC_FROM;
 use super::result::{Analysis, BinResult};
 use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
@@ -8,10 +9,6 @@ use crate::response::Dataset;
 use crate::settings::{Freedom, Method};
 use crate::stats::confidence::nominal_significance;
 
-/// Errors on a phase above this, in degrees, are far enough from Gaussian to spoil the coverage.
-const GAUSSIAN_ERROR_DEG: f64 = 4.0;
-/// The Dη threshold in GeV.
-const INELASTIC_FROM: f64 = 2.4127;
 const ALARMING_SIGNIFICANCE: f64 = 3.5;
 
 pub(crate) const CALIBRATED_RATIO: &str = "in toys the ratio method takes each toy's own phase errors, which fluctuate and cost it much of its power; the paper's figures use expected errors, and ‹method=asymmetry› avoids the loss";
@@ -151,9 +148,8 @@ pub(super) fn about_samples(
             first.m_hi
         ));
     }
-    let gaussian = is_gaussian(bins);
     let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
-    if !gaussian && of_events && analysis.calibration.is_none() {
+    if !analysis.has_gaussian_phases && of_events && analysis.calibration.is_none() {
         warnings.push(
             "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; calibrate them for a result to quote".to_owned(),
         );
@@ -162,14 +158,6 @@ pub(super) fn about_samples(
         warnings.push(CALIBRATED_RATIO.to_owned());
     }
     warnings
-}
-
-fn is_gaussian(bins: &[BinResult]) -> bool {
-    let mut errors: Vec<f64> = bins.iter().filter_map(|bin| bin.delta0_error_deg).collect();
-    errors.sort_by(f64::total_cmp);
-    errors
-        .get(errors.len() / 2)
-        .is_none_or(|median| *median <= GAUSSIAN_ERROR_DEG)
 }
 
 pub(super) fn about_fits(analysis: &Analysis) -> Vec<String> {
@@ -198,7 +186,7 @@ pub(super) fn about_fits(analysis: &Analysis) -> Vec<String> {
     // The fits of the waves allow for these causes, and have a goodness of fit of its own.
     let uses_pairs = !analysis.method.fits_waves();
     if uses_pairs
-        && is_gaussian(bins)
+        && analysis.has_gaussian_phases
         && nominal_significance(chi2, pulls.len()) > ALARMING_SIGNIFICANCE
     {
         warnings.push(format!(

@@ -5,8 +5,8 @@
 use super::form::{Form, Node, PoleForm};
 use super::polynomial::{Polynomial, with_line};
 use crate::math::lanes::Number;
-use crate::physics::kinematics::Pole;
 use crate::physics::poles::{Fraction, Loop, PoleRule, Root};
+use num_complex::Complex64;
 
 /// Of γ and g.
 const LIMITS: [f64; 2] = [5.0, 50.0];
@@ -64,9 +64,8 @@ impl PoleForm<4> for Couplings {
         self.loop_function().roots(&self.fraction(x), bare_s, 1)
     }
 
-    fn with_pole(&self, pole: Pole, x: &[f64; 4]) -> [f64; 4] {
-        let ([s, function], &[.., gamma, g]) = (self.loop_function().at_pole(pole), x);
-        let t = s - self.two_terms.centre;
+    fn with_zero(&self, [s, function]: [Complex64; 2], x: &[f64; 4]) -> [f64; 4] {
+        let (t, &[.., gamma, g]) = (s - self.two_terms.centre, x);
         with_line(x, t, (1.0 + gamma * t).powi(2) / (function.inv() - g))
     }
 

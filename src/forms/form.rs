@@ -4,6 +4,7 @@ use crate::math::lanes::Number;
 use crate::physics::constants::HBAR_C;
 use crate::physics::kinematics::Pole;
 use crate::physics::poles::{Fraction, Loop, PoleRule, Root};
+use num_complex::Complex64;
 
 /// The limit on cotδ₀ as a parameter: a phase within 0.3° of zero.
 pub(crate) const LARGEST_COTANGENT: f64 = 200.0;
@@ -41,14 +42,20 @@ pub(crate) trait PoleForm<const N: usize>: Form<N> {
     /// All poles, some of them more than once.
     fn roots(&self, x: &[f64; N]) -> impl Iterator<Item = Root>;
 
-    /// `x` with its first two parameters set to give the resonance `pole`.
-    fn with_pole(&self, pole: Pole, x: &[f64; N]) -> [f64; N];
+    /// `x` with its first two parameters set to give a pole at `s`, where L has the value `function`.
+    fn with_zero(&self, s_and_function: [Complex64; 2], x: &[f64; N]) -> [f64; N];
 
     /// The parameters under the names of the form's definition. They may be infinite or NaN.
     fn named(&self, x: &[f64; N]) -> Vec<(&'static str, f64)>;
 
     /// Where to start the parameters beyond the first two, beginning with zero.
     fn starts(&self) -> Vec<[f64; N]>;
+
+    /// `x` with its first two parameters set to give the resonance `pole`.
+    fn with_pole(&self, pole: Pole, x: &[f64; N]) -> [f64; N] {
+        let [s, function, _] = self.loop_function().at_pole(pole);
+        self.with_zero([s, function], x)
+    }
 
     fn pole(&self, x: &[f64; N]) -> Option<Root> {
         Self::RULE.choose(self.roots(x))

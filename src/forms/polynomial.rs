@@ -5,7 +5,7 @@
 
 use super::form::{Form, LARGEST_COTANGENT, Node, PoleForm};
 use crate::math::lanes::Number;
-use crate::physics::kinematics::{Pair, Pole};
+use crate::physics::kinematics::Pair;
 use crate::physics::loops::sigma0;
 use crate::physics::poles::{Fraction, Loop, PoleRule, Root};
 use num_complex::Complex64;
@@ -54,10 +54,8 @@ impl<const N: usize> Polynomial<N> {
         }
         all
     }
-}
 
-impl Polynomial<2> {
-    /// 1/(m² − s − imΓ ρ(s)/ρ(m²)).
+    /// 1/(m² − s − imΓ ρ(s)/ρ(m²)), with further powers of s if N is above two.
     pub(crate) fn breit_wigner(pair: Pair, mass: f64) -> Self {
         let unit = pair.phase_space(mass).recip();
         Self {
@@ -133,8 +131,7 @@ impl<const N: usize> PoleForm<N> for Polynomial<N> {
         self.function.roots(&self.fraction(x), bare_s, N - 1)
     }
 
-    fn with_pole(&self, pole: Pole, x: &[f64; N]) -> [f64; N] {
-        let [s, function] = self.function.at_pole(pole);
+    fn with_zero(&self, [s, function]: [Complex64; 2], x: &[f64; N]) -> [f64; N] {
         let t = s - self.centre;
         let further: Complex64 = (2..N).map(|power| x[power] * t.powu(power as u32)).sum();
         with_line(x, t, function - further)

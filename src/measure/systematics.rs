@@ -6,19 +6,14 @@
 use super::variations::{Changes, Variation};
 use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
-use crate::fit::result::FormResult;
 use crate::fit::samples::best_phases;
 use crate::fit::shape::with_fitted_shape;
-use crate::fit::{Analysis, Fitter, comparison};
+use crate::fit::{Analysis, Fitter, form_bias};
 use crate::generator::Engine;
 use crate::measurement::{DataInput, Measurement, SampleInput, Scope};
 use crate::methods::Experiment;
-use crate::methods::objective::PhaseEstimate;
-use crate::methods::phases::PhaseChi2;
 use crate::response::Dataset;
-use crate::response::binning::Phasor;
 use crate::response::folding::GivenCounts;
-use crate::settings::FormName;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::array::from_fn;
@@ -225,74 +220,6 @@ impl Nominal<'_> {
     }
 }
 
-/// The other of the K matrices of two and of three terms. It leaves 1/a, which has a fit of its own.
-///
-/// The nominal fit's expected data follow its form, and so show nothing. The data's shift is counted as
-/// far as it passes its own noise, whose square is that of the shift over the fall in χ². The shift on
-/// the model's phases is the least that is counted.
-fn of_form(analysis: &Analysis, experiment: &Experiment) -> Option<Systematic> {
-    let sign = if analysis.form == FormName::KMatrix(3) {
-        -1.0
-    } else {
-        1.0
-    };
-    let shifts = |forms: &[FormResult]| {
-        let [two, three] = [forms.first()?.pole, forms.get(1)?.pole];
-        Some(
-            [two.mass.zip(three.mass), two.width.zip(three.width)]
-                .map(|pair| pair.map_or(f64::NAN, |(two, three)| sign * (three - two))),
-        )
-    };
-    let at_model = |(own, phase): (Option<PhaseEstimate>, &Phasor)| {
-        own.map(|own| PhaseEstimate {
-            value: phase.arg(),
-            ..own
-        })
-    };
-    let estimates: Vec<_> = experiment
-        .observed
-        .estimates()
-        .into_iter()
-        .zip(experiment.binning().model_phases())
-        .map(at_model)
-        .collect();
-    let informative = estimates.iter().flatten().count();
-    let of_model = shifts(&comparison::forms(
-        FormName::TWO_TERMS,
-        None,
-        experiment.binning(),
-        &PhaseChi2::independent(estimates),
-        informative,
-    ))?;
-    let (of_data, fall) = (
-        shifts(&analysis.forms)?,
-        analysis.forms[0].chi2 - analysis.forms[1].chi2,
-    );
-    let larger = |at: usize| {
-        let beyond_noise = if fall > 1.0 {
-            of_data[at] * (1.0 - fall.recip()).sqrt()
-        } else {
-            0.0
-        };
-        if beyond_noise.abs() < of_model[at].abs() {
-            of_model[at]
-        } else {
-            beyond_noise
-        }
-    };
-    let sizes = [larger(0), larger(1)];
-    let basis = if sizes == of_model {
-        Basis::Model
-    } else {
-        Basis::Data
-    };
-    Some(Systematic::new(
-        "three terms against two",
-        [Some([sizes[0], sizes[1], 0.0]), None],
-        basis,
-    ))
-}
-
 /// `experiment` is that of the `analysis`, with its fitted shape.
 pub(super) fn systematics(
     analyzer: &Analyzer,
@@ -309,12 +236,7 @@ pub(super) fn systematics(
     )?;
     let phases = match analysis.pole.fit.is_undetermined() {
         true => best_phases(experiment, &objective.estimates()),
-        false => {
-            let fit = fitter.pole.fit(objective);
-            fitter.binning.phases_of(&Vec::from_iter(
-                fitter.binning.masses().map(|mass| fit.delta0(mass)),
-            ))
-        }
+        false => fitter.phases_of(&*fitter.pole.fit(objective)),
     };
     let counts: Option<Vec<_>> = experiment
         .predictions(&phases)
@@ -392,6 +314,7 @@ pub(super) fn systematics(
         .par_iter()
         .map(of_variation)
         .collect::<Result<Vec<_>>>()?;
-    all.extend(of_form(analysis, experiment));
+    let bias = form_bias(analysis, experiment, &fitter)?;
+    all.push(Systematic::new("form", [Some(bias), None], Basis::Model));
     Ok(all)
 }

@@ -136,6 +136,25 @@ impl Experiment {
         }
     }
 
+    /// The experiment as if it had measured `phases` with Gaussian errors of this `covariance`, in square
+    /// degrees. Only its objective and its toys mean anything.
+    pub(crate) fn of_gaussian_phases(
+        &self,
+        phases: &[Phasor],
+        covariance: &[Vec<f64>],
+    ) -> Option<Self> {
+        let part = Part {
+            estimator: Arc::new(GivenPhases::of_covariance(phases, covariance)?),
+            samples: Vec::new(),
+            turns: vec![Phasor::ONE; phases.len()].into(),
+        };
+        Some(Self::of_parts(
+            self.method,
+            self.datasets.clone(),
+            vec![part],
+        ))
+    }
+
     /// With the S wave's `shape` within each bin, if the method depends on that.
     pub(crate) fn with_shape(&self, shape: &Shape) -> Result<Option<Self>> {
         let reshaped = |part: &Part| {

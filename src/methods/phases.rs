@@ -17,13 +17,6 @@ pub(crate) struct PhaseChi2 {
 }
 
 impl PhaseChi2 {
-    pub(crate) fn independent(estimates: Vec<Option<PhaseEstimate>>) -> Self {
-        Self {
-            estimates,
-            joint_weights: None,
-        }
-    }
-
     /// Each bin's residual and its own weight.
     fn residuals(&self, phases: &[Phasor]) -> impl Iterator<Item = (f64, f64)> {
         self.estimates
@@ -100,16 +93,29 @@ pub(super) struct GivenPhases {
 
 impl GivenPhases {
     pub(super) fn new(phases: &Phases, binning: &Binning) -> Self {
-        let (factor, count) = (
-            phases.covariance_factor.map(f64::to_radians),
-            phases.delta0_deg.len(),
-        );
-        let mut whitening = DMatrix::identity(count, count);
+        let differences = DVector::from_fn(phases.delta0_deg.len(), |bin, _| {
+            phases.delta0_deg[bin].to_radians() - binning.mean_delta1(bin)
+        });
+        Self::of_factor(differences, phases.covariance_factor.map(f64::to_radians))
+    }
+
+    /// `None` unless the `covariance`, in square degrees, is positive. NaN marks a bin without a phase.
+    pub(super) fn of_covariance(phases: &[Phasor], covariance: &[Vec<f64>]) -> Option<Self> {
+        const UNKNOWN_VARIANCE: f64 = 1e8;
+        let entry = |i: usize, j: usize| match covariance[i][j] {
+            unknown if unknown.is_nan() => f64::from(i == j) * UNKNOWN_VARIANCE,
+            known => known.to_radians().to_radians(),
+        };
+        let factor = DMatrix::from_fn(phases.len(), phases.len(), entry).cholesky()?;
+        let differences = DVector::from_fn(phases.len(), |bin, _| phases[bin].arg());
+        Some(Self::of_factor(differences, factor.unpack()))
+    }
+
+    fn of_factor(differences: DVector<f64>, factor: DMatrix<f64>) -> Self {
+        let mut whitening = DMatrix::identity(differences.len(), differences.len());
         factor.solve_lower_triangular_unchecked_mut(&mut whitening);
         Self {
-            differences: DVector::from_fn(count, |bin, _| {
-                phases.delta0_deg[bin].to_radians() - binning.mean_delta1(bin)
-            }),
+            differences,
             weights: whitening.tr_mul(&whitening),
             factor,
             whitening,

@@ -239,12 +239,16 @@ impl Loop {
         (s - heavy * heavy - light * light) / (2.0 * heavy * light)
     }
 
-    /// s and L at a resonance.
-    pub(crate) fn at_pole(&self, pole: Pole) -> [Complex64; 2] {
+    /// s, L and dL/ds at a resonance.
+    pub(crate) fn at_pole(&self, pole: Pole) -> [Complex64; 3] {
         let (constants, rapidity) = (self.constants(), self.cosh_of(pole.s()).acosh());
-        let mut found = ComplexLanes::default();
-        vectorised!(simd => found.store(constants.at(everywhere(rapidity).load(simd))[1][0]));
-        [pole.s(), found.get(0)]
+        let mut found = [ComplexLanes::default(); 2];
+        vectorised!(simd => {
+            let [[_, s_slope], [function, slope]] = constants.at(everywhere(rapidity).load(simd));
+            found[0].store(function);
+            found[1].store(slope * s_slope.inv());
+        });
+        [pole.s(), found[0].get(0), found[1].get(0)]
     }
 
     fn roots_from(

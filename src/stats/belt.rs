@@ -1,4 +1,4 @@
-//! Critical values of Δχ² in 1/a, chosen so that intervals of one piece cover.
+//! Critical values of Δχ² in one quantity, chosen so that intervals of one piece cover.
 //!
 //! An interval ends where the profile first crosses the critical value. So whether it holds the truth
 //! depends on the critical values all the way there, and each hypothesis's own quantile undercovers by
@@ -8,7 +8,7 @@
 use super::confidence::{CONFIDENCE_68, CONFIDENCE_90, quantile};
 use super::grid::{Grid, SMALLEST_CRITICAL_VALUE};
 
-/// A toy's profile from its best fit to the hypothesis, as pairs of arsinh(1/a) and Δχ².
+/// A toy's profile from its best fit to the hypothesis, as pairs of a coordinate and Δχ².
 pub(crate) type Trail = Vec<[f64; 2]>;
 
 /// A point of a trail, by the nodes on either side and their weights there.
@@ -21,18 +21,21 @@ const ROUNDS: usize = 30;
 /// The share of the toys on either side of the quantile that say where their intervals end.
 const NEAR: f64 = 0.04;
 
+const CONFIDENCES: [f64; 2] = [CONFIDENCE_68, CONFIDENCE_90];
+
+/// The critical values for 68% and 90% that one hypothesis needs, if they are the same everywhere.
+pub(crate) fn quantiles(trails: &[Trail]) -> [f64; 2] {
+    let highest = |trail: &Trail| trail.iter().map(|point| point[1]).fold(0.0, f64::max);
+    let mut values: Vec<f64> = trails.iter().map(highest).collect();
+    values.sort_by(f64::total_cmp);
+    CONFIDENCES.map(|confidence| quantile(&values, confidence).max(SMALLEST_CRITICAL_VALUE))
+}
+
 /// The table for 68% and 90%, from the toys of each node.
 pub(crate) fn critical_values(nodes: Vec<f64>, toys: &[Vec<Trail>]) -> Grid<1> {
-    const CONFIDENCES: [f64; 2] = [CONFIDENCE_68, CONFIDENCE_90];
-    let own_quantiles = |trails: &Vec<Trail>| {
-        let highest = |trail: &Trail| trail.iter().map(|point| point[1]).fold(0.0, f64::max);
-        let mut values: Vec<f64> = trails.iter().map(highest).collect();
-        values.sort_by(f64::total_cmp);
-        CONFIDENCES.map(|confidence| quantile(&values, confidence).max(SMALLEST_CRITICAL_VALUE))
-    };
     let mut table = Grid {
         axes: [nodes],
-        values: toys.iter().map(own_quantiles).collect(),
+        values: toys.iter().map(|trails| quantiles(trails)).collect(),
     };
     let placed = |trail: &Trail| {
         trail

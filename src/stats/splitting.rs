@@ -69,6 +69,20 @@ impl Tail {
         }
     }
 
+    /// From plain `toys`, of which some lie `beyond` the threshold. The data count as one more, which makes
+    /// the p-value safe (Phipson and Smyth, Stat. Appl. Genet. Mol. Biol. 9, 39).
+    pub(crate) fn counted(beyond: u64, toys: u64) -> Self {
+        // With fewer, only a bound is known.
+        const FEWEST: u64 = 3;
+        let p_value = ((beyond + 1).max(FEWEST) as f64 / (toys + 1) as f64).min(1.0);
+        Self {
+            p_value,
+            error: (p_value * (1.0 - p_value) / toys as f64).sqrt(),
+            is_bound: beyond < FEWEST,
+            survival: Vec::new(),
+        }
+    }
+
     pub(crate) fn significance(&self) -> f64 {
         significance_of(self.p_value)
     }

@@ -2,7 +2,8 @@
 
 use super::samples::Samples;
 use crate::fit::result::{
-    Analysis, BinResult, Exclusion, FormResult, LengthResult, PairPhase, SampleResult,
+    Analysis, BinResult, CalibrationNote, Exclusion, FormResult, FurtherTerm, LengthResult,
+    PairPhase, SampleResult,
 };
 use crate::methods::findings::FittedWaves;
 use crate::physics::poles::PoleKind;
@@ -209,6 +210,8 @@ impl Analysis {
         let notes: String = self
             .form_notes
             .iter()
+            .cloned()
+            .chain(self.further_term.map(|test| test.to_string()))
             .map(|note| format!("{note}\n"))
             .collect();
         format!(
@@ -420,32 +423,61 @@ impl fmt::Display for Analysis {
             "For comparison, plain expansion {}",
             self.plain_effective_range
         )?;
+        writeln!(out, "{}", self.exclusion_text())?;
+        self.calibration
+            .iter()
+            .try_for_each(|note| write!(out, "\n{note}"))
+    }
+}
+
+impl Analysis {
+    /// The test of the reference, in one line.
+    pub(crate) fn exclusion_text(&self) -> String {
         let reference = &self.reference;
+        let (name, delta_chi2) = (capitalised(&reference.name), reference.delta_chi2);
+        let significance = reference.significance_text();
+        let Some(calibration) = &self.calibration else {
+            return format!("{name}: Δχ² = {delta_chi2:.1}, nominally {significance}");
+        };
+        let further = match reference.is_bound && !calibration.precise {
+            true => "; ‹calibrate› reaches further",
+            false => "",
+        };
+        let p_value = p_value_text(reference.p_value, reference.is_bound);
+        format!("{name}: Δχ² = {delta_chi2:.1}, {p_value}, {significance} by toys{further}")
+    }
+}
+
+fn p_value_text(p_value: f64, is_bound: bool) -> String {
+    let relation = if is_bound { "<" } else { "=" };
+    match p_value < 0.01 {
+        true => format!("p {relation} {p_value:.1e}"),
+        false => format!("p {relation} {p_value:.2}"),
+    }
+}
+
+impl fmt::Display for FurtherTerm {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let p_value = p_value_text(self.p_value, self.is_bound);
         write!(
             out,
-            "{}: Δχ² = {:.1}, ",
-            capitalised(&reference.name),
-            reference.delta_chi2
-        )?;
-        let Some(calibration) = &self.calibration else {
-            return writeln!(out, "nominally {}", reference.significance_text());
-        };
+            "One more term lowers χ² by {:.1} ({p_value}).",
+            self.delta_chi2
+        )
+    }
+}
+
+impl fmt::Display for CalibrationNote {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             out,
-            "p {} {:.1e}, {} by toys (nominally {:.1}σ)\n",
-            if reference.is_bound { "<" } else { "=" },
-            reference.p_value,
-            reference.significance_text(),
-            reference.nominal_significance
-        )?;
-        writeln!(
-            out,
-            "Calibrated with {} toys for each hypothesis: 68% is Δχ² = {:.2} for the pole and {:.2} for 1/a at the best fit.\n\
-             The intervals of mass and width span the 68% region. The errors of δ₀ and the plain expansion are not calibrated.\n{}",
-            calibration.toys_per_point,
-            calibration.pole_delta_chi2_68,
-            calibration.scattering_length_delta_chi2_68,
-            calibration.nuisance_parameters.replace(". ", ".\n")
+            "Calibrated with {} toys for each hypothesis. At the best fit 68% is Δχ² = {:.2} for the mass, {:.2} for the width,\n\
+             {:.2} for 1/a and {:.2} for the pole's region. The errors of δ₀ and the comparisons are not calibrated.",
+            self.toys_per_point,
+            self.mass_delta_chi2_68,
+            self.width_delta_chi2_68,
+            self.scattering_length_delta_chi2_68,
+            self.pole_delta_chi2_68,
         )
     }
 }

@@ -46,7 +46,7 @@ pub(crate) fn systematics_table(systematics: &[Systematic], total: Quantities<f6
         let basis = match own.basis {
             Basis::Data => "the data",
             Basis::Expected => "expected data",
-            Basis::Model => "the model's phases",
+            Basis::Model => "other line shapes",
         };
         table.row(
             [own.name.clone()]

@@ -1,0 +1,212 @@
+//! Draws and fits the toys of a calibration, and counts them for its progress.
+
+use crate::error::{Error, Result};
+use crate::fit::bin_table::{is_gaussian, phase_covariance};
+use crate::fit::checkpoints::Checkpoints;
+use crate::fit::critical_values::CriticalValues;
+use crate::fit::fitter::Fitter;
+use crate::fit::quantity::Quantity;
+use crate::methods::objective::Objective;
+use crate::methods::{Experiment, Simulators};
+use crate::observer::Observer;
+use crate::response::binning::Phasor;
+use crate::response::toy::Toy;
+use crate::rng::{Purpose, Stream};
+use crate::settings::Settings;
+use crate::stats::splitting::Tail;
+use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The toys for each hypothesis of a quick calibration, if each needs a fit of events or of templates, and
+/// if not. They leave the length of an interval uncertain by 4% and by 2%.
+const QUICK_TOYS: [u64; 2] = [300, 1000];
+const TASK: &str = "calibration toys";
+
+/// What a set of toys is for. Each has random streams of its own.
+#[derive(Clone, Copy)]
+pub(super) enum Job {
+    /// With the index of the hypothesis.
+    Region(usize),
+    Interval(Quantity, usize),
+    UnderModel,
+    UnderReference,
+    FurtherTerm,
+    /// With the index of the independent run.
+    Splitting(usize),
+}
+
+impl Job {
+    fn branch(self) -> u32 {
+        (match self {
+            Self::Region(node) => node,
+            Self::Interval(quantity, node) => [1100, 1200, 1000][quantity as usize] + node,
+            Self::UnderModel => 2000,
+            Self::UnderReference => 2001,
+            Self::FurtherTerm => 2002,
+            Self::Splitting(run) => 3000 + run,
+        }) as u32
+    }
+}
+
+/// Toys of one experiment. They run on the current thread pool.
+pub(crate) struct Calibration<'a> {
+    pub(super) experiment: &'a Experiment,
+    /// Stands in for the experiment in the toys of a quick calibration, if its phases are Gaussian.
+    gaussian: Option<Experiment>,
+    pub(super) fitter: &'a Fitter,
+    pub(in crate::fit) is_precise: bool,
+    /// For each hypothesis.
+    pub(crate) toys: u64,
+    seed: u64,
+    observer: &'a dyn Observer,
+    pub(super) checkpoints: Checkpoints,
+    /// Whether the plain toys of the model and of the reference have checkpoints too.
+    pub(crate) keeps_plain_toys: bool,
+    /// The toys that are done, and those that are planned.
+    progress: [AtomicU64; 2],
+}
+
+impl<'a> Calibration<'a> {
+    /// `None` if the settings ask for nominal intervals.
+    pub(crate) fn new(
+        experiment: &'a Experiment,
+        fitter: &'a Fitter,
+        settings: &Settings,
+        observer: &'a dyn Observer,
+    ) -> Result<Option<Self>> {
+        if settings.nominal {
+            return Ok(None);
+        }
+        let data = &*experiment.observed;
+        let estimates = (!settings.calibrate).then(|| data.estimates());
+        let gaussian = estimates.filter(|all| is_gaussian(all)).and_then(|all| {
+            experiment
+                .of_gaussian_phases(fitter.binning.model_phases(), &phase_covariance(data, &all))
+        });
+        let is_cheap = gaussian.is_some() || experiment.method.needs_only_cells();
+        let toys = settings.toys().or(settings.calibration_toys);
+        // The data's objective and one toy's stand for the data and the response.
+        let identity = || {
+            let phases = fitter.binning.model_phases();
+            let toy = experiment
+                .toys(phases)?
+                .draw(&mut Stream::new(0, Purpose::Calibration, 0));
+            let [data, toy] = [&experiment.observed, &experiment.of_toy(&toy)?]
+                .map(|objective| objective.value(phases));
+            let chosen = Settings {
+                calibration_checkpoints: None,
+                calibration_shard: None,
+                label: None,
+                hide: Vec::new(),
+                ..settings.clone()
+            };
+            Ok(format!(
+                "{data:.6e} {toy:.6e} {}",
+                serde_json::to_string(&chosen).unwrap_or_default()
+            ))
+        };
+        let checkpoints = Checkpoints::new(settings, identity)?;
+        Ok(Some(Self {
+            experiment,
+            gaussian,
+            fitter,
+            is_precise: settings.calibrate,
+            toys: toys.unwrap_or(QUICK_TOYS[usize::from(is_cheap)]),
+            seed: settings.seed(),
+            observer,
+            checkpoints,
+            keeps_plain_toys: false,
+            progress: Default::default(),
+        }))
+    }
+
+    /// The critical values, and the probability that the reference gives a Δχ² of `threshold` or more.
+    pub(crate) fn run(&self, threshold: f64) -> Result<(CriticalValues, Tail)> {
+        match self.is_precise {
+            true => self.run_precise(threshold),
+            false => self.run_quick(threshold),
+        }
+    }
+
+    pub(super) fn is_gaussian(&self) -> bool {
+        self.gaussian.is_some()
+    }
+
+    fn source(&self) -> &Experiment {
+        self.gaussian.as_ref().unwrap_or(self.experiment)
+    }
+
+    /// Draws toys of the hypothesis that the bins show `phases`.
+    pub(super) fn simulators(&self, phases: &[Phasor]) -> Result<Simulators> {
+        self.source().toys(phases)
+    }
+
+    pub(super) fn stream(&self, job: Job, toy: u64) -> Stream {
+        Stream::branched(self.seed, Purpose::Calibration, toy, job.branch())
+    }
+
+    /// How the toys treat what a hypothesis leaves open.
+    pub(in crate::fit) fn nuisance_parameters(&self) -> &'static str {
+        if self.is_gaussian() {
+            "The errors of the phases are small, so toys draw the phases themselves from their Gaussian covariance. Further terms of the form are at their best fit under each hypothesis."
+        } else if self.experiment.first().sample.has_data() {
+            "Toys have the data's yield in each bin, with its weights and backgrounds. All that a hypothesis leaves open, such as the sizes of the waves and the further terms of the form, is at its best fit to the data under that hypothesis."
+        } else {
+            "Toys have the expected yield in each bin. The sizes of the waves are the model's, and their phase follows the hypothesis. Further terms of the form are at their best fit to the expected data under that hypothesis."
+        }
+    }
+
+    pub(super) fn plan(&self, toys: u64) {
+        self.progress[1].fetch_add(toys, Relaxed);
+    }
+
+    /// Takes toys that need not be fitted out of the plan.
+    pub(super) fn spare(&self, toys: u64) {
+        self.progress[1].fetch_sub(toys, Relaxed);
+    }
+
+    pub(super) fn of_toy(&self, toy: &[Toy]) -> Result<std::sync::Arc<dyn Objective>> {
+        let done = self.progress[0].fetch_add(1, Relaxed);
+        if done.is_multiple_of(64) {
+            // The splitting can need more stages than were planned.
+            let planned = self.progress[1].load(Relaxed);
+            let total = if done < planned {
+                planned
+            } else {
+                done + 1 + done / 10
+            };
+            self.observer.progress(TASK, done, total);
+        }
+        if self.observer.should_stop() {
+            return Err(Error::Interrupted);
+        }
+        self.source().of_toy(toy)
+    }
+
+    /// What `measure` finds in each of a range of toys.
+    pub(super) fn measured<T: Send>(
+        &self,
+        simulators: &Simulators,
+        job: Job,
+        toys: Range<u64>,
+        measure: impl Fn(&dyn Objective) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let of_toy = |index: u64| {
+            let toy = simulators.draw(&mut self.stream(job, index));
+            Ok(measure(&*self.of_toy(&toy)?))
+        };
+        toys.into_par_iter().map(of_toy).collect()
+    }
+}
+
+impl Drop for Calibration<'_> {
+    fn drop(&mut self) {
+        self.observer.progress(TASK, 1, 1);
+    }
+}
+
+pub(super) fn sorted(mut values: Vec<f64>) -> Vec<f64> {
+    values.sort_by(f64::total_cmp);
+    values
+}

@@ -1,0 +1,41 @@
+//! Ends a run whose fit has broken down, since its numbers would look like a result.
+
+use super::result::Analysis;
+use crate::error::{Error, Result};
+use crate::physics::poles::PoleKind;
+use crate::stats::profile::Interval;
+
+/// An interpolated likelihood can dip this far below its own minimum.
+const LOWEST_CHI2: f64 = -5.0;
+/// In GeV and 1/fm. It would take 10¹³ events to measure either so well.
+const SHORTEST_INTERVAL: f64 = 1e-7;
+
+fn breakdown(symptom: &str) -> Error {
+    Error::Computation(format!(
+        "the fit has broken down: {symptom}. Check the weights of the data, the simulation and the backgrounds"
+    ))
+}
+
+/// `chi2` is that of a form, which cannot fit better than a free phase in each bin.
+pub(super) fn refuse_negative_chi2(chi2: f64) -> Result<()> {
+    if chi2 < LOWEST_CHI2 {
+        return Err(breakdown(&format!("its Δχ² is negative, {chi2:.1e}")));
+    }
+    Ok(())
+}
+
+pub(super) fn refuse_empty_intervals(analysis: &Analysis) -> Result<()> {
+    let is_empty = |Interval { lower, upper }| {
+        lower
+            .zip(upper)
+            .is_some_and(|(lower, upper)| upper - lower < SHORTEST_INTERVAL)
+    };
+    let pole = &analysis.pole;
+    if pole.kind == Some(PoleKind::Resonance) && is_empty(pole.mass_interval) {
+        return Err(breakdown("the interval of the pole's mass has no length"));
+    }
+    if is_empty(analysis.scattering_length.inverse.interval) {
+        return Err(breakdown("the interval of 1/a has no length"));
+    }
+    Ok(())
+}

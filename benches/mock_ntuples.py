@@ -210,6 +210,7 @@ def described(mock: Mock, size: str, backgrounds: dict[str, str]) -> Path:
 [[sample]]
 {size}
 luminosity_fb = 1000
+chi_convention = "semilep"
 [sample.simulation]
 files = "simulation.h5"
 generated_from = "generator.toml"

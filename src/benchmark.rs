@@ -269,7 +269,8 @@ impl BackendTimes {
         let data = generator.events(0..CALIBRATED_EVENTS)?.into();
         let calibrate = |toys: u64| {
             let analyzer = Analyzer::new().model(model.clone());
-            let analyzer = analyzer.calibrate(toys.max(FEWEST_CALIBRATION_TOYS));
+            let count = toys.max(FEWEST_CALIBRATION_TOYS).to_string();
+            let analyzer = analyzer.with(&[("calibrate", "true"), ("calibration_toys", &count)])?;
             analyzer.events(&data, engine).map(|_| toys)
         };
         let calibrated = speed(

@@ -72,8 +72,11 @@ mod methods;
 mod response;
 mod settings;
 
-mod analyzer;
 mod fit;
+
+mod spec;
+
+mod analyzer;
 mod studies;
 
 mod measure;
@@ -91,12 +94,11 @@ pub mod cli;
 // For the Python package alone.
 #[doc(hidden)]
 pub use {
-    analyzer::Attached,
-    measure::{InMemory, with_sample_keys},
     report::page::Report,
+    spec::{InMemory, with_sample_keys},
 };
 
-pub use analyzer::{Analyzer, LikelihoodOptions, Objective};
+pub use analyzer::{Analyzer, Objective};
 pub use benchmark::Benchmark;
 pub use error::{Error, Result, respell_settings};
 pub use events::{CellCounts, Event, Events, MassBins};

@@ -50,6 +50,7 @@ def sample(lepton: str, feed_down: float) -> dict[str, Any]:
         "data": frames[lepton, "data"],
         "cut": "rank == 1",
         "columns": {"m_dpi": "M"},
+        "chi_convention": "semilep",
         "simulation": {
             "files": frames[lepton, "signal"],
             "generated_from": generators[lepton],

@@ -1,5 +1,6 @@
 """From events to phases, the pole and the scattering length; and the other studies."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,8 +12,9 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._calibration import with_calibration
 from ._data import Array, Data, Events, Path, paths_in, snapshot, source_of
+from ._description import Held
 from ._errors import InputError, warn
-from ._model import Model, handle_of
+from ._model import Model
 from ._options import (
     Calibrating,
     Count,
@@ -49,16 +51,7 @@ class Measuring(TypedDict, total=False):
     joint_background_yield: float
 
 
-_ACCEPTED = ("accepted", "joint_accepted")
-_SAMPLES = (*_ACCEPTED, "background", "joint", "joint_background")
-# Each of these keywords needs one of those others.
-_NEEDS = {
-    "accepted_truth": _ACCEPTED,
-    "joint_accepted": ("joint",),
-    "joint_accepted_from": ("joint_accepted",),
-    "joint_background": ("joint",),
-    "joint_background_yield": ("joint_background",),
-}
+_SAMPLES = ("accepted", "background", "joint", "joint_accepted", "joint_background")
 
 
 class LikelihoodOptions(Fitting, Measuring, Reading, total=False):
@@ -98,31 +91,47 @@ def _model_for(data: Data, given: Model | None) -> Model | None:
 
 
 def _fitting(data: Data, given: Mapping[str, Any]) -> dict[str, object]:
-    fitting = fitting_of({**given, "model": _model_for(data, given.get("model"))})
-    own = {
-        name: given[name]
+    return fitting_of({**given, "model": _model_for(data, given.get("model"))})
+
+
+def _samples(data: Data, covariance: Any, given: Mapping[str, Any]) -> Any:
+    """The data and the keywords of `Measuring`, as the library reads the flags of their names."""
+    held, reading = Held(), for_library(given, Reading)
+
+    def files(name: str, events: Data) -> list[str]:
+        if (paths := paths_in(events)) is not None:
+            if not paths:
+                raise InputError(f"`{name}` names no input files")
+            return [os.fspath(path) for path in paths]
+        return [held.frame(events, name, given.get("columns") or {})]
+
+    def flag(name: str, value: Any) -> object:
+        if name == "background" and isinstance(value, Events):
+            # Generated events of any channel may stand in for a background.
+            return files(name, dict(value))
+        if name in _SAMPLES:
+            return files(name, value)
+        if name == "accepted_truth":
+            return [list(dict(value).items())] if value else []
+        if isinstance(value, Model):
+            return held.model(value, name)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        return value.item() if isinstance(value, np.generic) else value
+
+    flags = {
+        name: flag(name, given[name])
         for name in Measuring.__optional_keys__
         if given.get(name) is not None
     }
-    for name, needed in _NEEDS.items():
-        if name in own and own.keys().isdisjoint(needed):
-            raise InputError(f"`{name}` needs `{needed[0]}`")
-    # The friends belong to the data alone.
-    reading = for_library({**given, "friends": None}, Reading)
-    simulated = own.pop("accepted_weight", None), dict(own.pop("accepted_truth", {}))
-    for name, value in own.items():
-        if name in _ACCEPTED:
-            own[name] = source_of(value, reading | {"simulated": simulated})
-        elif name == "background" and isinstance(value, Events):
-            # Generated events of any channel may stand in for a background.
-            own[name] = source_of(dict(value), reading)
-        elif name in _SAMPLES:
-            own[name] = source_of(value, reading)
-        elif isinstance(value, Model):
-            own[name] = handle_of(value)
-        elif isinstance(value, os.PathLike):
-            own[name] = os.fspath(value)
-    return fitting | own
+    names_file = paths_in(data) is not None and isinstance(
+        covariance, str | os.PathLike
+    )
+    if covariance is None or names_file:
+        source: Any = files("data", data), covariance
+    else:
+        source = _binned(data, covariance)
+    return source, reading, json.dumps(flags), held.handles()
 
 
 def _binned(data: Any, covariance: Any) -> tuple[list[list[float]], list[float]]:
@@ -148,15 +157,10 @@ def analyze(
     """
     check_keywords("analyze", options, AnalysisOptions)
     given = {**options, "replicas": replicas, "client": None}
-    paths, reading = paths_in(data), for_library(options, Reading)
 
     def fit(run: _native.Run, **more: object) -> Delivered:
-        fitting = _fitting(data, given | more)
-        if paths is not None and isinstance(covariance, str | os.PathLike | None):
-            return run.analyze((paths, reading, covariance), fitting)
-        if covariance is not None:
-            return run.analyze(_binned(data, covariance), fitting)
-        return run.analyze(source_of(data, reading), fitting)
+        samples = _samples(data, covariance, given)
+        return run.analyze(samples, _fitting(data, given | more))
 
     return reported(with_calibration(fit, options))
 
@@ -172,9 +176,9 @@ class Likelihood:
 
     def __init__(self, data: Data, **options: Unpack[LikelihoodOptions]) -> None:
         check_keywords("Likelihood", options, LikelihoodOptions)
-        source = source_of(data, for_library(options, Reading))
+        samples = _samples(data, None, options)
         with running({**options, "backend": "cpu"}) as run:
-            self._objective = run.objective(source, _fitting(data, options))
+            self._objective = run.objective(samples, _fitting(data, options))
         kept: dict[str, Any] = {
             name: snapshot(value) if name in _SAMPLES and value is not None else value
             for name, value in options.items()

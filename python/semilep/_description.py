@@ -20,12 +20,37 @@ _OF_EVENTS = ("data", "files")
 _OF_MODELS = ("model", "generated_from")
 
 
+class Held:
+    """The data frames and models that stand in place of files, by names that stand for their paths."""
+
+    def __init__(self) -> None:
+        self._frames: dict[str, Events] = {}
+        self._models: dict[str, Model] = {}
+
+    def frame(self, table: Any, place: str, mapped: Mapping[str, Any]) -> str:
+        """`mapped` has the columns that must be numbers, besides the standard ones."""
+        events = Events(numeric_columns(table, mapped))
+        events.model = table.model if isinstance(table, Events) else None
+        self._frames[f"<{place}>"] = events
+        return f"<{place}>"
+
+    def model(self, model: Model, place: str) -> str:
+        self._models[f"<{place}>"] = model
+        return f"<{place}>"
+
+    def handles(self) -> tuple[dict[str, Any], dict[str, _native.Model]]:
+        frames = {
+            name: (list(events.items()), own_handle(events))
+            for name, events in self._frames.items()
+        }
+        return frames, {name: handle_of(model) for name, model in self._models.items()}
+
+
 class Description:
     """Unlike the library's handle, it can be sent to a worker."""
 
     def __init__(self, measurement: Measurement) -> None:
-        self._frames: dict[str, Events] = {}
-        self._models: dict[str, Model] = {}
+        self._held = Held()
         self._keys: dict[str, Any] = {}
         self._path = None
         if isinstance(measurement, str | os.PathLike):
@@ -41,12 +66,7 @@ class Description:
     def handle(self) -> _native.Measurement:
         if self._path is not None:
             return _native.Measurement.open(self._path)
-        frames = {
-            name: (list(events.items()), own_handle(events))
-            for name, events in self._frames.items()
-        }
-        models = {name: handle_of(model) for name, model in self._models.items()}
-        return _native.Measurement.of_keys(json.dumps(self._keys), frames, models)
+        return _native.Measurement.of_keys(json.dumps(self._keys), self._held.handles())
 
     def calibrates(self) -> bool:
         """Whether its own keys ask for a calibration."""
@@ -84,8 +104,7 @@ class Description:
             case Model() if key == "reference":
                 return {"model": value.to_toml()}
             case Model() if key in _OF_MODELS:
-                self._models[f"<{place}>"] = value
-                return f"<{place}>"
+                return self._held.model(value, place)
             case Mapping():
                 return self._table(value, f"{place}.", mapped)
             case list() | tuple():
@@ -107,9 +126,6 @@ class Description:
 
     def _frame(self, table: Any, place: str, mapped: Mapping[str, Any]) -> str:
         try:
-            events = Events(numeric_columns(table, mapped))
+            return self._held.frame(table, place, mapped)
         except InputError as cause:
             raise InputError(f"{place}: {cause}") from None
-        events.model = table.model if isinstance(table, Events) else None
-        self._frames[f"<{place}>"] = events
-        return f"<{place}>"

@@ -14,8 +14,12 @@ _Shown: TypeAlias = tuple[str, str]
 _Columns: TypeAlias = list[tuple[str, _Array]]
 _Delivered: TypeAlias = tuple[_Shown, Report]
 _Sample: TypeAlias = tuple[Model, int, int, int]
-_Files: TypeAlias = tuple[Sequence[_Path], _Keywords, _Path | None]
+_Files: TypeAlias = tuple[Sequence[_Path], _Path | None]
 _Binned: TypeAlias = tuple[list[list[float]], list[float]]
+_Held: TypeAlias = tuple[
+    Mapping[str, tuple[_Columns, Model | None]], Mapping[str, Model]
+]
+_Samples: TypeAlias = tuple[_Files | _Binned, _Keywords, str, _Held]
 
 VERSION: str
 MOST_ROUNDS: int
@@ -47,11 +51,7 @@ class Measurement:
     @staticmethod
     def open(path: _Path) -> Measurement: ...
     @staticmethod
-    def of_keys(
-        json: str,
-        frames: Mapping[str, tuple[_Columns, Model | None]],
-        models: Mapping[str, Model],
-    ) -> Measurement: ...
+    def of_keys(json: str, held: _Held) -> Measurement: ...
 
 @final
 class Report:
@@ -88,10 +88,8 @@ class Run:
     def count(self, sample: _Sample, bins: list[float] | None) -> _Shown: ...
     def export(self, sample: _Sample, path: _Path, how: _Keywords) -> None: ...
     def merge(self, shards: Sequence[_Path], to: _Path, force: bool) -> _Shown: ...
-    def analyze(
-        self, data: Source | _Files | _Binned, fitting: _Keywords
-    ) -> _Delivered: ...
-    def objective(self, source: Source, fitting: _Keywords) -> Objective: ...
+    def analyze(self, samples: _Samples, fitting: _Keywords) -> _Delivered: ...
+    def objective(self, samples: _Samples, fitting: _Keywords) -> Objective: ...
     def bootstrap(
         self, source: Source | None, events: int, resampling: _Keywords
     ) -> _Delivered: ...

@@ -139,7 +139,8 @@ def test_shards_share_one_calibration(client, rounds):
 
 def test_the_workers_leave_no_toy_of_a_measurement(client, rounds, tmp_path):
     frame = pd.DataFrame(semilep.generate(1000, backend="cpu"))
-    keys = {"sample": [{"data": frame}], "calibrate": True, "calibration_toys": 100}
+    keys = {"method": "asymmetry", "calibrate": True, "calibration_toys": 100}
+    keys["sample"] = [{"data": frame, "chi_convention": "semilep"}]
     alone = semilep.measure(keys, systematics=False, calibration_checkpoints=tmp_path)
     together = semilep.measure(keys, systematics=False, client=client)
     assert (together.pole, together.reference) == (alone.pole, alone.reference)

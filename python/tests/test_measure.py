@@ -63,7 +63,9 @@ def test_generated_events_bring_their_models():
         semilep.generate(3000, model=semilep.Model(**keys), seed=seed, backend="cpu")
         for seed, keys in enumerate([{"lepton": "mu"}, {"channel": "D0pi+"}])
     ]
-    found = semilep.measure({"sample": [{"data": each} for each in samples]}, **QUICK)
+    found = semilep.measure(
+        {"sample": [{"data": each} for each in samples]}, method="asymmetry", **QUICK
+    )
     assert [each.name for each in found.samples] == ["D+pi-, mu", "D0pi+, massless"]
     assert found.pole == semilep.analyze(samples[0], joint=samples[1]).pole
 

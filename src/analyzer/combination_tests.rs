@@ -3,9 +3,8 @@
 use super::builder::Analyzer;
 use super::testing::{engine, flat_events, generator, model};
 use crate::events::Events;
-use crate::measurement::{Background, DataInput, SampleInput, Simulation};
 use crate::ntuple::names::VARIABLES;
-use crate::ntuple::{EventSource, InputOptions, SampleDensity};
+use crate::ntuple::{ColumnMap, EventSource, InputOptions, SampleDensity};
 use crate::rng::{Purpose, Stream};
 use crate::settings::{FormName, Method};
 use crate::studies::toys::Toys;
@@ -26,7 +25,13 @@ fn events_for(method: Method) -> u64 {
 }
 
 /// The responses are the ideal one, the model's detector, and a simulation with a background.
-fn sample(index: usize, response: usize, events: u64, with_data: bool) -> SampleInput {
+fn with_sample(
+    analyzer: Analyzer,
+    index: usize,
+    response: usize,
+    events: u64,
+    with_data: bool,
+) -> Analyzer {
     let ideal = model(&DECAYS[index]);
     let signal = |seed: u64, count| {
         generator(&ideal, seed + index as u64)
@@ -42,42 +47,33 @@ fn sample(index: usize, response: usize, events: u64, with_data: bool) -> Sample
             .filter(|event| event.m_dpi > 2.02 && event.q2 > 0.1)
             .take(count)
     };
-    let (mut data, mut sample) = (
-        signal(10, events),
-        SampleInput {
-            model: Some(ideal.clone()),
-            ..SampleInput::default()
-        },
-    );
-    if response == 1 {
-        sample.model = Some(ideal.with(&[("detector.sigma_chi", "0.05")]).unwrap());
-    } else if response == 2 {
-        sample.simulation = Some(
-            Simulation::new(
-                &with_truth(signal(20, 4000)),
-                SampleDensity::Model(ideal.clone()),
-            )
-            .unwrap(),
-        );
-        sample.backgrounds = vec![Background::new(
-            "background",
-            Events::from_iter(flat(30, 200)).into(),
-            Some(50.0),
-            None,
-        )];
-        data = data.iter().chain(flat(40, 50)).collect();
-    }
-    SampleInput {
-        data: with_data.then(|| DataInput::Events(data.into())),
-        ..sample
+    let mut data = signal(10, events);
+    let analyzer = match response {
+        0 => analyzer.next_sample(&ideal),
+        1 => analyzer.next_sample(&ideal.with(&[("detector.sigma_chi", "0.05")]).unwrap()),
+        _ => {
+            data = data.iter().chain(flat(40, 50)).collect();
+            analyzer
+                .next_sample(&ideal)
+                .simulation(
+                    with_truth(signal(20, 4000)),
+                    SampleDensity::Model(ideal.clone()),
+                )
+                .background(Events::from_iter(flat(30, 200)).into(), 50.0)
+        }
+    };
+    if with_data {
+        analyzer.data(&data)
+    } else {
+        analyzer
     }
 }
 
 fn with_truth(events: Events) -> EventSource {
-    let truth = |options: InputOptions| {
-        VARIABLES
-            .iter()
-            .fold(options, |all, name| all.truth(name, name))
+    let truth = |mut options: InputOptions| {
+        let same = VARIABLES.map(|name| (name.to_owned(), name.to_owned()));
+        options.truth = Some(ColumnMap(same.into()));
+        options
     };
     EventSource::from(events).with_options(truth).unwrap()
 }
@@ -91,14 +87,19 @@ fn analyzer(
 ) -> Analyzer {
     let mut analyzer = Analyzer::new()
         .method(method)
-        .free_g1(form == FormName::ALL.len())
-        .bins("2.02,2.1,2.14,2.18,2.24,2.3".parse().unwrap());
-    analyzer.settings.form = FormName::ALL.get(form).copied();
-    analyzer.first = sample(0, response, events_for(method), with_data);
-    analyzer.others = (1..samples)
-        .map(|index| sample(index, (response + index) % 3, events_for(method), with_data))
-        .collect();
-    analyzer
+        .in_bins("2.02,2.1,2.14,2.18,2.24,2.3");
+    analyzer.spec.settings.form = FormName::ALL.get(form).copied();
+    analyzer.spec.settings.free_g1 = form == FormName::ALL.len();
+    analyzer.spec.samples.clear();
+    (0..samples).fold(analyzer, |analyzer, index| {
+        with_sample(
+            analyzer,
+            index,
+            (response + index) % 3,
+            events_for(method),
+            with_data,
+        )
+    })
 }
 
 /// Each method meets each form, each number of samples and each response, with data and in toys.
@@ -108,10 +109,13 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
         for form in 0..=FormName::ALL.len() {
             let (samples, response) = (1 + (row + form) % 3, (row + form / 2) % 3);
             let case = format!("{method}, form {form}, {samples} samples, response {response}");
-            let mut real = analyzer(method, form, samples, response, true);
+            let mut real = analyzer(method, form, samples, response, true)
+                .spec
+                .resolve()
+                .unwrap();
             real.settings.calibrate = true;
             // So few toys only show that every part runs. Coverage is tested elsewhere.
-            let experiment = real.experiment(None, &engine()).unwrap();
+            let experiment = real.experiment(&[], &engine()).unwrap();
             real.settings.calibration_toys = Some(2);
             let found =
                 crate::fit::analyse(&experiment, &real.settings, engine().observer()).unwrap();

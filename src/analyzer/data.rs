@@ -1,40 +1,42 @@
-//! The calls that analyse data: events, binned values, or files of either.
+//! The calls that analyse data: events, or binned values.
 
 use super::builder::Analyzer;
-use super::recipe;
 use crate::error::{Error, Result};
-use crate::fit::provenance::Provenance;
-use crate::fit::{Analysis, analyse};
+use crate::fit::{Analysis, Extent};
 use crate::generator::Engine;
 use crate::measurement::DataInput;
 use crate::measurement::binned::{Binned, Values};
-use crate::methods::Experiment;
-use crate::ntuple::{EventSource, InputOptions};
-use std::path::Path;
+use crate::ntuple::EventSource;
 
 impl Analyzer {
-    pub(crate) fn experiment(
-        &self,
-        data: Option<DataInput>,
-        engine: &Engine,
-    ) -> Result<Experiment> {
-        let datasets = self.datasets(data, engine)?;
-        engine.install(|| Experiment::new(datasets, self.settings.method(), engine.observer()))
+    pub(crate) fn with_data(&self, data: DataInput) -> Result<Self> {
+        let mut analyzer = self.clone();
+        let name = analyzer.spec.in_memory.hold_data(data);
+        let [sample] = &mut analyzer.spec.samples[..] else {
+            return Err(Error::input(
+                "these data are one sample's, and the analyzer is of a measurement with several",
+            ));
+        };
+        (sample.data, sample.events) = (Some(name.into()), None);
+        Ok(analyzer)
     }
 
-    pub(crate) fn analysis(&self, data: Option<DataInput>, engine: &Engine) -> Result<Analysis> {
-        let experiment = self.experiment(data, engine)?;
-        let provenance = Provenance::new(
-            &experiment.datasets,
-            &self.settings,
-            &self.command,
-            engine.observer(),
-        )?;
-        let mut analysis =
-            engine.install(|| analyse(&experiment, &self.settings, engine.observer()))?;
-        analysis.recipe =
-            recipe::of_samples(&experiment.datasets, &provenance.settings).unwrap_or_default();
-        analysis.provenance = Some(provenance);
+    /// Analyses samples that have their data.
+    #[doc(hidden)]
+    pub fn run(&self, engine: &Engine) -> Result<Analysis> {
+        let resolved = self.spec.resolve()?;
+        let table = resolved
+            .samples
+            .iter()
+            .find_map(|sample| match &sample.data {
+                Some(DataInput::Binned(table)) => table.files.last(),
+                _ => None,
+            });
+        let analysed = resolved.analyse(Extent::Usual, &self.command, engine);
+        let (analysis, _) = analysed.map_err(|error| match (error, table) {
+            (Error::Input(cause), Some(path)) => Error::in_file(path, cause),
+            (other, _) => other,
+        })?;
         analysis
             .warnings
             .iter()
@@ -43,20 +45,14 @@ impl Analyzer {
     }
 
     fn binned(&self, values: Values, covariance: &[f64], engine: &Engine) -> Result<Analysis> {
-        self.analysis(
-            Some(DataInput::Binned(Binned {
-                bins: None,
-                values,
-                covariance: covariance.to_vec(),
-                files: Vec::new(),
-            })),
-            engine,
-        )
+        let data = DataInput::Binned(Binned::in_memory(values, covariance));
+        self.with_data(data)?.run(engine)
     }
 
     /// Analyses events, with or without weights. They are streamed, unless the method needs them all.
     pub fn events(&self, source: &EventSource, engine: &Engine) -> Result<Analysis> {
-        self.analysis(Some(DataInput::Events(source.clone())), engine)
+        self.with_data(DataInput::Events(source.clone()))?
+            .run(engine)
     }
 
     /// Analyses A(sinχ), A(cosθℓ cosχ), A(cosχ) and A(cosθℓ sinχ) of each mass bin.
@@ -82,26 +78,5 @@ impl Analyzer {
         engine: &Engine,
     ) -> Result<Analysis> {
         self.binned(Values::Yields(yields.to_vec()), covariance, engine)
-    }
-
-    /// Analyses files of events, or one table of cell yields, asymmetries or phases with the file of its
-    /// `covariance`. The columns tell them apart; `docs/input.md` describes them.
-    pub fn files(
-        &self,
-        paths: &[impl AsRef<Path>],
-        options: &InputOptions,
-        covariance: Option<&Path>,
-        engine: &Engine,
-    ) -> Result<Analysis> {
-        let data = DataInput::open(paths, options, covariance, self.settings.bins.as_ref())?;
-        let table = match &data {
-            DataInput::Binned(table) => table.files.last().cloned(),
-            DataInput::Events(_) => None,
-        };
-        self.analysis(Some(data), engine)
-            .map_err(|error| match (error, table) {
-                (Error::Input(cause), Some(path)) => Error::in_file(&path, cause),
-                (other, _) => other,
-            })
     }
 }

@@ -1,7 +1,7 @@
 //! The methods `moments` and `likelihood` on generated events, against the phases put in.
 
+use super::Analyzer;
 use super::testing::*;
-use super::{Analyzer, LikelihoodOptions};
 use crate::events::{Event, Events};
 use crate::fit::Analysis;
 use crate::fit::result::BinResult;
@@ -9,7 +9,6 @@ use crate::math::angles::modulo_pi;
 use crate::methods::Experiment;
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::ntuple::{EventSource, SampleDensity};
-use crate::observer::Silent;
 use crate::physics::Model;
 use crate::response::toy::Toy;
 use crate::rng::{Purpose, Stream};
@@ -299,10 +298,7 @@ fn an_efficiency_biases_the_fit_unless_accepted_events_are_given() {
         (flat, SampleDensity::Column("density".into())),
         (simulated, SampleDensity::Model(other)),
     ] {
-        let options = LikelihoodOptions::default()
-            .accepted(&events.into(), density, &Silent)
-            .unwrap();
-        let corrected = analyse(unbinned().likelihood(options), &data);
+        let corrected = analyse(unbinned().simulation(events.into(), density), &data);
         assert!(
             chi2(&corrected) < CHI2_LIMIT && goodness(&corrected) > 1e-3,
             "{corrected}"
@@ -367,10 +363,8 @@ fn the_two_channels_together_have_the_errors_of_their_sum() {
             analyse(analyzer.clone(), &first),
             analyse(analyzer.clone().model(neutral.clone()), &second),
         ];
-        let joint = analyse(
-            analyzer.joint(second.clone().into(), Analyzer::new()),
-            &first,
-        );
+        let both = analyzer.data(&first).next_sample(&neutral).data(&second);
+        let joint = both.run(&engine()).unwrap();
         assert!(chi2(&joint) < CHI2_LIMIT && joint.converged(), "{joint}");
         for (bin, phase) in joint.phases().into_iter().enumerate() {
             let precision: f64 = apart
@@ -389,12 +383,7 @@ fn the_two_channels_together_have_the_errors_of_their_sum() {
 fn with_the_d_wave_the_fit_follows_arg_f_through_the_thresholds() {
     let model = model(&[D_WAVE, ("mass_max", "2.6"), ("lepton", "mu")]);
     let events = generator(&model, 13).events(0..200_000).unwrap();
-    let analysis = analyse(
-        unbinned()
-            .model(model.clone())
-            .bins("2:2.6:12".parse().unwrap()),
-        &events,
-    );
+    let analysis = analyse(unbinned().model(model.clone()).in_bins("2:2.6:12"), &events);
     // The 99.9% point for twelve degrees of freedom.
     assert!(
         chi2(&analysis) < 32.9 && goodness(&analysis) > 1e-3,

@@ -1,11 +1,8 @@
-//! What a user calls to analyse data: builders that fill the settings and the samples.
+//! What a Rust program calls to analyse data: a builder that fills the description of a measurement.
 
-mod attached;
 mod builder;
 mod data;
-mod likelihood_options;
 mod objective;
-pub(crate) mod recipe;
 
 #[cfg(test)]
 mod combination_tests;
@@ -16,7 +13,5 @@ mod reference_tests;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use attached::Attached;
 pub use builder::Analyzer;
-pub use likelihood_options::LikelihoodOptions;
 pub use objective::Objective;

@@ -22,9 +22,18 @@ pub struct Objective {
 impl Analyzer {
     /// What [`Self::events`] minimises. Files that carry a model keep it.
     pub fn objective(&self, source: &EventSource, engine: &Engine) -> Result<Objective> {
-        let experiment = self.experiment(Some(DataInput::Events(source.clone())), engine)?;
+        self.with_data(DataInput::Events(source.clone()))?
+            .objective_of_samples(engine)
+    }
+
+    /// The same for an analyzer whose samples have their data.
+    #[doc(hidden)]
+    pub fn objective_of_samples(&self, engine: &Engine) -> Result<Objective> {
+        let mut resolved = self.spec.resolve()?;
+        resolved.settings = resolved.settings.without_calibration();
+        let experiment = resolved.experiment(&[], engine)?;
         let fitter = Fitter::new(
-            &self.settings,
+            &resolved.settings,
             &experiment.first().sample.model,
             experiment.binning(),
         )?;

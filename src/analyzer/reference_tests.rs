@@ -77,7 +77,13 @@ fn an_injected_k_matrix_comes_back_with_its_couplings() {
     ];
     let model = Model::default().with(&keys).unwrap();
     let truth = model.s_wave().pole().unwrap();
-    let free = expected(Analyzer::new().model(model.clone()).free_g2(true), 1e6);
+    let free = expected(
+        Analyzer::new()
+            .model(model.clone())
+            .with(&[("free_g2", "true")])
+            .unwrap(),
+        1e6,
+    );
     assert_close(free.pole.g2, 150.0, 0.03);
     assert_close(free.pole.mass.unwrap(), truth.mass, 1e-4);
     assert_close(free.pole.width.unwrap(), truth.width, 2e-3);

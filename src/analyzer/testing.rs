@@ -6,9 +6,11 @@ use crate::fit::{Analysis, analyse};
 use crate::generator::{Backend, Engine, Generator};
 use crate::measurement::DataInput;
 use crate::methods::Experiment;
+use crate::ntuple::{EventSource, SampleDensity};
 use crate::observer::Silent;
 use crate::physics::Model;
 use crate::rng::Stream;
+use crate::spec::{BackgroundSpec, SampleSpec, SimulationSpec};
 use crate::studies::projection::Projection;
 use rand::RngExt;
 use std::f64::consts::TAU;
@@ -27,7 +29,7 @@ pub(crate) fn generator(model: &Model, seed: u64) -> Generator {
 
 /// One event for each 1/fb.
 pub(crate) fn projection(analyzer: &Analyzer) -> Projection {
-    Projection::new(analyzer, 1.0, &engine()).unwrap()
+    Projection::new(&analyzer.spec.resolve().unwrap(), 1.0, &engine()).unwrap()
 }
 
 pub(crate) fn expecting(analyzer: &Analyzer, events: f64) -> Experiment {
@@ -35,13 +37,83 @@ pub(crate) fn expecting(analyzer: &Analyzer, events: f64) -> Experiment {
 }
 
 pub(crate) fn expected(analyzer: Analyzer, events: f64) -> Analysis {
-    analyse(&expecting(&analyzer, events), &analyzer.settings, &Silent).unwrap()
+    analyse(
+        &expecting(&analyzer, events),
+        &analyzer.spec.settings,
+        &Silent,
+    )
+    .unwrap()
 }
 
 pub(crate) fn observing(analyzer: &Analyzer, events: &Events) -> Experiment {
-    analyzer
-        .experiment(Some(DataInput::Events(events.clone().into())), &engine())
-        .unwrap()
+    let analyzer = analyzer.with_data(DataInput::Events(events.clone().into()));
+    let resolved = analyzer.unwrap().spec.resolve().unwrap();
+    resolved.experiment(&[], &engine()).unwrap()
+}
+
+/// What only a measurement file offers to users. The last sample gets what is added.
+impl Analyzer {
+    pub(crate) fn in_bins(self, bins: &str) -> Self {
+        self.with(&[("bins", bins)]).unwrap()
+    }
+
+    pub(crate) fn calibrating(self, toys: u64) -> Self {
+        let settings = [
+            ("calibrate", "true"),
+            ("calibration_toys", &toys.to_string()),
+        ];
+        self.with(&settings).unwrap()
+    }
+
+    fn files_of(&mut self, events: EventSource) -> Vec<std::path::PathBuf> {
+        self.spec.in_memory.hold_data(DataInput::Events(events))
+    }
+
+    fn last_sample(&mut self) -> &mut SampleSpec {
+        self.spec.samples.last_mut().unwrap()
+    }
+
+    pub(crate) fn next_sample(mut self, model: &Model) -> Self {
+        self.spec.samples.push(SampleSpec::default());
+        self.spec
+            .set_model(self.spec.samples.len() - 1, model.clone());
+        self
+    }
+
+    pub(crate) fn data(mut self, events: &Events) -> Self {
+        self.last_sample().data = Some(self.files_of(events.clone().into()).into());
+        self
+    }
+
+    pub(crate) fn simulation(mut self, events: EventSource, density: SampleDensity) -> Self {
+        let generated_from = match density {
+            SampleDensity::Column(name) => format!("column:{name}"),
+            SampleDensity::Model(model) => {
+                let name = format!("generator {}", self.spec.samples.len());
+                self.spec.in_memory.add_model(name.clone(), model);
+                name
+            }
+            _ => "phase-space".to_owned(),
+        };
+        self.last_sample().simulation = Some(SimulationSpec {
+            files: Some(self.files_of(events).into()),
+            generated_from: Some(generated_from),
+            ..SimulationSpec::default()
+        });
+        self
+    }
+
+    /// With a fixed yield within the bins.
+    pub(crate) fn background(mut self, events: EventSource, count: f64) -> Self {
+        let background = BackgroundSpec {
+            name: Some("background".to_owned()),
+            files: Some(self.files_of(events).into()),
+            events: Some(count),
+            ..BackgroundSpec::default()
+        };
+        self.last_sample().backgrounds.push(background);
+        self
+    }
 }
 
 /// Uniform in all five variables, as the column `density` says.

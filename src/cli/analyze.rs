@@ -3,7 +3,7 @@
 use super::delivery::ReportOptions;
 use super::input::InputFlags;
 use super::options::{EngineOptions, ModelOptions, count};
-use super::samples::SampleFlags;
+use super::samples::{DataFiles, SampleFlags};
 use super::settings::SettingFlags;
 use crate::analyzer::Analyzer;
 use crate::error::Result;
@@ -40,19 +40,20 @@ pub fn run(args: Args, line: Vec<String>) -> Result<()> {
         .settings
         .fill(Analyzer::new().seed(args.engine.seed()))?;
     analyzer.command = line;
-    analyzer.first.model = args.model.load_with_detector_if_given()?;
-    analyzer.settings.replicas = args.replicas;
+    analyzer.spec.settings.replicas = args.replicas;
+    if let Some(model) = args.model.load_with_detector_if_given()? {
+        analyzer = analyzer.model(model);
+    }
+    let data = DataFiles {
+        files: args.files,
+        covariance: args.covariance,
+        reading: args.input.options(),
+        in_memory: Default::default(),
+    };
     let analyse = || {
-        let (analyzer, covariance) = (
-            args.samples.add_to(analyzer, &args.input)?,
-            args.covariance.as_deref(),
-        );
-        analyzer.files(
-            &args.files,
-            &args.input.options(),
-            covariance,
-            &args.engine.open()?,
-        )
+        args.samples
+            .describe(analyzer, data)?
+            .run(&args.engine.open()?)
     };
     args.output.deliver(analyse, Analysis::write_report)
 }

@@ -70,13 +70,6 @@ impl InputFlags {
         EventSource::open(files, &self.options())
     }
 
-    /// For the files beside the data, to which the data's friends do not belong.
-    pub fn without_friends(&self) -> InputOptions {
-        let mut options = self.options();
-        options.friends.clear();
-        options
-    }
-
     pub fn options(&self) -> InputOptions {
         let mut options = InputOptions::default()
             .four_vectors(self.from_four_vectors)

@@ -28,6 +28,7 @@ mod terminal;
 mod toys;
 
 pub use progress_log::ProgressLog;
+pub use samples::{DataFiles, SampleFlags};
 
 use crate::{Error, Result};
 use clap::{CommandFactory, Parser, Subcommand};

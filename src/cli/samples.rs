@@ -1,104 +1,241 @@
-//! The flags that add a simulation, a background and a second sample to the events.
+//! The short form of a measurement, in which flags give one sample and perhaps a second.
+//! Python's keywords of the same names are read into the same struct.
 
-use super::input::{InputFlags, Mappings, mappings};
-use crate::analyzer::{Analyzer, Attached};
-use crate::error::Result;
-
-use crate::ntuple::{EventSource, SampleDensity};
+use super::input::{Mappings, mappings};
+use crate::analyzer::Analyzer;
+use crate::error::{Error, Result};
+use crate::ntuple::{ColumnMap, InputOptions, SampleDensity};
+use crate::physics::Model;
+use crate::physics::channel::Channel;
+use crate::settings::{Method, Settings};
+use crate::spec::{
+    BackgroundSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection, SimulationSpec,
+};
 use std::path::PathBuf;
 
+/// The data of `analyze`.
+pub struct DataFiles {
+    pub files: Vec<PathBuf>,
+    pub covariance: Option<PathBuf>,
+    pub reading: InputOptions,
+    /// What stands in place of files, here and in the [`SampleFlags`].
+    pub in_memory: InMemory,
+}
+
 /// All their files are read with the flags of the data.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, serde::Deserialize)]
 #[command(next_help_heading = "Acceptance, background and the other channel")]
-#[command(group = clap::ArgGroup::new("any_accepted").args(["accepted", "joint_accepted"]).multiple(true))]
+#[serde(default, deny_unknown_fields)]
 pub struct SampleFlags {
     /// Simulated events that passed the selection, for the methods likelihood and folded (repeatable)
     #[arg(long, value_name = "FILE")]
     accepted: Vec<PathBuf>,
     /// How they were generated: phase-space, a model file, or column:NAME of their density [default: their file's model]
-    #[arg(long, value_name = "HOW", requires = "any_accepted")]
-    accepted_from: Option<SampleDensity>,
+    #[arg(long, value_name = "HOW")]
+    accepted_from: Option<String>,
     /// The column that weights them; empty for none [default: weight, if there is one]
-    #[arg(long, value_name = "COLUMN", requires = "any_accepted")]
+    #[arg(long, value_name = "COLUMN")]
     accepted_weight: Option<String>,
     /// Their true values, as in q2=mc_q2,m_dpi=mc_M,… for all five variables or the four-vectors (repeatable)
-    #[arg(long, value_name = "OURS=YOURS", value_parser = mappings, requires = "any_accepted")]
+    #[arg(long, value_name = "OURS=YOURS", value_parser = mappings)]
     accepted_truth: Vec<Mappings>,
     /// A sample of the background, which the method folded fits and the others subtract (repeatable)
     #[arg(long, value_name = "FILE")]
     background: Vec<PathBuf>,
     /// The number of background events in the data that the whole sample stands for [default: free, in the method folded]
-    #[arg(
-        long,
-        value_name = "N",
-        requires = "background",
-        allow_negative_numbers = true
-    )]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
     background_yield: Option<f64>,
     /// The error with which the method folded constrains that number [default: it is fixed]
-    #[arg(long, value_name = "N", requires = "background_yield")]
+    #[arg(long, value_name = "N")]
     background_yield_error: Option<f64>,
     /// Events of the other channel, to be fitted jointly (repeatable)
     #[arg(long, value_name = "FILE")]
     joint: Vec<PathBuf>,
     /// As --accepted, for the other channel
-    #[arg(long, value_name = "FILE", requires = "joint")]
+    #[arg(long, value_name = "FILE")]
     joint_accepted: Vec<PathBuf>,
     /// As --accepted-from, for the other channel
-    #[arg(long, value_name = "HOW", requires = "joint_accepted")]
-    joint_accepted_from: Option<SampleDensity>,
+    #[arg(long, value_name = "HOW")]
+    joint_accepted_from: Option<String>,
     /// As --background, for the other channel
-    #[arg(long, value_name = "FILE", requires = "joint")]
+    #[arg(long, value_name = "FILE")]
     joint_background: Vec<PathBuf>,
     /// As --background-yield, for the other channel
-    #[arg(
-        long,
-        value_name = "N",
-        requires = "joint_background",
-        allow_negative_numbers = true
-    )]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
     joint_background_yield: Option<f64>,
 }
 
+/// A background whose yield, as the flags give it, is that of the whole sample.
+fn background_of(
+    files: &[PathBuf],
+    (events, yield_error): (Option<f64>, Option<f64>),
+    data: &InputOptions,
+) -> Option<BackgroundSpec> {
+    let mut reading = Reading::default();
+    reading.weight = data.columns.get("weight").map(str::to_owned);
+    (!files.is_empty()).then(|| BackgroundSpec {
+        name: Some("background".to_owned()),
+        files: Some(files.to_vec().into()),
+        events,
+        yield_error,
+        yield_for: Some(Selection {
+            all_masses: Some(true),
+            ..Selection::default()
+        }),
+        reading,
+    })
+}
+
+/// The `model` in the first channel that is not its own.
+fn in_other_channel(model: &Model) -> Result<Model> {
+    let mut channels = Channel::ALL.into_iter();
+    let other = channels.find(|channel| *channel != model.channel());
+    model.with(&[("channel", other.unwrap_or(model.channel()).name())])
+}
+
 impl SampleFlags {
-    pub fn add_to(&self, analyzer: Analyzer, input: &InputFlags) -> Result<Analyzer> {
-        let options = input.without_friends();
-        let open = |files: &[PathBuf]| {
-            (!files.is_empty())
-                .then(|| EventSource::open(files, &options))
-                .transpose()
+    /// Refuses a flag that lacks the one to which it belongs.
+    fn check_pairs(&self) -> Result<()> {
+        let has = |files: &[PathBuf]| !files.is_empty();
+        let accepted = ("accepted", has(&self.accepted) || has(&self.joint_accepted));
+        let joint = ("joint", has(&self.joint));
+        let joint_accepted = ("joint_accepted", has(&self.joint_accepted));
+        let joint_background = ("joint_background", has(&self.joint_background));
+        let background_yield = ("background_yield", self.background_yield.is_some());
+        let pairs = [
+            (("accepted_from", self.accepted_from.is_some()), accepted),
+            (
+                ("accepted_weight", self.accepted_weight.is_some()),
+                accepted,
+            ),
+            (
+                ("accepted_truth", !self.accepted_truth.is_empty()),
+                accepted,
+            ),
+            (background_yield, ("background", has(&self.background))),
+            (
+                (
+                    "background_yield_error",
+                    self.background_yield_error.is_some(),
+                ),
+                background_yield,
+            ),
+            (joint_accepted, joint),
+            (
+                ("joint_accepted_from", self.joint_accepted_from.is_some()),
+                joint_accepted,
+            ),
+            (joint_background, joint),
+            (
+                (
+                    "joint_background_yield",
+                    self.joint_background_yield.is_some(),
+                ),
+                joint_background,
+            ),
+        ];
+        match pairs
+            .iter()
+            .find(|((_, is_given), (_, is_there))| *is_given && !is_there)
+        {
+            Some(((name, _), (needed, _))) => {
+                Err(Error::input(format!("‹{name}› needs ‹{needed}›")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses what the method or the data's flags leave unclear or unused.
+    fn check_use(&self, settings: &Settings, data: &InputOptions) -> Result<()> {
+        let (method, refuse) = (settings.method(), |cause: &str| Err(Error::input(cause)));
+        let is_simulated = !(self.accepted.is_empty() && self.joint_accepted.is_empty());
+        if is_simulated && self.accepted_weight.is_none() && data.columns.get("weight").is_some() {
+            return refuse(
+                "‹columns› names the data's weight; name that of the accepted events with ‹accepted_weight›, which is empty for none",
+            );
+        }
+        // In the other methods a simulation acts on the toys alone.
+        if is_simulated && !method.fits_waves() && settings.nominal {
+            return refuse(&format!(
+                "accepted events need ‹method=likelihood› or folded, not {method}"
+            ));
+        }
+        let lacks_yield = !self.background.is_empty() && self.background_yield.is_none()
+            || !self.joint_background.is_empty() && self.joint_background_yield.is_none();
+        if lacks_yield && method != Method::Folded {
+            return refuse("‹background› needs ‹background_yield›, unless ‹method=folded› fits it");
+        }
+        Ok(())
+    }
+
+    fn simulation_of(
+        &self,
+        files: &[PathBuf],
+        generated_from: Option<&String>,
+    ) -> Option<SimulationSpec> {
+        let mut reading = Reading::default();
+        reading.weight.clone_from(&self.accepted_weight);
+        let truth = Some(self.accepted_truth.concat()).filter(|truth| !truth.is_empty());
+        (!files.is_empty()).then(|| SimulationSpec {
+            files: Some(files.to_vec().into()),
+            generated_from: generated_from.cloned(),
+            truth: truth.map(ColumnMap),
+            reading,
+        })
+    }
+
+    /// Adds the sample of `--joint` to a `spec` that has the other one.
+    fn add_joint(&self, spec: &mut MeasurementSpec, mut reading: InputOptions) -> Result<()> {
+        reading.friends.clear();
+        // A model that generated the other sample's simulation is of that channel and lepton alone.
+        let serves_both =
+            |text: &&String| self.accepted.is_empty() || SampleDensity::of_keyword(text).is_some();
+        let generated_from = self
+            .joint_accepted_from
+            .as_ref()
+            .or(self.accepted_from.as_ref().filter(serves_both));
+        let yields = (self.joint_background_yield, None);
+        let sample = SampleSpec {
+            data: Some(self.joint.clone().into()),
+            reading: Reading::of(&reading),
+            simulation: self.simulation_of(&self.joint_accepted, generated_from),
+            backgrounds: Vec::from_iter(background_of(&self.joint_background, yields, &reading)),
+            ..SampleSpec::default()
         };
-        let open_simulated = |files: &[PathBuf]| {
-            let open = || {
-                let (options, truth) = (
-                    options
-                        .clone()
-                        .for_simulation(self.accepted_weight.as_deref())?,
-                    self.accepted_truth.concat(),
-                );
-                EventSource::open(
-                    files,
-                    &truth
-                        .iter()
-                        .fold(options, |all, (ours, yours)| all.truth(ours, yours)),
-                )
-            };
-            (!files.is_empty()).then(open).transpose()
-        };
-        let first = Attached {
-            accepted: open_simulated(&self.accepted)?,
-            accepted_from: self.accepted_from.clone(),
-            background: open(&self.background)?,
-            background_yield: self.background_yield,
-            background_yield_error: self.background_yield_error,
-        };
-        let other = Attached {
-            accepted: open_simulated(&self.joint_accepted)?,
-            accepted_from: self.joint_accepted_from.clone(),
-            background: open(&self.joint_background)?,
-            background_yield: self.joint_background_yield,
-            background_yield_error: None,
-        };
-        analyzer.attach(first, open(&self.joint)?.map(|data| (data, other)))
+        let other = spec.resolve()?.samples.remove(0).model;
+        let model = spec
+            .model_of_data(&sample)?
+            .map_or_else(|| in_other_channel(&other), Ok)?;
+        if (model.channel(), model.lepton()) == (other.channel(), other.lepton()) {
+            return Err(Error::input(format!(
+                "a joint fit needs another channel or lepton, but both sets are of {}; files of one kind are simply listed together",
+                model.channel().name()
+            )));
+        }
+        spec.samples.push(sample);
+        spec.set_model(1, model);
+        Ok(())
+    }
+
+    /// Gives a new `analyzer`, which has its settings and perhaps its model, these samples.
+    pub fn describe(&self, mut analyzer: Analyzer, data: DataFiles) -> Result<Analyzer> {
+        let spec = &mut analyzer.spec;
+        self.check_pairs()?;
+        self.check_use(&spec.settings, &data.reading)?;
+        data.reading.check()?;
+        spec.in_memory.extend(data.in_memory);
+        let yields = (self.background_yield, self.background_yield_error);
+        spec.samples = vec![SampleSpec {
+            data: Some(data.files.into()),
+            covariance: data.covariance,
+            reading: Reading::of(&data.reading),
+            simulation: self.simulation_of(&self.accepted, self.accepted_from.as_ref()),
+            backgrounds: Vec::from_iter(background_of(&self.background, yields, &data.reading)),
+            ..spec.samples.pop().unwrap_or_default()
+        }];
+        if !self.joint.is_empty() {
+            self.add_joint(spec, data.reading)?;
+        }
+        Ok(analyzer)
     }
 }

@@ -117,14 +117,15 @@ impl SettingFlags {
         spelling::use_keys();
         let mut changes = serde_json::to_value(self).unwrap_or_default();
         changes["seed"] = engine.seed.into();
-        MeasurementFile::open(path)?.overridden(changes)
+        let mut file = MeasurementFile::open(path)?;
+        file.spec.change_settings(changes)?;
+        Ok(file)
     }
 
     /// `analyzer` with the settings replaced whose flags were given.
     pub fn fill(&self, mut analyzer: Analyzer) -> Result<Analyzer> {
-        analyzer.settings = analyzer
-            .settings
-            .changed(serde_json::to_value(self).unwrap_or_default())?;
+        let changes = serde_json::to_value(self).unwrap_or_default();
+        analyzer.spec.change_settings(changes)?;
         Ok(analyzer)
     }
 }

@@ -1,7 +1,7 @@
 //! Spells the settings that the library's messages name as flags.
 
 use crate::error::respell_settings;
-use crate::measure::with_sample_keys;
+use crate::spec::with_sample_keys;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Flags that are not their setting's name with hyphens.

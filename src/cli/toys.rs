@@ -72,7 +72,11 @@ fn study(args: &Args) -> Result<ToyStudy> {
         .analyzer(Analyzer::new(), &args.settings, &args.engine)?;
     let luminosity = args
         .luminosity
-        .or(analyzer.first.size.luminosity_fb)
+        .or(analyzer
+            .spec
+            .samples
+            .iter()
+            .find_map(|sample| sample.luminosity_fb))
         .unwrap_or_default();
     let mut toys = Toys::new(analyzer, luminosity).cell_level(args.cells);
     if let Some(events) = args.events_per_fb {

@@ -48,14 +48,13 @@ fn calibrated<T: Send>(
     toys: u64,
     measure: impl Fn(&Experiment, &Fitter, &Calibration<'_>) -> T + Sync,
 ) -> Vec<T> {
-    let (analyzer, engine) = (analyzer.clone().calibrate(100), engine());
+    let (analyzer, engine) = (analyzer.clone().calibrating(100), engine());
     let of_sample = |(index, events): (usize, &Events)| {
-        let data = crate::measurement::DataInput::Events(events.clone().into());
-        let experiment = analyzer.experiment(Some(data), &engine).unwrap();
+        let experiment = observing(&analyzer, events);
         let settings = Settings {
             calibration_toys: Some(toys),
             seed: Some(index as u64),
-            ..analyzer.settings.clone()
+            ..analyzer.spec.settings.clone()
         };
         let model = &experiment.first().sample.model;
         let fitter = Fitter::new(&settings, model, experiment.binning()).unwrap();
@@ -101,7 +100,10 @@ fn covers(what: &str, share: f64, count: usize) -> bool {
 fn pole_is_covered(analyzer: &Analyzer, truth: &Model, luminosity_fb: f64, count: u64) -> bool {
     let samples = samples(truth, luminosity_fb, count);
     let excluded = share_up_to(&p_values(analyzer, truth, &samples, TOYS), 0.32);
-    let what = format!("{}, pole at {luminosity_fb}/fb", analyzer.settings.method());
+    let what = format!(
+        "{}, pole at {luminosity_fb}/fb",
+        analyzer.spec.settings.method()
+    );
     covers(&what, 1.0 - excluded, samples.len())
 }
 
@@ -161,7 +163,7 @@ fn other_poles_and_their_scattering_lengths_are_covered() {
 #[ignore = "minutes"]
 fn three_terms_cover_the_chiral_pole() {
     let mut analyzer = Analyzer::new().method(Method::Likelihood);
-    analyzer.settings.form = Some(FormName::KMatrix(3));
+    analyzer.spec.settings.form = Some(FormName::KMatrix(3));
     let covered = [1137.0, 2000.0, 5000.0, 10_000.0]
         .map(|fb| pole_is_covered(&analyzer, &Model::default(), fb, 1000));
     assert_eq!(covered, [true; 4]);

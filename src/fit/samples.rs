@@ -145,7 +145,7 @@ pub(super) fn folded_asymmetries(
 }
 
 /// The sum of the samples' tests.
-pub(super) fn goodness(findings: &[Findings]) -> Option<Goodness> {
+pub(crate) fn goodness(findings: &[Findings]) -> Option<Goodness> {
     let tests = findings
         .iter()
         .filter_map(|own| own.waves.as_ref()?.goodness_of_fit);

@@ -5,7 +5,7 @@ use super::calibration::Calibration;
 use super::fitter::Fitter;
 use crate::analyzer::Analyzer;
 use crate::analyzer::testing::*;
-use crate::events::{Events, MassBins};
+use crate::events::Events;
 use crate::forms::couplings::Couplings;
 use crate::forms::form::PoleForm;
 use crate::forms::polynomial::Polynomial;
@@ -82,9 +82,15 @@ fn the_truth_and_the_fit_choose_the_same_of_several_poles() {
         let model = model(&[&[("s_wave.shape", "k-matrix")], &keys[..]].concat());
         let truth = model.s_wave().pole().unwrap();
         assert!(truth.mass < 2.1, "{truth:?}");
-        let (mass, width) = expected(Analyzer::new().model(model).free_g2(true), 1e7)
-            .pole()
-            .unwrap();
+        let (mass, width) = expected(
+            Analyzer::new()
+                .model(model)
+                .with(&[("free_g2", "true")])
+                .unwrap(),
+            1e7,
+        )
+        .pole()
+        .unwrap();
         assert!(
             (mass - truth.mass).abs() < 2e-3 && (width - truth.width).abs() < 4e-3,
             "{mass} {width} {truth:?}"
@@ -178,7 +184,7 @@ fn analytic_derivatives_agree_with_differences() {
 #[test]
 fn correlated_bins_agree_with_independent_ones_when_the_correlation_cancels() {
     for bins in [6, 24] {
-        let analyzer = Analyzer::new().bins(MassBins::uniform(2.0, 2.3, bins).unwrap());
+        let analyzer = Analyzer::new().in_bins(&format!("2.0:2.3:{bins}"));
         let counts = toy(&expecting(&analyzer, 500.0 * bins as f64), 1)
             .remove(0)
             .counts;
@@ -333,15 +339,15 @@ fn calibration_toys_have_the_tail_of_background_subtracted_samples() {
     let analyzer = Analyzer::new()
         .method(Method::Likelihood)
         .model(pdg)
-        .calibrate(100);
+        .calibrating(100);
     let experiment = observing(&analyzer, &samples[0]);
     let fitter = Fitter::new(
-        &analyzer.settings,
+        &analyzer.spec.settings,
         &experiment.first().sample.model,
         experiment.binning(),
     )
     .unwrap();
-    let calibration = Calibration::new(&experiment, &fitter, &analyzer.settings, &Silent)
+    let calibration = Calibration::new(&experiment, &fitter, &analyzer.spec.settings, &Silent)
         .unwrap()
         .unwrap();
     let toys = calibration.under_reference(SAMPLES as u64).unwrap();

@@ -81,6 +81,7 @@ luminosity_fb = {LUMINOSITY_FB}
 data = ["{stem}_data.parquet"]
 cut = "rank == 1"
 columns = {{ m_dpi = "M" }}
+chi_convention = "semilep"
 
 [sample.simulation]
 files = ["{stem}_signal.parquet"]

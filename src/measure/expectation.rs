@@ -1,19 +1,18 @@
 //! A measurement's samples without their data, for toys and projections to other luminosities.
 
-use super::systematics::experiment_of;
-use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::fit::samples::best_phases;
 use crate::fit::shape::with_fitted_shape;
 use crate::generator::Engine;
 use crate::math::angles::modulo_pi;
-use crate::measurement::Background;
 use crate::methods::Experiment;
-use crate::physics::Model;
+use crate::response::Dataset;
 use crate::response::overlay::Prediction;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::{P_SIZE, S_SIZE};
+use crate::settings::Freedom;
+use crate::spec::{MeasurementSpec, Resolved, SampleSpec};
 
 /// The table of the fitted phase starts above every channel's threshold, in GeV.
 const FIRST_ROW: f64 = 2.012;
@@ -54,113 +53,94 @@ fn s_wave_factor(experiment: &Experiment, fit: &Prediction) -> f64 {
     }
 }
 
-/// Samples with data get the yields of the fit, and unless it is `blind` all get its S wave as their truth.
-pub(super) fn without_data(analyzer: &Analyzer, blind: bool, engine: &Engine) -> Result<Analyzer> {
-    let (mut expected, mut with_data) = (
-        analyzer.clone(),
-        analyzer.samples().filter(|own| own.data.is_some()).cloned(),
-    );
-    let Some(first) = with_data.next() else {
-        return Ok(expected);
+/// Replaces the `sample`'s data by the yields of their `fit`.
+fn take_yields(sample: &mut SampleSpec, dataset: &Dataset, fit: &Prediction) -> Result<()> {
+    let read = &dataset.sample;
+    let refuse = || {
+        Error::input(format!(
+            "sample `{}` has no signal events to scale to another luminosity",
+            read.name
+        ))
     };
-    let experiment = experiment_of(
-        &Analyzer {
-            first,
-            others: with_data.collect(),
-            ..analyzer.clone()
-        },
-        &[],
-        engine,
-    )?;
+    let totals = &read.counts.sums.as_ref().ok_or_else(refuse)?.totals;
+    // Toys have no weights, so they get as many events as give the same errors. A subtraction adds its own.
+    let subtracted = read.backgrounds.iter().filter(|_| read.subtracts);
+    let subtracted: f64 = subtracted.filter_map(|background| background.events).sum();
+    let (weights, squares) = totals.iter().fold((subtracted, 0.0), |sums, bin| {
+        (sums.0 + bin.weights, sums.1 + bin.squares)
+    });
+    let is_weighted = read.input().is_some_and(|input| input.weighted);
+    let worth = if is_weighted { weights / squares } else { 1.0 };
+    let signal = Some(worth * fit.signal.iter().sum::<f64>()).filter(|events| *events > 0.0);
+    (sample.data, sample.events) = (None, Some(signal.ok_or_else(refuse)?));
+    let fitted = read.backgrounds.iter().zip(&fit.backgrounds);
+    for (stated, (background, events)) in sample.backgrounds.iter_mut().zip(fitted) {
+        (stated.events, stated.yield_for) = (Some(worth * events.max(0.0)), None);
+        stated.yield_error = match background.freedom {
+            Freedom::Fixed => None,
+            Freedom::Constrained(error) => Some(worth * error),
+            Freedom::Free => Some(f64::INFINITY),
+        };
+    }
+    Ok(())
+}
+
+/// Samples with data get the yields of the fit, and unless it is `blind` all get its S wave as their truth.
+pub(super) fn without_data(
+    resolved: &Resolved,
+    blind: bool,
+    engine: &Engine,
+) -> Result<MeasurementSpec> {
+    let mut spec = resolved.spec.clone();
+    // The default method would change once the data are gone.
+    spec.settings.method = resolved.settings.method;
+    for (stated, sample) in spec.samples.iter_mut().zip(&resolved.samples) {
+        (stated.events, stated.events_bins) = (sample.size.events, None);
+    }
+    let mut with_data = resolved.clone();
+    with_data.samples.retain(|sample| sample.data.is_some());
+    with_data.settings = with_data.settings.without_calibration();
+    if with_data.samples.is_empty() {
+        return Ok(spec);
+    }
+    let experiment = with_data.experiment(&[], engine)?;
     let fitter = Fitter::new(
-        &analyzer.settings,
+        &resolved.settings,
         &experiment.first().sample.model,
         experiment.binning(),
     )?;
     let experiment = with_fitted_shape(&experiment, &fitter)?.unwrap_or(experiment);
     let estimates = experiment.observed.estimates();
     let predictions = experiment.predictions(&best_phases(&experiment, &estimates));
-    let fitted = experiment.datasets.iter().zip(&predictions);
-    for (sample, (dataset, fit)) in expected
-        .samples_mut()
-        .filter(|own| own.data.is_some())
-        .zip(fitted)
+    let mut models = Vec::from_iter(resolved.samples.iter().map(|sample| sample.model.clone()));
+    let samples = spec.samples.iter_mut().zip(&mut models);
+    let samples = samples.filter(|(sample, _)| sample.data.is_some());
+    for ((sample, model), (dataset, fit)) in
+        samples.zip(experiment.datasets.iter().zip(&predictions))
     {
-        let refuse = || {
-            Error::input(format!(
-                "sample `{}` has no signal events to scale to another luminosity",
-                dataset.sample.name
-            ))
-        };
-        let totals = &dataset
-            .sample
-            .counts
-            .sums
-            .as_ref()
-            .ok_or_else(refuse)?
-            .totals;
-        // Toys have no weights, so they get as many events as give the same errors. A subtraction adds its own.
-        let subtracted = dataset
-            .sample
-            .backgrounds
-            .iter()
-            .filter(|_| dataset.sample.subtracts)
-            .filter_map(|own| own.events);
-        let (weights, squares) = totals
-            .iter()
-            .fold((subtracted.sum::<f64>(), 0.0), |sums, bin| {
-                (sums.0 + bin.weights, sums.1 + bin.squares)
-            });
-        let worth = if dataset.sample.input().is_some_and(|input| input.weighted) {
-            weights / squares
-        } else {
-            1.0
-        };
-        sample.size.events = Some(
-            Some(worth * fit.signal.iter().sum::<f64>())
-                .filter(|events| *events > 0.0)
-                .ok_or_else(refuse)?,
-        );
-        let with_yield = |(own, events): (&Background, &f64)| {
-            Background {
-                events: Some(*events),
-                ..own.clone()
-            }
-            .scaled(worth)
-        };
-        sample.backgrounds = sample
-            .backgrounds
-            .iter()
-            .zip(&fit.backgrounds)
-            .map(with_yield)
-            .collect();
-        (sample.data, sample.model) = (None, Some(dataset.sample.model.clone()));
+        take_yields(sample, dataset, fit)?;
+        model.clone_from(&dataset.sample.model);
     }
-    if blind {
-        return Ok(expected);
+    if !blind {
+        let fit = fitter.pole.fit(&*experiment.observed);
+        if fit
+            .best(estimates.iter().flatten().count())
+            .fit
+            .is_undetermined()
+        {
+            return Err(Error::input(
+                "the data do not determine the form, so there is no fit for toys to follow",
+            ));
+        }
+        let rows = table_of(|mass| fit.delta0(mass));
+        let factor = s_wave_factor(&experiment, &predictions[0]);
+        for model in &mut models {
+            let fraction = (factor * model.config().s_wave_fraction()).min(0.1);
+            *model = model.with_s_wave(rows.clone(), fraction)?;
+        }
     }
-    let fit = fitter.pole.fit(&*experiment.observed);
-    if fit
-        .best(estimates.iter().flatten().count())
-        .fit
-        .is_undetermined()
-    {
-        return Err(Error::input(
-            "the data do not determine the form, so there is no fit for toys to follow",
-        ));
+    for (index, model) in models.into_iter().enumerate() {
+        spec.set_model(index, model);
     }
-    let (rows, factor) = (
-        table_of(|mass| fit.delta0(mass)),
-        s_wave_factor(&experiment, &predictions[0]),
-    );
-    let with_fit = |model: &Model| {
-        model.with_s_wave(
-            rows.clone(),
-            (factor * model.config().s_wave_fraction()).min(0.1),
-        )
-    };
-    for sample in expected.samples_mut() {
-        sample.model = sample.model.as_ref().map(with_fit).transpose()?;
-    }
-    Ok(expected)
+    Ok(spec)
 }

@@ -1,16 +1,14 @@
 //! A measurement file, and what can be done with it.
 
-use super::document::{Document, InMemory, change_paths, within};
 use super::result::{Measured, Open};
-use super::samples::analyzer_of;
-use super::systematics::{experiment_of, systematics, total};
-use super::{example, expectation, variations};
-use crate::analyzer::{Analyzer, recipe};
+use super::systematics::{systematics, total};
+use super::{built_in, example, expectation};
+use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
-use crate::fit::provenance::{InputFile, Provenance};
-use crate::fit::{Extent, analyse_to};
+use crate::fit::Extent;
 use crate::generator::Engine;
 use crate::settings::{Method, Settings};
+use crate::spec::{InMemory, MeasurementSpec};
 use std::path::{Path, PathBuf};
 
 /// The description of a whole measurement: its samples with their simulation and backgrounds, its
@@ -24,76 +22,33 @@ use std::path::{Path, PathBuf};
 /// println!("{}", Toys::new(file.expected(&engine)?, 5000.0).run(0..1000, &engine)?);
 /// # Ok::<(), semilep::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct MeasurementFile {
-    document: Document,
-    /// The settings that replace the file's, as a JSON object.
-    overrides: serde_json::Value,
+    pub(crate) spec: MeasurementSpec,
     unblind: bool,
     systematics: bool,
     pub(crate) command: Vec<String>,
 }
 
-/// Without the keys, which hold the blinding phrase.
-impl std::fmt::Debug for MeasurementFile {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_tuple("MeasurementFile")
-            .field(&self.document.path)
-            .finish()
-    }
-}
-
-fn phrase_in(document: &Document, follow: bool) -> Result<Option<String>> {
-    let top = document.top();
-    match (
-        top.table.get("blind").map(toml::Value::as_str),
-        top.get::<PathBuf>("blind_from")?,
-    ) {
-        (Some(Some(phrase)), _) if !phrase.trim().is_empty() => Ok(Some(phrase.to_owned())),
-        (Some(_), _) => {
-            Err(top.error("blind", "`blind` must be a phrase in quotes, and not empty"))
-        }
-        (None, Some(path)) if follow => {
-            let phrase = Document::read(&path).and_then(|other| {
-                phrase_in(&other, false)?.ok_or_else(|| Error::in_file(&path, "has no `blind`"))
-            });
-            phrase.map(Some).map_err(|cause| {
-                top.error(
-                    "blind_from",
-                    format!(
-                        "the blinding phrase cannot be read: {cause}; give it again as `blind`"
-                    ),
-                )
-            })
-        }
-        (None, _) => Ok(None),
-    }
-}
-
 impl MeasurementFile {
-    fn of(document: Document) -> Self {
+    fn of(spec: MeasurementSpec) -> Self {
         Self {
-            document,
-            overrides: serde_json::json!({}),
+            spec,
             unblind: false,
             systematics: true,
             command: Vec::new(),
         }
     }
 
-    /// Reads the file's text. Its keys and the files that it names are checked when it is used, before
-    /// any event is read.
+    /// Reads the file's keys. The files that it names are checked when it is used, before any event is read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Document::read(path.as_ref()).map(Self::of)
+        MeasurementSpec::read(path.as_ref()).map(Self::of)
     }
 
     /// The same keys as a JSON object. The name of what is `in_memory` may stand in place of a path.
     #[doc(hidden)]
     pub fn from_json(keys: &str, in_memory: InMemory) -> Result<Self> {
-        let root = serde_json::from_str(keys).map_err(|cause| {
-            Error::input(format!("the measurement is no table of keys: {cause}"))
-        })?;
-        Ok(Self::of(Document::of_keys(root, in_memory)))
+        MeasurementSpec::of_json(keys, in_memory).map(Self::of)
     }
 
     /// Writes a complete mock measurement into `folder`, and returns the path of its file.
@@ -107,20 +62,8 @@ impl MeasurementFile {
     }
 
     /// Replaces settings of the file, as [`Analyzer::with`] does.
-    pub fn with(self, settings: &[(&str, &str)]) -> Result<Self> {
-        self.overridden(Settings::from_texts(settings))
-    }
-
-    pub(crate) fn overridden(mut self, changes: serde_json::Value) -> Result<Self> {
-        Settings::default().changed(changes.clone())?;
-        for (name, value) in changes
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null())
-        {
-            self.overrides[name] = value.clone();
-        }
+    pub fn with(mut self, settings: &[(&str, &str)]) -> Result<Self> {
+        self.spec.change_settings(Settings::from_texts(settings))?;
         Ok(self)
     }
 
@@ -136,12 +79,23 @@ impl MeasurementFile {
         self
     }
 
+    /// The phrase that blinds this run: the file's, or that of the file to which it points.
     fn phrase(&self) -> Result<Option<String>> {
-        if self.unblind {
-            Ok(None)
-        } else {
-            phrase_in(&self.document, true)
-        }
+        let phrase = match (&self.spec.blind, &self.spec.blind_from) {
+            _ if self.unblind => None,
+            (None, Some(path)) => {
+                let phrase = MeasurementSpec::phrase_in(path).and_then(|phrase| {
+                    phrase.ok_or_else(|| Error::in_file(path, "has no `blind`"))
+                });
+                Some(phrase.map_err(|cause| {
+                    self.spec.origin.top().key("blind_from").error(format!(
+                        "the blinding phrase cannot be read: {cause}; give it again as `blind`"
+                    ))
+                })?)
+            }
+            (phrase, _) => phrase.clone(),
+        };
+        Ok(phrase.map(|phrase| phrase.0))
     }
 
     /// The samples without their data, for [`Toys`](crate::Toys), [`SignificanceScan`](crate::SignificanceScan)
@@ -149,117 +103,57 @@ impl MeasurementFile {
     ///
     /// Data are fitted for the yields. The fitted S wave is the truth, or the model's if the file is blinded.
     pub fn expected(&self, engine: &Engine) -> Result<Analyzer> {
-        let (top, blind) = (self.document.top(), self.phrase()?.is_some());
-        let analyzer = analyzer_of(&top, &self.overrides)?;
-        for (section, sample) in top
-            .sections("sample", usize::MAX)?
-            .iter()
-            .zip(analyzer.samples())
-        {
-            if sample.size.luminosity_fb.is_none() {
-                return Err(section.error(
-                    "",
-                    "this sample needs `luminosity_fb`, from which toys and projections are scaled",
-                ));
-            }
+        let (blind, resolved) = (self.phrase()?.is_some(), self.spec.resolve()?);
+        let mut samples = self.spec.samples.iter();
+        if let Some(index) = samples.position(|sample| sample.luminosity_fb.is_none()) {
+            return Err(self.spec.origin.top().key("sample").key(index).error(
+                "this sample needs `luminosity_fb`, from which toys and projections are scaled",
+            ));
         }
-        engine.install(|| expectation::without_data(&analyzer, blind, engine))
-    }
-
-    /// The file with absolute paths and these `settings`. It says where the blinding phrase is, not what.
-    fn recipe(&self, settings: &Settings, blind: bool) -> Vec<(String, String)> {
-        let (mut root, here) = (
-            self.document.root.clone(),
-            std::env::current_dir().unwrap_or_default(),
-        );
-        change_paths(&mut root, &|text| within(&here, text));
-        let (own, earlier) = (root.remove("blind"), root.remove("blind_from"));
-        let holder = self
-            .document
-            .path
-            .as_deref()
-            .map_or_else(|| "a file with the key blind".to_owned(), recipe::absolute);
-        root.extend(
-            own.map(|_| holder.into())
-                .or(earlier)
-                .filter(|_| blind)
-                .map(|path| ("blind_from".to_owned(), path)),
-        );
-        Vec::from_iter(
-            self.document
-                .in_memory
-                .is_empty()
-                .then(|| (recipe::NAME.to_owned(), recipe::text(root, settings))),
-        )
-    }
-
-    /// The model files that the keys name. The file itself is left out if its hash would test a guess of the phrase.
-    fn described_by(&self, blind: bool, engine: &Engine) -> Result<Vec<InputFile>> {
-        let named = std::cell::RefCell::new(Vec::from_iter(
-            self.document.path.clone().filter(|_| !blind),
-        ));
-        let mut root = self.document.root.clone();
-        root.remove("blind_from");
-        change_paths(&mut root, &|text| {
-            named
-                .borrow_mut()
-                .extend(text.ends_with(".toml").then(|| text.into()));
-            text.to_owned()
-        });
-        let paths = std::collections::BTreeSet::from_iter(named.into_inner());
-        paths
-            .iter()
-            .map(|path| InputFile::new(path, "description", None, engine.observer()))
-            .collect()
+        let spec = engine.install(|| expectation::without_data(&resolved, blind, engine))?;
+        Ok(Analyzer::of(spec))
     }
 
     /// Fits the samples, calibrates if the settings say so, and finds the systematic errors.
     pub fn run(&self, engine: &Engine) -> Result<Measured> {
-        let (top, phrase, observer) = (self.document.top(), self.phrase()?, engine.observer());
-        let analyzer = analyzer_of(&top, &self.overrides)?;
-        let (settings, blind) = (&analyzer.settings, phrase.is_some());
-        let mut variations = variations::of_file(&top, &analyzer, &self.overrides)?;
-        variations.extend(variations::built_in(&analyzer)?);
+        let (phrase, resolved, observer) =
+            (self.phrase()?, self.spec.resolve()?, engine.observer());
+        let mut variations = resolved.stated_variations()?;
+        if self.systematics {
+            variations.extend(built_in::variations(&resolved)?);
+        }
         // Expected data would follow each variation, unless they are counts that can be held.
-        let can_vary = analyzer.first.data.is_some() || settings.method() == Method::Folded;
+        let has_data = resolved.samples.iter().all(|sample| sample.data.is_some());
+        let can_vary = has_data || resolved.settings.method() == Method::Folded;
+        let extent = phrase.as_ref().map_or(Extent::Whole, |_| Extent::Blind);
+        let (mut analysis, experiment) = resolved.analyse(extent, &self.command, engine)?;
 
-        let measured = engine.install(|| {
-            let experiment = experiment_of(&analyzer, &[], engine)?;
-            let mut provenance =
-                Provenance::new(&experiment.datasets, settings, &self.command, observer)?;
-            provenance.inputs.extend(self.described_by(blind, engine)?);
-            let (mut analysis, experiment) = analyse_to(
-                if blind { Extent::Blind } else { Extent::Whole },
-                &experiment,
-                settings,
-                observer,
-            )?;
-            let varied = (self.systematics && can_vary)
-                .then(|| systematics(&analyzer, &experiment, &analysis, &variations, engine));
-            let systematics = varied.transpose()?.unwrap_or_default();
-            let lost = systematics.iter().filter(|own| own.is_lost()).map(|own| {
-                format!(
-                    "a fit of the systematic `{}` gives no pole, so the total lacks it",
-                    own.name
-                )
-            });
-            let skipped = (self.systematics && !can_vary).then(|| {
-                "without data, only ‹method=folded› can find systematic errors".to_owned()
-            });
-            for warning in lost.chain(skipped) {
-                analysis.warnings.push(warning.clone());
-                analysis.blind_warnings.push(warning);
-            }
-            (analysis.recipe, analysis.provenance) =
-                (self.recipe(&provenance.settings, blind), Some(provenance));
-            let open = Open {
-                blinded: false,
-                analysis,
-                systematic_total: total(&systematics),
-                systematics,
-            };
-            Result::Ok(Measured::new(open, phrase.as_deref()))
-        })?;
+        let vary = || systematics(&resolved, &experiment, &analysis, &variations, engine);
+        let varied = (self.systematics && can_vary).then(|| engine.install(vary));
+        let (systematics, alarms) = varied.transpose()?.unwrap_or_default();
+        resolved.settings.allow.admit(&alarms)?;
+        let lost = systematics.iter().filter(|row| row.is_lost()).map(|row| {
+            format!(
+                "a fit of the systematic `{}` gives no pole, so the total lacks it",
+                row.name
+            )
+        });
+        let skipped = (self.systematics && !can_vary)
+            .then(|| "without data, only ‹method=folded› can find systematic errors".to_owned());
+        for warning in lost
+            .chain(skipped)
+            .chain(alarms.iter().map(|alarm| alarm.as_allowed()))
+        {
+            analysis.warnings.push(warning.clone());
+            analysis.blind_warnings.push(warning);
+        }
+        let open = Open {
+            blinded: false,
+            analysis,
+            systematic_total: total(&systematics),
+            systematics,
+        };
+        let measured = Measured::new(open, phrase.as_deref());
         measured
             .warnings()
             .iter()

@@ -3,21 +3,24 @@
 //! With few events the data's own shift is mostly noise. So a variation is fitted to the expected data
 //! of the nominal fit wherever those can stay as they are.
 
-use super::variations::{Changes, Variation};
-use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::fit::samples::best_phases;
+use crate::checks::{Alarm, Check};
+use crate::error::Result;
+use crate::fit::samples::{best_phases, goodness};
 use crate::fit::shape::with_fitted_shape;
 use crate::fit::{Analysis, Fitter, form_bias};
 use crate::generator::Engine;
-use crate::measurement::{DataInput, Measurement, SampleInput, Scope};
 use crate::methods::Experiment;
-use crate::response::Dataset;
+use crate::methods::findings::Goodness;
 use crate::response::folding::GivenCounts;
-use rayon::prelude::*;
+use crate::spec::Resolved;
+use crate::spec::variation::{Shifts, Variation, shifts};
 use serde::Serialize;
 use std::array::from_fn;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A variation's fit is bad below this p-value. Even with 400 sides, under one sound measurement in 1,000 is refused.
+const BAD_P_VALUE: f64 = 1e-6;
+/// The variation is not to blame unless its p-value is also this much smaller than the nominal fit's.
+const WORSE_BY: f64 = 1e-3;
 
 /// The pole's mass and width in GeV, and 1/a in 1/fm; NaN where a fit gives none.
 type Outcome = [f64; 3];
@@ -108,129 +111,111 @@ pub(super) fn total(systematics: &[Systematic]) -> Quantities<f64> {
     }))
 }
 
-/// Reads the samples. Those without data get the events that they state.
-pub(super) fn experiment_of(
-    analyzer: &Analyzer,
-    given: &[GivenCounts],
-    engine: &Engine,
-) -> Result<Experiment> {
-    let (settings, observer) = (&analyzer.settings, engine.observer());
-    let measurement = Measurement::read(
-        &Vec::from_iter(analyzer.samples().cloned()),
-        settings,
-        engine,
-    )?;
-    let filled = |dataset: Dataset| match dataset.sample.has_data() {
-        true => Ok(dataset),
-        false => dataset.scaled(1.0, observer),
-    };
-    let datasets = Dataset::all(measurement, settings, given, observer)?
-        .into_iter()
-        .map(filled);
-    Experiment::new(
-        datasets.collect::<Result<_>>()?,
-        settings.method(),
-        observer,
-    )
+/// The fit of one description.
+struct Fitted {
+    outcome: Outcome,
+    /// With the fitted shape.
+    experiment: Experiment,
+    /// The test of the form against the phases, which stands in where the method has none.
+    form_goodness: Option<Goodness>,
 }
 
-fn outcome(analyzer: &Analyzer, given: &[GivenCounts], engine: &Engine) -> Result<Outcome> {
-    let experiment = experiment_of(analyzer, given, engine)?;
+fn fit(resolved: &Resolved, given: &[GivenCounts], engine: &Engine) -> Result<Fitted> {
+    let mut resolved = resolved.clone();
+    resolved.settings = resolved.settings.without_calibration();
+    let experiment = resolved.experiment(given, engine)?;
     let fitter = Fitter::new(
-        &analyzer.settings,
+        &resolved.settings,
         &experiment.first().sample.model,
         experiment.binning(),
     )?;
-    let objective = with_fitted_shape(&experiment, &fitter)?
-        .unwrap_or(experiment)
-        .observed;
+    let experiment = with_fitted_shape(&experiment, &fitter)?.unwrap_or(experiment);
+    let objective = &*experiment.observed;
     let pole = fitter
         .pole
-        .fit(&*objective)
+        .fit(objective)
         .best(objective.estimates().iter().flatten().count());
-    Ok([
+    let outcome = [
         pole.mass,
         pole.width,
-        Some(fitter.inverse_length(&*objective)),
-    ]
-    .map(|value| value.unwrap_or(f64::NAN)))
-}
-
-fn has_same_data(one: &SampleInput, other: &SampleInput) -> bool {
-    let described = |sample: &SampleInput| match &sample.data {
-        Some(DataInput::Events(source)) => Some((
-            source.options().clone(),
-            Vec::from_iter(source.files().iter().map(ToString::to_string)),
-        )),
-        _ => None,
-    };
-    described(one) == described(other)
+        Some(fitter.inverse_length(objective)),
+    ];
+    Ok(Fitted {
+        outcome: outcome.map(|value| value.unwrap_or(f64::NAN)),
+        form_goodness: pole
+            .fit
+            .ndf
+            .and_then(|ndf| Goodness::new(pole.fit.chi2, ndf)),
+        experiment,
+    })
 }
 
 struct Nominal<'a> {
-    analyzer: &'a Analyzer,
-    experiment: &'a Experiment,
+    resolved: &'a Resolved,
+    goodness: Option<Goodness>,
     of_data: Outcome,
     /// If the method has cells: the expected data, and what the nominal fit makes of them.
     expected: Option<(Vec<GivenCounts>, Outcome)>,
 }
 
 impl Nominal<'_> {
-    fn basis(&self, varied: &Analyzer) -> Basis {
-        let keeps_data = varied.settings == self.analyzer.settings
-            && varied
-                .samples()
-                .zip(self.analyzer.samples())
-                .all(|(one, other)| has_same_data(one, other));
-        if keeps_data && self.expected.is_some() {
-            Basis::Expected
-        } else {
-            Basis::Data
-        }
+    /// The expected data stand for the data only while those are read and binned in the same way.
+    fn expected_for(&self, varied: &Resolved) -> Option<&(Vec<GivenCounts>, Outcome)> {
+        let mut pairs = varied.spec.samples.iter().zip(&self.resolved.spec.samples);
+        let keeps_data = varied.settings == self.resolved.settings
+            && pairs.all(|(one, other)| {
+                (&one.data, one.reading.options()) == (&other.data, other.reading.options())
+            });
+        self.expected.as_ref().filter(|_| keeps_data)
     }
 
-    fn shift(&self, varied: &Analyzer, engine: &Engine) -> Result<Outcome> {
-        // A yield refers to the nominal cut and bins, so under others it changes as its sample does.
-        let (mut varied, other_bins) = (
-            varied.clone(),
-            varied.settings.bins != self.analyzer.settings.bins,
-        );
-        for (sample, nominal) in varied.samples_mut().zip(&self.experiment.datasets) {
-            for (own, nominal) in sample
-                .backgrounds
-                .iter_mut()
-                .zip(&nominal.sample.backgrounds)
-            {
-                if other_bins || own.source.options().cut != nominal.source.options().cut {
-                    own.scope = Scope::Size(nominal.size);
-                }
-            }
-        }
-        let (given, before) = match self
-            .expected
-            .as_ref()
-            .filter(|_| self.basis(&varied) == Basis::Expected)
-        {
-            Some((counts, outcome)) => (&counts[..], outcome),
-            None => (&[][..], &self.of_data),
+    /// The test of a variation's fit, if that fails where the nominal one does not.
+    fn failed_test(&self, fitted: &Fitted, basis: Basis) -> Option<Goodness> {
+        let limit = BAD_P_VALUE.min(WORSE_BY * self.goodness?.p_value);
+        let test = goodness(&fitted.experiment.findings()).or(fitted.form_goodness)?;
+        // Expected data do not fluctuate, so their χ² lacks the one for each degree of freedom.
+        let fluctuations = if basis == Basis::Expected {
+            test.ndf
+        } else {
+            0
         };
-        varied.settings = varied.settings.without_calibration();
-        let after = outcome(&varied, given, engine)?;
-        Ok(from_fn(|at| after[at] - before[at]))
+        Goodness::new(test.chi2 + fluctuations as f64, test.ndf).filter(|test| test.p_value < limit)
+    }
+
+    /// With what it was found on, and the fit's test if it `is_tested` and fails.
+    fn shift(
+        &self,
+        varied: &Resolved,
+        is_tested: bool,
+        engine: &Engine,
+    ) -> Result<(Outcome, (Basis, Option<Goodness>))> {
+        let (given, before, basis) = match self.expected_for(varied) {
+            Some((counts, outcome)) => (&counts[..], outcome, Basis::Expected),
+            None => (&[][..], &self.of_data, Basis::Data),
+        };
+        let fitted = fit(varied, given, engine)?;
+        let failed = is_tested
+            .then(|| self.failed_test(&fitted, basis))
+            .flatten();
+        Ok((
+            from_fn(|at| fitted.outcome[at] - before[at]),
+            (basis, failed),
+        ))
     }
 }
 
+/// The rows of the `variations`, and an alarm for each whose fit is bad.
 /// `experiment` is that of the `analysis`, with its fitted shape.
 pub(super) fn systematics(
-    analyzer: &Analyzer,
+    resolved: &Resolved,
     experiment: &Experiment,
     analysis: &Analysis,
     variations: &[Variation],
     engine: &Engine,
-) -> Result<Vec<Systematic>> {
+) -> Result<(Vec<Systematic>, Vec<Alarm>)> {
     let (quiet, objective) = (&engine.muted(), &*experiment.observed);
     let fitter = Fitter::new(
-        &analyzer.settings,
+        &resolved.settings,
         &experiment.first().sample.model,
         experiment.binning(),
     )?;
@@ -244,8 +229,8 @@ pub(super) fn systematics(
         .map(|own| own.counts)
         .collect();
     let nominal = Nominal {
-        analyzer,
-        experiment,
+        resolved,
+        goodness: analysis.goodness_of_fit,
         of_data: [
             analysis.pole.mass,
             analysis.pole.width,
@@ -253,68 +238,30 @@ pub(super) fn systematics(
         ]
         .map(|value| value.unwrap_or(f64::NAN)),
         expected: counts
-            .map(|counts| outcome(analyzer, &counts, quiet).map(|outcome| (counts, outcome)))
+            .map(|counts| fit(resolved, &counts, quiet).map(|fitted| (counts, fitted.outcome)))
             .transpose()?,
     };
-    let fits = |own: &Variation| match &own.changes {
-        Changes::Sides(sides) => sides.iter().flatten().count(),
-        Changes::Eigenvectors(all) => all.len(),
-    };
-    let (done, planned) = (
-        AtomicU64::new(0),
-        variations.iter().map(fits).sum::<usize>() as u64,
-    );
-    let of_variation = |Variation { name, changes }: &Variation| {
-        let shift = |varied: &Analyzer| {
-            let shift = nominal.shift(varied, quiet).map_err(|error| match error {
-                Error::Input(cause) => Error::input(format!("systematic `{name}`: {cause}")),
-                other => other,
-            })?;
-            engine
-                .observer()
-                .step(
-                    "systematic variations",
-                    done.fetch_add(1, Relaxed) + 1,
-                    planned,
-                )
-                .map(|()| shift)
+    // A test takes hundreds of toys, and the built-in variations are too small to fail it.
+    let found = shifts(variations, engine.observer(), |variation, varied| {
+        nominal.shift(varied, variation.is_stated, quiet)
+    })?;
+    let (mut rows, mut alarms) = (Vec::new(), Vec::new());
+    for (Variation { name, .. }, Shifts { sides, fits }) in variations.iter().zip(found) {
+        let on_data = fits.iter().any(|(basis, _)| *basis == Basis::Data);
+        let basis = if on_data {
+            Basis::Data
+        } else {
+            Basis::Expected
         };
-        match changes {
-            Changes::Sides(sides) => {
-                let [up, down] = sides
-                    .each_ref()
-                    .map(|side| side.as_ref().map(shift).transpose());
-                let on_data = sides
-                    .iter()
-                    .flatten()
-                    .any(|side| nominal.basis(side) == Basis::Data);
-                Ok(Systematic::new(
-                    name,
-                    [up?, down?],
-                    if on_data {
-                        Basis::Data
-                    } else {
-                        Basis::Expected
-                    },
-                ))
-            }
-            Changes::Eigenvectors(all) => {
-                let shifts = all.par_iter().map(shift).collect::<Result<Vec<_>>>()?;
-                let size: Outcome =
-                    from_fn(|at| shifts.iter().map(|shift| shift[at]).fold(0.0, f64::hypot));
-                Ok(Systematic::new(
-                    name,
-                    [Some(size), Some(size.map(|size| -size))],
-                    nominal.basis(analyzer),
-                ))
-            }
-        }
-    };
-    let mut all = variations
-        .par_iter()
-        .map(of_variation)
-        .collect::<Result<Vec<_>>>()?;
+        rows.push(Systematic::new(name, sides, basis));
+        alarms.extend(fits.iter().find_map(|(_, failed)| *failed).map(|test| {
+            Check::BadVariation.alarm(format!(
+                "a fit of the systematic `{name}` does not describe the data ({})",
+                test.in_words()
+            ))
+        }));
+    }
     let bias = form_bias(analysis, experiment, &fitter)?;
-    all.push(Systematic::new("form", [Some(bias), None], Basis::Model));
-    Ok(all)
+    rows.push(Systematic::new("form", [Some(bias), None], Basis::Model));
+    Ok((rows, alarms))
 }

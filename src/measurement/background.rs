@@ -1,5 +1,6 @@
 //! A background: a sample of reconstructed events, and the yield that it stands for.
 
+use super::mass_range::clear_of_d_star;
 use crate::error::{Error, Result};
 use crate::events::{Events, MassBins};
 use crate::ntuple::{EventSource, InputSummary};
@@ -7,14 +8,20 @@ use crate::observer::Observer;
 use crate::physics::Model;
 use crate::settings::Freedom;
 
-/// What a yield counts until the sample is read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Scope {
-    Bins,
-    /// Also the events outside the bins.
-    WholeSample,
-    /// As much of the sample as has this sum of weights, such as under another cut.
-    Size(f64),
+/// The events that a yield counts, until the sample is read and the yield is scaled to the fitted ones.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct YieldScope {
+    /// The same files under another cut, or for other lepton charges.
+    pub(crate) source: Option<EventSource>,
+    pub(crate) masses: CountedMasses,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum CountedMasses {
+    #[default]
+    Fitted,
+    Within(MassBins),
+    All,
 }
 
 #[derive(Clone, Debug)]
@@ -25,14 +32,14 @@ pub(crate) struct Background {
     pub(crate) events: Option<f64>,
     /// The width of a constraint is in events.
     pub(crate) freedom: Freedom,
-    pub(crate) scope: Scope,
+    pub(crate) scope: YieldScope,
     /// Once it is read, the sum of the weights within the bins.
     pub(crate) size: f64,
     pub(crate) input: InputSummary,
 }
 
 impl Background {
-    /// A yield without an error is fixed, and a background without a yield is free.
+    /// A yield without an error is fixed. Without a yield, or with an infinite error, it is free.
     pub(crate) fn new(
         name: &str,
         source: EventSource,
@@ -44,25 +51,13 @@ impl Background {
             source,
             events,
             freedom: match (events, error) {
-                (None, _) => Freedom::Free,
+                (None, _) | (_, Some(f64::INFINITY)) => Freedom::Free,
                 (_, Some(error)) if error != 0.0 => Freedom::Constrained(error),
                 _ => Freedom::Fixed,
             },
-            scope: Scope::Bins,
+            scope: YieldScope::default(),
             size: 0.0,
             input: InputSummary::default(),
-        }
-    }
-
-    /// As the flags and the builder give it: with the yield of the whole sample.
-    pub(crate) fn of_whole_sample(
-        source: EventSource,
-        events: Option<f64>,
-        error: Option<f64>,
-    ) -> Self {
-        Self {
-            scope: Scope::WholeSample,
-            ..Self::new("background", source, events, error)
         }
     }
 
@@ -95,27 +90,32 @@ impl Background {
                 self.name
             ));
         }
-        if let Freedom::Constrained(error) = self.freedom
-            && !(error > 0.0 && error.is_finite())
-        {
-            return refuse(format!(
-                "the error of the {} yield must be positive, not {error}",
-                self.name
-            ));
-        }
-        let (mut all, mut size) = (0.0, 0.0);
-        let input = self.source.for_each_chunk(observer, |events| {
-            for (event, weight) in events.weighted() {
-                all += weight;
-                size += bins.index(event.m_dpi).map_or(0.0, |_| weight);
-            }
-            Ok(())
-        })?;
-        let (counted, place) = match self.scope {
-            Scope::Bins => (size, " within the mass bins"),
-            Scope::WholeSample => (all, ""),
-            Scope::Size(other) => (other, ""),
+        let counted_bins = match &self.scope.masses {
+            CountedMasses::Fitted => Some(bins.clone()),
+            CountedMasses::Within(stated) => Some(clear_of_d_star(model, stated)?),
+            CountedMasses::All => None,
         };
+        let weights_of = |source: &EventSource| {
+            let (mut fitted, mut counted) = (0.0, 0.0);
+            let is_in = |bins: &MassBins, mass| bins.index(mass).is_some();
+            let input = source.for_each_chunk(observer, |events| {
+                for (event, weight) in events.weighted() {
+                    if is_in(bins, event.m_dpi) {
+                        fitted += weight;
+                    }
+                    if counted_bins.iter().all(|bins| is_in(bins, event.m_dpi)) {
+                        counted += weight;
+                    }
+                }
+                Ok(())
+            })?;
+            Result::Ok((input, fitted, counted))
+        };
+        let (input, size, mut counted) = weights_of(&self.source)?;
+        if let Some(other) = &self.scope.source {
+            (_, _, counted) = weights_of(other)?;
+        }
+        let place = counted_bins.map_or("", |_| " within the mass bins");
         if counted <= 0.0 {
             return refuse(format!(
                 "the weights of the {} sample add up to {counted}{place}",
@@ -123,7 +123,7 @@ impl Background {
             ));
         }
         Ok(Self {
-            scope: Scope::Bins,
+            scope: YieldScope::default(),
             size,
             input,
             ..self.scaled(size / counted)

@@ -66,6 +66,16 @@ pub(crate) struct Binned {
 }
 
 impl Binned {
+    /// Values that a program gives, for the mass bins of the analysis.
+    pub(crate) fn in_memory(values: Values, covariance: &[f64]) -> Self {
+        Self {
+            bins: None,
+            values,
+            covariance: covariance.to_vec(),
+            files: Vec::new(),
+        }
+    }
+
     /// Whether a file is a table of mass bins or of phases, rather than of events.
     pub(crate) fn is_in(path: &Path, options: &InputOptions) -> bool {
         let expected = [&EDGES[..], &PHASE, &options.expected()].concat();

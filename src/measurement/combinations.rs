@@ -2,93 +2,86 @@
 
 use super::input::{DataInput, SampleInput};
 use crate::error::{Error, Result};
-use crate::physics::Model;
 use crate::physics::channel::Lepton;
 use crate::settings::{FormName, Freedom, Method, Settings, WaveSettings};
 
-/// `models` are those of the `samples`.
-pub(crate) fn check(settings: &Settings, samples: &[SampleInput], models: &[Model]) -> Result<()> {
-    let refuse = |cause: &str| Err(Error::input(cause));
-    let method = settings.method();
-    let fits_waves = method.fits_waves();
+fn refuse(cause: &str) -> Result<()> {
+    Err(Error::input(cause))
+}
+
+pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
     if settings.free_couplings().contains(&true) && settings.form() != FormName::TWO_TERMS {
         return refuse(
             "‹free_g1› and ‹free_g2› belong to the K matrix of two terms, not to another ‹form›",
         );
     }
-    for (index, (sample, model)) in samples.iter().zip(models).enumerate() {
-        let waves = sample.waves.unwrap_or(settings.waves());
-        // In the other methods a simulation acts on toys and figures alone. A measurement file, whose
-        // samples have names, may keep it while it tries such a method.
-        let draws_toys = !settings.nominal || sample.data.is_none() || sample.name.is_some();
-        if !fits_waves
-            && (waves != WaveSettings::default() || sample.simulation.is_some() && !draws_toys)
-        {
+    Ok(())
+}
+
+pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<()> {
+    let (method, waves, model) = (settings.method(), settings.waves(), &sample.model);
+    let fits_waves = method.fits_waves();
+    if !fits_waves && waves != WaveSettings::default() {
+        return refuse(&format!(
+            "the settings of the waves' fit need ‹method=likelihood› or folded, not {method}"
+        ));
+    }
+    if !fits_waves && model.lepton() == Lepton::Tau {
+        return refuse(
+            "this method cannot analyse lepton = tau: its relations assume a light lepton, and a τ shifts the phases by about 50°",
+        );
+    }
+    if method == Method::Folded
+        && sample
+            .simulation
+            .as_ref()
+            .is_some_and(|own| !own.has_truth())
+    {
+        return refuse(
+            "the method folded needs the true values of the simulated events; name them with ‹accepted_truth›",
+        );
+    }
+    for background in &sample.backgrounds {
+        if method != Method::Folded && background.freedom == Freedom::Free {
             return refuse(&format!(
-                "accepted events and the other settings of the unbinned fit need ‹method=likelihood› or folded, not {method}"
+                "the yield of `{}` is free, which only ‹method=folded› can fit, with a simulation that has ‹accepted_truth›; the method {method} subtracts, so it needs a given yield",
+                background.name
             ));
         }
-        if !fits_waves && model.lepton() == Lepton::Tau {
-            return refuse(
-                "this method cannot analyse lepton = tau: its relations assume a light lepton, and a τ shifts the phases by about 50°",
-            );
-        }
-        if method == Method::Folded
-            && sample
-                .simulation
-                .as_ref()
-                .is_some_and(|own| !own.has_truth())
-        {
-            return refuse(
-                "the method folded needs the true values of the simulated events; name them with ‹accepted_truth›",
-            );
-        }
-        for background in &sample.backgrounds {
-            if method != Method::Folded && background.freedom == Freedom::Free {
-                return refuse(&format!(
-                    "the yield of `{}` is free, which only ‹method=folded› can fit, with a simulation that has ‹accepted_truth›; the method {method} subtracts, so it needs a given yield",
-                    background.name
-                ));
-            }
-            if sample.data.is_none() && background.events.is_none() {
-                return refuse(&format!(
-                    "`{}` needs a yield, since its sample has no data to fit one to",
-                    background.name
-                ));
-            }
-        }
-        if sample.simulation.is_some() && model.detector().is_some() {
-            return refuse(
-                "the acceptance is given twice, by accepted events and by the model's [detector]",
-            );
-        }
-        if waves.ignore_detector && model.detector().is_none() {
-            return refuse("the model has no [detector] to ignore");
-        }
-        let is_binned = matches!(sample.data, Some(DataInput::Binned(_)));
-        if is_binned && !(method.needs_only_cells() && settings.replicas.is_none()) {
-            return refuse(
-                "binned data can be analysed only with the methods ratio and asymmetry, and without replicas",
-            );
-        }
-        if is_binned && !sample.backgrounds.is_empty() {
-            return refuse(
-                "binned data cannot take a background sample; subtract it from the yields",
-            );
-        }
-        if sample.data.is_some() != samples[0].data.is_some() {
-            return refuse(
-                "some samples have data and some have none; a projection or a toy study takes no data, and an analysis needs all",
-            );
-        }
-        let is_alike =
-            |other: &Model| (other.channel(), other.lepton()) == (model.channel(), model.lepton());
-        if sample.name.is_none() && models[..index].iter().any(is_alike) {
+        if sample.data.is_none() && background.events.is_none() {
             return refuse(&format!(
-                "a joint fit needs another channel or lepton, but both sets are of {}; files of one kind are simply listed together",
-                model.channel().name()
+                "`{}` needs a yield, since its sample has no data to fit one to",
+                background.name
             ));
         }
+    }
+    if sample.simulation.is_some() && model.detector().is_some() {
+        return refuse(
+            "the acceptance is given twice, by accepted events and by the model's [detector]",
+        );
+    }
+    if waves.ignore_detector && model.detector().is_none() {
+        return refuse("the model has no [detector] to ignore");
+    }
+    let is_binned = matches!(sample.data, Some(DataInput::Binned(_)));
+    if is_binned && !(method.needs_only_cells() && settings.replicas.is_none()) {
+        return refuse(
+            "binned data can be analysed only with the methods ratio and asymmetry, and without replicas",
+        );
+    }
+    if is_binned && !sample.backgrounds.is_empty() {
+        return refuse("binned data cannot take a background sample; subtract it from the yields");
+    }
+    Ok(())
+}
+
+/// For `samples` that are to be fitted together.
+pub(super) fn check_together(samples: &[SampleInput]) -> Result<()> {
+    let with_data = samples.iter().filter(|sample| sample.data.is_some());
+    if (1..samples.len()).contains(&with_data.count()) {
+        return refuse(
+            "some samples have data and some have none; a projection or a toy study takes no data, and an analysis needs all",
+        );
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A sample as a user describes it, before anything is read.
+//! A sample whose files are open, before any event is read.
 
 use super::background::Background;
 use super::binned::Binned;
@@ -7,7 +7,6 @@ use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::ntuple::{EventSource, InputOptions};
 use crate::physics::Model;
-use crate::settings::WaveSettings;
 use std::path::Path;
 
 #[derive(Clone, Debug)]
@@ -17,6 +16,13 @@ pub(crate) enum DataInput {
 }
 
 impl DataInput {
+    pub(crate) fn events(&self) -> Option<&EventSource> {
+        match self {
+            Self::Events(source) => Some(source),
+            Self::Binned(_) => None,
+        }
+    }
+
     /// Files of events, or one table of cell yields, asymmetries or phases. The columns tell them apart.
     pub(crate) fn open(
         paths: &[impl AsRef<Path>],
@@ -46,19 +52,14 @@ impl DataInput {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct SampleInput {
-    /// The default is that of the channel.
-    pub(crate) name: Option<String>,
-    /// For data that do not bring their own. The default for a later sample is the first one's model
-    /// in the other channel.
-    pub(crate) model: Option<Model>,
+    pub(crate) name: String,
+    pub(crate) model: Model,
     /// Without data a sample serves for projections and toys.
     pub(crate) data: Option<DataInput>,
     pub(crate) simulation: Option<Simulation>,
     pub(crate) backgrounds: Vec<Background>,
-    /// In place of those of the analysis.
-    pub(crate) waves: Option<WaveSettings>,
     pub(crate) size: Size,
 }
 

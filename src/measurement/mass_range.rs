@@ -38,6 +38,14 @@ pub(super) fn clear_of_d_star(model: &Model, bins: &MassBins) -> Result<MassBins
     MassBins::new(&edges)
 }
 
+/// The share of the model's signal that lies within `bins`, once they are clear of the D* peak.
+pub(crate) fn share_within(model: &Model, bins: &MassBins) -> Result<f64> {
+    let (bins, (low, high)) = (clear_of_d_star(model, bins)?, model.mass_range());
+    let (low, high) = (low.max(bins.edges()[0]), high.min(bins.edges()[bins.len()]));
+    let waves = (low < high).then(|| model.branching_fractions(low, high));
+    Ok(waves.iter().flatten().sum::<f64>() / model.branching_fraction())
+}
+
 fn holds_d_star(model: &Model, first_edge: f64) -> bool {
     let (channel, start) = (model.channel(), first_edge.max(model.mass_range().0));
     channel.d_star_mass() > channel.pair().threshold()

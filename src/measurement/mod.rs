@@ -14,7 +14,7 @@ mod sample;
 mod simulation;
 pub(crate) mod weight_sums;
 
-pub(crate) use background::{Background, Scope};
+pub(crate) use background::{Background, CountedMasses, YieldScope};
 pub(crate) use input::{DataInput, SampleInput, Size};
 pub(crate) use read::{MOST_SAMPLES, Measurement};
 pub(crate) use sample::{Count, Counts, Data, Sample};

@@ -13,9 +13,7 @@ use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::generator::Engine;
 use crate::ntuple::EventSource;
-use crate::observer::Observer;
 use crate::physics::Model;
-use crate::physics::channel::Channel;
 use crate::settings::{Method, Settings};
 
 pub(crate) const MOST_SAMPLES: usize = 64;
@@ -32,21 +30,13 @@ impl Measurement {
         settings: &Settings,
         engine: &Engine,
     ) -> Result<Self> {
-        if !(1..=MOST_SAMPLES).contains(&inputs.len()) {
-            return Err(Error::input(format!(
-                "a measurement has 1 to {MOST_SAMPLES} samples, not {}",
-                inputs.len()
-            )));
-        }
-        settings.check()?;
-        let models = models_of(inputs, engine.observer())?;
-        combinations::check(settings, inputs, &models)?;
+        combinations::check_together(inputs)?;
         let mut samples: Vec<Sample> = Vec::new();
-        for (input, model) in inputs.iter().zip(models) {
-            let name = input
-                .name
-                .clone()
-                .unwrap_or_else(|| model.channel().name().to_owned());
+        for input in inputs {
+            if !input.model.is_coherent() {
+                engine.observer().warning("the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere");
+            }
+            let (name, model) = (&input.name, input.model.coherent());
             let shared = samples.first().map(|first| &first.bins);
             let bins_of = |model: &Model| match shared {
                 Some(bins) => bins_for(model, Some(&clear_of_d_star(model, bins)?)),
@@ -56,7 +46,6 @@ impl Measurement {
                 input,
                 settings,
                 engine,
-                name: &name,
             };
             let sample = reader
                 .sample(model, &bins_of)
@@ -72,62 +61,10 @@ impl Measurement {
     }
 }
 
-fn models_of(inputs: &[SampleInput], observer: &dyn Observer) -> Result<Vec<Model>> {
-    let mut models: Vec<Model> = Vec::new();
-    for input in inputs {
-        let source = match &input.data {
-            Some(DataInput::Events(source)) => Some(source),
-            _ => None,
-        };
-        let own = source.and_then(EventSource::model);
-        let of_particles = source.map_or(Ok(None), EventSource::default_model)?;
-        // The model of a measurement file holds, so that a systematic error can vary it.
-        if let (Some(name), Some(given)) = (&input.name, &input.model) {
-            if let Some(own) = own.filter(|own| !own.is_same_decay(given)) {
-                return Err(Error::input(format!(
-                    "sample `{name}`: its data were generated with another channel or lepton: {}",
-                    own.differences(given).join(", ")
-                )));
-            }
-            models.push(given.coherent());
-            continue;
-        }
-        if let Some((own, given)) = own
-            .zip(input.model.as_ref())
-            .filter(|(own, given)| own != given)
-        {
-            observer.warning(&format!(
-                "the files' own model is used, not the one given; they differ in {}",
-                own.differences(given).join(", ")
-            ));
-        }
-        let model = match (
-            own.or(input.model.as_ref()).or(of_particles.as_ref()),
-            models.first(),
-        ) {
-            (Some(model), _) => model.clone(),
-            (None, None) => Model::default(),
-            (None, Some(first)) => {
-                let other = Channel::ALL
-                    .into_iter()
-                    .find(|channel| *channel != first.channel());
-                first.with(&[("channel", other.unwrap_or(first.channel()).name())])?
-            }
-        };
-        source.map_or(Ok(()), |source| source.check_decay(&model))?;
-        if !model.is_coherent() {
-            observer.warning("the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere");
-        }
-        models.push(model.coherent());
-    }
-    Ok(models)
-}
-
 struct Reader<'a> {
     input: &'a SampleInput,
     settings: &'a Settings,
     engine: &'a Engine,
-    name: &'a str,
 }
 
 impl Reader<'_> {
@@ -158,18 +95,14 @@ impl Reader<'_> {
         let SampleInput {
             simulation,
             backgrounds,
-            waves,
             ..
         } = self.input;
-        simulation
-            .iter()
-            .try_for_each(|simulation| simulation.check(&model))?;
         let backgrounds = backgrounds
             .iter()
             .map(|own| own.read(&model, &bins, self.engine.observer()));
         Ok(Sample {
-            name: self.name.to_owned(),
-            waves: waves.unwrap_or(self.settings.waves()),
+            name: self.input.name.clone(),
+            waves: self.settings.waves(),
             data: Data::Expected(0.0),
             counts: Counts::given(Observables::new(
                 vec![None; bins.len()],
@@ -207,8 +140,7 @@ impl Reader<'_> {
                 edges[bins.len()]
             ));
         }
-        let subtracted: f64 = self
-            .input
+        let subtracted: f64 = sample
             .backgrounds
             .iter()
             .filter_map(|background| background.events)

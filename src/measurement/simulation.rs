@@ -29,16 +29,22 @@ pub(crate) struct Simulated {
     pub(crate) truth: Option<(Event, f64)>,
 }
 
+impl SampleDensity {
+    /// Reads `phase-space` or `column:NAME`.
+    pub(crate) fn of_keyword(text: &str) -> Option<Self> {
+        match text.strip_prefix("column:") {
+            Some(name) => Some(Self::Column(name.to_owned())),
+            None => (text == "phase-space").then_some(Self::PhaseSpace),
+        }
+    }
+}
+
 /// Reads `phase-space`, `column:NAME`, or else the path of a model file.
 impl std::str::FromStr for SampleDensity {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match text.strip_prefix("column:") {
-            Some(name) => Ok(Self::Column(name.to_owned())),
-            None if text == "phase-space" => Ok(Self::PhaseSpace),
-            None => Model::from_file(text, &[]).map(Self::Model),
-        }
+        Self::of_keyword(text).map_or_else(|| Model::from_file(text, &[]).map(Self::Model), Ok)
     }
 }
 
@@ -46,7 +52,7 @@ impl Simulation {
     pub(crate) fn new(source: &EventSource, density: SampleDensity) -> Result<Self> {
         let own_model = |source: EventSource| {
             let model = source.model().cloned().ok_or_else(|| {
-                Error::input("the accepted events do not name the model that generated them; give ‹accepted_from›, or ‹joint_accepted_from› for a second sample")
+                Error::input("the accepted events do not name the model that generated them; give ‹accepted_from›")
             })?;
             Ok((source, SampleDensity::Model(model)))
         };

@@ -241,7 +241,7 @@ impl InputOptions {
         self
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.columns.check()?;
         self.truth.iter().try_for_each(ColumnMap::check)?;
         match [self.lepton_charge, self.only_charge]

@@ -1,10 +1,10 @@
 //! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
 
 use super::canvas::{Figure, escape, to_html, to_plain};
-use crate::analyzer::recipe;
 use crate::error::{Error, Result, respell_settings};
 use crate::fit::provenance::Provenance;
 use crate::io::output::write_folder;
+use crate::spec::recipe;
 use crate::table::Table;
 use std::path::Path;
 

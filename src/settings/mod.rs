@@ -1,6 +1,7 @@
 //! What a user can choose in an analysis. Flags, Python's keywords and measurement files all fill [`Settings`].
 
 mod choices;
+mod count;
 mod reference;
 mod whole;
 

@@ -31,15 +31,18 @@ pub(crate) struct Settings {
     pub(crate) d_wave: Option<bool>,
     pub(crate) ignore_detector: bool,
     pub(crate) allow: Allowed,
+    #[serde(with = "super::count")]
     pub(crate) replicas: Option<u64>,
     /// No toys: intervals end at a fixed Δχ².
     pub(crate) nominal: bool,
     /// The precise calibration, in place of the quick one.
     pub(crate) calibrate: bool,
+    #[serde(with = "super::count")]
     pub(crate) calibration_toys: Option<u64>,
     /// A folder that keeps the finished parts of a calibration.
     pub(crate) calibration_checkpoints: Option<PathBuf>,
     pub(crate) calibration_shard: Option<Shard>,
+    #[serde(with = "super::count")]
     pub(crate) seed: Option<u64>,
     /// The experiment's name, for the figures.
     pub(crate) label: Option<String>,

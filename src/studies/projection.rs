@@ -1,6 +1,5 @@
 //! An analysis's samples without data, as they are expected at any luminosity.
 
-use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::generator::Engine;
@@ -9,6 +8,7 @@ use crate::observer::Observer;
 use crate::physics::Model;
 use crate::response::Dataset;
 use crate::settings::{FormName, PDG_POLE, Reference, Settings};
+use crate::spec::Resolved;
 
 /// Belle II (our choice), Belle + Belle II, and the three later scenarios of Du et al., in 1/fb.
 pub(crate) const PAPER_LUMINOSITIES_FB: [f64; 5] = [365.0, 1137.0, 2000.0, 5000.0, 10_000.0];
@@ -47,11 +47,11 @@ pub(crate) struct Projection {
 impl Projection {
     /// Each sample has `events_per_fb` signal events in its model's mass range. Samples that state their
     /// sizes have as many together, within the mass bins.
-    pub(crate) fn new(analyzer: &Analyzer, events_per_fb: f64, engine: &Engine) -> Result<Self> {
-        let mut analyzer = analyzer.clone();
+    pub(crate) fn new(resolved: &Resolved, events_per_fb: f64, engine: &Engine) -> Result<Self> {
+        let mut resolved = resolved.clone();
         // A study needs critical values for all that its toys may find, which only the precise calibration has.
-        analyzer.settings.nominal = !analyzer.settings.calibrate;
-        let (datasets, settings) = (analyzer.datasets(None, engine)?, analyzer.settings.clone());
+        resolved.settings.nominal = !resolved.settings.calibrate;
+        let (datasets, settings) = (resolved.datasets(&[], engine)?, resolved.settings);
         let fitter = Fitter::new(
             &settings,
             &datasets[0].sample.model,
@@ -62,7 +62,11 @@ impl Projection {
             settings,
             fitter,
             events_per_fb,
-            stated_per_fb: analyzer.events_per_fb(),
+            stated_per_fb: resolved
+                .samples
+                .iter()
+                .map(|sample| sample.size.events_per_fb())
+                .sum(),
         })
     }
 

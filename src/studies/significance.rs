@@ -98,11 +98,11 @@ pub(crate) struct NeededLuminosity {
 
 impl SignificanceScan {
     /// The paper's five scenarios, with the analyzer's model as the truth. The scan always
-    /// calibrates; [`Analyzer::calibrate`] only sets the number of toys.
+    /// calibrates; the setting `calibration_toys` gives the number of toys.
     pub fn new(mut analyzer: Analyzer) -> Self {
-        analyzer.settings.calibrate = true;
+        analyzer.spec.settings.calibrate = true;
         Self {
-            events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
+            events_per_fb: analyzer.spec.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
             luminosities_fb: PAPER_LUMINOSITIES_FB.to_vec(),
             plain_toys: 0,
@@ -164,7 +164,8 @@ impl SignificanceScan {
         for &luminosity in &self.luminosities_fb {
             checked_events(luminosity, self.events_per_fb)?;
         }
-        let projection = Projection::new(&self.analyzer, self.events_per_fb, engine)?;
+        let projection =
+            Projection::new(&self.analyzer.spec.resolve()?, self.events_per_fb, engine)?;
         projection.require_two_bins()?;
         let settings = &projection.settings;
         let at = |luminosity, plain_toys| {

@@ -112,7 +112,10 @@ fn an_injected_pole_comes_back_in_either_channel() {
 fn unit_weights_give_the_unweighted_result_and_a_common_factor_changes_no_error() {
     let events = sample(&Model::default(), 3000);
     let weighted = |weight: f64| events.clone().with_weights(vec![weight; 3000]).unwrap();
-    for analyzer in [Analyzer::new(), Analyzer::new().replicas(200)] {
+    for analyzer in [
+        Analyzer::new(),
+        Analyzer::new().with(&[("replicas", "200")]).unwrap(),
+    ] {
         assert_eq!(
             analyse(&analyzer, weighted(1.0)),
             analyse(&analyzer, events.clone())
@@ -213,7 +216,7 @@ fn replicas_reproduce_the_exact_errors_with_and_without_weights() {
                 "/asymmetry_errors/cos_chi",
             )
         };
-        for (drawn, exact) in errors(Analyzer::new().replicas(5000))
+        for (drawn, exact) in errors(Analyzer::new().with(&[("replicas", "5000")]).unwrap())
             .into_iter()
             .zip(errors(Analyzer::new()))
         {

@@ -1,11 +1,34 @@
-//! A measurement, from a file or from keys with data frames and models.
+//! What is to be fitted: a measurement, or the samples of `analyze`. Data frames and models may stand for files.
 
 use super::data::{Columns, Model, shared};
 use super::errors::Result;
+use super::reading::Reading;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use semilep::{InMemory, MeasurementFile};
+use semilep::cli::{DataFiles, SampleFlags};
+use semilep::{Analyzer, InMemory, MeasurementFile};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+/// The data frames and the models, by the names that stand in place of their paths.
+#[derive(FromPyObject)]
+pub struct Held<'py>(
+    BTreeMap<String, (Columns<'py>, Option<Model>)>,
+    BTreeMap<String, Model>,
+);
+
+impl Held<'_> {
+    fn in_memory(self) -> InMemory {
+        let mut in_memory = InMemory::default();
+        for (name, (columns, model)) in self.0 {
+            in_memory.add_frame(name, shared(&columns), model.map(|model| model.0));
+        }
+        for (name, model) in self.1 {
+            in_memory.add_model(name, model.0);
+        }
+        in_memory
+    }
+}
 
 #[pyclass(module = "semilep._native", frozen, from_py_object)]
 #[derive(Clone)]
@@ -19,21 +42,48 @@ impl Measurement {
     }
 
     #[staticmethod]
-    fn of_keys(
-        json: &str,
-        frames: BTreeMap<String, (Columns<'_>, Option<Model>)>,
-        models: BTreeMap<String, Model>,
-    ) -> Result<Self> {
-        let in_memory = InMemory {
-            frames: frames
-                .into_iter()
-                .map(|(name, (columns, model))| (name, (shared(&columns), model.map(|own| own.0))))
-                .collect(),
-            models: models
-                .into_iter()
-                .map(|(name, model)| (name, model.0))
-                .collect(),
+    fn of_keys(json: &str, held: Held<'_>) -> Result<Self> {
+        Ok(Self(MeasurementFile::from_json(json, held.in_memory())?))
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum Data {
+    /// Events or a table of mass bins, and the file of a covariance.
+    Files(Vec<PathBuf>, Option<PathBuf>),
+    /// The rows of cell yields or asymmetries, and their flattened covariance.
+    Binned(Vec<Vec<f64>>, Vec<f64>),
+}
+
+/// The data, the keywords for reading them, the keywords of the other samples as JSON, and what is in memory.
+#[derive(FromPyObject)]
+pub struct Samples<'py>(Data, Reading, String, Held<'py>);
+
+impl Samples<'_> {
+    /// A function that gives them to an analyzer, and needs no Python to do so.
+    pub fn describer(
+        self,
+    ) -> Result<impl FnOnce(Analyzer) -> semilep::Result<Analyzer> + Send + use<>> {
+        const BINS: &str = "<bins>";
+        let Self(data, reading, keywords, held) = self;
+        // By way of a value, so that a message names no line and column.
+        let flags: SampleFlags = serde_json::from_str(&keywords)
+            .and_then(serde_json::from_value)
+            .map_err(|cause| PyTypeError::new_err(cause.to_string()))?;
+        let mut in_memory = held.in_memory();
+        let (files, covariance) = match data {
+            Data::Files(files, covariance) => (files, covariance),
+            Data::Binned(rows, covariance) => {
+                in_memory.add_bins(BINS.to_owned(), &rows, &covariance)?;
+                (vec![BINS.into()], None)
+            }
         };
-        Ok(Self(MeasurementFile::from_json(json, in_memory)?))
+        let data = DataFiles {
+            files,
+            covariance,
+            reading: reading.options()?,
+            in_memory,
+        };
+        Ok(move |analyzer| flags.describe(analyzer, data))
     }
 }

@@ -4,11 +4,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 use semilep::{Error, InputOptions, Result};
-use std::collections::BTreeMap;
 
 /// The keywords as JSON. Their types are right, but their values may not be.
-///
-/// For accepted events, `simulated` holds their weight and their true columns.
 pub struct Reading(String);
 
 impl<'py> FromPyObject<'_, 'py> for Reading {
@@ -34,17 +31,8 @@ impl Reading {
     pub fn options(self) -> Result<InputOptions> {
         let refuse = |cause: serde_json::Error| Error::Input(cause.to_string());
         // By way of a value, so that a message names no line and column.
-        let mut keywords: serde_json::Map<_, _> = serde_json::from_str(&self.0).map_err(refuse)?;
-        let simulated = keywords.remove("simulated");
-        let options: InputOptions = serde_json::from_value(keywords.into()).map_err(refuse)?;
-        let Some(simulated) = simulated else {
-            return Ok(options);
-        };
-        let (weight, truth): (Option<String>, BTreeMap<String, String>) =
-            serde_json::from_value(simulated).map_err(refuse)?;
-        let options = options.for_simulation(weight.as_deref())?;
-        Ok(truth
-            .iter()
-            .fold(options, |all, (ours, yours)| all.truth(ours, yours)))
+        serde_json::from_str(&self.0)
+            .and_then(serde_json::from_value)
+            .map_err(refuse)
     }
 }

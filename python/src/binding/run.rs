@@ -2,8 +2,7 @@
 
 use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown, shown_with};
 use super::errors::{Result, with_keys, with_keywords};
-use super::measurement::Measurement;
-use super::reading::Reading;
+use super::measurement::{Measurement, Samples};
 use super::report::{Report, Reported};
 use super::settings::{
     BToPi, Density, Exporting, Fitting, Normalising, Resampling, Scanning, Studying, Toying,
@@ -23,15 +22,6 @@ use std::time::Duration;
 /// A model, a seed, and the first and one past the last index of its events.
 #[derive(FromPyObject)]
 pub struct Sample(Model, u64, u64, u64);
-
-#[derive(FromPyObject)]
-pub enum Data {
-    Events(Source),
-    /// Files of events or of mass bins, and the file of a covariance.
-    Files(Vec<PathBuf>, Reading, Option<PathBuf>),
-    /// The rows of cell yields or asymmetries, and their flattened covariance.
-    Binned(Vec<Vec<f64>>, Vec<f64>),
-}
 
 #[derive(FromPyObject)]
 pub enum SpectrumData {
@@ -78,10 +68,6 @@ impl Run {
         let Sample(model, seed, first, end) = sample;
         Ok((Generator::new(&model.0, seed, &self.engine)?, first..end))
     }
-}
-
-fn rows_of<const N: usize>(rows: &[Vec<f64>]) -> Option<Vec<[f64; N]>> {
-    rows.iter().map(|row| row[..].try_into().ok()).collect()
 }
 
 #[pymethods]
@@ -186,30 +172,24 @@ impl Run {
         self.watcher.watch(py, merge)
     }
 
-    fn analyze(&self, py: Python<'_>, data: Data, fitting: Fitting) -> Result<Delivered> {
+    fn analyze(&self, py: Python<'_>, samples: Samples<'_>, fitting: Fitting) -> Result<Delivered> {
+        let describe = samples.describer()?;
         self.watcher.watch(py, || {
-            let (analyzer, engine) = (fitting.analyzer(&self.engine)?, &self.engine);
-            let analysis = match data {
-                Data::Events(source) => analyzer.events(&source.0, engine),
-                Data::Files(paths, reading, covariance) => {
-                    analyzer.files(&paths, &reading.options()?, covariance.as_deref(), engine)
-                }
-                Data::Binned(rows, covariance) => match (rows_of(&rows), rows_of(&rows)) {
-                    (Some(yields), _) => analyzer.cell_yields(&yields, &covariance, engine),
-                    (_, Some(values)) => analyzer.asymmetries(&values, &covariance, engine),
-                    _ => Err(Error::Input(
-                        "each mass bin needs 8 cell yields or 4 asymmetries".to_owned(),
-                    )),
-                },
-            };
-            self.deliver(analysis?)
+            let analyzer = describe(fitting.analyzer(&self.engine)?)?;
+            self.deliver(analyzer.run(&self.engine)?)
         })
     }
 
-    fn objective(&self, py: Python<'_>, source: Source, fitting: Fitting) -> Result<Objective> {
+    fn objective(
+        &self,
+        py: Python<'_>,
+        samples: Samples<'_>,
+        fitting: Fitting,
+    ) -> Result<Objective> {
+        let describe = samples.describer()?;
         self.watcher.watch(py, || {
-            let analyzer = fitting.analyzer(&self.engine)?;
-            analyzer.objective(&source.0, &self.engine).map(Objective)
+            let analyzer = describe(fitting.analyzer(&self.engine)?)?;
+            analyzer.objective_of_samples(&self.engine).map(Objective)
         })
     }
 

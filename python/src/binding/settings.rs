@@ -1,14 +1,14 @@
 //! Keyword arguments as the library's options. Whatever is left out keeps the library's default.
 
-use super::data::{Model, Source, borrowed};
+use super::data::{Model, borrowed};
 use super::measurement::Measurement;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use semilep::b_to_pi::Inputs;
 use semilep::{
-    Analyzer, Attached, BootstrapOptions, Engine, Export, MassBins, MeasurementFile, Result,
-    Reweighting, SampleDensity, SignificanceScan, SpectrumOptions, StudyOptions, Toys,
+    Analyzer, BootstrapOptions, Engine, Export, MassBins, MeasurementFile, Result, Reweighting,
+    SampleDensity, SignificanceScan, SpectrumOptions, StudyOptions, Toys,
 };
 use std::path::{Path, PathBuf};
 
@@ -89,16 +89,6 @@ keywords!(Fitting {
     settings: Vec<(String, String)>,
     model: Model,
     measurement: Measurement,
-    accepted: Source,
-    accepted_from: Density,
-    background: Source,
-    background_yield: f64,
-    background_yield_error: f64,
-    joint: Source,
-    joint_accepted: Source,
-    joint_accepted_from: Density,
-    joint_background: Source,
-    joint_background_yield: f64,
 });
 
 impl Fitting {
@@ -111,25 +101,8 @@ impl Fitting {
         if let Some(measurement) = self.measurement.take() {
             return self.apply(measurement.0)?.expected(engine);
         }
-        let source = |given: Option<Source>| given.map(|own| own.0);
-        let first = Attached {
-            accepted: source(self.accepted),
-            accepted_from: Density::of(self.accepted_from)?,
-            background: source(self.background),
-            background_yield: self.background_yield,
-            background_yield_error: self.background_yield_error,
-        };
-        let other = Attached {
-            accepted: source(self.joint_accepted),
-            accepted_from: Density::of(self.joint_accepted_from)?,
-            background: source(self.joint_background),
-            background_yield: self.joint_background_yield,
-            background_yield_error: None,
-        };
-        Analyzer::new()
-            .with(&borrowed(&self.settings.unwrap_or_default()))?
-            .maybe(self.model.map(|model| model.0), Analyzer::model)
-            .attach(first, source(self.joint).map(|data| (data, other)))
+        let analyzer = Analyzer::new().with(&borrowed(&self.settings.unwrap_or_default()))?;
+        Ok(analyzer.maybe(self.model.map(|model| model.0), Analyzer::model))
     }
 }
 

@@ -32,9 +32,7 @@ fn dataset(model: &Model, bins: &str) -> Dataset {
     let analyzer = Analyzer::new()
         .method(Method::Likelihood)
         .model(model.clone());
-    projection(&analyzer.bins(bins.parse().unwrap()))
-        .first()
-        .clone()
+    projection(&analyzer.in_bins(bins)).first().clone()
 }
 
 fn generated(model: &Model, seed: u64, count: u64) -> Events {

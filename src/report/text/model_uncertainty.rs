@@ -3,7 +3,7 @@
 use crate::stats::confidence::nominal_significance;
 use crate::studies::study::paper::scenario_name;
 use crate::studies::study::result::Scenario;
-use crate::studies::study::uncertainty::{ModelUncertainty, Outcome, Variation};
+use crate::studies::study::uncertainty::{ModelShift, ModelUncertainty, Outcome};
 use crate::table::{Table, exact};
 
 impl ModelUncertainty {
@@ -59,7 +59,7 @@ impl ModelUncertainty {
             |value| if value < 0.0 { "−" } else { "" },
             format!("{:.2}σ", significance(0.0)),
         );
-        for Variation {
+        for ModelShift {
             name,
             symmetric,
             shift,

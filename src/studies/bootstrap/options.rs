@@ -150,8 +150,13 @@ impl BootstrapOptions {
             )));
         }
         let mut analyzer = Analyzer::new().method(Method::Ratio).model(model.clone());
-        analyzer.settings.bins = self.bins.clone();
-        Ok(analyzer.datasets(None, engine)?.remove(0).response)
+        analyzer.spec.settings.bins = self.bins.clone();
+        Ok(analyzer
+            .spec
+            .resolve()?
+            .datasets(&[], engine)?
+            .remove(0)
+            .response)
     }
 }
 

@@ -50,11 +50,11 @@ impl StudyOptions {
     /// A study of the analyzer's model, with its settings. Where it chooses no method, form or reference,
     /// they are the paper's, unless its samples are those of a measurement file.
     pub fn new(mut analyzer: Analyzer) -> Self {
-        if analyzer.events_per_fb().is_none() {
-            analyzer.settings = analyzer.settings.or_papers_choices();
+        if analyzer.spec.events_per_fb().is_none() {
+            analyzer.spec.settings = analyzer.spec.settings.or_papers_choices();
         }
         Self {
-            events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
+            events_per_fb: analyzer.spec.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
             events: 10_000_000,
             replicas: 10_000,
@@ -107,7 +107,8 @@ impl StudyOptions {
     pub fn run(&self, engine: &Engine) -> Result<Study> {
         self.check()?;
         // A model or a binning that the method refuses should not cost a sample first.
-        let projection = Projection::new(&self.analyzer, self.events_per_fb, engine)?;
+        let projection =
+            Projection::new(&self.analyzer.spec.resolve()?, self.events_per_fb, engine)?;
         let (settings, observer) = (&projection.settings, engine.observer());
         let (model, method, seed) = (
             projection.model().clone(),
@@ -178,7 +179,7 @@ impl StudyOptions {
         };
         if let Some(featured) = study.featured().filter(|_| self.model_uncertainty) {
             study.model_uncertainty = Some(ModelUncertainty::new(
-                &self.analyzer,
+                &self.analyzer.spec,
                 featured.luminosity_fb,
                 self.events_per_fb,
                 engine,

@@ -1,18 +1,17 @@
 //! Model uncertainty: the expected data of a varied model, analysed as if nothing had changed.
 
-use crate::analyzer::Analyzer;
 use crate::error::Result;
 use crate::fit::Fitter;
 use crate::fit::critical_values::CriticalValues;
 use crate::generator::Engine;
 use crate::methods::objective::Objective;
 use crate::physics::Model;
-use crate::settings::{FormName, PDG_POLE, Settings};
+use crate::settings::{FormName, PDG_POLE};
+use crate::spec::variation::{Q0_FACTORS, Shifts, Variation, shifts};
+use crate::spec::{MeasurementSpec, Resolved};
 use crate::studies::projection::Projection;
 use serde::Serialize;
 
-/// Factors on q₀, which take the default radius of 4/GeV to 5/GeV and 3/GeV. Our choice.
-pub(crate) const Q0_FACTORS: [f64; 2] = [0.8, 4.0 / 3.0];
 /// The relative error of the S wave in our fit to Belle's spectrum, 0.676(75)e-3.
 const S_WAVE_ERROR: f64 = 0.075 / 0.676;
 
@@ -22,7 +21,7 @@ pub(crate) struct ModelUncertainty {
     pub(crate) luminosity_fb: f64,
     pub(crate) nominal: Outcome,
     /// Differences from the nominal outcome.
-    pub(crate) variations: Vec<Variation>,
+    pub(crate) variations: Vec<ModelShift>,
 }
 
 /// In GeV and fm; NaN where a fit gives none.
@@ -37,7 +36,7 @@ pub(crate) struct Outcome {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Variation {
+pub(crate) struct ModelShift {
     pub(crate) name: String,
     /// The shift is a size, and holds with either sign.
     pub(crate) symmetric: bool,
@@ -90,101 +89,89 @@ impl Outcome {
             self.delta_chi2,
         ]
     }
+}
 
-    fn combined(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
-        let (own, others) = (self.numbers(), other.numbers());
-        Self::from_numbers(
-            std::array::from_fn(|i| combine(own[i], others[i])),
-            self.converged && other.converged,
-        )
+/// Each changes the model of every sample, or the form that is fitted.
+fn variations(nominal: &Resolved) -> Result<Vec<Variation>> {
+    let mut all = vec![Variation::of_form_factors(
+        "D* form factors",
+        nominal,
+        true,
+    )?];
+    // The rows are named after the values in the first sample. Others have the same unless they state their own.
+    let mut add = |name: &dyn Fn(&Model) -> String, varied: Resolved| {
+        let name = name(&varied.samples[0].model);
+        all.push(Variation::of_sides(&name, Some(varied), None));
+    };
+    for factor in Q0_FACTORS {
+        add(
+            &|model| format!("q0 = {:.3} GeV", model.config().q0),
+            nominal.with_scaled_q0(factor)?,
+        );
     }
+    for factor in [1.0 - S_WAVE_ERROR, 1.0 + S_WAVE_ERROR] {
+        let varied = nominal.with_models(|_, model| {
+            let fraction = factor * model.config().s_wave_fraction();
+            model.with(&[("s_wave.branching_fraction", &fraction.to_string())])
+        })?;
+        add(&|_| format!("S-wave fraction × {factor:.2}"), varied);
+    }
+    for (name, free_g1) in [("g1 free", true), ("g2 free", false)] {
+        let varied = nominal.varied(|spec| {
+            spec.settings.form = Some(FormName::TWO_TERMS);
+            (spec.settings.free_g1, spec.settings.free_g2) = (free_g1, !free_g1);
+            Ok(())
+        })?;
+        add(&|_| name.to_owned(), varied);
+    }
+    add(
+        &|model| format!("p_wave.set = {}", model.config().p_wave.set.name()),
+        nominal.with_models(|_, model| model.with_other_set())?,
+    );
+    Ok(all)
 }
 
 impl ModelUncertainty {
     pub(super) fn new(
-        analyzer: &Analyzer,
+        spec: &MeasurementSpec,
         luminosity_fb: f64,
         events_per_fb: f64,
         engine: &Engine,
     ) -> Result<Self> {
-        let (analyzer, observer) = (
-            analyzer.clone().free_g1(false).free_g2(false),
-            engine.observer(),
-        );
-        let projection = Projection::new(&analyzer, events_per_fb, engine)?;
-        let (model, expected) = (
-            projection.model(),
-            projection.at(luminosity_fb, observer)?.observed,
-        );
-        let outcome = |varied: &Model| -> Result<Outcome> {
-            let varied = Projection::new(
-                &analyzer.clone().model(varied.clone()),
-                events_per_fb,
-                engine,
-            )?;
-            Ok(Outcome::of(
-                &projection.fitter,
-                &*varied.at(luminosity_fb, observer)?.observed,
+        let (mut spec, quiet) = (spec.clone(), engine.muted());
+        spec.settings.form = Some(spec.settings.form());
+        (spec.settings.free_g1, spec.settings.free_g2) = (false, false);
+        let resolved = spec.resolve()?;
+        let frame = Projection::new(&resolved, events_per_fb, &quiet)?;
+        // The fit keeps the nominal model's P-wave phase and weights within the bins.
+        let outcome = |varied: &Resolved| {
+            let fitter = Fitter::new(&varied.settings, frame.model(), &frame.fitter.binning)?;
+            let projection = Projection::new(varied, events_per_fb, &quiet)?;
+            let expected = projection.at(luminosity_fb, quiet.observer())?;
+            Result::Ok(Outcome::of(&fitter, &*expected.observed))
+        };
+        let (nominal, all) = (outcome(&resolved)?, variations(&resolved)?);
+        let shift = |_: &_, varied: &Resolved| {
+            let found = outcome(varied)?;
+            let (after, before) = (found.numbers(), nominal.numbers());
+            Ok((
+                std::array::from_fn(|at| after[at] - before[at]),
+                found.converged,
             ))
         };
-        let nominal = Outcome::of(&projection.fitter, &*expected);
-
-        let eigenvectors = model.form_factor_variations()?;
-        let mut form_factors = Outcome::from_numbers([0.0; 5], true);
-        for (done, [up, down]) in eigenvectors.iter().enumerate() {
-            observer.step("model variations", done as u64, eigenvectors.len() as u64)?;
-            let slope = outcome(up)?.combined(&outcome(down)?, |up, down| 0.5 * (up - down));
-            form_factors = form_factors.combined(&slope, f64::hypot);
-        }
-        observer.step("model variations", 1, 1)?;
-        let mut variations = vec![Variation {
-            name: "D* form factors".to_owned(),
-            symmetric: true,
-            shift: form_factors,
-        }];
-        let mut add = |name: String, varied: Outcome| {
-            variations.push(Variation {
-                name,
-                symmetric: false,
-                shift: varied.combined(&nominal, |varied, nominal| varied - nominal),
-            });
+        let found = engine.install(|| shifts(&all, engine.observer(), shift))?;
+        let row = |(variation, Shifts { sides, fits }): (&Variation, Shifts<5, bool>)| ModelShift {
+            name: variation.name.clone(),
+            symmetric: variation.is_symmetric,
+            shift: Outcome::from_numbers(
+                sides[0].unwrap_or([f64::NAN; 5]),
+                nominal.converged && !fits.contains(&false),
+            ),
         };
-
-        let with = |key: &str, value: f64| outcome(&model.with(&[(key, &value.to_string())])?);
-        for q0 in Q0_FACTORS.map(|factor| (factor * model.config().q0).clamp(0.05, 1.5)) {
-            add(format!("q0 = {q0:.3} GeV"), with("q0", q0)?);
-        }
-        for change in [-S_WAVE_ERROR, S_WAVE_ERROR] {
-            let fraction = (1.0 + change) * model.config().s_wave_fraction();
-            add(
-                format!("S-wave fraction × {:.2}", 1.0 + change),
-                with("s_wave.branching_fraction", fraction)?,
-            );
-        }
-        for (name, free_g1) in [("g1 free", true), ("g2 free", false)] {
-            let freer = Settings {
-                form: Some(FormName::TWO_TERMS),
-                free_g1,
-                free_g2: !free_g1,
-                ..projection.settings.clone()
-            };
-            add(
-                name.to_owned(),
-                Outcome::of(
-                    &Fitter::new(&freer, model, &projection.fitter.binning)?,
-                    &*expected,
-                ),
-            );
-        }
-        let other_set = model.with_other_set()?;
-        add(
-            format!("p_wave.set = {}", other_set.config().p_wave.set.name()),
-            outcome(&other_set)?,
-        );
         Ok(Self {
             luminosity_fb,
             nominal,
-            variations,
+            variations: all.iter().zip(found).map(row).collect(),
         })
     }
 }

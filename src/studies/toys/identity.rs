@@ -140,14 +140,13 @@ impl Identity {
         let of_fit = OF_FIT
             .into_iter()
             .filter_map(|name| Some((name, self.further.get(name)?.as_str())));
-        let analyzer = Analyzer::new()
+        let mut analyzer = Analyzer::new()
             .model(Model::from_toml(&self.model)?)
-            .bins(MassBins::new(&self.bin_edges)?);
-        let analyzer = analyzer
             .method(self.method.parse()?)
             .with(&of_fit.collect::<Vec<_>>())?;
+        analyzer.spec.settings.bins = Some(MassBins::new(&self.bin_edges)?);
         self.described_by(&Projection::new(
-            &analyzer,
+            &analyzer.spec.resolve()?,
             1.0,
             &Engine::new(Backend::Cpu)?,
         )?)

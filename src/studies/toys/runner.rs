@@ -45,7 +45,7 @@ impl Toys {
     /// The analyzer's model is the truth, and its seed that of the toys.
     pub fn new(analyzer: Analyzer, luminosity_fb: f64) -> Self {
         Self {
-            events_per_fb: analyzer.events_per_fb().unwrap_or(EVENTS_PER_FB),
+            events_per_fb: analyzer.spec.events_per_fb().unwrap_or(EVENTS_PER_FB),
             analyzer,
             luminosity_fb,
             cell_level: false,
@@ -93,7 +93,8 @@ impl Toys {
     pub fn run(&self, toys: Range<u64>, engine: &Engine) -> Result<ToyStudy> {
         self.check(&toys)?;
         let observer = engine.observer();
-        let projection = Projection::new(&self.analyzer, self.events_per_fb, engine)?;
+        let projection =
+            Projection::new(&self.analyzer.spec.resolve()?, self.events_per_fb, engine)?;
         projection.require_two_bins()?;
         let identity = Identity::new(
             &projection,

@@ -1,0 +1,62 @@
+//! From a resolved description to its samples' events, its experiment and its analysis.
+
+use super::resolve::Resolved;
+use crate::error::Result;
+use crate::fit::provenance::{InputFile, Provenance};
+use crate::fit::{Analysis, Extent, analyse_to};
+use crate::generator::Engine;
+use crate::measurement::Measurement;
+use crate::methods::Experiment;
+use crate::response::Dataset;
+use crate::response::folding::GivenCounts;
+
+impl Resolved {
+    /// Reads and checks all samples. Their data are replaced by the `given` counts, if there are any.
+    pub(crate) fn datasets(&self, given: &[GivenCounts], engine: &Engine) -> Result<Vec<Dataset>> {
+        let observer = engine.observer();
+        self.warnings
+            .iter()
+            .for_each(|warning| observer.warning(warning));
+        let measurement = Measurement::read(&self.samples, &self.settings, engine)?;
+        Dataset::all(measurement, &self.settings, given, observer)
+    }
+
+    /// As [`Self::datasets`]. Samples without data get the events that they state.
+    pub(crate) fn experiment(&self, given: &[GivenCounts], engine: &Engine) -> Result<Experiment> {
+        let observer = engine.observer();
+        let filled = |dataset: Dataset| match dataset.sample.has_data() {
+            true => Ok(dataset),
+            false => dataset.scaled(1.0, observer),
+        };
+        let datasets = self.datasets(given, engine)?.into_iter().map(filled);
+        let datasets = datasets.collect::<Result<_>>()?;
+        engine.install(|| Experiment::new(datasets, self.settings.method(), observer))
+    }
+
+    /// The analysis with its provenance and its recipe, and the experiment with the fitted shape.
+    /// `command` is the command line, if there was one. The warnings are not announced yet.
+    pub(crate) fn analyse(
+        &self,
+        extent: Extent,
+        command: &[String],
+        engine: &Engine,
+    ) -> Result<(Analysis, Experiment)> {
+        let (observer, blind) = (engine.observer(), extent == Extent::Blind);
+        let experiment = self.experiment(&[], engine)?;
+        let mut provenance =
+            Provenance::new(&experiment.datasets, &self.settings, command, observer)?;
+        let mut descriptions = self.spec.model_files();
+        // The hash of the measurement file would test a guess of the phrase.
+        descriptions.extend(self.spec.origin.file().filter(|_| !blind).map(Into::into));
+        for path in &descriptions {
+            provenance
+                .inputs
+                .push(InputFile::new(path, "description", None, observer)?);
+        }
+        let (mut analysis, experiment) =
+            engine.install(|| analyse_to(extent, &experiment, &self.settings, observer))?;
+        analysis.recipe = self.recipe(&provenance.settings, blind);
+        analysis.provenance = Some(provenance);
+        Ok((analysis, experiment))
+    }
+}

@@ -1,0 +1,30 @@
+//! The one description of a measurement, and the way from it to samples that can be fitted.
+//!
+//! Flags, TOML, Python and Rust all fill a [`MeasurementSpec`]. Resolving it applies the defaults, opens
+//! the files and refuses mistakes. A systematic variation is a function from one description to another.
+
+mod analysis;
+mod defaults;
+mod description;
+mod inputs;
+mod keys;
+mod migration;
+mod model;
+mod origin;
+mod paths;
+mod reading;
+pub(crate) mod recipe;
+mod resolve;
+mod sources;
+mod systematic;
+mod toml_file;
+pub(crate) mod variation;
+mod yields;
+
+pub(crate) use description::{
+    BackgroundSpec, MeasurementSpec, SampleSpec, Selection, SimulationSpec,
+};
+pub use inputs::InMemory;
+pub use origin::with_sample_keys;
+pub(crate) use reading::Reading;
+pub(crate) use resolve::Resolved;

@@ -1,0 +1,159 @@
+//! Where a description came from, so that a mistake in it can be named with its file, line and key.
+
+use crate::error::{Error, Result, respell_settings};
+use crate::settings::Settings;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The line of each value, by the keys and indices that lead to it, each followed by a dot.
+pub(super) type Lines = BTreeMap<String, usize>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Origin {
+    /// The flags or keywords of `analyze` and of the studies, or Rust's builder.
+    #[default]
+    Arguments,
+    /// The keys of a measurement file, which a program gave.
+    Keys,
+    File(PathBuf, Arc<Lines>),
+}
+
+impl Origin {
+    pub(crate) fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File(path, _) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Whether it describes a whole measurement, by the keys of a measurement file.
+    pub(crate) fn is_measurement(&self) -> bool {
+        !matches!(self, Self::Arguments)
+    }
+
+    /// The keys above the file's first table.
+    pub(super) fn top_keys(&self) -> impl Iterator<Item = &str> {
+        let lines = match self {
+            Self::File(_, lines) => Some(lines.keys()),
+            _ => None,
+        };
+        let keys = lines.into_iter().flatten();
+        keys.filter_map(|place| place.strip_suffix('.').filter(|key| !key.contains('.')))
+    }
+
+    /// The value of this setting no longer comes from the file.
+    pub(super) fn forget(&mut self, key: &str) {
+        if let Self::File(_, lines) = self {
+            Arc::make_mut(lines).remove(&format!("{key}."));
+        }
+    }
+
+    pub(crate) fn top(&self) -> Place {
+        Place {
+            origin: self.clone(),
+            keys: String::new(),
+            is_final: false,
+        }
+    }
+}
+
+/// A table or a value of a description.
+#[derive(Clone)]
+pub(crate) struct Place {
+    origin: Origin,
+    /// The keys and indices that lead to it, each followed by a dot.
+    keys: String,
+    /// What lies within is not in the file as it stands, so every mistake there is named with this place.
+    is_final: bool,
+}
+
+impl Place {
+    /// The value under a key, or at an index of a list.
+    pub(crate) fn key(&self, key: impl Display) -> Self {
+        let mut inner = self.clone();
+        if !self.is_final {
+            inner.keys += &format!("{key}.");
+        }
+        inner
+    }
+
+    pub(super) fn for_all_within(self) -> Self {
+        Self {
+            is_final: true,
+            ..self
+        }
+    }
+
+    pub(super) fn is_final(&self) -> bool {
+        self.is_final
+    }
+
+    /// Names the line of this value, or else of the nearest table around it.
+    pub(crate) fn error(&self, cause: impl Display) -> Error {
+        let (keys, cause) = (&self.keys, cause.to_string());
+        Error::Input(match &self.origin {
+            Origin::Arguments => cause,
+            Origin::Keys if keys.is_empty() => with_keys(&cause),
+            Origin::Keys => format!("{}: {}", keys.trim_matches('.'), with_keys(&cause)),
+            Origin::File(path, lines) => {
+                let line = keys
+                    .rmatch_indices('.')
+                    .find_map(|(end, _)| lines.get(&keys[..=end]));
+                let line = line.map_or_else(String::new, |line| format!(", line {line}"));
+                format!("{}{line}: {}", path.display(), with_keys(&cause))
+            }
+        })
+    }
+
+    /// Gives an error of input this place.
+    pub(super) fn blame<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| match error {
+            Error::Input(cause) => self.error(cause),
+            other => other,
+        })
+    }
+}
+
+/// A library's message with its settings spelt as a measurement file's keys.
+fn with_keys(message: &str) -> String {
+    respell_settings(message, |name, value| {
+        let key = match name {
+            "accepted" => "[sample.simulation]",
+            "accepted_from" => "generated_from",
+            "accepted_truth" => "truth",
+            other => other,
+        };
+        match value.map(|value| (value, value.split_once('='))) {
+            Some((_, Some(("weight", yours)))) => format!("`weight = \"{yours}\"`"),
+            Some((_, Some((ours, yours)))) => format!("`{key}.{ours} = \"{yours}\"`"),
+            Some((value, None)) if value.parse::<f64>().is_err() => {
+                format!("`{key} = \"{value}\"`")
+            }
+            Some((value, None)) => format!("`{key} = {value}`"),
+            None => format!("`{key}`"),
+        }
+    })
+}
+
+/// Spells as keys the settings of samples, for which a run of a measurement has no flags or keywords.
+#[doc(hidden)]
+pub fn with_sample_keys(message: &str) -> String {
+    const OF_COMMANDS: [&str; 5] = [
+        "overwrite",
+        "luminosities",
+        "events_per_fb",
+        "plain_toys",
+        "exact",
+    ];
+    respell_settings(message, |name, value| {
+        let setting =
+            value.map_or_else(|| format!("‹{name}›"), |value| format!("‹{name}={value}›"));
+        if OF_COMMANDS.contains(&name) || Settings::names().iter().any(|own| own == name) {
+            return setting;
+        }
+        // The text may be JSON, which double quotes would break.
+        with_keys(&setting).replace('"', "'")
+    })
+}

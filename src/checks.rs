@@ -31,7 +31,7 @@ macro_rules! checks {
 checks! {
     ChiFlip {
         "chi-flip",
-        "The sinχ terms of the two lepton charges disagree, so χ is not flipped for ℓ⁺, or is flipped twice",
+        "The sinχ terms of the two lepton charges disagree, as when χ is not flipped for ℓ⁺; or those of two samples do",
         "State how χ was measured with ‹chi_convention›",
     }
     ChiRange {
@@ -51,8 +51,8 @@ checks! {
     }
     TauLepton {
         "tau-lepton",
-        "No event has q² below the squared τ mass, although the lepton is taken to be light",
-        "Set the model's `lepton` to `tau`",
+        "Next to no event has q² below the squared τ mass, although the lepton is taken to be light",
+        "Set the model's `lepton` to `tau`; or if q² was cut before, make that cut here",
     }
     WrongChannel {
         "wrong-channel",
@@ -62,17 +62,22 @@ checks! {
     UnusedWeight {
         "unused-weight",
         "A column that looks like a weight is not used, or only some of the files have weights",
-        "Name the whole weight, or an empty one to confirm that there is none",
+        "Name the whole weight, or an empty one to confirm that there is none. That is ‹columns=weight=…›, or a simulation's ‹accepted_weight›",
     }
-    OutlierWeight {
-        "outlier-weight",
-        "Some weights are placeholders such as −999, or lie far beyond all others",
+    PlaceholderWeight {
+        "placeholder-weight",
+        "Some weights are placeholders, such as −999",
         "Give those rows their right weight, as with `w == -999 ? 1 : w`",
+    }
+    UnreadableCut {
+        "unreadable-cut",
+        "The cut reads cells of a text file that hold no number, and would take them as NaN",
+        "Correct those cells, or let ‹skip_bad_rows› pass them",
     }
     MultipleCandidates {
         "multiple-candidates",
         "Several selected rows have the same event number",
-        "Keep one candidate for each event with ‹cut›",
+        "Keep one candidate for each event with a cut, such as `rank == 1`",
     }
     DuplicateEvents {
         "duplicate-events",
@@ -86,8 +91,8 @@ checks! {
     }
     SharedSimulation {
         "shared-simulation",
-        "Several samples have the same simulation, whose statistical error the fit takes to be independent in each",
-        "Give each sample simulated events of its own",
+        "Several samples have the same simulation, or the same small background sample",
+        "Give each sample its own, or pool them into one sample that lists all the data's files",
     }
     PlaceholderTruth {
         "placeholder-truth",
@@ -99,20 +104,25 @@ checks! {
         "A true variable does not follow its reconstructed one",
         "Give the true values in the same conventions, and from the same rows, as the reconstructed ones",
     }
-    LeptonAngle {
-        "lepton-angle",
-        "cosθℓ is reversed, which shows as a negative form-factor ratio g/f",
-        "Measure θℓ from the direction opposite to the Dπ system, for both charges",
+    ReversedAngle {
+        "reversed-angle",
+        "cosθℓ or cosθ is reversed, or χ is off by π",
+        "Measure θ of the D from the Dπ direction, and θℓ of the charged lepton from the opposite one, for both charges",
     }
-    UnsimulatedData {
-        "unsimulated-data",
-        "Data lie where the simulation and the backgrounds predict next to none",
+    AcceptanceMismatch {
+        "acceptance-mismatch",
+        "The data have events where the simulation has next to none, or the reverse",
         "Apply the same cuts to the data and the simulation, and give every background",
     }
     BadFit {
         "bad-fit",
         "The fit of the waves does not describe the data",
         "Look for a missing background or D wave, or a simulation that is unlike the detector",
+    }
+    InelasticBins {
+        "inelastic-bins",
+        "Mass bins above the Dη threshold spoil the fit of the pole",
+        "End ‹bins› below 2.41 GeV, unless you want only the phases",
     }
     BadVariation {
         "bad-variation",
@@ -135,6 +145,13 @@ impl Check {
         Alarm {
             check: self,
             cause: cause.into(),
+            spoils_fit: !matches!(
+                self,
+                Self::SharedEvents
+                    | Self::SharedSimulation
+                    | Self::InelasticBins
+                    | Self::BadVariation
+            ),
         }
     }
 }
@@ -145,11 +162,11 @@ impl std::str::FromStr for Check {
     fn from_str(text: &str) -> Result<Self> {
         let found = TABLE.iter().find(|(_, entry)| entry.name == text);
         found.map(|(check, _)| *check).ok_or_else(|| {
-            let names: Vec<&str> = TABLE.iter().map(|(_, entry)| entry.name).collect();
+            let hint = suggestion(text, TABLE.iter().map(|(_, entry)| entry.name));
+            let line = |(_, entry): &(Self, Entry)| format!("\n  {}: {}", entry.name, entry.finds);
+            let all: String = TABLE.iter().map(line).collect();
             Error::input(format!(
-                "there is no check `{text}`, only {}{}",
-                names.join(", "),
-                suggestion(text, names.iter().copied())
+                "there is no check `{text}`{hint}\nThe checks are:{all}"
             ))
         })
     }
@@ -167,12 +184,23 @@ pub(crate) struct Alarm {
     pub(crate) check: Check,
     /// It never depends on the phase, so a blinded run may show it.
     pub(crate) cause: String,
+    /// Whether the fit can then not be expected to describe the data.
+    #[serde(skip)]
+    pub(crate) spoils_fit: bool,
 }
 
 impl Alarm {
     /// With the `place` of the mistake, such as a sample, before its cause.
     pub(crate) fn within(self, place: &str) -> Self {
-        self.check.alarm(format!("{place}: {}", self.cause))
+        Self {
+            cause: format!("{place}: {}", self.cause),
+            ..self
+        }
+    }
+
+    /// With the check's name, the cause and the cure.
+    pub(crate) fn as_failed(&self) -> String {
+        format!("the check `{}` failed: {self}", self.check.name())
     }
 
     /// What a result says if the check was allowed.
@@ -205,9 +233,10 @@ impl Allowed {
     /// Fails with all the `alarms` whose checks are not allowed.
     pub(crate) fn admit<'a>(&self, alarms: impl IntoIterator<Item = &'a Alarm>) -> Result<()> {
         let refusal = |alarm: &Alarm| {
-            let name = alarm.check.name();
             format!(
-                "the check `{name}` failed: {alarm}. If this is intended, ‹allow={name}› accepts it"
+                "{}. To go on knowingly, add ‹allow={}›",
+                alarm.as_failed(),
+                alarm.check.name()
             )
         };
         let refused = alarms
@@ -219,6 +248,35 @@ impl Allowed {
         } else {
             Err(Error::Input(refusals.join("\n")))
         }
+    }
+}
+
+/// The mistakes that were found and allowed, and the warnings of the same search.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CheckLog {
+    pub(crate) allowed: Vec<Alarm>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl CheckLog {
+    /// Refuses the `alarms`, or records them if all are `allowed`.
+    pub(crate) fn admit(&mut self, alarms: Vec<Alarm>, allowed: &Allowed) -> Result<()> {
+        allowed.admit(&alarms)?;
+        self.warnings.extend(alarms.iter().map(Alarm::as_allowed));
+        self.allowed.extend(alarms);
+        Ok(())
+    }
+
+    /// As [`Self::admit`], for what an earlier mistake causes too. Whoever allowed that has accepted
+    /// its consequences, which are then warnings.
+    pub(crate) fn admit_symptoms(&mut self, alarms: Vec<Alarm>, allowed: &Allowed) -> Result<()> {
+        let is_explained = self.allowed.iter().any(|alarm| alarm.spoils_fit);
+        let (consequences, others): (Vec<_>, _) = alarms
+            .into_iter()
+            .partition(|alarm| is_explained && !allowed.0.contains(&alarm.check));
+        self.warnings
+            .extend(consequences.into_iter().map(|alarm| alarm.cause));
+        self.admit(others, allowed)
     }
 }
 
@@ -240,5 +298,33 @@ impl<'de> Deserialize<'de> for Allowed {
         };
         let checks: Result<_> = names.iter().map(|name| name.parse()).collect();
         checks.map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::respell_settings;
+
+    /// The manual spells the settings as a measurement file's keys.
+    #[test]
+    fn the_manual_has_the_same_table() {
+        let plain = |text: &str| respell_settings(text, |name, _| format!("`{name}`"));
+        let row = |(_, entry): &(Check, Entry)| {
+            format!(
+                "| `{}` | {} | {} |",
+                entry.name,
+                entry.finds,
+                plain(entry.cure)
+            )
+        };
+        let rows = include_str!("../docs/checks.md")
+            .lines()
+            .skip_while(|line| !line.starts_with("| Check | Finds"));
+        let rows: Vec<&str> = rows
+            .skip(2)
+            .take_while(|line| line.starts_with('|'))
+            .collect();
+        assert_eq!(rows, TABLE.iter().map(row).collect::<Vec<_>>());
     }
 }

@@ -39,7 +39,6 @@
     allow(dead_code, unused_imports, unused_variables)
 )]
 
-#[allow(dead_code)]
 mod checks;
 mod error;
 mod expression;

@@ -1,6 +1,8 @@
 //! How a long computation reports to its caller, and is stopped by it.
 
 use crate::error::{Error, Result};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 /// Receives progress and warnings, and can stop a computation. Every method has a silent default.
 ///
@@ -33,11 +35,58 @@ pub(crate) struct Silent;
 impl Observer for Silent {}
 
 /// Passes on only the wish to stop.
-pub(crate) struct Muted(pub(crate) std::sync::Arc<dyn Observer>);
+pub(crate) struct Muted(pub(crate) Arc<dyn Observer>);
 
 impl Observer for Muted {
     fn should_stop(&self) -> bool {
         self.0.should_stop()
+    }
+}
+
+/// For the first pass over a sample's events, whose warnings are announced once all checks are made.
+pub(crate) struct WithoutWarnings<'a>(pub(crate) &'a dyn Observer);
+
+impl Observer for WithoutWarnings<'_> {
+    fn progress(&self, task: &str, done: u64, total: u64) {
+        self.0.progress(task, done, total);
+    }
+
+    fn note(&self, message: &str) {
+        self.0.note(message);
+    }
+
+    fn should_stop(&self) -> bool {
+        self.0.should_stop()
+    }
+}
+
+/// Passes on each warning only once. Those about the input come before a fit, and again with its result.
+pub(crate) struct WithoutRepeats {
+    pub(crate) inner: Arc<dyn Observer>,
+    pub(crate) announced: Mutex<HashSet<String>>,
+}
+
+impl Observer for WithoutRepeats {
+    fn progress(&self, task: &str, done: u64, total: u64) {
+        self.inner.progress(task, done, total);
+    }
+
+    fn warning(&self, message: &str) {
+        let is_new = self
+            .announced
+            .lock()
+            .is_ok_and(|mut known| known.insert(message.to_owned()));
+        if is_new {
+            self.inner.warning(message);
+        }
+    }
+
+    fn note(&self, message: &str) {
+        self.inner.note(message);
+    }
+
+    fn should_stop(&self) -> bool {
+        self.inner.should_stop()
     }
 }
 

@@ -24,6 +24,7 @@ impl Analyzer {
     /// Analyses samples that have their data.
     #[doc(hidden)]
     pub fn run(&self, engine: &Engine) -> Result<Analysis> {
+        let engine = &engine.without_repeats();
         let resolved = self.spec.resolve()?;
         let table = resolved
             .samples

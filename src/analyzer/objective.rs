@@ -2,7 +2,7 @@
 
 use super::builder::Analyzer;
 use crate::error::{Error, Result};
-use crate::fit::Fitter;
+use crate::fit::{Fitter, checks};
 use crate::generator::Engine;
 use crate::measurement::DataInput;
 use crate::methods::objective;
@@ -32,6 +32,9 @@ impl Analyzer {
         let mut resolved = self.spec.resolve()?;
         resolved.settings = resolved.settings.without_calibration();
         let experiment = resolved.experiment(&[], engine)?;
+        engine.install(|| {
+            checks::without_analysis(&experiment, &resolved.settings.allow, engine.observer())
+        })?;
         let fitter = Fitter::new(
             &resolved.settings,
             &experiment.first().sample.model,

@@ -11,7 +11,7 @@ use super::result::{Analysis, CalibrationNote, FurtherTerm};
 use super::samples::{folded_asymmetries, goodness, overlays, sample_result};
 use super::shape::with_fitted_shape;
 use super::soundness::{refuse_empty_intervals, refuse_negative_chi2};
-use super::{comparison, warnings};
+use super::{checks, comparison, warnings};
 use crate::error::{Error, Result};
 
 use crate::methods::Experiment;
@@ -58,12 +58,24 @@ pub(crate) fn analyse_to(
     let experiment = reshaped.as_ref().unwrap_or(experiment);
     let objective = &Interruptible(&*experiment.observed, observer);
     let estimates = objective.estimates();
+    let findings = experiment.findings();
+    let is_bare = extent == Extent::Usual
+        && !experiment.method.fits_waves()
+        && experiment.first().response.is_ideal();
+    let overlays = if is_bare || !first.has_data() {
+        Vec::new()
+    } else {
+        overlays(experiment, &estimates, observer)?
+    };
+    let mut log = checks::after_fit(experiment, &findings, &overlays, &settings.allow)?;
     let informative = estimates.iter().flatten().count();
     let (fit, length) = (fitter.pole.fit(objective), fitter.length.fit(objective));
     let determined = !fit.best(informative).fit.is_undetermined();
     let mut reference = fitter.exclusion(fitter.under_reference(&*fit, objective).1, determined);
 
     refuse_negative_chi2(fit.chi2())?;
+    let inelastic = checks::inelastic_bins(experiment, &estimates, fit.best(informative).fit);
+    log.admit_symptoms(Vec::from_iter(inelastic), &settings.allow)?;
     let mut further_term = fitter
         .gain_of_further_term(objective)
         .filter(|_| determined && informative > fit.best(informative).fit.parameters)
@@ -130,15 +142,6 @@ pub(crate) fn analyse_to(
         .collect();
         pole.curve = fit.curve(&masses);
     }
-    let findings = experiment.findings();
-    let is_bare = extent == Extent::Usual
-        && !experiment.method.fits_waves()
-        && experiment.first().response.is_ideal();
-    let overlays = if is_bare || !first.has_data() {
-        Vec::new()
-    } else {
-        overlays(experiment, &estimates, observer)?
-    };
     let of_sample =
         |(index, dataset)| sample_result(dataset, &findings[index], overlays.get(index));
     let samples: Vec<_> = experiment
@@ -195,6 +198,7 @@ pub(crate) fn analyse_to(
             .collect(),
         profiles: None,
         provenance: None,
+        allowed_checks: log.allowed,
         warnings: Vec::new(),
         blind_warnings: Vec::new(),
         folded_asymmetries: folded_asymmetries(experiment.first(), overlays.first()),
@@ -204,11 +208,11 @@ pub(crate) fn analyse_to(
         model: first.model.clone(),
     };
     analysis.profiles = (extent == Extent::Whole).then(|| profiles(&analysis, &fitter, objective));
-    analysis.blind_warnings =
-        warnings::about_samples(&analysis, experiment, &findings, reshaped.is_some());
+    let of_samples = warnings::about_samples(&analysis, experiment, &findings, reshaped.is_some());
+    analysis.blind_warnings = [log.warnings, of_samples, warnings::about_fits(&analysis)].concat();
     analysis.warnings = [
         analysis.blind_warnings.clone(),
-        warnings::about_fits(&analysis),
+        warnings::about_values(&analysis),
     ]
     .concat();
     if observer.should_stop() {

@@ -9,6 +9,7 @@ mod binned_form;
 mod by_pole;
 pub(crate) mod calibration;
 pub(crate) mod checkpoints;
+pub(crate) mod checks;
 mod comparison;
 pub(crate) mod critical_values;
 mod fitter;

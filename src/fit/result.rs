@@ -1,6 +1,7 @@
 //! The result of one analysis. `docs/results.md` explains its JSON keys.
 
 use super::provenance::Provenance;
+use crate::checks::Alarm;
 use crate::events::CELLS_PER_BIN;
 use crate::measurement::Count;
 use crate::methods::findings::{
@@ -58,6 +59,8 @@ pub struct Analysis {
     pub(crate) profiles: Option<Profiles>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) provenance: Option<Provenance>,
+    /// The checks that failed, and that the user allowed.
+    pub(crate) allowed_checks: Vec<Alarm>,
     pub(crate) warnings: Vec<String>,
     /// Those that tell nothing of the phase.
     #[serde(skip)]

@@ -1,11 +1,10 @@
 //! What a reader of an analysis should be told.
 
 use super::bin_table::INELASTIC_FROM;
-use super::result::{Analysis, BinResult};
+use super::result::{Analysis, BinResult, FitQuality};
 use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
 use crate::methods::findings::Findings;
-use crate::response::Dataset;
 use crate::settings::{Freedom, Method};
 use crate::stats::confidence::nominal_significance;
 
@@ -70,29 +69,6 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
     warnings
 }
 
-/// Where the `sample`'s data are read again: as its simulation or background, or by a `later` sample.
-fn about_reused_data(sample: &Sample, later: &[Dataset]) -> Vec<String> {
-    let Data::Events(data, _) = &sample.data else {
-        return Vec::new();
-    };
-    let simulation = sample.simulation.iter().flat_map(|own| &own.parts);
-    let simulation = simulation.map(|(source, _)| (source, "the simulation".to_owned()));
-    let backgrounds = sample.backgrounds.iter();
-    let backgrounds = backgrounds.map(|own| (&own.source, format!("`{}`", own.name)));
-    let samples = later.iter().filter_map(|own| match &own.sample.data {
-        Data::Events(source, _) => Some((source, format!("the data of `{}`", own.sample.name))),
-        _ => None,
-    });
-    let warning = |(source, role)| {
-        let file = data.file_shared_with(source)?;
-        Some(format!(
-            "{file} is read with the same cut and weights as the data and as {role}, but the fit takes them to be independent; give each its own file or cut"
-        ))
-    };
-    let others = simulation.chain(backgrounds).chain(samples);
-    others.filter_map(warning).collect()
-}
-
 /// Whether the model or the fit has a resonance that one bin cannot resolve.
 fn has_narrow_resonance(analysis: &Analysis) -> bool {
     let own = analysis
@@ -118,13 +94,12 @@ pub(super) fn about_samples(
     shape_settled: bool,
 ) -> Vec<String> {
     let mut warnings = Vec::new();
-    for (index, (dataset, findings)) in experiment.datasets.iter().zip(findings).enumerate() {
+    for (dataset, findings) in experiment.datasets.iter().zip(findings) {
         let (sample, several) = (&dataset.sample, experiment.datasets.len() > 1);
         let own = findings
             .warnings
             .iter()
             .cloned()
-            .chain(about_reused_data(sample, &experiment.datasets[index + 1..]))
             .chain(about_sample(sample, analysis.method));
         warnings.extend(own.map(|text| {
             if several {
@@ -160,26 +135,36 @@ pub(super) fn about_samples(
     warnings
 }
 
-pub(super) fn about_fits(analysis: &Analysis) -> Vec<String> {
-    let (bins, mut warnings) = (&analysis.bins, Vec::new());
-    if has_narrow_resonance(analysis) {
-        warnings.push("the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose ‹bins› narrower than the width".to_owned());
-    }
-    for (name, fit) in [
+/// These depend on the phase, so a blinded result withholds them.
+pub(super) fn about_values(analysis: &Analysis) -> Vec<String> {
+    let narrow = has_narrow_resonance(analysis).then(|| "the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose ‹bins› narrower than the width".to_owned());
+    let failed = fits_of(analysis)
+        .into_iter()
+        .filter(|(_, fit)| !fit.converged);
+    let failed = failed.map(|(name, fit)| format!("the fit of the {name} is {}", fit.in_words()));
+    narrow.into_iter().chain(failed).collect()
+}
+
+fn fits_of(analysis: &Analysis) -> [(&'static str, FitQuality); 2] {
+    [
         ("pole", analysis.pole.fit),
         ("scattering length", analysis.scattering_length.fit),
-    ] {
-        if !fit.converged {
-            warnings.push(format!("the fit of the {name} is {}", fit.in_words()));
-        } else if fit
-            .ndf
-            .is_some_and(|ndf| nominal_significance(fit.chi2, ndf) > ALARMING_SIGNIFICANCE)
-        {
-            warnings.push(format!(
-                "the form fitted for the {name} does not describe the data at this precision ({})",
-                fit.in_words()
-            ));
-        }
+    ]
+}
+
+/// A blinded result shows the fits' χ², and so these too.
+pub(super) fn about_fits(analysis: &Analysis) -> Vec<String> {
+    let (bins, mut warnings) = (&analysis.bins, Vec::new());
+    for (name, fit) in fits_of(analysis) {
+        let is_bad = |ndf: &usize| {
+            fit.converged && nominal_significance(fit.chi2, *ndf) > ALARMING_SIGNIFICANCE
+        };
+        warnings.extend(fit.ndf.filter(is_bad).map(|ndf| {
+            format!(
+                "the form fitted for the {name} does not describe the data at this precision (χ² = {:.1} for {ndf} degrees of freedom)",
+                fit.chi2
+            )
+        }));
     }
     let pulls: Vec<f64> = bins.iter().filter_map(|bin| bin.pair_pull).collect();
     let chi2: f64 = pulls.iter().map(|pull| pull * pull).sum();

@@ -72,6 +72,14 @@ impl Engine {
         }
     }
 
+    /// This engine for one run, which then announces no warning twice.
+    pub(crate) fn without_repeats(&self) -> Self {
+        self.clone().with_observer(crate::observer::WithoutRepeats {
+            inner: Arc::clone(&self.observer),
+            announced: Default::default(),
+        })
+    }
+
     /// Fails if the observer wants to stop.
     pub(crate) fn check_stop(&self) -> Result<()> {
         if self.observer.should_stop() {

@@ -4,6 +4,7 @@
 //! that is added to a result stays hidden until it is added here.
 
 use super::systematics::{Quantities, Systematic};
+use crate::checks::Alarm;
 use crate::fit::Analysis;
 use crate::fit::provenance::Provenance;
 use crate::fit::result::{
@@ -39,6 +40,7 @@ pub(crate) struct Blinded {
     pub(crate) correlations: Vec<Correlations>,
     pub(crate) constraints: Vec<Constraint>,
     pub(crate) provenance: Option<Provenance>,
+    pub(crate) allowed_checks: Vec<Alarm>,
     pub(crate) warnings: Vec<String>,
     pub(crate) systematics: Vec<Systematic>,
     pub(crate) systematic_total: Quantities<f64>,
@@ -229,6 +231,7 @@ impl Blinded {
             correlations: analysis.correlations.clone(),
             constraints: analysis.constraints.clone(),
             provenance: analysis.provenance.clone(),
+            allowed_checks: analysis.allowed_checks.clone(),
             warnings: analysis
                 .blind_warnings
                 .iter()

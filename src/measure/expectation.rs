@@ -1,9 +1,9 @@
 //! A measurement's samples without their data, for toys and projections to other luminosities.
 
 use crate::error::{Error, Result};
-use crate::fit::Fitter;
 use crate::fit::samples::best_phases;
 use crate::fit::shape::with_fitted_shape;
+use crate::fit::{Fitter, checks};
 use crate::generator::Engine;
 use crate::math::angles::modulo_pi;
 use crate::methods::Experiment;
@@ -110,6 +110,7 @@ pub(super) fn without_data(
         experiment.binning(),
     )?;
     let experiment = with_fitted_shape(&experiment, &fitter)?.unwrap_or(experiment);
+    checks::without_analysis(&experiment, &with_data.settings.allow, engine.observer())?;
     let estimates = experiment.observed.estimates();
     let predictions = experiment.predictions(&best_phases(&experiment, &estimates));
     let mut models = Vec::from_iter(resolved.samples.iter().map(|sample| sample.model.clone()));

@@ -116,6 +116,7 @@ impl MeasurementFile {
 
     /// Fits the samples, calibrates if the settings say so, and finds the systematic errors.
     pub fn run(&self, engine: &Engine) -> Result<Measured> {
+        let engine = &engine.without_repeats();
         let (phrase, resolved, observer) =
             (self.phrase()?, self.spec.resolve()?, engine.observer());
         let mut variations = resolved.stated_variations()?;
@@ -131,7 +132,7 @@ impl MeasurementFile {
         let vary = || systematics(&resolved, &experiment, &analysis, &variations, engine);
         let varied = (self.systematics && can_vary).then(|| engine.install(vary));
         let (systematics, alarms) = varied.transpose()?.unwrap_or_default();
-        resolved.settings.allow.admit(&alarms)?;
+        analysis.admit(alarms, &resolved.settings.allow)?;
         let lost = systematics.iter().filter(|row| row.is_lost()).map(|row| {
             format!(
                 "a fit of the systematic `{}` gives no pole, so the total lacks it",
@@ -140,10 +141,7 @@ impl MeasurementFile {
         });
         let skipped = (self.systematics && !can_vary)
             .then(|| "without data, only ‹method=folded› can find systematic errors".to_owned());
-        for warning in lost
-            .chain(skipped)
-            .chain(alarms.iter().map(|alarm| alarm.as_allowed()))
-        {
+        for warning in lost.chain(skipped) {
             analysis.warnings.push(warning.clone());
             analysis.blind_warnings.push(warning);
         }

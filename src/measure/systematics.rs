@@ -5,6 +5,7 @@
 
 use crate::checks::{Alarm, Check};
 use crate::error::Result;
+use crate::fit::checks::BAD_FIT;
 use crate::fit::samples::{best_phases, goodness};
 use crate::fit::shape::with_fitted_shape;
 use crate::fit::{Analysis, Fitter, form_bias};
@@ -17,8 +18,6 @@ use crate::spec::variation::{Shifts, Variation, shifts};
 use serde::Serialize;
 use std::array::from_fn;
 
-/// A variation's fit is bad below this p-value. Even with 400 sides, under one sound measurement in 1,000 is refused.
-const BAD_P_VALUE: f64 = 1e-6;
 /// The variation is not to blame unless its p-value is also this much smaller than the nominal fit's.
 const WORSE_BY: f64 = 1e-3;
 
@@ -171,7 +170,7 @@ impl Nominal<'_> {
 
     /// The test of a variation's fit, if that fails where the nominal one does not.
     fn failed_test(&self, fitted: &Fitted, basis: Basis) -> Option<Goodness> {
-        let limit = BAD_P_VALUE.min(WORSE_BY * self.goodness?.p_value);
+        let limit = BAD_FIT.min(WORSE_BY * self.goodness?.p_value);
         let test = goodness(&fitted.experiment.findings()).or(fitted.form_goodness)?;
         // Expected data do not fluctuate, so their χ² lacks the one for each degree of freedom.
         let fluctuations = if basis == Basis::Expected {
@@ -182,13 +181,13 @@ impl Nominal<'_> {
         Goodness::new(test.chi2 + fluctuations as f64, test.ndf).filter(|test| test.p_value < limit)
     }
 
-    /// With what it was found on, and the fit's test if it `is_tested` and fails.
+    /// With what it was found on, and its alarms. The fit raises one if it `is_tested` and fails.
     fn shift(
         &self,
         varied: &Resolved,
         is_tested: bool,
         engine: &Engine,
-    ) -> Result<(Outcome, (Basis, Option<Goodness>))> {
+    ) -> Result<(Outcome, (Basis, Vec<Alarm>))> {
         let (given, before, basis) = match self.expected_for(varied) {
             Some((counts, outcome)) => (&counts[..], outcome, Basis::Expected),
             None => (&[][..], &self.of_data, Basis::Data),
@@ -197,14 +196,22 @@ impl Nominal<'_> {
         let failed = is_tested
             .then(|| self.failed_test(&fitted, basis))
             .flatten();
+        let bad_fit = failed.map(|test| {
+            Check::BadVariation.alarm(format!(
+                "its fit does not describe the data ({})",
+                test.in_words()
+            ))
+        });
+        // Those of its input were allowed, or it would not have been fitted.
+        let of_input = fitted.experiment.first().checks.allowed.iter().cloned();
         Ok((
             from_fn(|at| fitted.outcome[at] - before[at]),
-            (basis, failed),
+            (basis, of_input.chain(bad_fit).collect()),
         ))
     }
 }
 
-/// The rows of the `variations`, and an alarm for each whose fit is bad.
+/// The rows of the `variations`, and the alarms that they raise beyond the nominal fit's.
 /// `experiment` is that of the `analysis`, with its fitted shape.
 pub(super) fn systematics(
     resolved: &Resolved,
@@ -254,12 +261,13 @@ pub(super) fn systematics(
             Basis::Expected
         };
         rows.push(Systematic::new(name, sides, basis));
-        alarms.extend(fits.iter().find_map(|(_, failed)| *failed).map(|test| {
-            Check::BadVariation.alarm(format!(
-                "a fit of the systematic `{name}` does not describe the data ({})",
-                test.in_words()
-            ))
-        }));
+        let mut raised = Vec::from_iter(analysis.allowed_checks.iter().map(|alarm| alarm.check));
+        for alarm in fits.into_iter().flat_map(|(_, alarms)| alarms) {
+            if !raised.contains(&alarm.check) {
+                raised.push(alarm.check);
+                alarms.push(alarm.within(&format!("systematic `{name}`")));
+            }
+        }
     }
     let bias = form_bias(analysis, experiment, &fitter)?;
     rows.push(Systematic::new("form", [Some(bias), None], Basis::Model));

@@ -3,6 +3,7 @@
 mod background;
 pub(crate) mod binned;
 pub(crate) mod cell_sums;
+pub(crate) mod checks;
 pub(crate) mod combinations;
 mod input;
 pub(crate) mod mass_range;

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::generator::Engine;
 use crate::ntuple::EventSource;
+use crate::observer::WithoutWarnings;
 use crate::physics::Model;
 use crate::settings::{Method, Settings};
 
@@ -22,6 +23,8 @@ pub(crate) const MOST_SAMPLES: usize = 64;
 #[derive(Clone, Debug)]
 pub(crate) struct Measurement {
     pub(crate) samples: Vec<Sample>,
+    /// About its description. Each source of events keeps its own.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Measurement {
@@ -33,9 +36,6 @@ impl Measurement {
         combinations::check_together(inputs)?;
         let mut samples: Vec<Sample> = Vec::new();
         for input in inputs {
-            if !input.model.is_coherent() {
-                engine.observer().warning("the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere");
-            }
             let (name, model) = (&input.name, input.model.coherent());
             let shared = samples.first().map(|first| &first.bins);
             let bins_of = |model: &Model| match shared {
@@ -57,7 +57,13 @@ impl Measurement {
                 })?;
             samples.push(sample);
         }
-        Ok(Self { samples })
+        let incoherent = inputs.iter().any(|input| !input.model.is_coherent()).then(|| {
+            "the model has `interference` = false, which is for simulation; fits and their toys let the waves interfere".to_owned()
+        });
+        Ok(Self {
+            samples,
+            warnings: Vec::from_iter(incoherent),
+        })
     }
 }
 
@@ -99,7 +105,7 @@ impl Reader<'_> {
         } = self.input;
         let backgrounds = backgrounds
             .iter()
-            .map(|own| own.read(&model, &bins, self.engine.observer()));
+            .map(|own| own.read(&model, &bins, &WithoutWarnings(self.engine.observer())));
         Ok(Sample {
             name: self.input.name.clone(),
             waves: self.settings.waves(),
@@ -113,17 +119,17 @@ impl Reader<'_> {
             subtracts: self.settings.method() != Method::Folded,
             size: self.input.size,
             tables: Vec::new(),
+            alarms: Vec::new(),
             model,
             bins,
         })
     }
 
     fn with_events(&self, mut sample: Sample, source: &EventSource) -> Result<Sample> {
-        let refuse = |cause: String| Err(Error::Input(cause));
         let (observer, bins) = (self.engine.observer(), &sample.bins);
         let (mut sums, mut mismatch, mut total) =
             (CellSums::new(bins.len()), Mismatch::default(), 0.0);
-        let summary = source.for_each_chunk(observer, |events| {
+        let summary = source.for_each_chunk(&WithoutWarnings(observer), |events| {
             sums.add(events, bins);
             mismatch.add(events);
             total += events
@@ -131,7 +137,16 @@ impl Reader<'_> {
                 .map_or(events.len() as f64, |weights| weights.iter().sum());
             Ok(())
         })?;
-        mismatch.check(&sample.model, observer)?;
+        let of_model = [
+            mismatch.wrong_channel(&sample.model),
+            mismatch.tau_lepton(&sample.model, source),
+        ];
+        sample.alarms.extend(of_model.into_iter().flatten());
+        // A mistake that a check has found is the likelier cause of any of these.
+        let refuse = |cause: String| {
+            self.settings.allow.admit(&summary.audit.alarms)?;
+            Err(Error::Input(cause))
+        };
         let (events, edges) = (sums.events, bins.edges());
         if events == 0 {
             return refuse(format!(

@@ -6,6 +6,7 @@ use super::cell_sums::{CellSums, Cells};
 use super::input::Size;
 use super::observables::Observables;
 use super::simulation::Simulation;
+use crate::checks::Alarm;
 use crate::error::Result;
 use crate::events::{Events, MassBins};
 use crate::ntuple::{EventSource, InputSummary};
@@ -29,6 +30,8 @@ pub(crate) struct Sample {
     pub(crate) size: Size,
     /// The files of binned data.
     pub(crate) tables: Vec<std::path::PathBuf>,
+    /// What speaks against its model. The sources of its events keep what they show by themselves.
+    pub(crate) alarms: Vec<Alarm>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! The tables that hold a sample, one after another, each joined with its friends.
 
+use super::audit::event_numbers::EventNumbers;
 use super::convert::Ntuple;
-use super::event_numbers::EventNumbers;
 use super::options::InputOptions;
 use crate::error::{Error, Result};
 use crate::io::friends::{Friend, FriendPass};

@@ -8,7 +8,7 @@ use super::names::{CHARGE, TRUE_VARIABLES};
 use super::options::InputOptions;
 use super::row;
 use super::units::UnitCheck;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::io::table::{Batch, Table};
 use std::mem::take;
@@ -97,7 +97,15 @@ impl<'a> Ntuple<'a> {
             ),
             _ => return Ok(()),
         };
-        Err(self.table.error(cause))
+        Err(self.error_of_rows(counts, &cause))
+    }
+
+    /// If the neutrino is missing, that is why rows are bad, and skipping them is no cure.
+    fn error_of_rows(&self, counts: &RowCounts, cause: &str) -> Error {
+        match counts.neutrinos.alarm() {
+            Some(alarm) => self.table.error(alarm.as_failed()),
+            None => self.table.error(cause),
+        }
     }
 
     /// Counts a bad row, or stops at it.
@@ -111,7 +119,7 @@ impl<'a> Ntuple<'a> {
         let describe = || format!("{}: {}", batch.place(row), fault.detail);
         if !self.options.skip_bad_rows {
             let advice = "‹skip_bad_rows› skips and counts such rows";
-            return Err(self.table.error(format!("{} ({advice})", describe())));
+            return Err(self.error_of_rows(counts, &format!("{} ({advice})", describe())));
         }
         *counts.skipped_by_cause.entry(fault.kind).or_default() += 1;
         counts.first_skipped.get_or_insert_with(describe);
@@ -165,6 +173,9 @@ impl<'a> Ntuple<'a> {
             .units
             .add(layout.kinematics, columns, &buffers.rows, options);
         units.map_err(|cause| self.table.error(cause))?;
+        counts
+            .neutrinos
+            .add(layout, columns, &buffers.rows, options);
         let needed = &columns[..self.needed_values()];
         // One pass that vectorises spares clean batches the search in every row.
         let all_finite = needed.iter().all(|column| {
@@ -185,9 +196,10 @@ impl<'a> Ntuple<'a> {
             } else {
                 self.finite(rows, needed, row)
             };
-            match finite.and_then(|()| self.event(columns, row, &mut truths)) {
+            match finite.and_then(|()| self.event(columns, row)) {
                 Ok(None) => {}
-                Ok(Some(event)) => {
+                Ok(Some((event, charge))) => {
+                    truths.extend(self.truth(rows.batch, columns, row, charge, counts));
                     counts.outside_range += u64::from(!Margins::PHYSICAL.hold(&event));
                     kept[events.len()] = row;
                     events.push(event);
@@ -270,15 +282,9 @@ impl<'a> Ntuple<'a> {
         }
     }
 
-    /// The row's event, or nothing if it has the charge that is not wanted. Where the table has
-    /// true values, the event's are added to `truths`.
+    /// The row's event with its lepton's charge, or nothing if that is not the wanted one.
     #[inline]
-    fn event(
-        &self,
-        columns: &[Vec<f64>],
-        row: usize,
-        truths: &mut Vec<[f64; 5]>,
-    ) -> Checked<Option<Event>> {
+    fn event(&self, columns: &[Vec<f64>], row: usize) -> Checked<Option<(Event, f64)>> {
         let (layout, options) = (&self.layout, self.options);
         let charge = row::charge(layout.charge.map(|at| columns[at][row]), options)?;
         if options
@@ -294,26 +300,54 @@ impl<'a> Ntuple<'a> {
             charge,
             options,
         )?)?;
-        if let Some((kinematics, first)) = layout.truth {
-            let columns = &columns[first..];
-            truths.push(if columns.iter().any(|column| column[row].is_nan()) {
-                [f64::NAN; 5]
-            } else {
-                let truth = row::variables(kinematics, columns, row, charge, options)
-                    .and_then(|truth| Margins::PHYSICAL.check(truth))
-                    .or_else(|Fault { kind, detail }| {
-                        fault(kind, format_args!("among the true values, where a candidate without a match must have NaN (as from `isSignal == 1 ? mc_q2 : 0/0`), {detail}"))
-                    })?;
-                [
+        Ok(Some((event, charge)))
+    }
+
+    /// The row's true variables, if the table has any. Values that are no physical point never make
+    /// a row bad: the candidate is in the data too, and so stays as one without a match.
+    #[inline]
+    fn truth(
+        &self,
+        batch: &Batch,
+        columns: &[Vec<f64>],
+        row: usize,
+        charge: f64,
+        counts: &mut RowCounts,
+    ) -> Option<[f64; 5]> {
+        const UNMATCHED: [f64; 5] = [f64::NAN; 5];
+        let (kinematics, first) = self.layout.truth?;
+        let columns = &columns[first..];
+        if columns.iter().any(|column| column[row].is_nan()) {
+            return Some(UNMATCHED);
+        }
+        let truth = row::variables(kinematics, columns, row, charge, self.options);
+        Some(
+            match truth.and_then(|truth| Margins::PHYSICAL.check(truth)) {
+                Ok(truth) => [
                     truth.q2,
                     truth.m_dpi,
                     truth.cos_theta,
                     truth.cos_theta_l,
                     truth.chi,
-                ]
-            });
-        }
-        Ok(Some(event))
+                ],
+                Err(fault) => {
+                    counts.unphysical_truths += 1;
+                    let describe = || match columns
+                        .first_chunk::<5>()
+                        .filter(|_| kinematics == Kinematics::Variables)
+                    {
+                        Some(five) => format!(
+                            "{}, with {:?}",
+                            batch.place(row),
+                            five.each_ref().map(|column| column[row])
+                        ),
+                        None => format!("{}, where {}", batch.place(row), fault.detail),
+                    };
+                    counts.first_unphysical_truth.get_or_insert_with(describe);
+                    UNMATCHED
+                }
+            },
+        )
     }
 
     /// The events of `rows` with all that travels with them.

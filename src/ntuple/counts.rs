@@ -1,5 +1,6 @@
 //! What became of a table's rows.
 
+use super::audit::neutrino::NeutrinoCounts;
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -14,6 +15,10 @@ pub(super) struct RowCounts {
     pub(super) first_skipped: Option<String>,
     /// The same of the first cell that the cut took as NaN, although it holds something.
     pub(super) unreadable_in_cut: Option<String>,
+    /// Candidates whose true values are no physical point, with the place and the fault of the first.
+    pub(super) unphysical_truths: u64,
+    pub(super) first_unphysical_truth: Option<String>,
+    pub(super) neutrinos: NeutrinoCounts,
 }
 
 impl RowCounts {

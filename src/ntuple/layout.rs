@@ -173,6 +173,16 @@ impl Layout {
         self.weight.map(|at| &self.values[at])
     }
 
+    /// Whether the cut reads a column that q² comes from, or that is named after it.
+    pub(super) fn cuts_on_q2(&self, table: &Table) -> bool {
+        let is_q2 = |at: &usize| {
+            let is_read =
+                self.kinematics == Kinematics::Variables && self.values[0].inputs.contains(at);
+            is_read || table.fields()[*at].name.to_lowercase().contains("q2")
+        };
+        self.cut.iter().flat_map(|cut| &cut.inputs).any(is_q2)
+    }
+
     /// Nothing in the events tells χ from −χ, which mirrors the phase. So the user must say which it is.
     fn check_chi_is_stated(
         &self,

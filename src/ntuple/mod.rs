@@ -1,13 +1,12 @@
 //! Events from users' tables: which columns to read, their units and conventions, and their checks.
 
 mod annotate;
-mod audit;
+pub(crate) mod audit;
 mod chain;
 mod charges;
 mod checks;
 mod convert;
 mod counts;
-mod event_numbers;
 mod formula;
 mod inspection;
 mod layout;
@@ -23,7 +22,6 @@ mod source;
 mod summary;
 mod survey;
 mod units;
-mod unused_weights;
 
 #[cfg(test)]
 mod tests;

@@ -17,19 +17,11 @@ pub(super) fn variables(
     charge: f64,
     options: &InputOptions,
 ) -> Result<Event, Fault> {
-    let unit = if options.mev { 1e3 } else { 1.0 };
-    let value = |at: usize| columns[at][row];
-    if kinematics == Kinematics::Variables {
-        return plain([0, 1, 2, 3, 4].map(value), charge, options).or_else(checks::no_angle);
-    }
-    let vector =
-        |first: usize| FourVector::new([0, 1, 2, 3].map(|part| value(first + part) / unit));
-    let [d, pion, lepton, last] = [0, 4, 8, 12].map(vector);
-    let neutrino = match kinematics {
-        Kinematics::Parent => last - d - pion - lepton,
-        _ => last,
+    let Some(decay) = decay(kinematics, columns, row, options) else {
+        let values = [0, 1, 2, 3, 4].map(|at| columns[at][row]);
+        return plain(values, charge, options).or_else(checks::no_angle);
     };
-    let decay = Decay([d, pion, lepton, neutrino]);
+    let [.., lepton, neutrino] = decay.0;
     checks::plausible(&decay)?;
     let q2 = (lepton + neutrino).mass_squared();
     let event = if q2 > 0.0 {
@@ -49,6 +41,28 @@ pub(super) fn variables(
         );
     }
     Ok(event)
+}
+
+/// The four-vectors in a row of `columns` in GeV, unless those hold the five variables.
+#[inline]
+pub(super) fn decay(
+    kinematics: Kinematics,
+    columns: &[Vec<f64>],
+    row: usize,
+    options: &InputOptions,
+) -> Option<Decay> {
+    if kinematics == Kinematics::Variables {
+        return None;
+    }
+    let unit = if options.mev { 1e3 } else { 1.0 };
+    let vector =
+        |first: usize| FourVector::new([0, 1, 2, 3].map(|part| columns[first + part][row] / unit));
+    let [d, pion, lepton, last] = [0, 4, 8, 12].map(vector);
+    let neutrino = match kinematics {
+        Kinematics::Parent => last - d - pion - lepton,
+        _ => last,
+    };
+    Some(Decay([d, pion, lepton, neutrino]))
 }
 
 /// The five variables in a table's units and conventions as ours, or else a χ that is out of range.

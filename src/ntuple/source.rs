@@ -1,6 +1,6 @@
 //! Events from several files, or from memory, as one stream.
 
-use super::audit::{Audit, TableAudit};
+use super::audit::{Audit, Audited, TableAudit};
 use super::chain::{Chain, Origin};
 use super::convert::{Chunk, Ntuple};
 use super::names::{VARIABLES, WEIGHT};
@@ -13,7 +13,6 @@ use crate::io::location::Location;
 use crate::io::memory::SharedColumns;
 use crate::observer::Observer;
 use crate::physics::Model;
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -48,8 +47,8 @@ pub struct EventSource {
     survey: Arc<Survey>,
     /// Otherwise the rows are points to evaluate something at.
     is_sample: bool,
-    /// The warnings of the first pass, which later ones neither look for nor announce again.
-    warnings: Arc<OnceLock<Vec<String>>>,
+    /// What the first pass found, which later ones neither look for nor announce again.
+    audited: Arc<OnceLock<Arc<Audited>>>,
 }
 
 impl EventSource {
@@ -98,7 +97,7 @@ impl EventSource {
             chain: chain.into(),
             survey: survey.into(),
             is_sample: true,
-            warnings: Arc::default(),
+            audited: Arc::default(),
         })
     }
 
@@ -132,6 +131,7 @@ impl EventSource {
     }
 
     /// Passes all events to `each`, in order, and then warns `observer` of anything suspicious.
+    /// That includes the mistakes which a fit would refuse.
     pub fn for_each_chunk(
         &self,
         observer: &dyn Observer,
@@ -162,7 +162,7 @@ impl EventSource {
     pub(super) fn physical(&self) -> Self {
         let mut physical = self.clone();
         physical.options.physical_only = true;
-        physical.warnings = Arc::default();
+        physical.audited = Arc::default();
         physical
     }
 
@@ -183,20 +183,8 @@ impl EventSource {
         self.chain.files()
     }
 
-    /// A file from which both read the same events with the same weights.
-    pub(crate) fn file_shared_with(&self, other: &Self) -> Option<&Location> {
-        let reading = |source: &Self| InputOptions {
-            carried: Vec::new(),
-            truth: None,
-            ..source.options.clone()
-        };
-        let identity = |file: &Location| Some((file.path.canonicalize().ok()?, file.table.clone()));
-        if reading(self) != reading(other) {
-            return None;
-        }
-        let others: BTreeSet<_> = other.files().iter().filter_map(identity).collect();
-        let is_shared = |file: &&Location| identity(file).is_some_and(|own| others.contains(&own));
-        self.files().iter().find(is_shared)
+    pub(crate) fn cuts_on_q2(&self) -> bool {
+        self.survey.cuts_on_q2
     }
 
     pub(crate) fn friends(&self) -> impl Iterator<Item = &Location> {
@@ -232,7 +220,7 @@ impl EventSource {
         mut each: impl FnMut(&Ntuple<'_>, &Chunk<'_>) -> Result<()>,
     ) -> Result<InputSummary> {
         let mut tally = Tally::new(self.known_summary(), self.is_sample);
-        let mut audit = self.warnings.get().is_none().then(Audit::default);
+        let mut audit = self.audited.get().is_none().then(Audit::default);
         let (task, mut done) = ("reading", 0);
         for (position, ntuple) in self.ntuples().enumerate() {
             let (mut ntuple, name) = (ntuple?, self.chain.name(position));
@@ -244,35 +232,54 @@ impl EventSource {
                     let ones = vec![1.0; chunk.rows.len()];
                     chunk.events = std::mem::take(&mut chunk.events).with_weights(ones)?;
                 }
-                if let Some(table_audit) = &mut table_audit {
-                    table_audit.add(&ntuple, chunk)?;
+                if let Some((audit, table_audit)) = audit.as_mut().zip(table_audit.as_mut()) {
+                    audit.add(table_audit, &ntuple, chunk)?;
                 }
                 tally.add(&chunk.events);
                 done += chunk.batch.len() as u64;
                 each(&ntuple, chunk)?;
                 observer.step(task, done, self.survey.rows.max(done + 1))
             })?;
-            tally.add_counts(&name, counts);
-            if let Some((audit, found)) = audit.as_mut().zip(table_audit) {
-                audit.add(&name, &ntuple, found);
+            if let Some((audit, table_audit)) = audit.as_mut().zip(table_audit) {
+                audit.end_table(&name, table_audit, &ntuple, &counts);
             }
+            tally.add_counts(&name, counts);
         }
         observer.progress(task, done, done);
         let mut summary = tally.finish()?;
         let first_pass = || {
-            let mut warnings = Vec::from_iter(self.chain.warning());
-            if let Some(audit) = audit.filter(|_| self.is_sample) {
-                warnings.extend_from_slice(&self.survey.warnings);
-                warnings.extend(audit.warnings(self.survey.overlap.clone()));
-            }
-            warnings.append(&mut summary.warnings);
-            warnings
+            let audited = self.completed(audit.unwrap_or_default(), &summary);
+            audited
+                .as_warnings()
                 .iter()
                 .for_each(|warning| observer.warning(warning));
-            warnings
+            Arc::new(audited)
         };
-        summary.warnings = self.warnings.get_or_init(first_pass).clone();
+        summary.audit = self.audited.get_or_init(first_pass).clone();
+        summary.warnings = summary.audit.as_warnings();
         Ok(summary)
+    }
+
+    /// What the `audit` of the rows has found, with what the files' headers and the `summary` show.
+    fn completed(&self, audit: Audit, summary: &InputSummary) -> Audited {
+        let (mut audited, of_headers) = if self.is_sample {
+            (
+                audit.of_sample(&self.survey.alarms),
+                &self.survey.warnings[..],
+            )
+        } else {
+            (audit.of_points(), &[][..])
+        };
+        let general = self
+            .chain
+            .warning()
+            .into_iter()
+            .chain([of_headers, &summary.warnings].concat());
+        audited.warnings.splice(..0, general);
+        if summary.charges_disagree() && audited.alarms.is_empty() {
+            audited.warnings.push("the sinχ terms of the two lepton charges differ by more than 3σ; if χ is not flipped for ℓ⁺, see ‹chi_convention›".to_owned());
+        }
+        audited
     }
 
     /// What is known before any row is read.
@@ -334,7 +341,7 @@ impl From<Events> for EventSource {
                 ..Survey::default()
             }),
             is_sample: true,
-            warnings: Arc::default(),
+            audited: Arc::default(),
         }
     }
 }

@@ -1,19 +1,16 @@
 //! What was read, what was assumed, what was skipped, and what looked wrong.
 
+use super::audit::Audited;
 use super::charges::{ChargeTally, ChargeTerms};
 use super::counts::RowCounts;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::f64::consts::PI;
+use std::sync::Arc;
 
 /// The two-sided probability of 3σ.
 const ALARMING_P_VALUE: f64 = 0.0027;
-/// Among this many events, that none has χ above π is no accident, nor that many are unphysical.
-const EVENTS_FOR_EVIDENCE: u64 = 50;
-/// Resolution puts up to a tenth of the events outside the physical range.
-const ALARMING_SHARE_OUTSIDE: f64 = 0.25;
 
 /// What a pass over an [`EventSource`](crate::EventSource) found: the numbers of events and of
 /// skipped rows, and the sinχ terms of each lepton charge.
@@ -38,7 +35,10 @@ pub struct InputSummary {
     pub(crate) charges: Vec<ChargeTerms>,
     /// That the charges' sinχ terms would differ this much by chance.
     pub(crate) charges_p_value: Option<f64>,
+    /// With the mistakes that the checks found, which a fit refuses.
     pub(crate) warnings: Vec<String>,
+    #[serde(skip)]
+    pub(crate) audit: Arc<Audited>,
 }
 
 impl InputSummary {
@@ -63,7 +63,6 @@ pub(super) struct Tally {
     summary: InputSummary,
     is_sample: bool,
     charges: ChargeTally,
-    chi_above_pi: bool,
     first_skipped: Option<String>,
     unreadable_in_cut: Option<String>,
 }
@@ -82,7 +81,6 @@ impl Tally {
         if self.is_sample {
             self.charges.add(events);
         }
-        self.chi_above_pi = self.chi_above_pi || events.iter().any(|event| event.chi > PI + 1e-3);
     }
 
     /// Ends the table called `name`.
@@ -141,35 +139,10 @@ impl Tally {
         let chi2 = self.charges.chi2();
         summary.charges = self.charges.terms();
         summary.charges_p_value = chi2.map(|chi2| (-0.5 * chi2).exp());
-        let disagreement = chi2.filter(|_| summary.charges_disagree());
-        let InputSummary {
-            events,
-            skipped,
-            outside_range,
-            ref mut warnings,
-            ..
-        } = summary;
         if let Some(first) = self.first_skipped {
-            warnings.push(format!("skipped {skipped} bad rows. The first is {first}"));
-        }
-        if let Some(cell) = self.unreadable_in_cut {
-            warnings.push(format!(
-                "the cut takes cells that cannot be read as NaN. The first is {cell}"
-            ));
-        }
-        if let Some(chi2) = disagreement {
-            warnings.push(format!(
-                "the sinχ terms of the two lepton charges disagree (χ² = {chi2:.1} for 2 degrees of freedom). \
-                 That is the mark of a missed or doubled flip of χ for ℓ⁺, which cancels the phase; see ‹chi_convention›"
-            ));
-        }
-        let has_evidence = self.is_sample && events >= EVENTS_FOR_EVIDENCE;
-        if has_evidence && !self.chi_above_pi {
-            warnings.push("no χ lies between π and 2π. An angle from an arc cosine has lost its sign, and with it the phase".to_owned());
-        }
-        if has_evidence && outside_range as f64 > ALARMING_SHARE_OUTSIDE * events as f64 {
-            warnings.push(format!(
-                "{outside_range} of {events} events have `q2` or `m_dpi` outside the physical range, which is more than resolution usually explains; check the columns and their units"
+            summary.warnings.push(format!(
+                "skipped {} bad rows. The first is {first}",
+                summary.skipped
             ));
         }
         Ok(summary)

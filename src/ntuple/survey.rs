@@ -1,8 +1,10 @@
 //! What the headers of several tables say, and whether the tables belong together.
 
+use super::audit::copies::counted_twice;
 use super::convert::Ntuple;
 use super::layout::Kinematics;
 use super::recorded_decay::RecordedDecay;
+use crate::checks::{Alarm, Check};
 use crate::error::{Error, Result};
 use crate::expression::names_in;
 use crate::io::hepmc;
@@ -20,11 +22,11 @@ pub(super) struct Survey {
     /// Whether some tree has a weight of its own.
     pub(super) has_tree_weight: bool,
     pub(super) four_vectors: bool,
+    pub(super) cuts_on_q2: bool,
     pub(super) model: Option<Model>,
     pub(super) decay: Option<RecordedDecay>,
     pub(super) several_models: bool,
-    /// The warning about generated files that share events.
-    pub(super) overlap: Option<String>,
+    pub(super) alarms: Vec<Alarm>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -33,6 +35,7 @@ impl Survey {
         let mut survey = Self::default();
         let (mut unweighted, mut models, mut runs) =
             (None, Vec::<(PathBuf, String)>::new(), Vec::new());
+        let mut undone = None;
         for ntuple in ntuples {
             let Ntuple { table, layout, .. } = ntuple?;
             let path = table.path().to_owned();
@@ -41,6 +44,7 @@ impl Survey {
             survey.weight = survey.weight.or(weight.cloned());
             survey.has_tree_weight |= table.tree_weight().is_some();
             survey.four_vectors |= layout.kinematics != Kinematics::Variables;
+            survey.cuts_on_q2 |= layout.cuts_on_q2(&table);
             if layout.weight.is_none() {
                 unweighted.get_or_insert(path.clone());
             }
@@ -48,7 +52,7 @@ impl Survey {
                 table.attributes().contains_key("reweighted_from")
                     && !names_in(name).iter().any(|read| read.starts_with("weight"))
             }) {
-                survey.warnings.push(format!(
+                undone.get_or_insert(format!(
                     "{} was reweighted, and its new weights are in `weight`; reading `{name}` in their place undoes that",
                     path.display()
                 ));
@@ -76,12 +80,16 @@ impl Survey {
                 runs.push(((found.seed, model_keys(&found.model)), found.range(), path));
             }
         }
-        if let Some(path) = unweighted.filter(|_| survey.weight.is_some()) {
-            let path = path.display();
-            survey.warnings.push(format!(
-                "{path} has no weights, unlike other files; its events count with weight 1"
-            ));
-        }
+        let unweighted = unweighted.filter(|_| survey.weight.is_some()).map(|path| {
+            format!(
+                "{} has no weights, unlike other files, so its events count with weight 1",
+                path.display()
+            )
+        });
+        let causes = undone.into_iter().chain(unweighted);
+        survey
+            .alarms
+            .extend(causes.map(|cause| Check::UnusedWeight.alarm(cause)));
         if survey.has_tree_weight {
             let column = survey.weight.map(|text| format!("({text}) × "));
             survey.weight = Some(column.unwrap_or_default() + "the tree's weight");
@@ -92,9 +100,9 @@ impl Survey {
             .find(|pair| pair[0].0 == pair[1].0 && pair[1].1.start < pair[0].1.end)
         {
             let [a, b] = [0, 1].map(|at| pair[at].2.display());
-            survey.overlap = Some(format!(
-                "{a} and {b} hold the same events, which count twice and make errors too small"
-            ));
+            survey
+                .alarms
+                .push(counted_twice(&format!("{a} and {b} hold the same events")));
         }
         let known_warnings = survey.warnings.len();
         survey.model = common_model(&models, &mut survey.warnings)?;

@@ -44,9 +44,9 @@ fn true_values_are_converted_like_the_reconstructed_ones_and_may_be_missing() {
     assert_eq!(events.as_slice()[2].q2, -0.2);
     let carried = events.column("mc_q2/1e6").unwrap();
     assert!(carried[0] == 4.0 && carried[1].is_nan());
-    let message = simulated(-0.1e6).unwrap_err().to_string();
+    let unphysical = simulated(-0.1e6).unwrap();
     assert!(
-        message.contains("among the true values") && message.contains("`q2` is -0.1"),
-        "{message}"
+        unphysical.column("true_chi").unwrap()[2].is_nan(),
+        "it stays, without a match"
     );
 }

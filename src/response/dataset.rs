@@ -7,12 +7,13 @@ use super::toy::{DrawEvents, Simulator, Toy};
 use super::toy_weights::ToyWeights;
 use super::waves::Parameters;
 use super::waves::parameter::{P_SIZE, PHASE, S_SIZE};
+use crate::checks::CheckLog;
 use crate::error::{Error, Result};
 use crate::events::{CELLS_PER_BIN, Events};
 use crate::measurement::cell_sums::{Cells, asymmetries, bin_means, signs};
 use crate::measurement::observables::{Observables, Projectors};
-use crate::measurement::{Counts, Data, Measurement, Sample};
-use crate::observer::Observer;
+use crate::measurement::{Counts, Data, Measurement, Sample, checks};
+use crate::observer::{Observer, WithoutWarnings};
 use crate::settings::Settings;
 use crate::stats::poisson::poisson;
 use rand_distr::Distribution;
@@ -30,10 +31,12 @@ pub(crate) struct Dataset {
     weights: Option<Arc<ToyWeights>>,
     /// What the method `folded` fits in place of the sample's data.
     pub(crate) given: Option<GivenCounts>,
+    /// What the checks before the fit found in all samples of its measurement.
+    pub(crate) checks: Arc<CheckLog>,
 }
 
 impl Dataset {
-    /// `given` has counts for the first samples, or for none.
+    /// Reads the simulations, and refuses the mistakes that show before a fit. `given` has counts for the first samples, or for none.
     pub(crate) fn all(
         measurement: Measurement,
         settings: &Settings,
@@ -52,18 +55,32 @@ impl Dataset {
                 response: Arc::new(Response::new(
                     &sample,
                     given.as_ref().map(|own| own.cells.clone()),
-                    observer,
+                    &WithoutWarnings(observer),
                 )?),
                 sample,
                 given,
+                checks: Arc::default(),
             })
         };
-        measurement
-            .samples
-            .into_iter()
-            .enumerate()
-            .map(of_sample)
-            .collect()
+        let samples = measurement.samples.into_iter().enumerate();
+        let mut datasets: Vec<Self> = samples.map(of_sample).collect::<Result<_>>()?;
+        let read = Vec::from_iter(
+            datasets
+                .iter()
+                .map(|dataset| (&dataset.sample, &dataset.response.inputs[..])),
+        );
+        let log = Arc::new(checks::before_fit(
+            &read,
+            measurement.warnings,
+            &settings.allow,
+        )?);
+        log.warnings
+            .iter()
+            .for_each(|warning| observer.warning(warning));
+        datasets
+            .iter_mut()
+            .for_each(|dataset| dataset.checks = log.clone());
+        Ok(datasets)
     }
 
     /// As [`Self::expecting`], for a sample that states its size: `factor` times its signal and backgrounds.
@@ -102,6 +119,7 @@ impl Dataset {
             response: self.response.clone(),
             weights: weights.map(Arc::new),
             given: self.given.clone(),
+            checks: self.checks.clone(),
         })
     }
 

@@ -5,6 +5,7 @@ pub(crate) mod binning;
 pub(crate) mod candidates;
 pub(crate) mod cells;
 mod count_laws;
+mod coverage;
 mod dataset;
 mod detector;
 pub(crate) mod folding;

@@ -3,6 +3,7 @@
 use super::amplitudes::Amplitudes;
 use super::candidates::{Cause, Stray};
 use super::cells::{Histogram, SECTORS, sector};
+use super::coverage::{self, Comparison};
 use super::dataset::Dataset;
 use super::folding::GivenCounts;
 use super::shape::Shape;
@@ -14,6 +15,7 @@ use crate::measurement::cell_sums::asymmetries;
 use crate::ntuple::EventSource;
 use crate::ntuple::names::VARIABLES;
 use crate::observer::Observer;
+use crate::settings::Freedom;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
@@ -133,9 +135,12 @@ pub(crate) struct Overlay {
     pub(crate) projections: Vec<Projection>,
     /// The fit's five asymmetries in each mass bin, with the backgrounds unless the data are without.
     pub(crate) asymmetries: Vec<[f64; 5]>,
+    /// Where the data and a user's simulation do not cover the same events, in words.
+    pub(crate) mismatch: Option<String>,
 }
 
-/// All histograms of a sample in one row: the five variables, and each mass bin's sectors and signs.
+/// All histograms of a sample in one row: the five variables, each mass bin's sectors and signs, and
+/// last those of the [`coverage`].
 struct Axes<'a> {
     amplitudes: &'a Amplitudes,
     edges: [Vec<f64>; 5],
@@ -176,7 +181,7 @@ impl<'a> Axes<'a> {
     }
 
     fn empty(&self) -> Histogram {
-        Histogram::new(self.start_of_bin(self.amplitudes.bins.len()))
+        Histogram::new(self.start_of_bin(self.amplitudes.bins.len()) + coverage::LENGTH)
     }
 
     fn fill(&self, histogram: &mut Histogram, event: &Event, weight: f64) {
@@ -207,6 +212,10 @@ impl<'a> Axes<'a> {
             weight,
         );
         histogram.add(self.start_of_bin(bin) + SECTORS + signs, weight);
+        let start = histogram.weights.len() - coverage::LENGTH;
+        for place in coverage::places(&self.amplitudes.model, &self.amplitudes.bins, event) {
+            histogram.add(start + place, weight);
+        }
     }
 
     fn of_source(&self, source: &EventSource, observer: &dyn Observer) -> Result<Histogram> {
@@ -323,13 +332,11 @@ impl Overlay {
         };
         let axes = Axes::new(dataset.response.amplitudes(), frame);
         let (data, mut components) = (axes.of_source(source, observer)?, Vec::new());
+        let mut fitted_backgrounds = Vec::new();
         for (background, events) in sample.backgrounds.iter().zip(&fit.backgrounds) {
-            let mut scaled = axes.empty();
-            axes.add_scaled(
-                &mut scaled,
-                &axes.of_source(&background.source, observer)?,
-                *events,
-            );
+            let (mut scaled, shape) = (axes.empty(), axes.of_source(&background.source, observer)?);
+            axes.add_scaled(&mut scaled, &shape, *events);
+            fitted_backgrounds.extend((background.freedom != Freedom::Fixed).then_some(shape));
             components.push((background.name.clone(), scaled));
         }
         components.extend(axes.simulated(dataset, fit, observer)?);
@@ -391,7 +398,16 @@ impl Overlay {
                 axes.start_of_bin(bin),
             )
         };
+        let comparison = Comparison {
+            data: &data,
+            components: components.iter().map(|(_, part)| part).collect(),
+            fitted_backgrounds: &fitted_backgrounds,
+        };
         Ok(Self {
+            mismatch: sample
+                .simulation
+                .as_ref()
+                .and_then(|_| comparison.mismatch(&sample.bins)),
             projections: VARIABLES
                 .into_iter()
                 .enumerate()

@@ -13,12 +13,9 @@ use crate::response::folding::GivenCounts;
 impl Resolved {
     /// Reads and checks all samples. Their data are replaced by the `given` counts, if there are any.
     pub(crate) fn datasets(&self, given: &[GivenCounts], engine: &Engine) -> Result<Vec<Dataset>> {
-        let observer = engine.observer();
-        self.warnings
-            .iter()
-            .for_each(|warning| observer.warning(warning));
-        let measurement = Measurement::read(&self.samples, &self.settings, engine)?;
-        Dataset::all(measurement, &self.settings, given, observer)
+        let mut measurement = Measurement::read(&self.samples, &self.settings, engine)?;
+        measurement.warnings.extend_from_slice(&self.warnings);
+        Dataset::all(measurement, &self.settings, given, engine.observer())
     }
 
     /// As [`Self::datasets`]. Samples without data get the events that they state.
@@ -34,7 +31,7 @@ impl Resolved {
     }
 
     /// The analysis with its provenance and its recipe, and the experiment with the fitted shape.
-    /// `command` is the command line, if there was one. The warnings are not announced yet.
+    /// `command` is the command line, if there was one. Only the warnings about the input are announced yet.
     pub(crate) fn analyse(
         &self,
         extent: Extent,

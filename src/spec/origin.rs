@@ -123,6 +123,7 @@ fn with_keys(message: &str) -> String {
             "accepted" => "[sample.simulation]",
             "accepted_from" => "generated_from",
             "accepted_truth" => "truth",
+            "accepted_weight" => "weight",
             other => other,
         };
         match value.map(|value| (value, value.split_once('='))) {

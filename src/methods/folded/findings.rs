@@ -219,12 +219,6 @@ impl Examined<'_> {
                 .warnings
                 .push("the folded fit did NOT converge".to_owned());
         }
-        if let Some(test) = test.filter(|test| test.p_value < 1e-3) {
-            first.warnings.push(format!(
-                "the folded fit does not describe the cells of this channel ({}), so its phases may be biased; a missing background, a D wave or a simulation unlike the detector can cause that",
-                test.in_words()
-            ));
-        }
         all
     }
 }

@@ -102,16 +102,6 @@ pub(super) fn examine(
     if waves.is_some() && !fit.converged {
         warnings.push("the unbinned fit did NOT converge".to_owned());
     }
-    if let Some(test) = waves
-        .as_ref()
-        .and_then(|waves| waves.goodness_of_fit)
-        .filter(|test| test.p_value < 1e-3)
-    {
-        warnings.push(format!(
-            "the likelihood does not describe the events ({}), so its phases may be biased; the acceptance, a background, the resolution, a D wave or the lepton's mass can cause that",
-            test.in_words()
-        ));
-    }
     Ok((
         covariance,
         Findings {

@@ -13,7 +13,8 @@ impl Detector {
             Some(half) if half > 0.0 => squared * squared / (squared * squared + half.powi(4)),
             _ => 1.0,
         };
-        squared_momenta(model, event)
+        model
+            .squared_momenta(event)
             .into_iter()
             .zip(self.half_efficiency)
             .map(turn_on)
@@ -41,27 +42,25 @@ impl Detector {
     }
 }
 
-/// Of the pion and the lepton, in the B frame.
-fn squared_momenta(model: &Model, event: &Event) -> [f64; 2] {
-    let (pair, b_mass, mass) = (
-        model.channel().pair(),
-        model.channel().b_mass(),
-        event.m_dpi,
-    );
-    let recoil = root_kallen(b_mass, mass, event.q2) / (2.0 * b_mass);
-    let pair_energy = recoil.hypot(mass);
-    let k = pair.momentum(mass);
-    let pion = (pair_energy * k.hypot(pair.light) - recoil * k * event.cos_theta) / mass;
-    let lepton_mass = model.lepton().mass();
-    let r = if lepton_mass > 0.0 {
-        lepton_mass * lepton_mass / event.q2
-    } else {
-        0.0
-    };
-    let lepton =
-        0.5 * ((b_mass - pair_energy) * (1.0 + r) + recoil * (1.0 - r) * event.cos_theta_l);
-    [(pion, pair.light), (lepton, lepton_mass)]
-        .map(|(energy, mass)| (energy * energy - mass * mass).max(0.0))
+impl Model {
+    /// Of the pion and the lepton, in the B frame.
+    pub(crate) fn squared_momenta(&self, event: &Event) -> [f64; 2] {
+        let (pair, b_mass, mass) = (self.channel().pair(), self.channel().b_mass(), event.m_dpi);
+        let recoil = root_kallen(b_mass, mass, event.q2) / (2.0 * b_mass);
+        let pair_energy = recoil.hypot(mass);
+        let k = pair.momentum(mass);
+        let pion = (pair_energy * k.hypot(pair.light) - recoil * k * event.cos_theta) / mass;
+        let lepton_mass = self.lepton().mass();
+        let r = if lepton_mass > 0.0 {
+            lepton_mass * lepton_mass / event.q2
+        } else {
+            0.0
+        };
+        let lepton =
+            0.5 * ((b_mass - pair_energy) * (1.0 + r) + recoil * (1.0 - r) * event.cos_theta_l);
+        [(pion, pair.light), (lepton, lepton_mass)]
+            .map(|(energy, mass)| (energy * energy - mass * mass).max(0.0))
+    }
 }
 
 fn mirrored(value: f64, (low, high): (f64, f64)) -> f64 {

@@ -106,6 +106,7 @@ impl StudyOptions {
     /// Draws the sample and analyses each scenario.
     pub fn run(&self, engine: &Engine) -> Result<Study> {
         self.check()?;
+        let engine = &engine.without_repeats();
         // A model or a binning that the method refuses should not cost a sample first.
         let projection =
             Projection::new(&self.analyzer.spec.resolve()?, self.events_per_fb, engine)?;

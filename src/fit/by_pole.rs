@@ -69,20 +69,35 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         minimiser: &Minimiser<Const<N>>,
         start: &[f64],
     ) -> Minimum<Const<N>> {
-        // The search for other poles is most of a step's cost, and there seldom is one.
-        let from_start = |watches_rivals| {
+        let descend = |start: &[f64], watches_rivals| {
             let cost = Penalised {
                 by_pole: self,
                 watches_rivals,
             };
             minimiser.minimise(&cost as &dyn Cost, start)
         };
-        let found = from_start(false);
-        let x = found.x.as_slice();
-        match self.rival(x[0], &self.parameters(x)) {
-            None => found,
-            Some(_) => from_start(true),
+        let is_allowed = |x: &[f64]| self.rival(x[0], &self.parameters(x)).is_none();
+        // The search for other poles is most of a step's cost, and there seldom is one.
+        let unwatched = descend(start, false);
+        if is_allowed(unwatched.x.as_slice()) {
+            return unwatched;
         }
+        let watched = descend(start, true);
+        let further = (2..N).find(|j| !minimiser.is_fixed(*j));
+        let Some(further) = further.filter(|_| !is_allowed(watched.x.as_slice())) else {
+            return watched;
+        };
+        // A rival can appear at once, as when two virtual states meet. No slope then leads away from it.
+        let way_out = |side: f64| {
+            let steps = (0..9).map(|doublings| side * 0.05 * 2_f64.powi(doublings));
+            let along = SVector::<f64, N>::from_fn(|j, _| f64::from(j == further));
+            let mut moved = steps.map(|step| unwatched.x + along * step);
+            moved.find(|x| is_allowed(x.as_slice()))
+        };
+        let outside = [-1.0, 1.0].into_iter().filter_map(way_out);
+        outside
+            .map(|x| descend(x.as_slice(), true))
+            .fold(watched, Minimum::or_lower)
     }
 
     /// The lightest pole, if it is lighter than `mass`.

@@ -15,11 +15,12 @@ use crate::methods::objective::Objective;
 use crate::physics::kinematics::Pole;
 use crate::response::binning::{Binning, Phasor};
 use crate::stats::minimiser::{Minimiser, Minimum};
-use crate::stats::profile::{Interval, Rays};
-use nalgebra::{Const, Matrix2, SVector};
+use crate::stats::profile::{Interval, first_crossing};
+use nalgebra::{Const, SVector};
+use std::f64::consts::FRAC_PI_2;
 
-const RAYS: u32 = 60;
-const ROUGH_RAYS: u32 = 24;
+const SLICES: u32 = 32;
+const ROUGH_SLICES: u32 = 8;
 
 pub(super) struct ProfiledPole<F: PoleForm<N>, const N: usize> {
     binned: BinnedForm<F, N>,
@@ -89,31 +90,60 @@ impl<F: PoleForm<N>, const N: usize> Fit<'_, F, N> {
         self.by_pole.minimiser().fixed(0, mass).fixed(1, width)
     }
 
-    /// The edge of a region around `centre`.
-    fn traced(&self, centre: Point, critical: Critical<'_>, rays: u32) -> Vec<Point> {
-        let start = self.best_resonance();
-        let ellipse = (self.by_pole.minimiser())
-            .quick_covariance(&start)
-            .and_then(|all| all.fixed_view::<2, 2>(0, 0).into_owned().cholesky());
-        let axes = ellipse.map_or(Matrix2::from_diagonal_element(0.05), |factor| {
-            factor.unpack()
+    /// The widths at which a slice of the region ends, below and above its best fit `centre`.
+    fn slice(&self, centre: &[f64], critical: Critical<'_>) -> [Point; 2] {
+        const PRECISION: f64 = 1e-2;
+        const FIRST_STEP: f64 = 0.15;
+        let (width, middle) = (Quantity::Width, Quantity::Width.coordinate(centre[1]));
+        [-1.0, 1.0].map(|side| {
+            let point = |distance: f64| [centre[0], width.value_at(middle + side * distance)];
+            // Each point starts from the one before and from the simpler form, so that the region holds that form's.
+            let mut last = SVector::<f64, N>::from_column_slice(centre);
+            let mut share = |distance: f64| {
+                let held = self.holding(point(distance)).with_tolerance(1e-3);
+                let [followed, fresh] = [last, SVector::zeros()]
+                    .map(|start| self.by_pole.minimise(&held, start.as_slice()));
+                let found = followed.or_lower(fresh);
+                last = found.x;
+                (found.value - self.best.value) / critical(point(distance))
+            };
+            let (lowest, room) = (
+                share(0.0),
+                (width.coordinate(width.limit(side)) - middle).abs(),
+            );
+            if lowest > 1.0 - PRECISION {
+                return point(0.0);
+            }
+            let rise = |distance| (share(distance) - lowest) / (1.0 - lowest);
+            first_crossing(FIRST_STEP, room, PRECISION, rise)
+                .map_or([centre[0], width.limit(side)], point)
+        })
+    }
+
+    /// The edge of a region, in slices of the mass. Rays from the best fit would cut off its bent arms.
+    fn traced(&self, critical: Critical<'_>, slices: u32) -> Vec<Point> {
+        let profile = self.profile(Quantity::Mass);
+        let best_at = |mass: f64| profile.at(mass).parameters;
+        let [low, high] = [-1.0, 1.0].map(|side| {
+            let end = profile.end(side, &|mass| critical([mass, best_at(mass)[1]]));
+            end.unwrap_or(Quantity::Mass.limit(side))
         });
-        // Each point starts from the one before and from the simpler form, so that the region holds that form's.
-        let mut last = start.x;
-        let share = |pole: Point| {
-            let held = self.holding(pole).with_tolerance(1e-3);
-            let [followed, fresh] = [last, SVector::zeros()]
-                .map(|start| self.by_pole.minimise(&held, start.as_slice()));
-            let found = followed.or_lower(fresh);
-            last = found.x;
-            (found.value - self.best.value) / critical(pole)
+        // They crowd at the ends, where the edge turns.
+        let mass = |slice: u32| match slice {
+            last if last == slices => high,
+            _ => {
+                low + (high - low)
+                    * (FRAC_PI_2 * f64::from(slice) / f64::from(slices))
+                        .sin()
+                        .powi(2)
+            }
         };
-        Rays {
-            centre,
-            axes: axes * critical(centre).sqrt(),
-            limits: Quantity::OF_POLE.map(Quantity::range),
-        }
-        .contour(rays, share)
+        let (mut edge, upper): (Vec<_>, Vec<_>) = (0..=slices)
+            .map(|slice| self.slice(&best_at(mass(slice)), critical).into())
+            .unzip();
+        edge.extend(upper.into_iter().rev());
+        edge.dedup();
+        edge
     }
 }
 
@@ -148,7 +178,7 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
     }
 
     fn edge(&self, critical: Critical<'_>) -> Vec<Point> {
-        self.traced(self.point(), critical, ROUGH_RAYS)
+        self.traced(critical, ROUGH_SLICES)
     }
 
     fn profile(&self, quantity: Quantity) -> Box<dyn Profile + '_> {
@@ -162,7 +192,7 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
     }
 
     fn contour(&self, critical: Critical<'_>, confidence: f64) -> Option<Contour> {
-        let points = self.traced(self.resonance()?, critical, RAYS);
+        let points = self.resonance().map(|_| self.traced(critical, SLICES))?;
         let is_inside = |point: &Point| {
             let mut ranges = Quantity::OF_POLE
                 .map(Quantity::range)

@@ -15,8 +15,8 @@ pub(super) type Threshold<'a> = &'a dyn Fn(f64) -> f64;
 
 /// The best fit at one value of a quantity.
 pub(crate) struct ProfilePoint {
-    /// The fit's first two parameters. In a profile of the pole they are its mass and its width.
-    pub(super) leading: [f64; 2],
+    /// In a profile of the pole the first two are its mass and its width.
+    pub(super) parameters: Vec<f64>,
     /// What the bins show.
     pub(super) phases: Vec<Phasor>,
     pub(super) delta_chi2: f64,
@@ -154,7 +154,7 @@ impl<H: HeldFits<N>, const N: usize> Profile for Scan<H, N> {
     fn at(&self, value: f64) -> ProfilePoint {
         let found = self.followed(value, self.best.x.as_slice(), 0.0);
         ProfilePoint {
-            leading: [found.x[0], found.x[1]],
+            parameters: found.x.as_slice().to_vec(),
             phases: self.fits.phases(found.x.as_slice()),
             delta_chi2: (found.value - self.best.value).max(0.0),
         }

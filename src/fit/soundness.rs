@@ -39,3 +39,21 @@ pub(super) fn refuse_empty_intervals(analysis: &Analysis) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analyzer::Analyzer;
+    use crate::analyzer::testing::expected;
+
+    #[test]
+    fn a_broken_fit_ends_the_run() {
+        assert!(refuse_negative_chi2(-0.3).is_ok());
+        assert!(refuse_negative_chi2(-7.5e8).is_err());
+        let mut analysis = expected(Analyzer::new().with(&[("nominal", "true")]).unwrap(), 1e4);
+        assert!(refuse_empty_intervals(&analysis).is_ok());
+        analysis.pole.mass_interval = Interval::from_ends(|_| analysis.pole.mass);
+        let refusal = refuse_empty_intervals(&analysis).unwrap_err();
+        assert!(refusal.to_string().contains("has no length"));
+    }
+}

@@ -94,14 +94,16 @@ fn check_everything(cost: &impl Cost, case: &Case) {
         axes: ellipse.cholesky().unwrap().unpack(),
         limits: [(0.0, 100.0); 2],
     };
-    let contour = rays.contour(3000, |[x, y]| {
+    let share = |[x, y]: [f64; 2]| {
         let profiled = minimiser
             .clone()
             .fixed(0, x)
             .fixed(1, y)
             .minimise(cost, minimum.x.as_slice());
         (profiled.value - minimum.value) / RISE_68_OF_TWO
-    });
+    };
+    let angles = (0..3000).map(|ray| std::f64::consts::TAU * f64::from(ray) / 3000.0);
+    let contour = Vec::from_iter(angles.map(|angle| rays.edge(angle, 0.7, share).1));
     for [x, y] in &case.contour {
         let distance =
             |point: &[f64; 2]| ((point[0] - x) / error(0)).hypot((point[1] - y) / error(1));

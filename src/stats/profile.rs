@@ -111,18 +111,6 @@ impl Rays {
             .unwrap_or(farthest);
         (distance, at(distance))
     }
-
-    /// The contour on `count` rays at equal angles.
-    pub(crate) fn contour(
-        &self,
-        count: u32,
-        mut share: impl FnMut([f64; 2]) -> f64,
-    ) -> Vec<[f64; 2]> {
-        let angle = |ray: u32| std::f64::consts::TAU * f64::from(ray) / f64::from(count);
-        (0..count)
-            .map(|ray| self.edge(angle(ray), 0.7, &mut share).1)
-            .collect()
-    }
 }
 
 impl<D: Dim> Minimiser<D>

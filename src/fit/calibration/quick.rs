@@ -107,7 +107,8 @@ impl Calibration<'_> {
         let of_toy = |toy: &dyn Objective| match quantity {
             Quantity::InverseLength => (fitter.length.fit(toy).profile().trail_to(value), None),
             Quantity::Mass | Quantity::Width => {
-                let (fit, [mass, width]) = (fitter.pole.fit(toy), held.leading);
+                let (fit, mass, width) =
+                    (fitter.pole.fit(toy), held.parameters[0], held.parameters[1]);
                 let of_pole = fit.delta_chi2(fitter.pole.point_of(Pole { mass, width }));
                 let trail = fit.profile(quantity).trail_to(value);
                 (trail, Some(of_pole))

@@ -4,6 +4,7 @@ use super::labels::PDG;
 use crate::fit::Analysis;
 use crate::fit::result::Contour;
 use crate::physics::constants::{PDG_MASS, PDG_MASS_ERROR, PDG_WIDTH, PDG_WIDTH_ERROR};
+use crate::physics::s_wave::SWave;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
 use crate::settings::Extra;
 
@@ -30,10 +31,15 @@ fn panel<'a>(
         in_mev([0, 1].map(|k| point[k].clamp(WIDEST_VIEW[k].0, WIDEST_VIEW[k].1)))
     };
     let view = Series::invisible(contours.flat_map(|contour| &contour.points).map(clamped));
-    let tested = analysis
-        .and_then(|own| own.reference.mass.zip(own.reference.width))
-        .filter(|pole| *pole != (PDG_MASS, PDG_WIDTH));
-    let tested = tested.map(|pole| {
+    let tested = analysis.and_then(|own| own.reference.mass.zip(own.reference.width));
+    // The PDG's numbers are drawn as a pole only where they are tested as one, as in Du et al.
+    let (listed, label) = analysis
+        .filter(|_| tested != Some((PDG_MASS, PDG_WIDTH)))
+        .and_then(|own| SWave::pdg_breit_wigner(own.model.channel().pair()).pole())
+        .map_or(((PDG_MASS, PDG_WIDTH), PDG), |pole| {
+            ((pole.mass, pole.width), "Pole of the PDG's Breit–Wigner")
+        });
+    let tested = tested.filter(|pole| *pole != listed).map(|pole| {
         Series::points([in_mev(pole.into())])
             .marker(Marker::Diamond)
             .colour(Colour::RED)
@@ -48,11 +54,11 @@ fn panel<'a>(
                 .label("Model")
         });
     let around = |value: f64, error: f64| [(1e3 * (value - error), 1e3 * (value + error))];
-    let pdg = Series::points([in_mev([PDG_MASS, PDG_WIDTH])])
-        .x_bars(around(PDG_MASS, PDG_MASS_ERROR))
-        .y_bars(around(PDG_WIDTH, PDG_WIDTH_ERROR))
+    let pdg = Series::points([in_mev(listed.into())])
+        .x_bars(around(listed.0, PDG_MASS_ERROR))
+        .y_bars(around(listed.1, PDG_WIDTH_ERROR))
         .marker(Marker::Square)
-        .label(PDG);
+        .label(label);
     Panel::new(
         Axis::linear("Pole mass (MeV)"),
         Axis::linear("Pole width (MeV)").starting_at(0.0),

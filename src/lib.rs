@@ -112,7 +112,7 @@ pub use ntuple::{
 };
 pub use observer::Observer;
 pub use physics::Model;
-pub use report::page::check_report_folder;
+pub use report::folder::check_report_folder;
 pub use settings::{Freedom, Method};
 pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};
 pub use studies::bootstrap::{BootstrapOptions, Convergence};

@@ -116,7 +116,8 @@ pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         .iter()
         .map(|own| own.to_string_lossy().into_owned())
         .collect();
-    let Err(error) = run(Cli::parse_from(arguments).command, line) else {
+    let command = Cli::parse_from(arguments).command;
+    let Err(error) = crate::io::inputs::protected(|| run(command, line)) else {
         return 0;
     };
     if let Error::ShardFinished = error {

@@ -1,16 +1,17 @@
 //! Keeps the finished parts of a calibration in a folder, and deals the parts out to shards.
 //!
 //! A part's file is named after all that it depends on, so runs can share a folder, and the folders of
-//! shards can be copied together.
+//! shards can be copied together. Its content is scrambled with a key made from the same, and so from
+//! the data, because the toys' hypotheses lie around the result and would unblind it.
 
 use crate::error::{Error, Result};
-use crate::io::output::write_folder;
+use crate::io::output::write_file;
 use crate::settings::{Settings, Shard};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub(super) struct Checkpoints {
     /// The folder, and what tells this calibration from others.
@@ -45,13 +46,16 @@ impl Checkpoints {
             let Some((folder, identity)) = &self.place else {
                 return compute(index).map(Some);
             };
-            let mut hasher = DefaultHasher::new();
-            (env!("CARGO_PKG_VERSION"), identity, job).hash(&mut hasher);
-            let name = format!("calibration-{:016x}-{index}.json", hasher.finish());
+            let key = format!("{}\n{identity}\n{job}", env!("CARGO_PKG_VERSION"));
+            let path = folder.join(format!(
+                "calibration-{:016x}-{index}.part",
+                xxh3_64(key.as_bytes())
+            ));
+            let key = xxh3_64(format!("{key}\n{index}").as_bytes());
             // A file that cannot be read costs only the time to make it again.
-            let stored = std::fs::read(folder.join(&name))
+            let stored = std::fs::read(&path)
                 .ok()
-                .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+                .and_then(|bytes| serde_json::from_slice(&scrambled(bytes, key)).ok());
             if stored.is_some()
                 || self
                     .shard
@@ -61,11 +65,8 @@ impl Checkpoints {
                 return Ok(stored);
             }
             let result = compute(index)?;
-            write_folder(
-                folder,
-                &[(name, serde_json::to_string(&result).unwrap_or_default())],
-                true,
-            )?;
+            let bytes = serde_json::to_vec(&result).unwrap_or_default();
+            write_file(&path, &scrambled(bytes, key), true)?;
             Ok(Some(result))
         };
         let found = (0..count)
@@ -77,6 +78,17 @@ impl Checkpoints {
             .collect::<Option<_>>()
             .ok_or(Error::ShardFinished)
     }
+}
+
+/// It undoes itself.
+fn scrambled(mut bytes: Vec<u8>, key: u64) -> Vec<u8> {
+    for (word, position) in bytes.chunks_mut(8).zip(0u64..) {
+        let mask = xxh3_64_with_seed(&position.to_le_bytes(), key).to_le_bytes();
+        word.iter_mut()
+            .zip(mask)
+            .for_each(|(byte, mask)| *byte ^= mask);
+    }
+    bytes
 }
 
 /// Stops at an error, but lets a shard do its part of every calibration.

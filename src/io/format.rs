@@ -1,7 +1,7 @@
 //! Tells the input formats apart by content, and opens a file with its format's reader.
 
 use super::table::Table;
-use super::{hepmc, text, toml_text};
+use super::{hepmc, inputs, text, toml_text};
 use crate::error::{Error, Result};
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
@@ -80,6 +80,7 @@ impl Table {
 
 impl Format {
     fn of(path: &Path) -> Result<Self> {
+        inputs::note(path);
         Self::recognise(path)
             .unwrap_or_else(|cause| Err(format!("cannot be read: {cause}")))
             .map_err(|cause| Error::in_file(path, cause))

@@ -1,5 +1,6 @@
 //! Joining shards, as a user asks for it.
 
+use super::inputs::refuse_as_output;
 use super::output::check_destination;
 use super::provenance::Run;
 use super::shards::Shards;
@@ -35,6 +36,7 @@ pub fn merge(
     observer: &dyn Observer,
 ) -> Result<Merged> {
     TableFormat::of(output)?;
+    refuse_as_output(output, shards)?;
     check_destination(output, overwrite)?;
     let found = Shards::open(shards)?;
     found.join(output, overwrite, observer)?;

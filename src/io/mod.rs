@@ -4,6 +4,7 @@
 pub(crate) mod column;
 pub(crate) mod friends;
 pub(crate) mod hepmc;
+pub(crate) mod inputs;
 pub(crate) mod location;
 pub(crate) mod memory;
 pub(crate) mod merge;
@@ -35,4 +36,4 @@ mod text;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use text::read_settings;
+pub(crate) use text::{read_settings, read_text};

@@ -1,10 +1,13 @@
 //! Output files that appear complete or not at all.
 
+use super::inputs::refuse_as_output;
 use super::partial::PartialFile;
 use crate::error::{Error, Result};
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+
+const NO_PATHS: &[&Path] = &[];
 
 /// A file being written under a temporary name beside its destination.
 ///
@@ -65,6 +68,8 @@ impl PendingFile {
     }
 
     fn commit_with(self, sync_folder: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+        // A file may be read only after its replacement has been begun.
+        refuse_as_output(&self.destination, NO_PATHS)?;
         let commit = || {
             let file = File::options().write(true).open(&self.temporary.path)?;
             if let Some(replaced) = &self.replaced {
@@ -124,6 +129,7 @@ fn target_of(path: &Path, overwrite: bool) -> Result<PathBuf> {
             "is not a regular file, so it cannot be the output",
         ));
     }
+    refuse_as_output(path, NO_PATHS)?;
     if !overwrite && path.symlink_metadata().is_ok() {
         return Err(Error::in_file(
             path,
@@ -154,9 +160,30 @@ fn target_of(path: &Path, overwrite: bool) -> Result<PathBuf> {
     Ok(target)
 }
 
+fn pending_file(path: &Path, content: &[u8], overwrite: bool) -> Result<PendingFile> {
+    let pending = PendingFile::create(path, overwrite)?;
+    std::fs::write(pending.path(), content).map_err(|cause| pending.error(cause))?;
+    Ok(pending)
+}
+
+pub(crate) fn write_file(path: &Path, content: &[u8], overwrite: bool) -> Result<()> {
+    pending_file(path, content, overwrite)?.commit()
+}
+
 /// Writes named texts into `folder`, which is created if need be. None appears unless all could be written.
 pub(crate) fn write_folder(
     folder: &Path,
+    files: &[(String, String)],
+    overwrite: bool,
+) -> Result<()> {
+    replace_in_folder(folder, &[], files, overwrite)
+}
+
+/// As [`write_folder`]. The `outdated` files are removed before the first new one appears, and so
+/// are the subfolders that this empties.
+pub(crate) fn replace_in_folder(
+    folder: &Path,
+    outdated: &[PathBuf],
     files: &[(String, String)],
     overwrite: bool,
 ) -> Result<()> {
@@ -164,11 +191,16 @@ pub(crate) fn write_folder(
     let write = |(name, text): &(String, String)| {
         let path = folder.join(name);
         std::fs::create_dir_all(folder_of(&path)).map_err(|cause| Error::write(&path, cause))?;
-        let pending = PendingFile::create(&path, overwrite)?;
-        std::fs::write(pending.path(), text).map_err(|cause| pending.error(cause))?;
-        Ok(pending)
+        pending_file(&path, text.as_bytes(), overwrite)
     };
     let written: Vec<PendingFile> = files.iter().map(write).collect::<Result<_>>()?;
+    for path in outdated {
+        std::fs::remove_file(path).map_err(|cause| Error::write(path, cause))?;
+        if let Some(subfolder) = path.parent().filter(|parent| *parent != folder) {
+            // This fails while the subfolder holds anything else.
+            let _ = std::fs::remove_dir(subfolder);
+        }
+    }
     written.into_iter().try_for_each(PendingFile::commit)
 }
 

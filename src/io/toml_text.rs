@@ -80,10 +80,14 @@ fn check_value(text: &str, value: &DeValue<'_>, outer_bytes: usize) -> Result<()
 /// Whether the beginning of a file shows it to be a measurement file, whose lines a reader of
 /// tables would quote as the names of columns.
 pub(super) fn is_measurement(head: &str) -> bool {
-    head.lines().map(str::trim).any(|line| {
-        let key = line
-            .split_once('=')
-            .map(|(key, _)| key.trim().trim_matches(['"', '\'']));
-        key == Some(PHRASE_KEY) || line.starts_with("[[sample]]")
-    })
+    has_phrase(head)
+        || head
+            .lines()
+            .any(|line| line.trim().starts_with("[[sample]]"))
+}
+
+/// Whether a line sets the phrase, even if the rest is no valid TOML.
+pub(crate) fn has_phrase(text: &str) -> bool {
+    let mut keys = text.lines().filter_map(|line| line.split_once('='));
+    keys.any(|(key, _)| key.trim().trim_matches(['"', '\'']) == PHRASE_KEY)
 }

@@ -3,7 +3,7 @@
 //! [`Blinded`] lists what is shown. Its text, its report and its JSON are made from it alone, so a key
 //! that is added to a result stays hidden until it is added here.
 
-use super::systematics::{Quantities, Systematic};
+use super::systematics::{Quantities, Shift, Systematic, total};
 use crate::checks::Alarm;
 use crate::fit::Analysis;
 use crate::fit::provenance::Provenance;
@@ -17,11 +17,21 @@ use crate::settings::{FormName, Method, Style};
 use crate::stats::profile::Interval;
 use serde::Serialize;
 use serde_json::Value;
+use std::array::from_fn;
+use std::ops::Range;
 
 /// The ranges of the offsets, in GeV and 1/fm. Each spans the disputed values.
 const MASS_OFFSETS: (f64, f64) = (-0.25, 0.25);
 const WIDTH_OFFSETS: (f64, f64) = (-0.1, 0.4);
 const INVERSE_LENGTH_OFFSETS: (f64, f64) = (-10.0, 10.0);
+
+/// A value at a limit is known, so with its offset it would show that offset. These ranges, in GeV
+/// and 1/fm, keep clear of the limits. A state on the real axis has no width and lies just below
+/// threshold, the steepest phase that a form allows gives a width of 10 to 20 MeV, and the fits'
+/// ranges end at a mass of 3 GeV, a width of 1.2 GeV and a 1/a of ±1000/fm.
+const FREE_MASSES: Range<f64> = 2.02..2.99;
+const FREE_WIDTHS: Range<f64> = 0.025..1.19;
+const FREE_INVERSE_LENGTHS: Range<f64> = -100.0..100.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Blinded {
@@ -122,32 +132,99 @@ impl Offsets<'_> {
     }
 
     fn pole(&self, pole: FormPole) -> FormPole {
-        let (mass, width) = (
-            self.of("mass", MASS_OFFSETS),
-            self.of("width", WIDTH_OFFSETS),
-        );
-        // An end at zero width would show the offset itself.
-        let widths = Interval {
-            lower: pole.width_interval.lower.filter(|end| *end > 0.0),
-            ..pole.width_interval
-        };
+        let mass = Offset(self.of("mass", MASS_OFFSETS), FREE_MASSES);
+        let width = Offset(self.of("width", WIDTH_OFFSETS), FREE_WIDTHS);
+        // Either number at a limit tells much of the other, so a pole is shown whole or not at all.
+        let values = mass.value(pole.mass).zip(width.value(pole.width));
+        let interval =
+            |offset: &Offset, ends| values.map(|_| offset.interval(ends)).unwrap_or_default();
         FormPole {
-            mass: pole.mass.map(|value| value + mass),
-            width: pole.width.map(|value| value + width),
-            mass_interval: moved(pole.mass_interval, mass),
-            width_interval: moved(widths, width),
+            mass: values.map(|(mass, _)| mass),
+            width: values.map(|(_, width)| width),
+            mass_interval: interval(&mass, pole.mass_interval),
+            width_interval: interval(&width, pole.width_interval),
         }
     }
 
-    fn inverse_length(&self) -> f64 {
-        self.of("inverse scattering length", INVERSE_LENGTH_OFFSETS)
+    fn inverse_length(&self) -> Offset {
+        let offset = self.of("inverse scattering length", INVERSE_LENGTH_OFFSETS);
+        Offset(offset, FREE_INVERSE_LENGTHS)
     }
 }
 
-fn moved(Interval { lower, upper }: Interval, offset: f64) -> Interval {
-    Interval {
-        lower: lower.map(|end| end + offset),
-        upper: upper.map(|end| end + offset),
+/// A quantity's offset, and the true values that may be shown with it.
+struct Offset(f64, Range<f64>);
+
+impl Offset {
+    fn value(&self, value: Option<f64>) -> Option<f64> {
+        let free = value.filter(|value| self.1.contains(value));
+        free.map(|value| value + self.0)
+    }
+
+    fn interval(&self, Interval { lower, upper }: Interval) -> Interval {
+        Interval {
+            lower: self.value(lower),
+            upper: self.value(upper),
+        }
+    }
+}
+
+/// A shift from a limit or to one is the true value, but for a known number. It is withheld as NaN,
+/// and so is the total that it is part of. `values` are those of the nominal fit.
+fn free_shifts(
+    systematics: &[Systematic],
+    values: [Option<f64>; 3],
+) -> (Vec<Systematic>, Quantities<f64>) {
+    let free_at = |values: [Option<f64>; 3]| {
+        let ranges = [FREE_MASSES, FREE_WIDTHS, FREE_INVERSE_LENGTHS];
+        let is_free = |at: usize| {
+            values[at].is_some_and(|value| value.is_nan() || ranges[at].contains(&value))
+        };
+        let pole = is_free(0) && is_free(1);
+        [pole, pole, is_free(2)]
+    };
+    let (nominal, mut complete) = (free_at(values), [true; 3]);
+    let mut side = |shifts: [Option<f64>; 3]| -> [Option<f64>; 3] {
+        let varied = free_at(from_fn(|at| {
+            values[at]
+                .zip(shifts[at])
+                .map(|(value, shift)| value + shift)
+        }));
+        from_fn(|at| {
+            let is_shown = nominal[at] && varied[at];
+            complete[at] &= is_shown || shifts[at].is_none();
+            shifts[at].map(|shift| if is_shown { shift } else { f64::NAN })
+        })
+    };
+    let shown = |systematic: &Systematic| {
+        let shifts = systematic.shifts.all();
+        let (up, down) = (
+            side(shifts.map(|shift| shift.up)),
+            side(shifts.map(|shift| shift.down)),
+        );
+        Systematic {
+            shifts: quantities(from_fn(|at| Shift {
+                up: up[at],
+                down: down[at],
+            })),
+            ..systematic.clone()
+        }
+    };
+    let shown: Vec<_> = systematics.iter().map(shown).collect();
+    let totals = total(&shown).all();
+    (
+        shown,
+        quantities(from_fn(
+            |at| if complete[at] { totals[at] } else { f64::NAN },
+        )),
+    )
+}
+
+fn quantities<T>([mass, width, inverse_scattering_length]: [T; 3]) -> Quantities<T> {
+    Quantities {
+        mass,
+        width,
+        inverse_scattering_length,
     }
 }
 
@@ -181,30 +258,24 @@ fn sample(own: &SampleResult) -> BlindSample {
 }
 
 impl Blinded {
-    pub(super) fn new(
-        phrase: &str,
-        analysis: &Analysis,
-        systematics: &[Systematic],
-        systematic_total: Quantities<f64>,
-    ) -> Self {
+    pub(super) fn new(phrase: &str, analysis: &Analysis, systematics: &[Systematic]) -> Self {
         let (offsets, pole, length) =
             (Offsets(phrase), &analysis.pole, &analysis.scattering_length);
         let inverse = InverseLength {
-            value: length
-                .inverse
-                .value
-                .map(|value| value + offsets.inverse_length()),
-            interval: moved(length.inverse.interval, offsets.inverse_length()),
+            value: offsets.inverse_length().value(length.inverse.value),
+            interval: offsets.inverse_length().interval(length.inverse.interval),
         };
+        let (systematics, systematic_total) =
+            free_shifts(systematics, [pole.mass, pole.width, length.inverse.value]);
         let form = |own: &FormResult| FormResult {
             name: own.name,
             chi2: own.chi2,
             ndf: own.ndf,
             converged: own.converged,
             pole: offsets.pole(own.pole),
-            inverse_scattering_length: own
-                .inverse_scattering_length
-                .map(|value| value + offsets.inverse_length()),
+            inverse_scattering_length: offsets
+                .inverse_length()
+                .value(own.inverse_scattering_length),
         };
 
         let failed = (!analysis.converged())
@@ -238,7 +309,7 @@ impl Blinded {
                 .cloned()
                 .chain(failed)
                 .collect(),
-            systematics: systematics.to_vec(),
+            systematics,
             systematic_total,
             recipe: analysis.recipe.clone(),
             style: analysis.style.clone(),
@@ -264,5 +335,77 @@ pub(super) fn with_nulls(whole: &Value, shown: Option<&Value>) -> Value {
             .map(|(item, kept)| with_nulls(item, Some(kept)))
             .collect(),
         (_, shown) => shown.cloned().unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::systematics::Basis;
+    use super::*;
+
+    fn ends(lower: f64, upper: f64) -> Interval {
+        Interval {
+            lower: Some(lower),
+            upper: Some(upper),
+        }
+    }
+
+    #[test]
+    fn a_number_at_a_known_limit_is_withheld() {
+        let offsets = Offsets("purple otter");
+        let pole = |mass, width| {
+            offsets.pole(FormPole {
+                mass: Some(mass),
+                width: Some(width),
+                mass_interval: ends(2.009, 2.2),
+                width_interval: ends(0.005, 1.2),
+            })
+        };
+        let free = pole(2.1, 0.2);
+        assert!(free.mass.is_some() && free.width.is_some() && free.mass_interval.upper.is_some());
+        assert_eq!(
+            [
+                free.mass_interval.lower,
+                free.width_interval.lower,
+                free.width_interval.upper
+            ],
+            [None; 3]
+        );
+        for at_limit in [pole(1.99, 0.0), pole(2.1, 0.0093), pole(3.0, 0.2)] {
+            assert_eq!(
+                [at_limit.mass, at_limit.width, at_limit.mass_interval.upper],
+                [None; 3]
+            );
+        }
+        let inverse = offsets.inverse_length().interval(ends(2.0, 1000.0));
+        assert!(inverse.lower.is_some() && inverse.upper.is_none());
+    }
+
+    #[test]
+    fn a_shift_to_a_limit_or_from_one_is_withheld_with_its_total() {
+        let shifts = [(-0.11, 0.01), (-0.2, 0.02), (0.3, -0.4)];
+        let systematic = [Systematic {
+            name: String::new(),
+            shifts: quantities(shifts.map(|(up, down)| Shift {
+                up: Some(up),
+                down: Some(down),
+            })),
+            basis: Basis::Data,
+        }];
+        let known = |values: [f64; 3]| {
+            let (shown, total) = free_shifts(&systematic, values.map(Some));
+            let sides = shown[0]
+                .shifts
+                .all()
+                .map(|shift| [shift.up, shift.down].map(|side| side.is_some_and(f64::is_finite)));
+            (sides, total.all().map(f64::is_finite))
+        };
+        assert_eq!(known([2.3, 0.4, 2.0]), ([[true; 2]; 3], [true; 3]));
+        let to_zero_width = [[false, true], [false, true], [true; 2]];
+        assert_eq!(
+            known([2.3, 0.2, 2.0]),
+            (to_zero_width, [false, false, true])
+        );
+        assert_eq!(known([2.0, 0.0, 1000.0]), ([[false; 2]; 3], [false; 3]));
     }
 }

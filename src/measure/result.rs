@@ -34,12 +34,7 @@ impl Measured {
         let Some(phrase) = phrase else {
             return Self(Shown::Open(open.into()));
         };
-        let blinded = Blinded::new(
-            phrase,
-            &open.analysis,
-            &open.systematics,
-            open.systematic_total,
-        );
+        let blinded = Blinded::new(phrase, &open.analysis, &open.systematics);
         let json = with_nulls(
             &serde_json::to_value(&open).unwrap_or_default(),
             serde_json::to_value(&blinded).ok().as_ref(),

@@ -6,6 +6,7 @@ use super::summary::InputSummary;
 use crate::error::Result;
 use crate::events::Events;
 use crate::io::column::{Attributes, Column, Kind};
+use crate::io::inputs::refuse_as_output;
 use crate::io::output::check_destination;
 use crate::io::table::{Field, same_name};
 use crate::io::writer::{Schema, TableFormat, TableWriter};
@@ -89,6 +90,8 @@ impl Annotation<'_> {
         mut compute: impl FnMut(&Events) -> Result<Vec<Vec<f64>>>,
     ) -> Result<InputSummary> {
         TableFormat::of(self.output)?;
+        let inputs = source.files().iter().chain(source.friends());
+        refuse_as_output(self.output, &Vec::from_iter(inputs.map(|file| &file.path)))?;
         check_destination(self.output, self.overwrite)?;
         let typed_fields = |ntuple: Result<Ntuple<'_>>| {
             let Ntuple {

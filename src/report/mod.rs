@@ -2,5 +2,6 @@
 
 mod canvas;
 mod figures;
+pub(crate) mod folder;
 pub(crate) mod page;
 mod text;

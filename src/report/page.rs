@@ -1,12 +1,13 @@
 //! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
 
 use super::canvas::{Figure, escape, to_html, to_plain};
+use super::folder::{Folder, PAGE, check_report_folder, listing};
 use crate::error::{Error, Result, respell_settings};
 use crate::fit::provenance::Provenance;
-use crate::io::output::write_folder;
+use crate::io::output::replace_in_folder;
 use crate::spec::recipe;
 use crate::table::Table;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Raised when a key of a stored JSON file or a column of a CSV file changes its meaning.
 const FORMAT_VERSION: u32 = 1;
@@ -19,10 +20,40 @@ pub struct Report {
     body: String,
     provenance: String,
     files: Vec<(String, String)>,
+    attachments: Vec<Attachment>,
+    /// The files that the result was made from.
+    inputs: Vec<PathBuf>,
     /// Each with its name and caption.
     figures: Vec<(String, Figure, String)>,
     /// An experiment's, for every figure.
     pub(crate) label: Option<String>,
+}
+
+/// A long text that is folded into the page, and stored as a file.
+struct Attachment {
+    summary: String,
+    file_name: String,
+    text: String,
+}
+
+impl Attachment {
+    /// Its own name, or another where that would cost the user a file. A model that the stored
+    /// measurement file refers to has no other.
+    fn free_name(&self, folder: &Folder<'_>) -> String {
+        let (stem, mark) = match self.file_name.as_str() {
+            recipe::NAME => ("rerun", Some(recipe::FIRST_LINE)),
+            "model.toml" => ("model-used", None),
+            "inputs.toml" => ("inputs-used", None),
+            other => return other.to_owned(),
+        };
+        let numbered = (2..).map(|number: u64| format!("{stem}-{number}.toml"));
+        let mut names = [self.file_name.clone(), format!("{stem}.toml")]
+            .into_iter()
+            .chain(numbered);
+        names
+            .find(|name| !folder.must_keep(name, &self.text, mark))
+            .unwrap_or_default()
+    }
 }
 
 impl Report {
@@ -44,6 +75,8 @@ impl Report {
             body: String::new(),
             label: None,
             provenance: String::new(),
+            attachments: Vec::new(),
+            inputs: Vec::new(),
             figures: Vec::new(),
             files: vec![(format!("{name}.json"), json + "\n")],
         };
@@ -115,19 +148,15 @@ impl Report {
         self.files.push((name.to_owned(), text));
     }
 
-    /// Says how a result was made, and stores the `recipe` that makes it again in `folder`.
-    pub(crate) fn origin(
-        &mut self,
-        provenance: Option<&Provenance>,
-        recipe: &[(String, String)],
-        folder: &Path,
-    ) {
+    /// Says how a result was made, and stores the `recipe` that makes it again.
+    pub(crate) fn origin(&mut self, provenance: Option<&Provenance>, recipe: &[(String, String)]) {
         if let Some(provenance) = provenance {
             if !provenance.command.is_empty() {
                 self.provenance("Command", provenance.command.join(" "));
             }
             self.provenance("Seed", provenance.seed);
             for file in &provenance.inputs {
+                self.inputs.push(file.name.clone().into());
                 let rows = file
                     .rows
                     .map_or(String::new(), |rows| format!(", {rows} rows"));
@@ -138,26 +167,30 @@ impl Report {
             }
         }
         for (name, text) in recipe {
-            // A user's own file of that name is never replaced.
-            let is_users = name == recipe::NAME
-                && std::fs::read(folder.join(name))
-                    .is_ok_and(|own| !own.starts_with(recipe::FIRST_LINE.as_bytes()));
-            self.attachment(
-                "To run it again",
-                if is_users { "rerun.toml" } else { name },
-                text.clone(),
-            );
+            self.attachment("To run it again", name, text.clone());
         }
     }
 
     /// Folds a long text, such as the model, into the page, and stores it as `file_name`.
     pub(crate) fn attachment(&mut self, summary: &str, file_name: &str, text: String) {
-        self.provenance += &format!(
-            "<dt>{}</dt><dd><details><summary><code>{file_name}</code></summary><pre>{}</pre></details></dd>\n",
-            escape(summary),
-            escape(&text)
-        );
-        self.files.push((file_name.to_owned(), text));
+        self.attachments.push(Attachment {
+            summary: summary.to_owned(),
+            file_name: file_name.to_owned(),
+            text,
+        });
+    }
+
+    /// Puts the attachments on the page and among the files, under names that are free in `folder`.
+    fn attach(&mut self, folder: &Folder<'_>) {
+        for attachment in std::mem::take(&mut self.attachments) {
+            let name = attachment.free_name(folder);
+            self.provenance += &format!(
+                "<dt>{}</dt><dd><details><summary><code>{name}</code></summary><pre>{}</pre></details></dd>\n",
+                escape(&attachment.summary),
+                escape(&attachment.text)
+            );
+            self.files.push((name, attachment.text));
+        }
     }
 
     /// Adds a line to the closing list of what produced the result.
@@ -176,18 +209,13 @@ impl Report {
             provenance,
             ..
         } = self;
-        let files: Vec<_> = self
-            .files
-            .iter()
-            .map(|(name, _)| format!("<code>{name}</code>"))
-            .collect();
         format!(
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <title>{title}</title>\n<style>\n{}</style>\n</head>\n<body>\n<h1>{title}</h1>\n{body}\
-             <h2>Provenance</h2>\n<dl>\n{provenance}<dt>Files</dt><dd>{}</dd>\n</dl>\n</body>\n</html>\n",
+             <h2>Provenance</h2>\n<dl>\n{provenance}{}</dl>\n</body>\n</html>\n",
             include_str!("page.css"),
-            files.join(", ")
+            listing(&self.files)
         )
     }
 
@@ -211,50 +239,37 @@ impl Report {
         serde_json::json!({ "html": html, "figures": serde_json::Value::from_iter(self.figures.iter().map(figure)) })
     }
 
-    /// Writes `report.html` and the other files into `folder`, all or none.
-    pub(crate) fn write(mut self, folder: &Path, overwrite: bool) -> Result<()> {
-        self.files.push((PAGE.to_owned(), self.page()));
-        for (_, text) in &mut self.files {
-            *text = respell_settings(text, |name, value| {
-                value.map_or_else(
-                    || format!("`{name}`"),
-                    |value| format!("`{name}` = {value}"),
-                )
-            });
+    /// Writes `report.html` and the other files into the folder at `path`, all or none. Those of an
+    /// earlier report there are removed, since they may show what this one withholds.
+    pub(crate) fn write(mut self, path: &Path, overwrite: bool) -> Result<()> {
+        check_report_folder(path, overwrite)?;
+        let inputs = std::mem::take(&mut self.inputs);
+        let folder = Folder::open(path, &inputs);
+        self.attach(&folder);
+        let (outdated, changed) = folder.left_over(&self.files);
+        if !changed.is_empty() {
+            self.warning(&format!(
+                "These files are of an earlier report, and are kept because they have been changed: {}",
+                changed.join(", ")
+            ));
         }
-        check_report_folder(folder, overwrite)?;
-        write_folder(folder, &self.files, overwrite)
+        for (_, text) in &mut self.files {
+            *text = with_plain_settings(text);
+        }
+        let page = with_plain_settings(&self.page());
+        self.files.push((PAGE.to_owned(), page));
+        folder.spare_inputs(&mut self.files)?;
+        replace_in_folder(path, &outdated, &self.files, overwrite)
     }
 }
 
-const PAGE: &str = "report.html";
-
-/// Refuses a folder that a result's `write_report` could not use. Call it before a long computation.
-pub fn check_report_folder(folder: &Path, overwrite: bool) -> Result<()> {
-    let existing = folder.ancestors().find(|ancestor| ancestor.exists());
-    if let Some(file) = existing.filter(|ancestor| !ancestor.is_dir()) {
-        return Err(Error::in_file(
-            file,
-            "is not a folder, so it cannot hold the report",
-        ));
-    }
-    if !overwrite && folder.join(PAGE).symlink_metadata().is_ok() {
-        return Err(Error::in_file(
-            folder,
-            "holds a report already; use ‹overwrite› to overwrite it",
-        ));
-    }
-    let inputs = ["model.toml", "inputs.toml"].map(|name| folder.join(name));
-    if let Some(file) = inputs.iter().find(|file| !overwrite && file.exists()) {
-        return Err(Error::in_file(
-            file,
-            "exists already, and a report may replace it; choose another folder, or use ‹overwrite›",
-        ));
-    }
-    let probe = tempfile::tempfile_in(existing.unwrap_or(Path::new(".")));
-    probe
-        .map(drop)
-        .map_err(|cause| Error::write(folder, cause.kind()))
+fn with_plain_settings(text: &str) -> String {
+    respell_settings(text, |name, value| {
+        value.map_or_else(
+            || format!("`{name}`"),
+            |value| format!("`{name}` = {value}"),
+        )
+    })
 }
 
 #[cfg(test)]
@@ -275,6 +290,7 @@ mod tests {
         let panel = Panel::new(Axis::linear(""), Axis::linear(""))
             .with(Series::points([]).label(literal(text)));
         report.figure("figure", &Figure::single(panel), &literal(text));
+        report.attach(&Folder::open(tempfile::tempdir().unwrap().path(), &[]));
         let page = report.page();
         assert!(!page.contains("<script"));
         assert_eq!(page.matches(&escape(text)).count(), 11);

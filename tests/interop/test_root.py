@@ -62,7 +62,7 @@ def test_a_member_is_found_by_its_whole_name_or_its_last_part(read, table):
     path = FILES / "objects_640.root"
     assert_as_root_reads(read(path, "--table", table), VARIABLES)
     mapped = ",".join(f"{name}=point.{name}" for name in VARIABLES)
-    found = read(path, "--table", table, "--column", mapped)
+    found = read(path, "--table", table, "--column", mapped, "--chi-convention=semilep")
     assert found["point.chi"] == EXPECTED["values"]["chi"]
 
 

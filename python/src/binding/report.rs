@@ -12,29 +12,29 @@ pub trait Reported: std::fmt::Display + serde::Serialize + Send + Sync + 'static
 }
 
 macro_rules! reported {
-    ($($result:ty $([$folder:expr])?),*) => {$(
+    ($($result:ty),*) => {$(
         impl Reported for $result {
             fn write(&self, folder: &Path, overwrite: bool) -> semilep::Result<()> {
                 self.write_report(folder, overwrite)
             }
 
             fn draw(&self) -> semilep::Result<semilep::Report> {
-                self.report($($folder)?)
+                self.report()
             }
         }
     )*};
 }
 
 reported!(
+    Analysis,
     Convergence,
     Fit,
+    Measured,
     Significances,
     SpectrumFit,
     Study,
     ToyStudy
 );
-// The folder only decides the name of a file, and a preview has none.
-reported!(Analysis[Path::new("")], Measured[Path::new("")]);
 
 fn preview(result: &impl Reported, spell: Spelling) -> semilep::Result<String> {
     Ok(spell(&result.draw()?.preview().to_string()))

@@ -28,6 +28,12 @@ pub(in crate::io) fn text_of(file: &File, gzip: bool) -> Box<dyn Read + '_> {
 
 /// The whole text of a file of settings, such as a model.
 pub(crate) fn read_settings(path: &Path) -> Result<String> {
+    crate::io::inputs::note(path);
+    read_text(path)
+}
+
+/// As [`read_settings`], for a file that is no input of the run.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     let text = File::open(path)
         .and_then(|file| std::io::read_to_string(decoded(file).take(MAX_SETTINGS_BYTES + 1)))
         .map_err(|cause| Error::in_file(path, cause))?;

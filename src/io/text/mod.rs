@@ -6,7 +6,7 @@ mod number;
 mod read;
 mod write;
 
-pub(crate) use decode::read_settings;
 pub(super) use decode::{decoded, text_of};
+pub(crate) use decode::{read_settings, read_text};
 pub(super) use read::open;
 pub(super) use write::create;

@@ -158,22 +158,22 @@ impl Analysis {
 
     /// Writes `report.html`, its figures as SVG, and the numbers as JSON and CSV into `folder`.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
-        self.report(folder)?.write(folder, overwrite)
+        self.report()?.write(folder, overwrite)
     }
 
     #[doc(hidden)]
-    pub fn report(&self, folder: &Path) -> Result<Report> {
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new(TITLE, "analysis", self)?;
         report.label.clone_from(&self.style.label);
         self.warnings
             .iter()
             .for_each(|warning| report.warning(warning));
-        self.add_fits(&mut report, folder);
+        self.add_fits(&mut report);
         Ok(report)
     }
 
     /// All sections, files and provenance of the fits.
-    pub(super) fn add_fits(&self, report: &mut Report, folder: &Path) {
+    pub(super) fn add_fits(&self, report: &mut Report) {
         report.heading("Pole");
         report.preformatted(&self.pole_text().to_string());
         report.preformatted(&self.comparison());
@@ -255,6 +255,6 @@ impl Analysis {
             );
         }
         report.attachment("Model", "model.toml", self.model.to_toml());
-        report.origin(self.provenance.as_ref(), &self.recipe, folder);
+        report.origin(self.provenance.as_ref(), &self.recipe);
     }
 }

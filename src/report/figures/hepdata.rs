@@ -2,7 +2,9 @@
 
 use crate::fit::Analysis;
 use crate::measure::result::Open;
+use crate::measure::systematics::Shift;
 use crate::report::page::Report;
+use crate::stats::profile::Interval;
 use serde_json::{Value, json};
 
 /// A name and its unit.
@@ -47,17 +49,68 @@ fn range(low: f64, high: f64) -> Value {
     }
 }
 
-/// An error is left out if it has no size, which HEPData refuses; a side that is unbounded is empty.
+fn qualifier(name: &str, value: impl Into<Value>) -> Value {
+    json!({ "name": name, "value": value.into() })
+}
+
+/// HEPData refuses an error of no size. An empty side means that a variation has only the other.
 fn asymmetric(label: &str, plus: Option<f64>, minus: Option<f64>) -> Option<Value> {
-    let [plus, minus] = [plus, minus].map(|side| side.filter(|size| size.is_finite()));
     let side = |size: Option<f64>| size.map_or(json!(""), Value::from);
-    [plus, minus]
-        .into_iter()
-        .flatten()
-        .any(|size| size != 0.0)
-        .then(
-            || json!({ "label": label, "asymerror": { "plus": side(plus), "minus": side(minus) } }),
-        )
+    let has_size = [plus, minus].into_iter().flatten().any(|size| size != 0.0);
+    has_size.then(
+        || json!({ "label": label, "asymerror": { "plus": side(plus), "minus": side(minus) } }),
+    )
+}
+
+/// One quantity with its errors. HEPData's converter takes an error that is empty or no number for
+/// zero, but leaves a value that is no number out of its graphs. So a value whose interval is open
+/// is published as the limit that remains, and a shift whose fit failed as the other side's size.
+fn estimate<'a>(
+    header: Header<'_>,
+    value: Option<f64>,
+    interval: Interval,
+    shifts: impl Iterator<Item = (&'a str, Shift)>,
+) -> Value {
+    let Some(value) = value else {
+        return plain(header, [f64::NAN]);
+    };
+    let (mut errors, mut qualifiers) = (Vec::new(), Vec::new());
+    let shown = match [interval.lower, interval.upper].map(|end| end.filter(|end| end.is_finite()))
+    {
+        [Some(lower), Some(upper)] => {
+            errors.extend(asymmetric("stat", Some(upper - value), Some(lower - value)));
+            json!(value)
+        }
+        [Some(lower), None] => json!(format!("> {lower:.4}")),
+        [None, Some(upper)] => json!(format!("< {upper:.4}")),
+        [None, None] => json!("unbounded"),
+    };
+    if shown.is_string() {
+        qualifiers.push(qualifier("Best fit", value));
+        qualifiers.push(qualifier("Statistical interval", "68%, with an open end"));
+    }
+    for (name, Shift { up, down }) in shifts {
+        let (label, sides) = (format!("sys,{name}"), [up, down].into_iter().flatten());
+        if sides.clone().all(f64::is_finite) {
+            errors.extend(asymmetric(&label, up, down));
+            continue;
+        }
+        let known = sides
+            .map(f64::abs)
+            .find(|size| size.is_finite() && *size > 0.0);
+        errors.extend(known.map(|size| json!({ "label": label, "symerror": size })));
+        let state = if known.is_some() {
+            "known on one side only"
+        } else {
+            "unknown"
+        };
+        qualifiers.push(qualifier(&label, state));
+    }
+    let mut column = variable(header, [json!({ "value": shown, "errors": errors })]);
+    if !qualifiers.is_empty() {
+        column["qualifiers"] = qualifiers.into();
+    }
+    column
 }
 
 fn results(open: &Open) -> DataTable {
@@ -71,34 +124,14 @@ fn results(open: &Open) -> DataTable {
         ),
         (INVERSE_LENGTH, inverse.value, inverse.interval),
     ];
-    let of_quantity = |(at, (header, value, interval)): (
-        usize,
-        (_, Option<f64>, crate::stats::profile::Interval),
-    )| {
-        let Some(value) = value else {
-            return plain(header, [f64::NAN]);
-        };
-        let statistical = asymmetric(
-            "stat",
-            interval.upper.map(|end| end - value),
-            interval.lower.map(|end| end - value),
-        );
-        let systematic = open.systematics.iter().filter_map(|own| {
-            asymmetric(
-                &format!("sys,{}", own.name),
-                own.shifts.all()[at].up,
-                own.shifts.all()[at].down,
-            )
-        });
-        variable(
-            header,
-            [
-                json!({ "value": value, "errors": Vec::from_iter(statistical.into_iter().chain(systematic)) }),
-            ],
-        )
+    let of_quantity = |(at, (header, value, interval)): (usize, _)| {
+        let shifts = open.systematics.iter();
+        let shifts =
+            shifts.map(|systematic| (systematic.name.as_str(), systematic.shifts.all()[at]));
+        estimate(header, value, interval, shifts)
     };
     let intervals = if analysis.calibration.is_some() {
-        "calibrated with toys, and those of the pole span its 68% region"
+        "calibrated with toys"
     } else {
         "nominal"
     };
@@ -235,6 +268,50 @@ fn tables(open: &Open) -> Vec<DataTable> {
     tables
 }
 
+/// JSON, but for two points in which YAML 1.1 is stricter: the characters that may stand unescaped,
+/// and that `1e-7` is text unless it is written `1.0e-7`.
+fn yaml(document: &Value) -> String {
+    let mut text = String::new();
+    for line in format!("{document:#}").lines() {
+        let last_word = line.rsplit(' ').next().unwrap_or(line);
+        let number = last_word.trim_end_matches(',');
+        let line = match number
+            .split_once('e')
+            .filter(|_| number.parse::<f64>().is_ok())
+        {
+            Some((digits, exponent)) => {
+                let point = if digits.contains('.') { "" } else { ".0" };
+                let sign = if exponent.starts_with(['+', '-']) {
+                    ""
+                } else {
+                    "+"
+                };
+                let (before, after) = (
+                    &line[..line.len() - last_word.len()],
+                    &last_word[number.len()..],
+                );
+                format!("{before}{digits}{point}e{sign}{exponent}{after}")
+            }
+            None => line.to_owned(),
+        };
+        for letter in line.chars() {
+            match letter {
+                '\u{7f}'..='\u{9f}'
+                | '\u{2028}'
+                | '\u{2029}'
+                | '\u{feff}'
+                | '\u{fffe}'
+                | '\u{ffff}' => {
+                    text += &format!("\\u{:04x}", u32::from(letter));
+                }
+                _ => text.push(letter),
+            }
+        }
+        text.push('\n');
+    }
+    text
+}
+
 pub(super) fn add_submission(report: &mut Report, open: &Open) {
     let comment = format!(
         "The $D\\pi$ S-wave phase shift, pole and scattering length from $B \\to D\\pi\\ell\\nu$, by the method {} of semilep {}.",
@@ -254,9 +331,8 @@ pub(super) fn add_submission(report: &mut Report, open: &Open) {
         documents.push(json!({ "name": name, "description": description, "keywords": keywords, "data_file": format!("{file}.yaml") }));
         report.file(
             &format!("hepdata/{file}.yaml"),
-            format!(
-                "{:#}\n",
-                json!({ "independent_variables": independent, "dependent_variables": dependent })
+            yaml(
+                &json!({ "independent_variables": independent, "dependent_variables": dependent }),
             ),
         );
     }
@@ -264,7 +340,42 @@ pub(super) fn add_submission(report: &mut Report, open: &Open) {
         "hepdata/submission.yaml",
         documents
             .iter()
-            .map(|document| format!("---\n{document:#}\n"))
+            .map(|document| format!("---\n{}", yaml(document)))
             .collect(),
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_unknown_error_is_empty() {
+        let open = Interval {
+            lower: Some(2.05),
+            upper: None,
+        };
+        let shift = |up, down| Shift {
+            up: Some(up),
+            down: Some(down),
+        };
+        let shifts = [
+            ("a", shift(f64::NAN, -0.01)),
+            ("b", shift(f64::NAN, f64::NAN)),
+        ];
+        let column = estimate(POLE_MASS, Some(2.1), open, shifts.into_iter());
+        let errors = json!([{ "label": "sys,a", "symerror": 0.01 }]);
+        assert_eq!(
+            column["values"],
+            json!([{ "value": "> 2.0500", "errors": errors }])
+        );
+        assert_eq!(column["qualifiers"][0], qualifier("Best fit", 2.1));
+        assert_eq!(column["qualifiers"][3], qualifier("sys,b", "unknown"));
+    }
+
+    #[test]
+    fn a_number_with_an_exponent_is_one_in_yaml() {
+        let text = yaml(&json!([1e-7, -2.5e30, "a 1e-7"]));
+        assert_eq!(text, "[\n  1.0e-7,\n  -2.5e+30,\n  \"a 1e-7\"\n]\n");
+    }
 }

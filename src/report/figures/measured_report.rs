@@ -49,11 +49,11 @@ impl Measured {
     /// Writes `report.html`, its figures as SVG, the numbers as JSON and CSV, and a measurement file that
     /// makes the result again into `folder`. Unless it is blinded, HEPData's files go into `hepdata` there.
     pub fn write_report(&self, folder: &Path, overwrite: bool) -> Result<()> {
-        self.report(folder)?.write(folder, overwrite)
+        self.report()?.write(folder, overwrite)
     }
 
     #[doc(hidden)]
-    pub fn report(&self, folder: &Path) -> Result<Report> {
+    pub fn report(&self) -> Result<Report> {
         let mut report = Report::new(TITLE, "measurement", self)?;
         match &self.0 {
             Shown::Open(open) => {
@@ -65,7 +65,7 @@ impl Measured {
                     &open.systematics,
                     open.systematic_total,
                 );
-                open.analysis.add_fits(&mut report, folder);
+                open.analysis.add_fits(&mut report);
                 hepdata::add_submission(&mut report, open);
             }
             Shown::Blind(blinded, _) => {
@@ -83,7 +83,7 @@ impl Measured {
                 report.table(&form_table(&blinded.forms));
                 fit_details::add_samples(&mut report, &Samples::of_blinded(blinded));
                 overlay::add_pulls(&mut report, blinded);
-                report.origin(blinded.provenance.as_ref(), &blinded.recipe, folder);
+                report.origin(blinded.provenance.as_ref(), &blinded.recipe);
             }
         }
         Ok(report)

@@ -4,6 +4,9 @@ use crate::settings::{Extra, Style};
 use crate::table::Table;
 use std::fmt;
 
+/// A longer cell, such as a cut with a list of bad runs, shifts only the rest of its own line.
+const WIDEST_COLUMN: usize = 200;
+
 impl Style {
     /// `table` without the columns that are hidden.
     pub(crate) fn applied_to(&self, table: Table) -> Table {
@@ -17,17 +20,19 @@ impl Style {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout = |column: usize| {
-            let width = self.lines().map(|line| line[column].chars().count()).max();
+            let widths = self.lines().map(|line| line[column].chars().count());
+            let width = widths.filter(|&width| width <= WIDEST_COLUMN).max();
             (width.unwrap_or(0), self.is_numeric(column))
         };
         let columns: Vec<_> = (0..self.header().len()).map(layout).collect();
         for line in self.lines() {
             let padded = line.iter().zip(&columns).map(|(cell, &(width, numeric))| {
                 let cell = cell.replace(char::is_control, " ");
+                let padding = " ".repeat(width.saturating_sub(cell.chars().count()));
                 if numeric {
-                    format!("{cell:>width$}")
+                    padding + &cell
                 } else {
-                    format!("{cell:<width$}")
+                    cell + &padding
                 }
             });
             writeln!(f, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;

@@ -154,7 +154,7 @@ fn luo_rosner(fit: &Fit) -> Result<Comparison> {
         CRITERION,
         "Rows other than \"This fit\" are recomputed from the paper's rounded inputs and fit results.",
         &format!(
-            "With the printed errors, no parameters of Eq. 7 bring the χ² of the CLEO bins below {:.2}.",
+            "The paper prints only CLEO's statistical errors. We infer that it fitted with all four, as here, since the least χ² of the CLEO bins is then {:.2}.",
             spectrum_alone.minimum().value
         ),
         "The paper does not list its 26 lattice points, so its global fit cannot be repeated without them (‹lattice›). B_tree hardly depends on them.",

@@ -1,4 +1,5 @@
-//! `b-to-pi`. Expected values come from an independent fit in Python, from HFLAV and from Luo and Rosner.
+//! `b-to-pi`. Expected values come from independent fits in Python, such as
+//! `tests/oracles/luo_rosner.py`, from HFLAV and from Luo and Rosner.
 
 use crate::support::{assert_close, fixture, json, refusal, semilep};
 use serde_json::Value;
@@ -107,21 +108,21 @@ fn the_librarys_curves_are_those_of_the_fit() {
 #[test]
 fn the_fits_of_2003_match() {
     let alone = fit(&["--inputs", "luo-rosner-2003"]);
-    assert_headline(&alone, [4.110, 0.610], 5.288, 3.432, 1);
-    assert_within(&alone["parameters"][1]["value"], 0.2038, 0.0005);
-    assert_estimate(&alone["parameters"][2], [1.077, 0.693, 0.509], 0.005);
-    assert_estimate(&alone["fitted_b_tree"], [5.288, 1.752, 1.613], 0.01);
+    assert_headline(&alone, [4.110, 0.610], 5.2215, 2.411, 1);
+    assert_within(&alone["parameters"][1]["value"], 0.2025, 0.0005);
+    assert_estimate(&alone["parameters"][2], [1.059, 0.814, 0.579], 0.005);
+    assert_estimate(&alone["fitted_b_tree"], [5.2215, 1.975, 1.799], 0.01);
 
     let seven = fit(&["--inputs", "luo-rosner-2003", "--fermilab-points"]);
-    assert_headline(&seven, [3.629, 0.388], 5.294, 8.039, 8);
-    assert_within(&seven["parameters"][1]["value"], 0.2309, 0.0005);
-    assert_estimate(&seven["parameters"][2], [1.151, 0.633, 0.460], 0.005);
-    assert_estimate(&seven["fitted_b_tree"], [5.294, 1.657, 1.540], 0.01);
+    assert_headline(&seven, [3.626, 0.413], 5.2235, 7.083, 8);
+    assert_within(&seven["parameters"][1]["value"], 0.2295, 0.0005);
+    assert_estimate(&seven["parameters"][2], [1.166, 0.726, 0.506], 0.005);
+    assert_estimate(&seven["fitted_b_tree"], [5.2235, 1.840, 1.698], 0.01);
     assert!(seven["warnings"].to_string().contains("assumed"));
 }
 
 #[test]
-fn the_papers_numbers_are_recomputed_and_its_chi2_is_not_reproduced() {
+fn the_papers_numbers_are_recomputed_and_only_its_global_chi2_is_not_reproduced() {
     let fit = fit(&["--inputs", "luo-rosner-2003"]);
     let rows = fit["comparison"]["rows"].as_array().unwrap();
     let row = |quantity: &str| rows.iter().find(|row| row["quantity"] == quantity).unwrap();
@@ -138,16 +139,16 @@ fn the_papers_numbers_are_recomputed_and_its_chi2_is_not_reproduced() {
         ("|P/T|", [0.351, 0.021, 0.057]),
         ("r", [0.1505, 0.0243, 0.0091]),
         ("Lower bound on Re C/T", [0.091, 0.0, 0.0]),
-        ("χ² of Eq. 5 fitted to CLEO alone", [4.517, 0.0, 0.0]),
+        ("χ² of Eq. 5 fitted to CLEO alone", [3.143, 0.0, 0.0]),
     ] {
         assert_estimate(&row(quantity)["ours"], expected, 0.001);
         assert_eq!(row(quantity)["reproduced"], true, "{quantity}");
     }
     let cleo = row("χ² of the CLEO bins at the printed fit");
-    assert_within(&cleo["ours"]["value"], 3.467, 0.001);
+    assert_within(&cleo["ours"]["value"], 2.497, 0.001);
     assert_eq!(
         [&cleo["reproduced"], &row("This fit: χ²")["reproduced"]],
-        [false, false]
+        [true, false]
     );
 }
 
@@ -200,7 +201,7 @@ fn printed_inputs_and_lattice_tables_read_back() {
             "--lattice",
             table.to_str().unwrap(),
         ])["chi2"],
-        8.039,
+        7.083,
         0.005,
     );
     std::fs::write(

@@ -10,6 +10,12 @@
 #include <cstdlib>
 #include <vector>
 
+// basf2 makes the generator itself, with the models that have registered.
+#if __has_include(<generators/evtgen/EvtGenModelRegister.h>)
+#include <generators/evtgen/EvtGenModelRegister.h>
+B2_EVTGEN_REGISTER_MODEL(EvtSemilep)
+#endif
+
 namespace {
 
 constexpr int PRODUCTS = 4;
@@ -24,9 +30,9 @@ uint64_t randomBits() {
 
 }  // namespace
 
-std::string EvtSemilep::getName() { return "SEMILEP"; }
+std::string EvtSemilep::getName() const { return "SEMILEP"; }
 
-EvtDecayBase* EvtSemilep::clone() { return new EvtSemilep; }
+EvtDecayBase* EvtSemilep::clone() const { return new EvtSemilep; }
 
 void EvtSemilep::init() {
     checkNDaug(PRODUCTS);

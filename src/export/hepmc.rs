@@ -15,7 +15,7 @@ pub(super) const MAX_EVENT_NUMBER: u64 = i32::MAX as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Version {
-    /// `IO_GenEvent`, which older basf2 releases need.
+    /// `IO_GenEvent`, which basf2 needs.
     Two,
     /// `Asciiv3`.
     Three,

@@ -8,8 +8,8 @@ use crate::checks::Alarm;
 use crate::fit::Analysis;
 use crate::fit::provenance::Provenance;
 use crate::fit::result::{
-    BinResult, CalibrationNote, FitQuality, FormPole, FormResult, InverseLength, Reading,
-    SampleResult,
+    BinResult, CalibrationNote, FitQuality, FormPole, FormResult, FurtherTerm, InverseLength,
+    Reading, SampleResult,
 };
 use crate::measurement::Count;
 use crate::methods::findings::{Constraint, Correlations, Goodness, Yield};
@@ -43,6 +43,7 @@ pub(crate) struct Blinded {
     phase_covariance: Vec<Vec<f64>>,
     pub(crate) pole: BlindFit<FormPole>,
     pub(crate) forms: Vec<FormResult>,
+    pub(crate) further_term: Option<FurtherTerm>,
     pub(crate) scattering_length: BlindFit<BlindLength>,
     pub(crate) calibration: Option<CalibrationNote>,
     pub(crate) samples: Vec<BlindSample>,
@@ -289,6 +290,7 @@ impl Blinded {
             phase_covariance: analysis.phase_covariance.clone(),
             pole: with_quality(offsets.pole(pole.estimate()), pole.fit),
             forms: analysis.forms.iter().map(form).collect(),
+            further_term: analysis.further_term,
             scattering_length: with_quality(
                 BlindLength {
                     value: inverse.value.map(f64::recip),

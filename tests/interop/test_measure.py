@@ -182,7 +182,7 @@ SHOWN = r"""format_version | blinded | method | form | events | warnings | phase
     | bins\.(m_lo|m_hi|delta0_error_deg) | (pole|forms|scattering_length)\.(converged|chi2|ndf)
     | forms\.name | samples\.(name|channel|lepton|events|signal)
     | samples\.((simulated_)?backgrounds|read)\..* | samples\.projections\.(variable|masses|edges|pulls)
-    | (goodness_of_fit|correlations|constraints|provenance|systematics|systematic_total)\..*"""
+    | (goodness_of_fit|further_term|correlations|constraints|provenance|systematics|systematic_total)\..*"""
 
 
 def test_a_blinded_result_shows_only_what_may_be_shown(plain, blind):

@@ -163,6 +163,9 @@ impl fmt::Display for Measured {
                     blinded.phase_table(),
                     form_table(&blinded.forms)
                 )?;
+                if let Some(test) = &blinded.further_term {
+                    writeln!(out, "{test}\n")?;
+                }
                 (
                     systematics_table(&blinded.systematics, blinded.systematic_total),
                     blinded.result_table(),

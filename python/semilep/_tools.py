@@ -7,7 +7,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import _native
-from ._data import Data, Path, is_table, numeric_columns, path_list, source_of
+from ._data import (
+    Data,
+    Path,
+    is_table,
+    numeric_columns,
+    own_model,
+    path_list,
+    source_of,
+)
 from ._errors import InputError
 from ._model import Model, handle_of
 from ._options import Reading, Reporting, check_keywords, for_library, running
@@ -47,7 +55,7 @@ def reweight(
     force: bool = False,
     **options: Unpack[ReweightOptions],
 ) -> Result:
-    """Weights a sample so that it follows `model`.
+    """Weights a sample so that it follows `model`, which by default is its own.
 
     One of the keywords `from_…` says how it was generated, unless it knows its own model.
     The result's `weights` is a dictionary of arrays, with an entry for each row that is
@@ -68,10 +76,15 @@ def reweight(
         "keep_luminosity": keep_luminosity,
     }
     source = source_of(data, for_library(options, Reading))
+    if model is None and (of_sample := own_model(data, source)) is not None:
+        model = of_sample.replace(interference=True)
     with running({**options, "backend": "cpu"}) as run:
         shown, weights = run.reweight(
             source,
-            (origins[0] if origins else None, handle_of(model)),
+            (
+                origins[0] if origins else None,
+                handle_of(model),
+            ),
             for_library(weighting),
             None if output is None else (output, force),
         )

@@ -29,7 +29,15 @@ impl ModelOptions {
 
     /// For the commands that do not apply a detector, and say so.
     pub fn load(&self) -> crate::Result<Model> {
-        let model = self.load_with_detector()?;
+        self.load_from(None)
+    }
+
+    /// As [`Self::load`], with the input's model, if it has one, in place of the default.
+    pub fn load_from(&self, of_input: Option<&Model>) -> crate::Result<Model> {
+        let model = match of_input.filter(|_| self.model.is_none()) {
+            Some(model) => model.with(&pairs(&self.set))?,
+            None => self.load_with_detector()?,
+        };
         let ideal = model.without_detector();
         if ideal != model {
             crate::Observer::warning(
@@ -40,22 +48,21 @@ impl ModelOptions {
         Ok(ideal)
     }
 
-    fn is_given(&self) -> bool {
+    pub fn is_given(&self) -> bool {
         self.model.is_some() || !self.set.is_empty()
     }
+}
 
-    /// As [`Self::load`], or nothing if neither flag was given.
-    pub fn load_if_given(&self) -> crate::Result<Option<Model>> {
-        self.is_given().then(|| self.load()).transpose()
-    }
+fn pairs(settings: &[(String, String)]) -> Vec<(&str, &str)> {
+    let pairs = settings.iter();
+    pairs
+        .map(|(key, value)| (key.as_str(), value.as_str()))
+        .collect()
 }
 
 /// The model in `file`, or else the default model, with `settings` applied.
 pub fn load_model(file: Option<&Path>, settings: &[(String, String)]) -> crate::Result<Model> {
-    let settings: Vec<_> = settings
-        .iter()
-        .map(|(key, value)| (key.as_str(), value.as_str()))
-        .collect();
+    let settings = pairs(settings);
     match file {
         Some(path) => Model::from_file(path, &settings),
         None => Model::default().with(&settings),

@@ -30,10 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let source = args.input.open(&args.files)?;
     let model = args
         .model
-        .load_if_given()?
-        .or_else(|| source.model().cloned())
-        .or(source.default_model()?)
-        .unwrap_or_default();
+        .load_from(source.model().or(source.default_model()?.as_ref()))?;
     let rates = match &args.output {
         Some(output) => Rates::write(&model, &source, output, args.force, &Terminal::new()),
         None => Rates::evaluate(&model, &source, &Terminal::new()),

@@ -3,7 +3,7 @@
 use super::input::InputFlags;
 use super::options::{ModelOptions, load_model, setting};
 use super::terminal::{self, Terminal};
-use crate::{Backend, Engine, Result, Reweighting, SampleDensity};
+use crate::{Backend, Engine, Model, Result, Reweighting, SampleDensity};
 use std::path::PathBuf;
 
 const SAMPLE: &str = "How the sample was made (default: the model in its file)";
@@ -13,7 +13,7 @@ pub struct Args {
     /// The sample: HDF5, Parquet, ROOT, HepMC, CSV or TSV
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The sample with weights for the model of --model and --set: .h5, .parquet, .csv or .tsv
+    /// The sample with weights for the model of --model, or else the sample's with the keys of --set changed: .h5, .parquet, .csv or .tsv
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Add weights for ±1σ along each eigenvector of the form-factor covariance
@@ -66,14 +66,18 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(threads) = args.threads {
         engine = engine.with_threads(threads)?;
     }
-    let reweighted = Reweighting::new(from, &args.model.load()?)
+    let source = args.input.open(&args.files)?;
+    // A stated model with nothing changed would give weights of one.
+    let of_sample = match &from {
+        SampleDensity::Model(stated) if args.model.is_given() => Some(stated.clone()),
+        _ => source.model().cloned().or(source.default_model()?),
+    };
+    // Leaving out the interference is a way to generate, and no property of the decay.
+    let interfering = |model: Model| model.with(&[("interference", "true")]);
+    let of_sample = of_sample.map(interfering).transpose()?;
+    let reweighted = Reweighting::new(from, &args.model.load_from(of_sample.as_ref())?)
         .form_factor_variations(args.form_factor_variations)
         .keep_luminosity(args.keep_luminosity)
-        .write(
-            &args.input.open(&args.files)?,
-            &args.output,
-            args.force,
-            &engine,
-        )?;
+        .write(&source, &args.output, args.force, &engine)?;
     terminal::print(&reweighted, args.json)
 }

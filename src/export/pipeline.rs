@@ -45,13 +45,14 @@ impl Generator {
             (sampled, writer.join().unwrap_or_else(|_| Err(stopped())))
         });
         // A failed write also fails the sampling, and is the cause to report.
-        let outcome = written.and(sampled)?;
+        let mut outcome = written.and(sampled)?;
         // The CPU has taken over from a card, which happens once at most.
         if engine.run_of(range.clone()) != planned && !file.can_record(&outcome.runs) {
             drop(file);
             return self.export(range, export);
         }
         file.finish(outcome.runs.clone())?;
+        outcome.output = Some(export.path().display().to_string());
         Ok(outcome)
     }
 }

@@ -30,6 +30,9 @@ pub struct Generated {
     pub(crate) mass_edges: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cells: Option<CellCounts>,
+    /// The file that the events were written to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) output: Option<String>,
 }
 
 fn is_single(runs: &[Run]) -> bool {
@@ -68,6 +71,7 @@ impl Generated {
             lane_occupancy: totals.trials as f64 / totals.lane_slots as f64,
             mass_edges: None,
             cells: None,
+            output: None,
         }
     }
 

@@ -75,7 +75,7 @@ def test_the_scalar_form_factor_reaches_the_samplers(tmp_path):
         path, weighted = tmp_path / f"{backend}.h5", tmp_path / f"{backend}.parquet"
         steep = setting(*keys, "s_wave.b=[-40]")
         run("generate", "-n", 1e5, "--backend", backend, *steep, "-o", path)
-        run("reweight", path, *setting(*keys), "-o", weighted)
+        run("reweight", path, *setting(*keys, "s_wave.b=[0]"), "-o", weighted)
         weights = pd.read_parquet(weighted).weight
         assert weights.std() > 0.1
         assert abs(weights.mean() - 1) < 4 * stats.sem(weights)

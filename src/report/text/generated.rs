@@ -26,6 +26,9 @@ impl fmt::Display for Generated {
             _ => write!(out, "on the {backend} backend")?,
         }
         writeln!(out, "; {:.1}% of trials accepted", 100.0 * self.efficiency)?;
+        if let Some(output) = &self.output {
+            writeln!(out, "Wrote them to {output}")?;
+        }
         let (Some(edges), Some(counts)) = (&self.mass_edges, &self.cells) else {
             return Ok(());
         };

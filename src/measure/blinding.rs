@@ -31,7 +31,7 @@ const INVERSE_LENGTH_OFFSETS: (f64, f64) = (-10.0, 10.0);
 /// ranges end at a mass of 3 GeV, a width of 1.2 GeV and a 1/a of ±1000/fm.
 const FREE_MASSES: Range<f64> = 2.02..2.99;
 const FREE_WIDTHS: Range<f64> = 0.025..1.19;
-const FREE_INVERSE_LENGTHS: Range<f64> = -100.0..100.0;
+const FREE_INVERSE_LENGTHS: Range<f64> = -990.0..990.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Blinded {

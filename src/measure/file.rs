@@ -126,6 +126,8 @@ impl MeasurementFile {
         // Expected data would follow each variation, unless they are counts that can be held.
         let has_data = resolved.samples.iter().all(|sample| sample.data.is_some());
         let can_vary = has_data || resolved.settings.method() == Method::Folded;
+        // Expected data would show the model's known pole, and so the offsets themselves.
+        let phrase = phrase.filter(|_| resolved.samples.iter().any(|sample| sample.data.is_some()));
         let extent = phrase.as_ref().map_or(Extent::Whole, |_| Extent::Blind);
         let (mut analysis, experiment) = resolved.analyse(extent, &self.command, engine)?;
 

@@ -18,6 +18,8 @@ form = "k-matrix:2"
 [[sample]]
 data = "events.parquet"
 """
+# Few events of a pole beyond the mass bins often drive a fit to its limits.
+HEAVY = ["--set", "s_wave.shape=breit-wigner"]
 QUICK = ["--no-systematics", "--backend", "cpu"]
 
 
@@ -38,21 +40,32 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in found}
 
 
-def test_a_state_without_width_does_not_show_the_offsets():
-    limits = 0
-    for seed in range(12):
-        generate("events.parquet", 150, "--seed", seed)
+def test_a_fit_at_a_limit_does_not_show_the_offsets():
+    limits = set()
+    for seed in range(6):
+        generate("events.parquet", 300, "--seed", seed, *HEAVY)
         true, shown = (
             result("measure", name, *QUICK) for name in ["open.toml", "blind.toml"]
         )
         poles = ([form["pole"] for form in fit["forms"]] for fit in [true, shown])
         for pole, blinded in [(true["pole"], shown["pole"]), *zip(*poles, strict=True)]:
             if pole["width"] == 0:
-                limits += 1
+                limits.add("width")
                 assert (blinded["mass"], blinded["width"]) == (None, None)
             if pole["width_interval"]["lower"] == 0:
                 assert blinded["width_interval"]["lower"] is None
-    assert limits > 0
+        if abs(true["scattering_length"]["inverse"]["value"]) == 1000:
+            limits.add("1/a")
+            assert shown["scattering_length"]["inverse"]["value"] is None
+    assert limits == {"width", "1/a"}
+
+
+def test_expected_data_do_not_show_the_offsets():
+    text = Path("blind.toml").read_text()
+    expected = 'channel = "D+pi-"\nevents = 5000'
+    Path("blind.toml").write_text(text.replace('data = "events.parquet"', expected))
+    shown = result("measure", "blind.toml", *QUICK)
+    assert shown["pole"] == result("measure", "blind.toml", *QUICK, "--unblind")["pole"]
 
 
 @pytest.mark.parametrize("of_first_release", [False, True])
@@ -200,7 +213,7 @@ def test_an_open_interval_is_published_as_a_limit():
     """hepdata-converter's `error_value_processor` takes an empty error for zero."""
     limits = 0
     for seed in range(6):
-        generate("events.parquet", 150, "--seed", seed)
+        generate("events.parquet", 300, "--seed", seed, *HEAVY)
         found = result("measure", "open.toml", *QUICK, "--out", "r", "--force")
         assert FullSubmissionValidator().validate(directory="r/hepdata")
         table = yaml.safe_load(Path("r/hepdata/results.yaml").read_text())

@@ -6,6 +6,8 @@ use crate::physics::Model;
 
 /// How far above the D* mass a bin must start if the peak lies above threshold, in GeV.
 const D_STAR_CLEARANCE: f64 = 0.001;
+/// Where the default bins then start.
+const ABOVE_D_STAR: f64 = 2.02;
 
 /// `chosen` if the model can be analysed in them, or else the paper's bins, clear of the D* peak.
 pub(crate) fn bins_for(model: &Model, chosen: Option<&MassBins>) -> Result<MassBins> {
@@ -33,7 +35,7 @@ pub(crate) fn bins_for(model: &Model, chosen: Option<&MassBins>) -> Result<MassB
 pub(super) fn clear_of_d_star(model: &Model, bins: &MassBins) -> Result<MassBins> {
     let mut edges = bins.edges().to_vec();
     if holds_d_star(model, edges[0]) {
-        edges[0] = 2.02;
+        edges[0] = ABOVE_D_STAR;
     }
     MassBins::new(&edges)
 }
@@ -44,6 +46,19 @@ pub(crate) fn share_within(model: &Model, bins: &MassBins) -> Result<f64> {
     let (low, high) = (low.max(bins.edges()[0]), high.min(bins.edges()[bins.len()]));
     let waves = (low < high).then(|| model.branching_fractions(low, high));
     Ok(waves.iter().flatten().sum::<f64>() / model.branching_fraction())
+}
+
+/// The rate in the model's mass range over that in the paper's bins, which leave a D* peak out.
+pub(crate) fn rate_over_papers_bins(model: &Model) -> f64 {
+    let (channel, bins) = (model.channel(), MassBins::default());
+    let threshold = channel.pair().threshold();
+    let start = if channel.d_star_mass() > threshold {
+        ABOVE_D_STAR
+    } else {
+        threshold
+    };
+    let rate = |(low, high)| model.branching_fractions(low, high).iter().sum::<f64>();
+    rate(model.mass_range()) / rate((start, bins.edges()[bins.len()]))
 }
 
 fn holds_d_star(model: &Model, first_edge: f64) -> bool {

@@ -3,17 +3,30 @@
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::generator::Engine;
+use crate::measurement::mass_range::rate_over_papers_bins;
 use crate::methods::Experiment;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::response::Dataset;
 use crate::settings::{FormName, PDG_POLE, Reference, Settings};
-use crate::spec::Resolved;
+use crate::spec::{MeasurementSpec, Resolved};
 
 /// Belle II (our choice), Belle + Belle II, and the three later scenarios of Du et al., in 1/fb.
 pub(crate) const PAPER_LUMINOSITIES_FB: [f64; 5] = [365.0, 1137.0, 2000.0, 5000.0, 10_000.0];
 /// Du et al. scale from 400 events at 772/fb.
 pub(crate) const EVENTS_PER_FB: f64 = 400.0 / 772.0;
+
+/// What the samples state, or else the yield in the model's mass range that puts the paper's into
+/// the paper's bins. A description that cannot be resolved fails when it is run.
+pub(crate) fn default_events_per_fb(spec: &MeasurementSpec) -> f64 {
+    let scale = || {
+        Some(rate_over_papers_bins(
+            &spec.resolve().ok()?.samples[0].model,
+        ))
+    };
+    spec.events_per_fb()
+        .unwrap_or_else(|| EVENTS_PER_FB * scale().unwrap_or(1.0))
+}
 
 /// The mean number of events, if both figures make sense.
 pub(crate) fn checked_events(luminosity_fb: f64, events_per_fb: f64) -> Result<f64> {
@@ -94,6 +107,14 @@ impl Projection {
             && settings.form() == FormName::TWO_TERMS
             && settings.free_couplings() == [false; 2]
             && settings.reference() == Reference::Pole(PDG_POLE)
+    }
+
+    /// The signal within the mass bins for 1/fb.
+    pub(crate) fn events_in_bins_per_fb(&self) -> f64 {
+        let share = self
+            .stated_per_fb
+            .map_or_else(|| self.first().response.share_in_bins(), |_| 1.0);
+        share * self.events_per_fb
     }
 
     pub(crate) fn model(&self) -> &Model {

@@ -1,6 +1,6 @@
 //! The median significance against the reference, calibrated by toys, as luminosity grows.
 
-use super::projection::{EVENTS_PER_FB, PAPER_LUMINOSITIES_FB, Projection, checked_events};
+use super::projection::{PAPER_LUMINOSITIES_FB, Projection, checked_events, default_events_per_fb};
 use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::calibration::Calibration;
@@ -102,7 +102,7 @@ impl SignificanceScan {
     pub fn new(mut analyzer: Analyzer) -> Self {
         analyzer.spec.settings.calibrate = true;
         Self {
-            events_per_fb: analyzer.spec.events_per_fb().unwrap_or(EVENTS_PER_FB),
+            events_per_fb: default_events_per_fb(&analyzer.spec),
             analyzer,
             luminosities_fb: PAPER_LUMINOSITIES_FB.to_vec(),
             plain_toys: 0,
@@ -188,8 +188,8 @@ impl SignificanceScan {
             style: settings.style(),
         };
         let range = (
-            SEARCHED_EVENTS.0 / self.events_per_fb,
-            SEARCHED_EVENTS.1 / self.events_per_fb,
+            SEARCHED_EVENTS.0 / projection.events_in_bins_per_fb(),
+            SEARCHED_EVENTS.1 / projection.events_in_bins_per_fb(),
         );
         for target in TARGETS.into_iter().filter(|_| self.search) {
             for _ in 0..MOST_ATTEMPTS {
@@ -217,7 +217,10 @@ impl SignificanceScan {
         plain_toys: u64,
         engine: &Engine,
     ) -> Result<MedianSignificance> {
-        let (events, fitter) = (luminosity_fb * self.events_per_fb, &projection.fitter);
+        let (events, fitter) = (
+            luminosity_fb * projection.events_in_bins_per_fb(),
+            &projection.fitter,
+        );
         let experiment = projection.at(luminosity_fb, engine.observer())?;
         let toys = Calibration::new(&experiment, fitter, &projection.settings, engine.observer())?;
         let mut toys =

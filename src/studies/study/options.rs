@@ -11,10 +11,9 @@ use crate::fit::analyse;
 use crate::fit::checkpoints::all_shards;
 use crate::generator::{Engine, Generator};
 use crate::methods::Experiment;
-use crate::physics::Model;
 use crate::physics::channel::Channel;
 use crate::settings::Extra;
-use crate::studies::projection::{EVENTS_PER_FB, PAPER_LUMINOSITIES_FB, Projection};
+use crate::studies::projection::{PAPER_LUMINOSITIES_FB, Projection, default_events_per_fb};
 
 const MAX_SCENARIOS: usize = 32;
 /// A hundred times what Belle II will ever have.
@@ -36,6 +35,7 @@ pub struct StudyOptions {
     replicas: u64,
     luminosities: Vec<f64>,
     events_per_fb: f64,
+    has_papers_yield: bool,
     exact: bool,
     model_uncertainty: bool,
 }
@@ -54,7 +54,8 @@ impl StudyOptions {
             analyzer.spec.settings = analyzer.spec.settings.or_papers_choices();
         }
         Self {
-            events_per_fb: analyzer.spec.events_per_fb().unwrap_or(EVENTS_PER_FB),
+            events_per_fb: default_events_per_fb(&analyzer.spec),
+            has_papers_yield: analyzer.spec.events_per_fb().is_none(),
             analyzer,
             events: 10_000_000,
             replicas: 10_000,
@@ -86,6 +87,7 @@ impl StudyOptions {
     pub fn events_per_fb(self, events_per_fb: f64) -> Self {
         Self {
             events_per_fb,
+            has_papers_yield: false,
             ..self
         }
     }
@@ -240,12 +242,8 @@ impl StudyOptions {
                 "the sample's own fluctuations move the results by about {fluctuation:.1} of the largest scenario's errors; use more ‹events›, or ‹exact›"
             ));
         }
-        let (model, paper) = (&study.model, Model::default());
-        if self.events_per_fb == EVENTS_PER_FB
-            && (model.channel() != Channel::DPlusPiMinus
-                || model.mass_range() != paper.mass_range())
-        {
-            warnings.push("the default yield is that of D+pi- from threshold to 2.3 GeV; set ‹events_per_fb› for this channel and mass range".to_owned());
+        if study.model.channel() != Channel::DPlusPiMinus && self.has_papers_yield {
+            warnings.push("the default yield within the mass bins is that of D+pi-; set ‹events_per_fb› for this channel's own".to_owned());
         }
         for warning in study
             .scenarios

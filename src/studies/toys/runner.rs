@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::generator::Engine;
 
 use crate::io::shards::joined_runs;
-use crate::studies::projection::{EVENTS_PER_FB, Projection, checked_events};
+use crate::studies::projection::{Projection, checked_events, default_events_per_fb};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -45,7 +45,7 @@ impl Toys {
     /// The analyzer's model is the truth, and its seed that of the toys.
     pub fn new(analyzer: Analyzer, luminosity_fb: f64) -> Self {
         Self {
-            events_per_fb: analyzer.spec.events_per_fb().unwrap_or(EVENTS_PER_FB),
+            events_per_fb: default_events_per_fb(&analyzer.spec),
             analyzer,
             luminosity_fb,
             cell_level: false,

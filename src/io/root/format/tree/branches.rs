@@ -185,7 +185,7 @@ impl<'a> Walk<'a> {
             let extent = slot
                 .as_ref()
                 .err()
-                .and_then(|not_scalar| not_scalar.extent.clone());
+                .and_then(|not_scalar| not_scalar.extent.as_deref().cloned());
             let array = extent.zip(baskets.clone().ok()).map(|(extent, baskets)| {
                 let storage = self.storage.clone();
                 Box::new(StoredArray {

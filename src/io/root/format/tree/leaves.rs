@@ -20,12 +20,12 @@ pub(super) type Placed = Result<Slot, NotScalar>;
 pub(super) struct NotScalar {
     pub(super) reason: String,
     /// Where its numbers are, if it is an array whose elements can be read.
-    pub(super) extent: Option<Extent>,
+    pub(super) extent: Option<Box<Extent>>,
 }
 
 impl NotScalar {
     fn of_type(type_name: &str, extent: Option<Extent>) -> Self {
-        let reason = not_scalar(type_name);
+        let (reason, extent) = (not_scalar(type_name), extent.map(Box::new));
         Self { reason, extent }
     }
 }

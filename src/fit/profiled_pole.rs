@@ -37,27 +37,16 @@ impl<F: PoleForm<N>, const N: usize> ProfiledPole<F, N> {
             simpler: TwoParameters::new(two_terms, binning),
         }
     }
-
-    /// The lowest minimum from each start of the further parameters, with these `first` two.
-    fn restarted(
-        &self,
-        first: [f64; 2],
-        minimise: impl Fn(&[f64]) -> Minimum<Const<N>>,
-    ) -> Minimum<Const<N>> {
-        let from = |start| minimise(&joined(first, start));
-        self.starts[1..]
-            .iter()
-            .map(from)
-            .fold(from(&self.starts[0]), Minimum::or_lower)
-    }
 }
 
 impl<F: PoleForm<N>, const N: usize> PoleFitter for ProfiledPole<F, N> {
     fn fit<'a>(&'a self, objective: &'a dyn Objective) -> Box<dyn PoleFit + 'a> {
         let (binned, cost) = (&self.binned, self.binned.cost(objective));
-        let best = self.restarted(self.simpler.fit(objective).point(), |start| {
-            binned.minimiser.minimise(&cost, start)
-        });
+        let first = self.simpler.fit(objective).point();
+        let from = |start| binned.minimiser.minimise(&cost, &joined(first, start));
+        let best = cost
+            .lowest(self.starts.iter().map(from))
+            .unwrap_or_else(|| from(&[0.0; N]));
         Box::new(Fit {
             fitter: self,
             by_pole: ByPole { binned, cost },
@@ -170,9 +159,12 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
 
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64) {
         let held = self.holding(point).with_steps(4 * MOST_STEPS);
-        let found = self
-            .fitter
-            .restarted(point, |start| self.by_pole.minimise(&held, start));
+        let from = |start| self.by_pole.minimise(&held, &joined(point, start));
+        let starts = &self.fitter.starts;
+        let found = starts[1..]
+            .iter()
+            .map(from)
+            .fold(from(&starts[0]), Minimum::or_lower);
         let phases = self.by_pole.phases(found.x.as_slice());
         (phases, (found.value - self.best.value).max(0.0))
     }

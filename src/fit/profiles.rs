@@ -109,8 +109,9 @@ pub(super) fn profiles(
     Profiles {
         phases: of_phases(analysis, objective),
         pole: of_pole(analysis, fitter, objective),
-        inverse_scattering_length: is_determined
-            .then(|| fitter.with_profile(Quantity::InverseLength, objective, of_length))
-            .unwrap_or_default(),
+        inverse_scattering_length: match is_determined {
+            true => fitter.with_profile(Quantity::InverseLength, objective, of_length),
+            false => Vec::new(),
+        },
     }
 }

@@ -49,9 +49,7 @@ impl<const N: usize> Restarts<N> {
         let found = self
             .valleys
             .lowest::<RESTARTS>(|values| cost.values_of(&self.directions, values));
-        found
-            .map(|flat| minimiser.minimise(cost, &self.points[flat]))
-            .reduce(Minimum::or_lower)
+        cost.lowest(found.map(|flat| minimiser.minimise(cost, &self.points[flat])))
             .unwrap_or_else(|| minimiser.minimise(cost, &self.points[0]))
     }
 }

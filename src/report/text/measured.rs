@@ -1,7 +1,8 @@
 //! The result of a measurement file as text, open or blinded.
 
-use super::analysis::{decimals_for, form_table, with_error, with_interval};
+use super::analysis::{decimals_for, with_error, with_interval};
 use super::samples::Samples;
+use crate::fit::Analysis;
 use crate::fit::result::{FormPole, InverseLength};
 use crate::measure::Measured;
 use crate::measure::blinding::Blinded;
@@ -13,6 +14,8 @@ use std::fmt;
 pub(crate) const BLINDED: &str = "BLINDED: the phases, the pole and 1/a carry hidden offsets.";
 pub(crate) const SYSTEMATICS_NOTE: &str =
     "Shifts are up / down. The total adds the larger side of each in quadrature.";
+/// The columns of the table of phases that only cross-check it.
+const PAIR_COLUMNS: [&str; 3] = ["f pair", "g pair", "pull"];
 /// Of the mass, the width and 1/a: the name, the unit's factor, and the decimals.
 const QUANTITIES: [(&str, f64, usize); 3] = [
     ("Pole mass (MeV)", 1e3, 1),
@@ -136,46 +139,63 @@ impl Blinded {
     }
 }
 
+/// One screen that ends in the result to quote. The report has the rest.
 impl fmt::Display for Measured {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (systematics, result) = match &self.0 {
+        let (method, form, samples, phases, further_term) = match &self.0 {
             Shown::Open(open) => {
-                if !open.analysis.is_folded() {
-                    writeln!(out, "{}", Samples::of(&open.analysis))?;
-                }
-                writeln!(out, "{}", open.analysis)?;
+                let fit = &open.analysis;
+                let phases = PAIR_COLUMNS
+                    .into_iter()
+                    .fold(fit.phase_table(), Table::without);
                 (
-                    systematics_table(&open.systematics, open.systematic_total),
-                    open.result_table(),
+                    fit.method,
+                    fit.form,
+                    Samples::of(fit),
+                    phases,
+                    fit.further_term,
                 )
             }
-            Shown::Blind(blinded, _) => {
-                writeln!(
-                    out,
-                    "{BLINDED}\n\nMethod {}, form {}\n\n{}",
-                    blinded.method,
-                    blinded.form,
-                    Samples::of_blinded(blinded)
-                )?;
-                writeln!(
-                    out,
-                    "{}\n{}These intervals are at Δχ² = 1, and this 1/a is the form's own.\n",
-                    blinded.phase_table(),
-                    form_table(&blinded.forms)
-                )?;
-                if let Some(test) = &blinded.further_term {
-                    writeln!(out, "{test}\n")?;
-                }
+            Shown::Blind(fit, _) => {
+                writeln!(out, "{BLINDED}\n")?;
+                let samples = Samples::of_blinded(fit);
                 (
-                    systematics_table(&blinded.systematics, blinded.systematic_total),
-                    blinded.result_table(),
+                    fit.method,
+                    fit.form,
+                    samples,
+                    fit.phase_table(),
+                    fit.further_term,
                 )
             }
+        };
+        writeln!(
+            out,
+            "Method {method}, form {form}\n\n{}\n{phases}",
+            samples.yields
+        )?;
+        let (systematics, result) = match &self.0 {
+            Shown::Open(open) => (
+                systematics_table(&open.systematics, open.systematic_total),
+                open.result_table(),
+            ),
+            Shown::Blind(blinded, _) => (
+                systematics_table(&blinded.systematics, blinded.systematic_total),
+                blinded.result_table(),
+            ),
         };
         if !systematics.rows().is_empty() {
             writeln!(out, "{systematics}{SYSTEMATICS_NOTE}\n")?;
         }
-        write!(out, "{result}")?;
+        let tests = [
+            samples.goodness_text(),
+            further_term.map(|test| test.to_string()),
+            self.analysis().map(Analysis::exclusion_text),
+        ];
+        tests
+            .iter()
+            .flatten()
+            .try_for_each(|line| writeln!(out, "{line}"))?;
+        write!(out, "\n{result}")?;
         self.analysis()
             .map_or_else(|| writeln!(out, "{BLINDED}"), |_| Ok(()))
     }

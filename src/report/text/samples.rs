@@ -120,10 +120,7 @@ impl<'a> Samples<'a> {
             ),
             yields: yields(rows),
             simulation,
-            // That of a single unbinned fit stands with its waves.
-            goodness: analysis
-                .goodness_of_fit
-                .filter(|_| analysis.is_folded() || analysis.samples.len() > 1),
+            goodness: analysis.goodness_of_fit,
             constraints: &analysis.constraints,
             correlations: &analysis.correlations,
         }

@@ -34,7 +34,7 @@ pub enum Error {
     Interrupted,
     /// One shard of a calibration is stored. There is no result until the others are too.
     #[error(
-        "this shard of the calibration is finished; when all are, repeat the run without ‹calibration_shard›"
+        "this shard of the calibration is finished; when all are, repeat the run without {}", crate::spelling::setting("calibration_shard")
     )]
     ShardFinished,
 }

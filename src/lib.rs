@@ -45,6 +45,7 @@ mod expression;
 mod math;
 mod observer;
 mod rng;
+mod spelling;
 mod stats;
 mod table;
 
@@ -95,6 +96,7 @@ pub mod cli;
 pub use {
     report::page::Report,
     spec::{InMemory, with_sample_keys},
+    spelling::{Spelling, setting},
 };
 
 pub use analyzer::{Analyzer, Objective};

@@ -110,6 +110,10 @@ fn run(command: Command, line: Vec<String>) -> Result<()> {
 
 /// Runs a command line that starts with the program's name, and returns its exit status.
 pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    crate::Spelling::Flags.within(|| status_of(arguments))
+}
+
+fn status_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     crate::error::hide_caught_panics();
     let arguments = Vec::from_iter(arguments);
     let line = arguments

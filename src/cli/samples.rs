@@ -11,6 +11,7 @@ use crate::settings::{Method, Settings};
 use crate::spec::{
     BackgroundSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection, SimulationSpec,
 };
+use crate::spelling::setting;
 use std::path::PathBuf;
 
 /// The data of `analyze`.
@@ -139,7 +140,7 @@ impl SampleFlags {
             .find(|((_, is_given), (_, is_there))| *is_given && !is_there)
         {
             Some(((name, _), (needed, _))) => {
-                Err(Error::input(format!("‹{name}› needs ‹{needed}›")))
+                Err(Error::input(format!("{} needs {}", setting(name), setting(needed))))
             }
             None => Ok(()),
         }

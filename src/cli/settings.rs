@@ -115,6 +115,7 @@ impl SettingFlags {
     /// The measurement file at `path`, with the keys replaced whose flags were given.
     pub fn measurement(&self, path: &Path, engine: &EngineOptions) -> Result<MeasurementFile> {
         spelling::use_keys();
+        crate::Spelling::FlagsAndKeys.adopt();
         let mut changes = serde_json::to_value(self).unwrap_or_default();
         changes["seed"] = engine.seed.into();
         let mut file = MeasurementFile::open(path)?;

@@ -1,13 +1,13 @@
 //! How a result was made: enough to tell whether two runs had the same inputs, and to repeat one.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::io::file_hash::file_hash;
 use crate::io::location::Location;
 use crate::ntuple::{EventSource, InputSummary};
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::settings::Settings;
 use serde::Serialize;
-use std::io::Read;
 use std::path::Path;
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,23 +39,11 @@ impl InputFile {
         rows: Option<u64>,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let failed = |cause| Error::in_file(path, cause);
-        let (mut file, mut hasher) = (
-            std::fs::File::open(path).map_err(failed)?,
-            xxhash_rust::xxh3::Xxh3::new(),
-        );
-        let mut block = vec![0; 1 << 17];
-        while let count @ 1.. = file.read(&mut block).map_err(failed)? {
-            hasher.update(&block[..count]);
-            if observer.should_stop() {
-                return Err(Error::Interrupted);
-            }
-        }
         Ok(Self {
             name: path.display().to_string(),
             role: role.to_owned(),
             rows,
-            hash: format!("xxh128:{:032x}", hasher.digest128()),
+            hash: format!("xxh128:{:032x}", file_hash(path, observer)?),
         })
     }
 }

@@ -221,7 +221,9 @@ impl std::fmt::Display for Engine {
 }
 
 pub(super) fn pool(threads: usize) -> Result<Arc<rayon::ThreadPool>> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let spelling = crate::spelling::Spelling::current();
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    let pool = builder.start_handler(move |_| spelling.adopt()).build();
     pool.map(Arc::new)
         .map_err(|cause| Error::Computation(format!("cannot start the threads: {cause}")))
 }

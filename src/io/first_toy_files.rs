@@ -1,10 +1,20 @@
-//! Migrates toy files that hold the settings of the unbinned fit in one sentence, the attribute `likelihood`.
+//! Migrates the attributes of the first toy files.
 
 use super::column::Attributes;
 
-/// Replaces a sentence such as "form factors Constrained(0.1), S-wave slope Free, D wave Some(true),
-/// detector ignored false, 0 accepted events" by one attribute for each setting that is not at its default.
+/// A file that names no form or no reference has those of Du et al.
+const UNLESS_STORED: [(&str, &str); 2] = [("form", "k-matrix:2"), ("reference", "[2.343,0.229]")];
+
 pub(super) fn migrate(attributes: &mut Attributes) {
+    for (name, value) in UNLESS_STORED {
+        attributes.entry(name.to_owned()).or_insert(value.into());
+    }
+    split_likelihood(attributes);
+}
+
+/// Replaces the attribute `likelihood`, a sentence such as "form factors Constrained(0.1), S-wave slope Free, D wave Some(true),
+/// detector ignored false, 0 accepted events" by one attribute for each setting that is not at its default.
+fn split_likelihood(attributes: &mut Attributes) {
     let Some(sentence) = attributes
         .remove("likelihood")
         .map(|value| value.to_string())

@@ -2,6 +2,7 @@
 //! Nothing here knows the model.
 
 pub(crate) mod column;
+pub(crate) mod file_hash;
 pub(crate) mod friends;
 pub(crate) mod hepmc;
 pub(crate) mod inputs;

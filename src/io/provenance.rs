@@ -8,6 +8,8 @@ use std::ops::Range;
 
 /// The version of the stored schema. A reader refuses files of a later one.
 const FORMAT_VERSION: u64 = 1;
+/// The attribute of toys that stands for all their inputs. The first release wrote none.
+pub(crate) const FINGERPRINT: &str = "fingerprint";
 const MIXED: &str = "mixed";
 
 /// What the rows of a file are.
@@ -148,7 +150,9 @@ impl Provenance {
         let mut rest = table.attributes().clone();
         let damaged =
             |name: &str| table.error(format!("its attribute `{name}` is missing or damaged"));
-        super::first_toy_files::migrate(&mut rest);
+        if content == Content::Toys {
+            super::first_toy_files::migrate(&mut rest);
+        }
         let merged = rest.remove("runs");
         let mut text = |name: &str| {
             rest.remove(name)

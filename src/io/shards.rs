@@ -1,7 +1,7 @@
 //! Checks that files are shards of one run of events or toys, and joins them.
 
 use super::column::Attribute;
-use super::provenance::{Content, Provenance, Run};
+use super::provenance::{Content, FINGERPRINT, Provenance, Run};
 use super::table::Table;
 use super::writer::{Schema, TableWriter};
 use crate::error::{Error, Result};
@@ -127,9 +127,16 @@ pub(crate) fn difference(a: &Provenance, b: &Provenance) -> Option<String> {
     }
     let texts = |provenance: &Provenance| {
         let text = |(name, value): (&String, &Attribute)| (name.clone(), value.to_string());
-        provenance.settings.iter().map(text).collect()
+        let named = provenance.settings.iter();
+        named.filter(|(name, _)| *name != FINGERPRINT).map(text).collect()
     };
-    unequal_values(&texts(a), &texts(b)).map(|keys| format!("have different settings: {keys}"))
+    if let Some(keys) = unequal_values(&texts(a), &texts(b)) {
+        return Some(format!("have different settings: {keys}"));
+    }
+    let (ours, theirs) = (a.settings.get(FINGERPRINT)?, b.settings.get(FINGERPRINT)?);
+    (ours != theirs).then(|| {
+        "have different inputs: a simulation, a background, the way it is read, or a sample's model".to_owned()
+    })
 }
 
 /// Model keys that the first release did not write, with the value that its files mean.
@@ -186,6 +193,14 @@ impl Shards {
             .map(|path| Shard::inspect(path.as_ref()))
             .collect::<Result<Vec<_>>>()?;
         shards.sort_by_key(|shard| (shard.provenance.range().start, shard.provenance.range().end));
+        // A shard without a fingerprint must not join two whose fingerprints differ.
+        let mut fingerprints = shards.iter().map(|shard| shard.provenance.settings.get(FINGERPRINT));
+        if let Some(known) = fingerprints.find_map(|known| known.cloned()) {
+            for shard in &mut shards {
+                let settings = &mut shard.provenance.settings;
+                settings.entry(FINGERPRINT.to_owned()).or_insert(known.clone());
+            }
+        }
         for pair in shards.windows(2) {
             if let Some(conflict) = pair[0].conflict(&pair[1]) {
                 let [a, b] = [0, 1].map(|at| pair[at].path.display());

@@ -5,6 +5,7 @@ pub(crate) mod binned;
 pub(crate) mod cell_sums;
 pub(crate) mod checks;
 pub(crate) mod combinations;
+mod fingerprint;
 mod input;
 pub(crate) mod mass_range;
 mod mismatch;
@@ -16,6 +17,7 @@ mod simulation;
 pub(crate) mod weight_sums;
 
 pub(crate) use background::{Background, CountedMasses, YieldScope};
+pub(crate) use fingerprint::fingerprint;
 pub(crate) use input::{DataInput, SampleInput, Size};
 pub(crate) use read::{MOST_SAMPLES, Measurement};
 pub(crate) use sample::{Count, Counts, Data, Sample};

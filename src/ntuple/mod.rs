@@ -5,6 +5,7 @@ pub(crate) mod audit;
 mod chain;
 mod charges;
 mod checks;
+mod content_hash;
 mod convert;
 mod counts;
 mod formula;

@@ -191,6 +191,14 @@ impl EventSource {
         self.chain.friends_files()
     }
 
+    /// None for events in files.
+    pub(super) fn columns_in_memory(&self) -> &[(String, Vec<f64>)] {
+        match &self.origin {
+            Origin::Memory(columns) => columns,
+            Origin::Files(_) => &[],
+        }
+    }
+
     pub(crate) fn has_several_models(&self) -> bool {
         self.survey.several_models
     }

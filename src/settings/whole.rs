@@ -260,7 +260,7 @@ impl Settings {
             ),
         ] {
             if given && !present {
-                return refuse(format!("‹{name}› needs ‹{needed}›"));
+                return refuse(format!("{} needs {}", setting(name), setting(needed)));
             }
         }
         self.waves().precisions().map(drop)

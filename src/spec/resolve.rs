@@ -15,6 +15,7 @@ use crate::measurement::{
 use crate::ntuple::{EventSource, SampleDensity};
 use crate::physics::Model;
 use crate::settings::Settings;
+use crate::spelling::Spelling;
 
 const MOST_BACKGROUNDS: usize = 16;
 
@@ -304,6 +305,28 @@ impl MeasurementSpec {
 
     /// Mistakes are named with their places below `top`.
     pub(super) fn resolve_at(&self, top: &Place) -> Result<Resolved> {
+        let of_caller = Spelling::current();
+        match self.origin.is_measurement() {
+            true => Spelling::Keys.within(|| self.resolve_for(of_caller, top)),
+            false => self.resolve_for(of_caller, top),
+        }
+    }
+
+    /// Refuses `settings` with the line of the key at fault, or as the caller spells them if they gave it.
+    fn check_settings(&self, settings: &Settings, of_caller: Spelling, top: &Place) -> Result<()> {
+        let check = || settings.check().and_then(|()| combinations::check_settings(settings));
+        let Err(error) = check() else {
+            return Ok(());
+        };
+        let message = error.to_string();
+        match self.origin.top_keys().find(|key| message.contains(key)) {
+            Some(key) => top.key(key).blame(Err(error)),
+            None if top.is_final() => top.blame(Err(error)),
+            None => of_caller.within(check),
+        }
+    }
+
+    fn resolve_for(&self, of_caller: Spelling, top: &Place) -> Result<Resolved> {
         if self.samples.is_empty() {
             return Err(top.error("a measurement needs at least one [[sample]]"));
         }
@@ -313,17 +336,7 @@ impl MeasurementSpec {
             resolver.add_sample(sample, &place_of(index))?;
         }
         let settings = self.settings_with_defaults(top)?;
-        if let Err(error) = settings
-            .check()
-            .and_then(|()| combinations::check_settings(&settings))
-        {
-            let message = error.to_string();
-            return match self.origin.top_keys().find(|key| message.contains(key)) {
-                Some(key) => top.key(key).blame(Err(error)),
-                None if top.is_final() => top.blame(Err(error)),
-                None => Err(error),
-            };
-        }
+        self.check_settings(&settings, of_caller, top)?;
         for (index, sample) in resolver.samples.iter().enumerate() {
             place_of(index).blame(combinations::check_sample(&settings, sample))?;
         }

@@ -10,6 +10,7 @@ use super::variation::Variation;
 use crate::error::{Result, suggestion};
 use crate::physics::Model;
 use crate::settings::Settings;
+use crate::spelling::Spelling;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use toml::Table;
@@ -108,7 +109,8 @@ impl Change {
         let names = Settings::names();
         let keys = self.keys.clone().into_iter();
         let (settings, of_samples): (Table, Table) = keys.partition(|(key, _)| names.contains(key));
-        place.blame(spec.change_settings(serde_json::to_value(settings).unwrap_or_default()))?;
+        let settings = serde_json::to_value(settings).unwrap_or_default();
+        place.blame(Spelling::Keys.within(|| spec.change_settings(settings)))?;
         for &index in chosen {
             spec.samples[index] = self.of_sample(&spec.samples[index], &of_samples, place)?;
         }

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::generator::Engine;
+use crate::measurement::fingerprint;
 use crate::measurement::mass_range::rate_over_papers_bins;
 use crate::methods::Experiment;
 use crate::observer::Observer;
@@ -115,6 +116,11 @@ impl Projection {
             .stated_per_fb
             .map_or_else(|| self.first().response.share_in_bins(), |_| 1.0);
         share * self.events_per_fb
+    }
+
+    pub(crate) fn fingerprint(&self, observer: &dyn Observer) -> Result<String> {
+        let samples = self.datasets.iter().map(|dataset| &dataset.sample);
+        fingerprint(&self.settings, samples, observer)
     }
 
     pub(crate) fn model(&self) -> &Model {

@@ -6,6 +6,7 @@ use crate::fit::checkpoints::Checkpoints;
 use crate::fit::critical_values::CriticalValues;
 use crate::fit::fitter::Fitter;
 use crate::fit::quantity::Quantity;
+use crate::measurement::fingerprint;
 use crate::methods::objective::Objective;
 use crate::methods::{Experiment, Simulators};
 use crate::observer::Observer;
@@ -86,25 +87,11 @@ impl<'a> Calibration<'a> {
         });
         let is_cheap = gaussian.is_some() || experiment.method.needs_only_cells();
         let toys = settings.toys().or(settings.calibration_toys);
-        // The data's objective and one toy's stand for the data and the response.
+        // The objective stands for data that are no events: binned values, or a study's large sample.
         let identity = || {
-            let phases = fitter.binning.model_phases();
-            let toy = experiment
-                .toys(phases)?
-                .draw(&mut Stream::new(0, Purpose::Calibration, 0));
-            let [data, toy] = [&experiment.observed, &experiment.of_toy(&toy)?]
-                .map(|objective| objective.value(phases));
-            let chosen = Settings {
-                calibration_checkpoints: None,
-                calibration_shard: None,
-                label: None,
-                hide: Vec::new(),
-                ..settings.clone()
-            };
-            Ok(format!(
-                "{data:.6e} {toy:.6e} {}",
-                serde_json::to_string(&chosen).unwrap_or_default()
-            ))
+            let samples = experiment.datasets.iter().map(|dataset| &dataset.sample);
+            let of_data = experiment.observed.value(fitter.binning.model_phases());
+            Ok(format!("{} {of_data:.6e}", fingerprint(settings, samples, observer)?))
         };
         let checkpoints = Checkpoints::new(settings, identity)?;
         Ok(Some(Self {

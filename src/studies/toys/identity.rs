@@ -5,7 +5,8 @@ use crate::analyzer::Analyzer;
 use crate::error::Result;
 use crate::events::MassBins;
 use crate::generator::{Backend, Engine};
-use crate::io::provenance::{Content, Provenance, Run};
+use crate::io::provenance::{Content, FINGERPRINT, Provenance, Run};
+use crate::observer::Observer;
 use crate::physics::Model;
 use crate::settings::{Method, Settings};
 use crate::studies::projection::Projection;
@@ -15,8 +16,6 @@ use std::collections::BTreeMap;
 /// The settings that are written only if they are chosen, or are filled in. The truth depends on the first.
 const OF_FIT: [&str; 4] = ["form", "free_g1", "free_g2", "reference"];
 const OF_WAVES: [&str; 4] = ["form_factors", "s_wave_slope", "d_wave", "ignore_detector"];
-/// A file that names no form or no reference has those of Du et al.
-const UNLESS_STORED: [(&str, &str); 2] = [("form", "k-matrix:2"), ("reference", "[2.343,0.229]")];
 /// The numbers of simulated events, and of background events in the data.
 const OF_SAMPLES: [&str; 2] = ["accepted_events", "background_events"];
 /// Of a measurement file: its samples in words, and their events within the bins for each signal event.
@@ -34,6 +33,8 @@ pub(super) struct Identity {
     pub(super) cell_level: bool,
     /// Zero for nominal intervals.
     pub(super) calibration_toys: u64,
+    /// It tells runs apart. The other fields say in what they differ, and give the truth.
+    fingerprint: Option<String>,
     further: BTreeMap<String, String>,
 }
 
@@ -77,7 +78,8 @@ impl Identity {
         luminosity_fb: f64,
         events_per_fb: f64,
         cell_level: bool,
-    ) -> Self {
+        observer: &dyn Observer,
+    ) -> Result<Self> {
         let (settings, first) = (&projection.settings, projection.first());
         let filled = Settings {
             form: Some(settings.form()),
@@ -110,7 +112,8 @@ impl Identity {
         let sizes = sizes
             .filter(|(_, size)| *size > 0.0)
             .map(|(name, size)| (name, size.to_string()));
-        Self {
+        Ok(Self {
+            fingerprint: Some(projection.fingerprint(observer)?),
             model: first.sample.model.to_toml(),
             seed: settings.seed(),
             method: settings.method().to_string(),
@@ -128,7 +131,7 @@ impl Identity {
                 )
                 .map(|(name, text)| (name.to_owned(), text))
                 .collect(),
-        }
+        })
     }
 
     pub(super) fn expected_events(&self) -> f64 {
@@ -203,9 +206,10 @@ impl Identity {
                 .with("level", self.level())
                 .with("calibration_toys", self.calibration_toys)
                 .with("units", "GeV, fm and degrees");
-        let provenance = self.further.iter().fold(provenance, |all, (name, text)| {
-            all.with(name, text.as_str())
-        });
+        let further = self.further.iter().map(|(name, text)| (name.as_str(), text));
+        let provenance = further
+            .chain(self.fingerprint.iter().map(|text| (FINGERPRINT, text)))
+            .fold(provenance, |all, (name, text)| all.with(name, text.as_str()));
         Provenance {
             runs: runs.to_vec(),
             ..provenance
@@ -235,13 +239,9 @@ impl Identity {
             events_per_fb: read(provenance, "events_per_fb")?,
             cell_level: read::<String>(provenance, "level")? == "cells",
             calibration_toys: read(provenance, "calibration_toys")?,
-            further: UNLESS_STORED
-                .into_iter()
-                .map(|(name, text)| (name.to_owned(), text.to_owned()))
-                .chain(
-                    further
-                        .filter_map(|name| Some((name.to_owned(), read(provenance, name).ok()?))),
-                )
+            fingerprint: read(provenance, FINGERPRINT).ok(),
+            further: further
+                .filter_map(|name| Some((name.to_owned(), read(provenance, name).ok()?)))
                 .collect(),
         })
     }

@@ -101,7 +101,8 @@ impl Toys {
             self.luminosity_fb,
             self.events_per_fb,
             self.cell_level,
-        );
+            observer,
+        )?;
         let mut study = ToyStudy::empty(
             identity.clone(),
             identity.description_from(&projection)?,

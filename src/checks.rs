@@ -2,6 +2,7 @@
 //! such a mistake ends a fit unless its check is allowed.
 
 use crate::error::{Error, Result, suggestion};
+use crate::spelling::{sample_setting, setting};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeSet;
 use std::fmt;
@@ -10,19 +11,19 @@ use std::fmt;
 struct Entry {
     name: &'static str,
     finds: &'static str,
-    cure: &'static str,
+    cure: fn() -> String,
 }
 
 /// Declares the checks together with their entries, so that none can lack one.
 macro_rules! checks {
-    ($($variant:ident { $name:literal, $finds:literal, $cure:literal $(,)? })*) => {
+    ($($variant:ident { $name:literal, $finds:literal, $cure:expr $(,)? })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub(crate) enum Check {
             $($variant),*
         }
 
         const TABLE: &[(Check, Entry)] = &[
-            $((Check::$variant, Entry { name: $name, finds: $finds, cure: $cure })),*
+            $((Check::$variant, Entry { name: $name, finds: $finds, cure: || String::from($cure) })),*
         ];
     };
 }
@@ -32,7 +33,7 @@ checks! {
     ChiFlip {
         "chi-flip",
         "The sinχ terms of the two lepton charges disagree, as when χ is not flipped for ℓ⁺; or those of two samples do",
-        "State how χ was measured with ‹chi_convention›",
+        format!("State how χ was measured with {chi_convention}", chi_convention = sample_setting("chi_convention")),
     }
     ChiRange {
         "chi-range",
@@ -62,7 +63,7 @@ checks! {
     UnusedWeight {
         "unused-weight",
         "A column that looks like a weight is not used, or only some of the files have weights",
-        "Name the whole weight, or an empty one to confirm that there is none. That is ‹columns=weight=…›, or a simulation's ‹accepted_weight›",
+        format!("Name the whole weight, or an empty one to confirm that there is none. That is {columns}, or a simulation's {accepted_weight}", columns = sample_setting("columns").entry("weight", "…"), accepted_weight = sample_setting("accepted_weight")),
     }
     PlaceholderWeight {
         "placeholder-weight",
@@ -72,7 +73,7 @@ checks! {
     UnreadableCut {
         "unreadable-cut",
         "The cut reads cells of a text file that hold no number, and would take them as NaN",
-        "Correct those cells, or let ‹skip_bad_rows› pass them",
+        format!("Correct those cells, or let {skip_bad_rows} pass them", skip_bad_rows = sample_setting("skip_bad_rows")),
     }
     MultipleCandidates {
         "multiple-candidates",
@@ -122,7 +123,7 @@ checks! {
     InelasticBins {
         "inelastic-bins",
         "Mass bins above the Dη threshold spoil the fit of the pole",
-        "End ‹bins› below 2.41 GeV, unless you want only the phases",
+        format!("End {bins} below 2.41 GeV, unless you want only the phases", bins = setting("bins")),
     }
     BadVariation {
         "bad-variation",
@@ -216,7 +217,7 @@ impl Alarm {
 /// The cause and the cure.
 impl fmt::Display for Alarm {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}. {}", self.cause, self.check.entry().cure)
+        write!(out, "{}. {}", self.cause, (self.check.entry().cure)())
     }
 }
 
@@ -234,9 +235,9 @@ impl Allowed {
     pub(crate) fn admit<'a>(&self, alarms: impl IntoIterator<Item = &'a Alarm>) -> Result<()> {
         let refusal = |alarm: &Alarm| {
             format!(
-                "{}. To go on knowingly, add ‹allow={}›",
+                "{}. To go on knowingly, add {}",
                 alarm.as_failed(),
-                alarm.check.name()
+                setting("allow").to(alarm.check.name())
             )
         };
         let refused = alarms

@@ -34,7 +34,8 @@ pub enum Error {
     Interrupted,
     /// One shard of a calibration is stored. There is no result until the others are too.
     #[error(
-        "this shard of the calibration is finished; when all are, repeat the run without {}", crate::spelling::setting("calibration_shard")
+        "this shard of the calibration is finished; when all are, repeat the run without {}",
+        crate::spelling::setting("calibration_shard")
     )]
     ShardFinished,
 }
@@ -80,26 +81,6 @@ pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> std::result::Result<T,
     outcome.map_err(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => (*payload.downcast_ref::<&str>().unwrap_or(&"no cause given")).to_owned(),
-    })
-}
-
-/// Rewrites each setting that `message` names, as `spell` has it. A message puts a setting in
-/// ‹angle quotes›, alone or as ‹name=value›, so that it is never mistaken for a column or a model key.
-#[doc(hidden)]
-pub fn respell_settings(message: &str, spell: impl Fn(&str, Option<&str>) -> String) -> String {
-    let mut parts = message.split('‹');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |text, part| {
-        match part
-            .split_once('›')
-            .filter(|(setting, _)| setting.starts_with(|first: char| first.is_ascii_lowercase()))
-        {
-            Some((setting, rest)) => {
-                let (name, value) = setting.split_once('=').unzip();
-                text + &spell(name.unwrap_or(setting), value) + rest
-            }
-            None => text + "‹" + part,
-        }
     })
 }
 

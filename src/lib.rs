@@ -93,15 +93,11 @@ pub mod cli;
 
 // For the Python package alone.
 #[doc(hidden)]
-pub use {
-    report::page::Report,
-    spec::{InMemory, with_sample_keys},
-    spelling::{Spelling, setting},
-};
+pub use {report::page::Report, spec::InMemory, spelling::Spelling};
 
 pub use analyzer::{Analyzer, Objective};
 pub use benchmark::Benchmark;
-pub use error::{Error, Result, respell_settings};
+pub use error::{Error, Result};
 pub use events::{CellCounts, Event, Events, MassBins};
 pub use export::{Decayer, Export, Frame};
 pub use fit::Analysis;

@@ -43,9 +43,8 @@ impl Spelling {
 }
 
 /// A setting, perhaps with the value that a message advises.
-#[doc(hidden)]
 #[derive(Clone, Debug)]
-pub struct Setting<'a> {
+pub(crate) struct Setting<'a> {
     /// Its keyword in Python.
     name: &'a str,
     is_of_sample: bool,
@@ -55,8 +54,7 @@ pub struct Setting<'a> {
 }
 
 /// A setting of a whole run.
-#[doc(hidden)]
-pub fn setting(name: &str) -> Setting<'_> {
+pub(crate) fn setting(name: &str) -> Setting<'_> {
     Setting {
         name,
         is_of_sample: false,
@@ -165,7 +163,10 @@ mod tests {
             (Spelling::Keys, "`d_wave = true` `weight = \"w\"`"),
             (Spelling::Flags, "--d-wave yes --column weight=w"),
             (Spelling::FlagsAndKeys, "--d-wave yes `weight = \"w\"`"),
-            (Spelling::Keywords, "`d_wave=True` `columns={'weight': 'w'}`"),
+            (
+                Spelling::Keywords,
+                "`d_wave=True` `columns={'weight': 'w'}`",
+            ),
         ] {
             assert_eq!(spelling.within(advice), text);
         }

@@ -60,7 +60,7 @@ COLUMNS = {
 def test_every_report_shows_and_pickles(call):
     result = call()
     copy = pickle.loads(pickle.dumps(result))
-    assert copy._repr_html_() == result._repr_html_() and "‹" not in copy._repr_html_()
+    assert copy._repr_html_() == result._repr_html_()
     assert copy.figures == result.figures != {}
     for figure in result.figures.values():
         for series in (each for panel in figure.panels for each in panel.series):

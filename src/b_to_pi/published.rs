@@ -7,6 +7,7 @@ use super::inputs::{Inputs, Publication};
 use super::problem::Problem;
 use super::result::{Comparison, Fit, Row};
 use crate::error::Result;
+use crate::spelling::setting;
 
 const CRITERION: &str = "A row is reproduced if the value and both errors are within a fifth of the published error, or within 10% where there is none.";
 
@@ -157,7 +158,10 @@ fn luo_rosner(fit: &Fit) -> Result<Comparison> {
             "The paper prints only CLEO's statistical errors. We infer that it fitted with all four, as here, since the least χ² of the CLEO bins is then {:.2}.",
             spectrum_alone.minimum().value
         ),
-        "The paper does not list its 26 lattice points, so its global fit cannot be repeated without them (‹lattice›). B_tree hardly depends on them.",
+        &format!(
+            "The paper does not list its 26 lattice points, so its global fit cannot be repeated without them ({lattice}). B_tree hardly depends on them.",
+            lattice = setting("lattice")
+        ),
     ];
     Ok(Comparison {
         publication: "Luo and Rosner (2003)",

@@ -22,7 +22,6 @@ mod settings;
 mod signals;
 mod significance;
 mod spectrum;
-mod spelling;
 mod study;
 mod terminal;
 mod toys;

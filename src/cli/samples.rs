@@ -11,7 +11,7 @@ use crate::settings::{Method, Settings};
 use crate::spec::{
     BackgroundSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection, SimulationSpec,
 };
-use crate::spelling::setting;
+use crate::spelling::{sample_setting, setting};
 use std::path::PathBuf;
 
 /// The data of `analyze`.
@@ -139,9 +139,11 @@ impl SampleFlags {
             .iter()
             .find(|((_, is_given), (_, is_there))| *is_given && !is_there)
         {
-            Some(((name, _), (needed, _))) => {
-                Err(Error::input(format!("{} needs {}", setting(name), setting(needed))))
-            }
+            Some(((name, _), (needed, _))) => Err(Error::input(format!(
+                "{} needs {}",
+                setting(name),
+                setting(needed)
+            ))),
             None => Ok(()),
         }
     }
@@ -151,20 +153,28 @@ impl SampleFlags {
         let (method, refuse) = (settings.method(), |cause: &str| Err(Error::input(cause)));
         let is_simulated = !(self.accepted.is_empty() && self.joint_accepted.is_empty());
         if is_simulated && self.accepted_weight.is_none() && data.columns.get("weight").is_some() {
-            return refuse(
-                "‹columns› names the data's weight; name that of the accepted events with ‹accepted_weight›, which is empty for none",
-            );
+            return refuse(&format!(
+                "{columns} names the data's weight; name that of the accepted events with {accepted_weight}, which is empty for none",
+                columns = sample_setting("columns"),
+                accepted_weight = sample_setting("accepted_weight")
+            ));
         }
         // In the other methods a simulation acts on the toys alone.
         if is_simulated && !method.fits_waves() && settings.nominal {
             return refuse(&format!(
-                "accepted events need ‹method=likelihood› or folded, not {method}"
+                "accepted events need {likelihood} or folded, not {method}",
+                likelihood = setting("method").to("likelihood")
             ));
         }
         let lacks_yield = !self.background.is_empty() && self.background_yield.is_none()
             || !self.joint_background.is_empty() && self.joint_background_yield.is_none();
         if lacks_yield && method != Method::Folded {
-            return refuse("‹background› needs ‹background_yield›, unless ‹method=folded› fits it");
+            return refuse(&format!(
+                "{background} needs {background_yield}, unless {folded} fits it",
+                background = sample_setting("background"),
+                background_yield = sample_setting("background_yield"),
+                folded = setting("method").to("folded")
+            ));
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! The flags of every command that fits. Each fills the setting of its name.
 
 use super::options::{EngineOptions, ModelOptions, count};
-use super::spelling;
 use crate::analyzer::Analyzer;
 use crate::checks::Check;
 use crate::error::Result;
@@ -114,7 +113,6 @@ impl TruthFlags {
 impl SettingFlags {
     /// The measurement file at `path`, with the keys replaced whose flags were given.
     pub fn measurement(&self, path: &Path, engine: &EngineOptions) -> Result<MeasurementFile> {
-        spelling::use_keys();
         crate::Spelling::FlagsAndKeys.adopt();
         let mut changes = serde_json::to_value(self).unwrap_or_default();
         changes["seed"] = engine.seed.into();

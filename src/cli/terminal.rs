@@ -2,7 +2,6 @@
 
 use super::progress_log::ProgressLog;
 use super::signals;
-use super::spelling::with_flags;
 use crate::{Error, Observer, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
@@ -16,14 +15,14 @@ const BAR_DELAY: Duration = Duration::from_millis(500);
 /// Prints a result as text, or as one JSON document.
 pub fn print(result: &(impl Display + serde::Serialize), json: bool) -> Result<()> {
     if !json {
-        return print_text(&with_flags(&result.to_string()));
+        return print_text(result);
     }
     let json = serde_json::to_string_pretty(result)
         .map_err(|cause| Error::Computation(cause.to_string()))?;
-    print_text(&with_flags(&json))
+    print_text(&json)
 }
 
-/// As [`print`], piece by piece, for a result that names no setting and may have millions of lines.
+/// As [`print`], piece by piece, for a result that may have millions of lines.
 pub fn print_long(result: &(impl Display + serde::Serialize), json: bool) -> Result<()> {
     to_standard_output(|output| {
         if !json {
@@ -52,7 +51,7 @@ fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>)
 
 /// Prints a line on standard error, if that is possible.
 pub fn note(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", with_flags(line));
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
 /// Shows progress and warnings, and turns a signal into an orderly stop.

@@ -6,11 +6,17 @@ use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
 use crate::methods::findings::Findings;
 use crate::settings::{Freedom, Method};
+use crate::spelling::{sample_setting, setting};
 use crate::stats::confidence::nominal_significance;
 
 const ALARMING_SIGNIFICANCE: f64 = 3.5;
 
-pub(crate) const CALIBRATED_RATIO: &str = "in toys the ratio method takes each toy's own phase errors, which fluctuate and cost it much of its power; the paper's figures use expected errors, and ‹method=asymmetry› avoids the loss";
+pub(crate) fn calibrated_ratio() -> String {
+    format!(
+        "in toys the ratio method takes each toy's own phase errors, which fluctuate and cost it much of its power; the paper's figures use expected errors, and {asymmetry} avoids the loss",
+        asymmetry = setting("method").to("asymmetry")
+    )
+}
 
 /// With fewer events holding Σw² than this, and far more in the bin, its error rests on those few.
 const FEW_CARRIERS: f64 = 5.0;
@@ -39,11 +45,11 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
         .detector()
         .is_some_and(|own| own.background_ratios()[1] > 0.0);
     if has_feed_down && method != Method::Folded {
-        warnings.push(format!("the method {method} does not allow for the detector's feed-down, and is biased by it; ‹method=folded› does"));
+        warnings.push(format!("the method {method} does not allow for the detector's feed-down, and is biased by it; {folded} does", folded = setting("method").to("folded")));
     }
     let is_constrained = |own: &Background| matches!(own.freedom, Freedom::Constrained(_));
     if sample.subtracts && sample.backgrounds.iter().any(is_constrained) {
-        warnings.push(format!("the method {method} subtracts each background's central yield, and its statistical errors leave out the yield's; ‹method=folded› fits it"));
+        warnings.push(format!("the method {method} subtracts each background's central yield, and its statistical errors leave out the yield's; {folded} fits it", folded = setting("method").to("folded")));
     }
     if sample.simulation.is_some() && !method.fits_waves() {
         warnings.push(format!("the method {method} does not correct for the acceptance; the simulation only shapes the toys and the figures"));
@@ -53,7 +59,7 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
         .as_ref()
         .is_some_and(Simulation::takes_variables_as_true);
     if as_true && method == Method::Likelihood {
-        warnings.push("the accepted events' variables are taken as true ones. If they are reconstructed, the fit is pulled towards the simulation's own model while its goodness of fit stays good; name the true ones with ‹accepted_truth›".to_owned());
+        warnings.push(format!("the accepted events' variables are taken as true ones. If they are reconstructed, the fit is pulled towards the simulation's own model while its goodness of fit stays good; name the true ones with {accepted_truth}", accepted_truth = sample_setting("accepted_truth")));
     }
     if method == Method::Likelihood
         && sample
@@ -61,7 +67,7 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
             .as_ref()
             .is_some_and(Simulation::has_truth)
     {
-        warnings.push("the likelihood allows for the efficiency, but neither for the resolution nor for unmatched candidates; ‹method=folded› does".to_owned());
+        warnings.push(format!("the likelihood allows for the efficiency, but neither for the resolution nor for unmatched candidates; {folded} does", folded = setting("method").to("folded")));
     }
     if !sample.has_data() && sample.subtracts && !sample.backgrounds.is_empty() {
         warnings.push("the expected errors allow for a subtracted background only by its yield, not by its shape; toys allow for both".to_owned());
@@ -130,14 +136,14 @@ pub(super) fn about_samples(
         );
     }
     if analysis.calibration.is_some() && of_events && analysis.method == Method::Ratio {
-        warnings.push(CALIBRATED_RATIO.to_owned());
+        warnings.push(calibrated_ratio());
     }
     warnings
 }
 
 /// These depend on the phase, so a blinded result withholds them.
 pub(super) fn about_values(analysis: &Analysis) -> Vec<String> {
-    let narrow = has_narrow_resonance(analysis).then(|| "the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose ‹bins› narrower than the width".to_owned());
+    let narrow = has_narrow_resonance(analysis).then(|| format!("the resonance is much narrower than its mass bin, so one phase cannot describe that bin and may be off by many σ; choose {bins} narrower than the width", bins = setting("bins")));
     let failed = fits_of(analysis)
         .into_iter()
         .filter(|(_, fit)| !fit.converged);

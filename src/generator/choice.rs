@@ -8,6 +8,7 @@ use crate::gpu::adapters::{self, Adapter};
 use crate::gpu::{Gpu, diagnosis};
 use crate::observer::Observer;
 use crate::plan::resampling::{Member, SUM_TILE_BLOCKS, SUM_TILE_EVENTS, SumTile};
+use crate::spelling::setting;
 use rayon::ThreadPool;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -128,7 +129,8 @@ fn best_adapter(mut adapters: Vec<Adapter>) -> Result<Adapter> {
             withheld: Some(cause),
             ..
         } => Err(Error::Device(format!(
-            "the GPU is left to others, since {cause}; ‹backend=gpu:0› takes it all the same"
+            "the GPU is left to others, since {cause}; {backend} takes it all the same",
+            backend = setting("backend").to("gpu:0")
         ))),
         _ => Ok(adapters.swap_remove(ours.unwrap_or(0))),
     }

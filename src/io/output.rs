@@ -3,6 +3,7 @@
 use super::inputs::refuse_as_output;
 use super::partial::PartialFile;
 use crate::error::{Error, Result};
+use crate::spelling::setting;
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -133,7 +134,10 @@ fn target_of(path: &Path, overwrite: bool) -> Result<PathBuf> {
     if !overwrite && path.symlink_metadata().is_ok() {
         return Err(Error::in_file(
             path,
-            "exists already; use ‹overwrite› to overwrite it",
+            format!(
+                "exists already; use {overwrite} to overwrite it",
+                overwrite = setting("overwrite")
+            ),
         ));
     }
     // Links that form a circle, or that the system will not follow for this user.

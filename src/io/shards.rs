@@ -128,7 +128,10 @@ pub(crate) fn difference(a: &Provenance, b: &Provenance) -> Option<String> {
     let texts = |provenance: &Provenance| {
         let text = |(name, value): (&String, &Attribute)| (name.clone(), value.to_string());
         let named = provenance.settings.iter();
-        named.filter(|(name, _)| *name != FINGERPRINT).map(text).collect()
+        named
+            .filter(|(name, _)| *name != FINGERPRINT)
+            .map(text)
+            .collect()
     };
     if let Some(keys) = unequal_values(&texts(a), &texts(b)) {
         return Some(format!("have different settings: {keys}"));
@@ -194,11 +197,15 @@ impl Shards {
             .collect::<Result<Vec<_>>>()?;
         shards.sort_by_key(|shard| (shard.provenance.range().start, shard.provenance.range().end));
         // A shard without a fingerprint must not join two whose fingerprints differ.
-        let mut fingerprints = shards.iter().map(|shard| shard.provenance.settings.get(FINGERPRINT));
+        let mut fingerprints = shards
+            .iter()
+            .map(|shard| shard.provenance.settings.get(FINGERPRINT));
         if let Some(known) = fingerprints.find_map(|known| known.cloned()) {
             for shard in &mut shards {
                 let settings = &mut shard.provenance.settings;
-                settings.entry(FINGERPRINT.to_owned()).or_insert(known.clone());
+                settings
+                    .entry(FINGERPRINT.to_owned())
+                    .or_insert(known.clone());
             }
         }
         for pair in shards.windows(2) {

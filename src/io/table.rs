@@ -4,6 +4,7 @@ use super::column::{Attribute, Attributes, Column, Kind};
 use super::names::{as_basf2_stores, basf2_variable};
 use crate::error::{Error, Result, suggestion};
 use crate::observer::Observer;
+use crate::spelling::sample_setting;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -286,7 +287,10 @@ pub(super) fn choose(
         (&[at], _) => return Ok(at),
         _ if tables.is_empty() => "holds no table of columns".to_owned(),
         (_, Some(name)) => format!("has no table `{name}`; it has {all}"),
-        (_, None) => format!("holds several tables ({all}); choose one with ‹table›"),
+        (_, None) => format!(
+            "holds several tables ({all}); choose one with {table}",
+            table = sample_setting("table")
+        ),
     };
     Err(Error::in_file(path, cause))
 }

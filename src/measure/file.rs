@@ -9,6 +9,7 @@ use crate::fit::Extent;
 use crate::generator::Engine;
 use crate::settings::{Method, Settings};
 use crate::spec::{InMemory, MeasurementSpec};
+use crate::spelling::setting;
 use std::path::{Path, PathBuf};
 
 /// The description of a whole measurement: its samples with their simulation and backgrounds, its
@@ -141,8 +142,12 @@ impl MeasurementFile {
                 row.name
             )
         });
-        let skipped = (self.systematics && !can_vary)
-            .then(|| "without data, only ‹method=folded› can find systematic errors".to_owned());
+        let skipped = (self.systematics && !can_vary).then(|| {
+            format!(
+                "without data, only {folded} can find systematic errors",
+                folded = setting("method").to("folded")
+            )
+        });
         for warning in lost.chain(skipped) {
             analysis.warnings.push(warning.clone());
             analysis.blind_warnings.push(warning);

@@ -5,6 +5,7 @@ use crate::events::{CELLS_PER_BIN, MassBins};
 use crate::io::small_table::SmallTable;
 use crate::io::table::Table;
 use crate::ntuple::InputOptions;
+use crate::spelling::sample_setting;
 use nalgebra::DMatrix;
 use std::path::{Path, PathBuf};
 
@@ -112,7 +113,7 @@ impl Binned {
                 ));
             }
             covariance.ok_or_else(|| {
-                table.error("the asymmetries of a bin share their events, so they need a covariance; give it with ‹covariance›")
+                table.error(format!("the asymmetries of a bin share their events, so they need a covariance; give it with {covariance}", covariance = sample_setting("covariance")))
             })?;
             (Values::Asymmetries(asymmetries), Ok(Vec::new()))
         } else if !has_cells && has(PHASE[0])? {
@@ -198,8 +199,9 @@ fn phase_variances(table: &SmallTable) -> Result<Vec<f64>> {
     let errors = table.optional(PHASE[1])?;
     let errors = errors.ok_or_else(|| {
         table.error(format!(
-            "the phases need a column `{}`, or ‹covariance›",
-            PHASE[1]
+            "the phases need a column `{}`, or {covariance}",
+            PHASE[1],
+            covariance = sample_setting("covariance")
         ))
     })?;
     match errors.iter().position(|error| *error <= 0.0) {
@@ -292,9 +294,8 @@ fn variances(table: &SmallTable, yields: &[f64]) -> Result<Vec<f64>> {
         Some(at) => Err(table.error_in_row(
             at / CELLS_PER_BIN,
             format!(
-                "the yield {} is not a plain count, so its error is unknown; give ‹covariance›, or the columns cell0_error to cell7_error",
-                yields[at]
-            ),
+                "the yield {} is not a plain count, so its error is unknown; give {covariance}, or the columns cell0_error to cell7_error",
+                yields[at], covariance = sample_setting("covariance")),
         )),
     }
 }

@@ -4,6 +4,7 @@ use super::input::{DataInput, SampleInput};
 use crate::error::{Error, Result};
 use crate::physics::channel::Lepton;
 use crate::settings::{FormName, Freedom, Method, Settings, WaveSettings};
+use crate::spelling::{sample_setting, setting};
 
 fn refuse(cause: &str) -> Result<()> {
     Err(Error::input(cause))
@@ -11,9 +12,12 @@ fn refuse(cause: &str) -> Result<()> {
 
 pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
     if settings.free_couplings().contains(&true) && settings.form() != FormName::TWO_TERMS {
-        return refuse(
-            "‹free_g1› and ‹free_g2› belong to the K matrix of two terms, not to another ‹form›",
-        );
+        return refuse(&format!(
+            "{free_g1} and {free_g2} belong to the K matrix of two terms, not to another {form}",
+            free_g1 = setting("free_g1"),
+            free_g2 = setting("free_g2"),
+            form = setting("form")
+        ));
     }
     Ok(())
 }
@@ -23,7 +27,8 @@ pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<
     let fits_waves = method.fits_waves();
     if !fits_waves && waves != WaveSettings::default() {
         return refuse(&format!(
-            "the settings of the waves' fit need ‹method=likelihood› or folded, not {method}"
+            "the settings of the waves' fit need {likelihood} or folded, not {method}",
+            likelihood = setting("method").to("likelihood")
         ));
     }
     if !fits_waves && model.lepton() == Lepton::Tau {
@@ -37,15 +42,18 @@ pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<
             .as_ref()
             .is_some_and(|own| !own.has_truth())
     {
-        return refuse(
-            "the method folded needs the true values of the simulated events; name them with ‹accepted_truth›",
-        );
+        return refuse(&format!(
+            "the method folded needs the true values of the simulated events; name them with {accepted_truth}",
+            accepted_truth = sample_setting("accepted_truth")
+        ));
     }
     for background in &sample.backgrounds {
         if method != Method::Folded && background.freedom == Freedom::Free {
             return refuse(&format!(
-                "the yield of `{}` is free, which only ‹method=folded› can fit, with a simulation that has ‹accepted_truth›; the method {method} subtracts, so it needs a given yield",
-                background.name
+                "the yield of `{}` is free, which only {folded} can fit, with a simulation that has {accepted_truth}; the method {method} subtracts, so it needs a given yield",
+                background.name,
+                folded = setting("method").to("folded"),
+                accepted_truth = sample_setting("accepted_truth")
             ));
         }
         if sample.data.is_none() && background.events.is_none() {

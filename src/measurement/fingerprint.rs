@@ -73,7 +73,14 @@ fn of_sample(sample: &Sample, observer: &dyn Observer) -> Result<Value> {
     }
     let size = [sample.size.events, sample.size.luminosity_fb].map(|size| size.map(rounded));
     let model = of_model(&sample.model);
-    Ok(json!([model, sample.bins, data, simulation, backgrounds, size]))
+    Ok(json!([
+        model,
+        sample.bins,
+        data,
+        simulation,
+        backgrounds,
+        size
+    ]))
 }
 
 /// Data that are given as binned values count only as such. A caller that depends on their values adds those.
@@ -82,7 +89,9 @@ pub(crate) fn fingerprint<'a>(
     samples: impl IntoIterator<Item = &'a Sample>,
     observer: &dyn Observer,
 ) -> Result<String> {
-    let samples = samples.into_iter().map(|sample| of_sample(sample, observer));
+    let samples = samples
+        .into_iter()
+        .map(|sample| of_sample(sample, observer));
     let all = json!([of_settings(settings), samples.collect::<Result<Vec<_>>>()?]);
     let hash = xxhash_rust::xxh3::xxh3_128(all.to_string().as_bytes());
     Ok(format!("{hash:032x}"))

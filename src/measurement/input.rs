@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::ntuple::{EventSource, InputOptions};
 use crate::physics::Model;
+use crate::spelling::setting;
 use std::path::Path;
 
 #[derive(Clone, Debug)]
@@ -45,7 +46,10 @@ impl DataInput {
         if bins.is_some() && bins != table.bins.as_ref() {
             return Err(Error::in_file(
                 path,
-                "has its own mass bins, which differ from ‹bins›",
+                format!(
+                    "has its own mass bins, which differ from {bins}",
+                    bins = setting("bins")
+                ),
             ));
         }
         Ok(Self::Binned(table))

@@ -7,6 +7,7 @@ use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space};
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::model::tabulated::TabulatedRate;
+use crate::spelling::sample_setting;
 use rayon::prelude::*;
 
 /// In GeV². It allows for f32, and for a generator's own masses of the B and the lepton.
@@ -52,7 +53,7 @@ impl Simulation {
     pub(crate) fn new(source: &EventSource, density: SampleDensity) -> Result<Self> {
         let own_model = |source: EventSource| {
             let model = source.model().cloned().ok_or_else(|| {
-                Error::input("the accepted events do not name the model that generated them; give ‹accepted_from›")
+                Error::input(format!("the accepted events do not name the model that generated them; give {accepted_from}", accepted_from = sample_setting("accepted_from")))
             })?;
             Ok((source, SampleDensity::Model(model)))
         };
@@ -195,7 +196,8 @@ impl Simulation {
                 .map(|file| format!(" of {file}"))
                 .unwrap_or_default();
             return Err(Error::input(format!(
-                "{unphysical} of the {rows} accepted events{origin} have q² outside its physical range, so their variables are reconstructed ones. Taken as true, they would pull the fit towards the simulation's own model; name the true values with ‹accepted_truth›"
+                "{unphysical} of the {rows} accepted events{origin} have q² outside its physical range, so their variables are reconstructed ones. Taken as true, they would pull the fit towards the simulation's own model; name the true values with {accepted_truth}",
+                accepted_truth = sample_setting("accepted_truth")
             )));
         }
         Ok(inputs)

@@ -10,6 +10,7 @@ use crate::io::location::Location;
 use crate::io::memory::SharedColumns;
 use crate::io::provenance::{Content, Provenance};
 use crate::io::table::Table;
+use crate::spelling::sample_setting;
 use std::sync::Arc;
 
 const IN_MEMORY: &str = "the given events";
@@ -142,14 +143,15 @@ fn check_order(table: &Table, friend: &Friend, prefix: &str) -> Result<()> {
 fn check_content(table: &Table, options: &InputOptions) -> Result<()> {
     let converts_chi = options.converts_chi() && options.columns.get("chi").is_none();
     if converts_chi && table.attributes().contains_key(hepmc::CHANNEL) {
-        return Err(
-            table.error("χ is computed from its four-vectors, so ‹chi_convention› does not apply")
-        );
+        return Err(table.error(format!(
+            "χ is computed from its four-vectors, so {chi_convention} does not apply",
+            chi_convention = sample_setting("chi_convention")
+        )));
     }
     match Provenance::of(table).ok().flatten().map(|found| found.content) {
         Some(Content::Toys) => Err(table.error("holds the results of toys, not events")),
         Some(Content::Events) if converts_chi => Err(table.error(
-            "comes from `generate`, so its chi is in our convention and ‹chi_convention› would spoil it",
+            format!("comes from `generate`, so its chi is in our convention and {chi_convention} would spoil it", chi_convention = sample_setting("chi_convention")),
         )),
         _ => Ok(()),
     }

@@ -3,6 +3,7 @@
 use crate::events::Event;
 use crate::events::four_vectors::Decay;
 use crate::physics::constants::{B_ZERO, D_ZERO, PI_ZERO};
+use crate::spelling::sample_setting;
 use std::f64::consts::TAU;
 
 /// Room for values that were rounded, to single precision or to a few printed digits.
@@ -135,7 +136,10 @@ pub(super) fn is_angle(chi: f64) -> bool {
 pub(super) fn no_angle<T>(chi: f64) -> Result<T, Fault> {
     fault(
         "chi out of range",
-        format_args!("`chi` is {chi} radians, beyond 2π; if it is in degrees, use ‹degrees›"),
+        format_args!(
+            "`chi` is {chi} radians, beyond 2π; if it is in degrees, use {degrees}",
+            degrees = sample_setting("degrees")
+        ),
     )
 }
 

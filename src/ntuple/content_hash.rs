@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::io::file_hash::file_hash;
 use crate::observer::Observer;
 use serde_json::json;
-use xxhash_rust::xxh3::{xxh3_128};
+use xxhash_rust::xxh3::xxh3_128;
 
 impl EventSource {
     /// It hashes the stored bytes, since computed values differ between machines in their last digits.
@@ -22,7 +22,9 @@ impl EventSource {
             friends: Vec::new(),
             ..self.options().clone()
         };
-        let contents = contents.iter().map(|(name, hash)| json!([name, hash.to_string()]));
+        let contents = contents
+            .iter()
+            .map(|(name, hash)| json!([name, hash.to_string()]));
         let all = json!([Vec::from_iter(contents), reading, reading.truth]);
         Ok(format!("{:032x}", xxh3_128(all.to_string().as_bytes())))
     }

@@ -11,6 +11,7 @@ use super::units::UnitCheck;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::io::table::{Batch, Table};
+use crate::spelling::sample_setting;
 use std::mem::take;
 
 /// A table of at least this many selected rows must be mostly good, and mostly physical.
@@ -118,7 +119,10 @@ impl<'a> Ntuple<'a> {
     ) -> Result<()> {
         let describe = || format!("{}: {}", batch.place(row), fault.detail);
         if !self.options.skip_bad_rows {
-            let advice = "‹skip_bad_rows› skips and counts such rows";
+            let advice = format!(
+                "{skip_bad_rows} skips and counts such rows",
+                skip_bad_rows = sample_setting("skip_bad_rows")
+            );
             return Err(self.error_of_rows(counts, &format!("{} ({advice})", describe())));
         }
         *counts.skipped_by_cause.entry(fault.kind).or_default() += 1;

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::io::hepmc;
 use crate::io::provenance::{Content, Provenance};
 use crate::io::table::{Table, excerpt, same_name};
+use crate::spelling::sample_setting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kinematics {
@@ -71,10 +72,9 @@ impl Finder<'_> {
         self.find(name)?.ok_or_else(|| {
             Error::input(format!(
                 "{}\nEvents need the columns {}, or four-vectors (D_E, D_px, D_py, D_pz, likewise pi_, l_, and nu_ or B_). \
-                 Name another column with ‹columns={name}=YOURS›, or add another file's columns with ‹friends›",
+                 Name another column with {columns}, or add another file's columns with {friends}",
                 self.table.missing(name),
-                VARIABLES.join(", ")
-            ))
+                VARIABLES.join(", "), columns = sample_setting("columns").entry(name, "YOURS"), friends = sample_setting("friends")))
         })
     }
 
@@ -200,9 +200,10 @@ impl Layout {
         }
         Err(format!(
             "χ is read from `{}`, and programs differ in its sense, which can mirror the phase unseen. \
-             State how it was measured with ‹chi_convention›: semilep (azimuth(D) − azimuth(ℓ), already flipped for ℓ⁺), \
+             State how it was measured with {chi_convention}: semilep (azimuth(D) − azimuth(ℓ), already flipped for ℓ⁺), \
              unflipped, evtgen, basf2 or hammer",
-            excerpt(source)
+            excerpt(source),
+            chi_convention = sample_setting("chi_convention")
         ))
     }
 
@@ -211,7 +212,11 @@ impl Layout {
         let computed = [self.kinematics, true_kinematics].map(|kind| kind != Kinematics::Variables);
         let foreign_chi = options.converts_chi();
         if computed == [true; 2] && (foreign_chi || options.degrees) {
-            return Err("χ is computed from its four-vectors, so ‹chi_convention› and ‹degrees› do not apply".to_owned());
+            return Err(format!(
+                "χ is computed from its four-vectors, so {chi_convention} and {degrees} do not apply",
+                chi_convention = sample_setting("chi_convention"),
+                degrees = sample_setting("degrees")
+            ));
         }
         let needs = [
             (
@@ -219,13 +224,21 @@ impl Layout {
                 "χ from four-vectors must be flipped for ℓ⁺",
             ),
             (foreign_chi, "χ in this convention must be flipped for ℓ⁺"),
-            (options.only_charge.is_some(), "‹only_charge› selects by it"),
+            (
+                options.only_charge.is_some(),
+                &format!(
+                    "{only_charge} selects by it",
+                    only_charge = sample_setting("only_charge")
+                ),
+            ),
         ];
         let has_charge = self.charge.is_some() || options.lepton_charge.is_some();
         match needs.into_iter().find(|(needed, _)| *needed && !has_charge) {
             Some((_, reason)) => Err(format!(
-                "has no column `{CHARGE}`, and {reason}. Name the column with ‹columns={CHARGE}=YOURS›, \
-                 or state the charge of all leptons with ‹lepton_charge=-1› or +1"
+                "has no column `{CHARGE}`, and {reason}. Name the column with {columns}, \
+                 or state the charge of all leptons with {lepton_charge} or +1",
+                columns = sample_setting("columns").entry(CHARGE, "YOURS"),
+                lepton_charge = sample_setting("lepton_charge").to("-1")
             )),
             None => Ok(()),
         }

@@ -9,6 +9,7 @@ use crate::events::Event;
 use crate::io::provenance::format_attributes;
 use crate::observer::Observer;
 use crate::physics::Model;
+use crate::spelling::setting;
 use serde::Serialize;
 use std::path::Path;
 
@@ -66,8 +67,7 @@ impl Rates {
                 let first = rate.len();
                 if first + chunk.batch.len() > MAX_POINTS_IN_MEMORY {
                     return Err(Error::input(format!(
-                        "there are more than {MAX_POINTS_IN_MEMORY} points; write their rates to a file with ‹output›"
-                    )));
+                        "there are more than {MAX_POINTS_IN_MEMORY} points; write their rates to a file with {output}", output = setting("output"))));
                 }
                 rate.resize(first + chunk.batch.len(), None);
                 for (event, row) in chunk.events.iter().zip(&chunk.rows) {

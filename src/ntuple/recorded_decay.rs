@@ -5,6 +5,7 @@ use crate::io::hepmc;
 use crate::io::table::Table;
 use crate::physics::Model;
 use crate::physics::channel::Lepton;
+use crate::spelling::sample_setting;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -48,8 +49,9 @@ impl RecordedDecay {
             return Ok(());
         }
         Err(Error::input(format!(
-            "{self}, but the model has the channel {channel} and the lepton {}; change these model keys, or read other decays with ‹table›",
-            lepton.name()
+            "{self}, but the model has the channel {channel} and the lepton {}; change these model keys, or read other decays with {table}",
+            lepton.name(),
+            table = sample_setting("table")
         )))
     }
 }

@@ -13,6 +13,7 @@ use crate::io::provenance::format_attributes;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::channel::Lepton;
+use crate::spelling::setting;
 use rayon::prelude::*;
 use std::path::Path;
 
@@ -120,10 +121,14 @@ impl Reweighting {
         let from = match &self.from {
             SampleDensity::Stored => {
                 SampleDensity::Model(source.model().cloned().ok_or_else(|| {
-                    Error::input(
+                    Error::input(format!(
                         "the input does not say how it was generated. \
-                     Give ‹from_model› or ‹from_set›, ‹from_phase_space›, or ‹from_density=COLUMN›",
-                    )
+                     Give {from_model} or {from_set}, {from_phase_space}, or {from_density}",
+                        from_model = setting("from_model"),
+                        from_set = setting("from_set"),
+                        from_phase_space = setting("from_phase_space"),
+                        from_density = setting("from_density").to("COLUMN")
+                    ))
                 })?)
             }
             other => other.clone(),
@@ -143,9 +148,10 @@ impl Reweighting {
                 integral(model, range)
             }
             _ if self.keep_luminosity => {
-                return Err(Error::input(
-                    "‹keep_luminosity› needs a sample from a model, since nothing else has a branching fraction",
-                ));
+                return Err(Error::input(format!(
+                    "{keep_luminosity} needs a sample from a model, since nothing else has a branching fraction",
+                    keep_luminosity = setting("keep_luminosity")
+                )));
             }
             SampleDensity::Column(name) => {
                 source = source.with_options(|options| options.carry(name))?;
@@ -197,11 +203,15 @@ fn shared_range(from: &Model, to: &Model, observer: &dyn Observer) -> Result<(f6
     if from.channel() != to.channel() {
         let (had, wanted) = (from.channel().name(), to.channel().name());
         return Err(Error::input(format!(
-            "the sample has the channel `{had}` and the new model `{wanted}`; add ‹set=channel={had}›"
+            "the sample has the channel `{had}` and the new model `{wanted}`; add {set}",
+            set = setting("set").entry("channel", had)
         )));
     }
     if from_lepton != to_lepton {
-        let advice = format!("‹set=lepton={}› keeps the sample's", from_lepton.name());
+        let advice = format!(
+            "{} keeps the sample's",
+            setting("set").entry("lepton", from_lepton.name())
+        );
         if [from_lepton, to_lepton].contains(&Lepton::Tau) {
             return Err(Error::input(format!("{leptons}; {advice}")));
         }

@@ -6,6 +6,7 @@ use super::names::CHARGE;
 use super::options::InputOptions;
 use crate::events::Event;
 use crate::events::four_vectors::{Decay, FourVector};
+use crate::spelling::sample_setting;
 
 /// The variables in a row of `columns`, which begin with the kinematics. Their ranges are not
 /// checked, but for that of χ, which is lost when χ is converted.
@@ -121,9 +122,12 @@ pub(super) fn charge(in_table: Option<f64>, options: &InputOptions) -> Result<f6
     if charge.abs() != 1.0 {
         let pdg_code = [11.0, 13.0, 15.0].contains(&charge.abs());
         let hint = if pdg_code {
-            "; a PDG code has the opposite sign, so read it with ‹columns=lepton_charge=-sign(CODE)›"
+            format!(
+                "; a PDG code has the opposite sign, so read it with {columns}",
+                columns = sample_setting("columns").entry("lepton_charge", "-sign(CODE)")
+            )
         } else {
-            ""
+            String::new()
         };
         return fault(
             "charge not ±1",
@@ -133,7 +137,10 @@ pub(super) fn charge(in_table: Option<f64>, options: &InputOptions) -> Result<f6
     if stated.is_some_and(|stated| stated != charge) {
         return fault(
             "other charge",
-            format_args!("`{CHARGE}` is {charge}, against ‹lepton_charge›"),
+            format_args!(
+                "`{CHARGE}` is {charge}, against {lepton_charge}",
+                lepton_charge = sample_setting("lepton_charge")
+            ),
         );
     }
     Ok(charge)

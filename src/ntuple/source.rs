@@ -13,6 +13,7 @@ use crate::io::location::Location;
 use crate::io::memory::SharedColumns;
 use crate::observer::Observer;
 use crate::physics::Model;
+use crate::spelling::sample_setting;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -285,7 +286,7 @@ impl EventSource {
             .chain([of_headers, &summary.warnings].concat());
         audited.warnings.splice(..0, general);
         if summary.charges_disagree() && audited.alarms.is_empty() {
-            audited.warnings.push("the sinχ terms of the two lepton charges differ by more than 3σ; if χ is not flipped for ℓ⁺, see ‹chi_convention›".to_owned());
+            audited.warnings.push(format!("the sinχ terms of the two lepton charges differ by more than 3σ; if χ is not flipped for ℓ⁺, see {chi_convention}", chi_convention = sample_setting("chi_convention")));
         }
         audited
     }

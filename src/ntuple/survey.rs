@@ -12,6 +12,7 @@ use crate::io::provenance::{Provenance, check_version};
 use crate::io::shards::model_keys;
 use crate::io::table::Table;
 use crate::physics::Model;
+use crate::spelling::sample_setting;
 use std::path::PathBuf;
 
 #[derive(Clone, Default)]
@@ -71,7 +72,8 @@ impl Survey {
                 if let Some(text) = table.attributes().get(hepmc::LEFT_OUT).filter(|_| is_first) {
                     let path = path.display();
                     survey.warnings.push(format!(
-                        "{path} holds several kinds of decay: {text}; ‹table› chooses"
+                        "{path} holds several kinds of decay: {text}; {table} chooses",
+                        table = sample_setting("table")
                     ));
                 }
             }

@@ -4,6 +4,7 @@
 use super::checks::FULL_TURN;
 use super::layout::Kinematics;
 use super::options::InputOptions;
+use crate::spelling::sample_setting;
 
 /// Below this many rows, small values are no evidence for a unit.
 const FEWEST_ROWS: usize = 3;
@@ -55,9 +56,15 @@ impl UnitCheck {
         // A q² that was scaled as a mass ends near 1.2e4, but resolution takes a few values past that.
         let small_q2 = if rows >= FEWEST_ROWS { 1.2e4 } else { 12.0 };
         Some(if in_mev && !options.mev {
-            format!("`{name}` seems to be in MeV, not GeV; convert it with ‹mev›")
+            format!(
+                "`{name}` seems to be in MeV, not GeV; convert it with {mev}",
+                mev = sample_setting("mev")
+            )
         } else if options.mev && most(scale, 1.0, 1000.0) {
-            format!("`{name}` seems to be in GeV already, so ‹mev› would misread it")
+            format!(
+                "`{name}` seems to be in GeV already, so {mev} would misread it",
+                mev = sample_setting("mev")
+            )
         } else if !variables {
             return None;
         } else if options.mev && (all_below(q2, 1.2e4) || most(q2, f64::MIN_POSITIVE, small_q2)) {
@@ -66,10 +73,15 @@ impl UnitCheck {
         } else if !options.mev && most(q2, 1e3, 1.2e7) {
             "`q2` seems to be in MeV², and `m_dpi` in GeV; give both in the same unit".to_owned()
         } else if !options.degrees && most(chi, FULL_TURN, 360.0) {
-            "`chi` seems to be in degrees, not radians; convert it with ‹degrees›".to_owned()
+            format!(
+                "`chi` seems to be in degrees, not radians; convert it with {degrees}",
+                degrees = sample_setting("degrees")
+            )
         } else if options.degrees && all_below(chi, FULL_TURN) {
-            "`chi` never exceeds 2π and seems to be in radians, so ‹degrees› would misread it"
-                .to_owned()
+            format!(
+                "`chi` never exceeds 2π and seems to be in radians, so {degrees} would misread it",
+                degrees = sample_setting("degrees")
+            )
         } else {
             return None;
         })

@@ -5,6 +5,7 @@
 use crate::error::{Error, Result};
 use crate::io::inputs::{is_input, refuse_as_output};
 use crate::io::{read_text, toml_text};
+use crate::spelling::setting;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
@@ -24,14 +25,20 @@ pub fn check_report_folder(folder: &Path, overwrite: bool) -> Result<()> {
     if !overwrite && folder.join(PAGE).symlink_metadata().is_ok() {
         return Err(Error::in_file(
             folder,
-            "holds a report already; use ‹overwrite› to overwrite it",
+            format!(
+                "holds a report already; use {overwrite} to overwrite it",
+                overwrite = setting("overwrite")
+            ),
         ));
     }
     let inputs = ["model.toml", "inputs.toml"].map(|name| folder.join(name));
     if let Some(file) = inputs.iter().find(|file| !overwrite && file.exists()) {
         return Err(Error::in_file(
             file,
-            "exists already, and a report may replace it; choose another folder, or use ‹overwrite›",
+            format!(
+                "exists already, and a report may replace it; choose another folder, or use {overwrite}",
+                overwrite = setting("overwrite")
+            ),
         ));
     }
     let probe = tempfile::tempfile_in(existing.unwrap_or(Path::new(".")));

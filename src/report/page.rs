@@ -2,7 +2,7 @@
 
 use super::canvas::{Figure, escape, to_html, to_plain};
 use super::folder::{Folder, PAGE, check_report_folder, listing};
-use crate::error::{Error, Result, respell_settings};
+use crate::error::{Error, Result};
 use crate::fit::provenance::Provenance;
 use crate::io::output::replace_in_folder;
 use crate::spec::recipe;
@@ -253,23 +253,10 @@ impl Report {
                 changed.join(", ")
             ));
         }
-        for (_, text) in &mut self.files {
-            *text = with_plain_settings(text);
-        }
-        let page = with_plain_settings(&self.page());
-        self.files.push((PAGE.to_owned(), page));
+        self.files.push((PAGE.to_owned(), self.page()));
         folder.spare_inputs(&mut self.files)?;
         replace_in_folder(path, &outdated, &self.files, overwrite)
     }
-}
-
-fn with_plain_settings(text: &str) -> String {
-    respell_settings(text, |name, value| {
-        value.map_or_else(
-            || format!("`{name}`"),
-            |value| format!("`{name}` = {value}"),
-        )
-    })
 }
 
 #[cfg(test)]

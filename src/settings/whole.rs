@@ -5,6 +5,7 @@ use super::reference::{PDG_POLE, Reference};
 use crate::checks::Allowed;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
+use crate::spelling::setting;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -125,7 +126,7 @@ impl Settings {
         {
             // Each is read alone first, so that an error can name it.
             Self::deserialize(serde_json::json!({ name: value }))
-                .map_err(|cause| Error::input(format!("‹{name}›: {cause}")))?;
+                .map_err(|cause| Error::input(format!("{name}: {cause}", name = setting(name))))?;
             all[name] = value.clone();
         }
         let mut changed =
@@ -232,11 +233,16 @@ impl Settings {
             .is_some_and(|label| label.chars().count() > LONGEST_LABEL)
         {
             return refuse(format!(
-                "‹label› can have {LONGEST_LABEL} characters at most"
+                "{label} can have {LONGEST_LABEL} characters at most",
+                label = setting("label")
             ));
         }
         if self.nominal && self.calibrate {
-            return refuse("‹nominal› and ‹calibrate› exclude each other".to_owned());
+            return refuse(format!(
+                "{nominal} and {calibrate} exclude each other",
+                nominal = setting("nominal"),
+                calibrate = setting("calibrate")
+            ));
         }
         let stored = self.calibration_checkpoints.is_some();
         for (given, name, present, needed) in [

@@ -8,6 +8,7 @@ use super::origin::Place;
 use crate::error::Result;
 use crate::physics::Model;
 use crate::settings::{Method, Settings};
+use crate::spelling::setting;
 
 impl MeasurementSpec {
     /// The best method that every sample has the simulation for.
@@ -16,7 +17,7 @@ impl MeasurementSpec {
             |sample: &SampleSpec| sample.data.is_some() && sample.simulation.is_none();
         if let Some(index) = self.samples.iter().position(is_unsimulated) {
             return Err(top.key("sample").key(index).error(
-                "this sample has no [sample.simulation], so the fit cannot correct for the detector. Add one; or, to fit as if the detector were ideal, state the method above the first table, such as ‹method=asymmetry›",
+                format!("this sample has no [sample.simulation], so the fit cannot correct for the detector. Add one; or, to fit as if the detector were ideal, state the method above the first table, such as {asymmetry}", asymmetry = setting("method").to("asymmetry")),
             ));
         }
         let mut simulations = self.samples.iter().flat_map(|sample| &sample.simulation);

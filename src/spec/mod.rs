@@ -25,6 +25,5 @@ pub(crate) use description::{
     BackgroundSpec, MeasurementSpec, SampleSpec, Selection, SimulationSpec,
 };
 pub use inputs::InMemory;
-pub use origin::with_sample_keys;
 pub(crate) use reading::Reading;
 pub(crate) use resolve::Resolved;

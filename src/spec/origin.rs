@@ -1,7 +1,6 @@
 //! Where a description came from, so that a mistake in it can be named with its file, line and key.
 
-use crate::error::{Error, Result, respell_settings};
-use crate::settings::Settings;
+use crate::error::{Error, Result};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -95,14 +94,14 @@ impl Place {
         let (keys, cause) = (&self.keys, cause.to_string());
         Error::Input(match &self.origin {
             Origin::Arguments => cause,
-            Origin::Keys if keys.is_empty() => with_keys(&cause),
-            Origin::Keys => format!("{}: {}", keys.trim_matches('.'), with_keys(&cause)),
+            Origin::Keys if keys.is_empty() => cause,
+            Origin::Keys => format!("{}: {cause}", keys.trim_matches('.')),
             Origin::File(path, lines) => {
                 let line = keys
                     .rmatch_indices('.')
                     .find_map(|(end, _)| lines.get(&keys[..=end]));
                 let line = line.map_or_else(String::new, |line| format!(", line {line}"));
-                format!("{}{line}: {}", path.display(), with_keys(&cause))
+                format!("{}{line}: {cause}", path.display())
             }
         })
     }
@@ -114,47 +113,4 @@ impl Place {
             other => other,
         })
     }
-}
-
-/// A library's message with its settings spelt as a measurement file's keys.
-fn with_keys(message: &str) -> String {
-    respell_settings(message, |name, value| {
-        let key = match name {
-            "accepted" => "[sample.simulation]",
-            "accepted_from" => "generated_from",
-            "accepted_truth" => "truth",
-            "accepted_weight" => "weight",
-            other => other,
-        };
-        match value.map(|value| (value, value.split_once('='))) {
-            Some((_, Some(("weight", yours)))) => format!("`weight = \"{yours}\"`"),
-            Some((_, Some((ours, yours)))) => format!("`{key}.{ours} = \"{yours}\"`"),
-            Some((value, None)) if value.parse::<f64>().is_err() => {
-                format!("`{key} = \"{value}\"`")
-            }
-            Some((value, None)) => format!("`{key} = {value}`"),
-            None => format!("`{key}`"),
-        }
-    })
-}
-
-/// Spells as keys the settings of samples, for which a run of a measurement has no flags or keywords.
-#[doc(hidden)]
-pub fn with_sample_keys(message: &str) -> String {
-    const OF_COMMANDS: [&str; 5] = [
-        "overwrite",
-        "luminosities",
-        "events_per_fb",
-        "plain_toys",
-        "exact",
-    ];
-    respell_settings(message, |name, value| {
-        let setting =
-            value.map_or_else(|| format!("‹{name}›"), |value| format!("‹{name}={value}›"));
-        if OF_COMMANDS.contains(&name) || Settings::names().iter().any(|own| own == name) {
-            return setting;
-        }
-        // The text may be JSON, which double quotes would break.
-        with_keys(&setting).replace('"', "'")
-    })
 }

@@ -15,7 +15,7 @@ use crate::measurement::{
 use crate::ntuple::{EventSource, SampleDensity};
 use crate::physics::Model;
 use crate::settings::Settings;
-use crate::spelling::Spelling;
+use crate::spelling::{Spelling, sample_setting};
 
 const MOST_BACKGROUNDS: usize = 16;
 
@@ -137,9 +137,10 @@ impl Resolver<'_> {
             None if source.model().is_some() || source.has_several_models() => {
                 Ok(SampleDensity::Stored)
             }
-            None => Err(Error::input(
-                "the simulation does not name the model that generated it, so it needs ‹accepted_from›: a model file, \"phase-space\", or \"column:NAME\" for a column with its density",
-            )),
+            None => Err(Error::input(format!(
+                "the simulation does not name the model that generated it, so it needs {accepted_from}: a model file, \"phase-space\", or \"column:NAME\" for a column with its density",
+                accepted_from = sample_setting("accepted_from")
+            ))),
         }
     }
 
@@ -314,7 +315,11 @@ impl MeasurementSpec {
 
     /// Refuses `settings` with the line of the key at fault, or as the caller spells them if they gave it.
     fn check_settings(&self, settings: &Settings, of_caller: Spelling, top: &Place) -> Result<()> {
-        let check = || settings.check().and_then(|()| combinations::check_settings(settings));
+        let check = || {
+            settings
+                .check()
+                .and_then(|()| combinations::check_settings(settings))
+        };
         let Err(error) = check() else {
             return Ok(());
         };

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::io::small_table::SmallTable;
 use crate::physics::channel::Channel;
 use crate::physics::model::config::MASS_LIMIT;
+use crate::spelling::setting;
 use std::path::Path;
 
 const MAX_BINS: usize = 10_000;
@@ -142,7 +143,8 @@ impl Spectrum {
         }
         if !yields && !UNIT_AREA.contains(&sum) {
             let cause = format!(
-                "has the area {sum:.4}, not 1. Values are densities per GeV; for bin contents use ‹yields›"
+                "has the area {sum:.4}, not 1. Values are densities per GeV; for bin contents use {yields}",
+                yields = setting("yields")
             );
             return Err(refusal(None, cause));
         }

@@ -4,6 +4,7 @@ use super::data::{Bin, Spectrum};
 use crate::error::{Error, Result};
 use crate::physics::Model;
 use crate::physics::model::config::{MASS_LIMIT, S_WAVE_RANGE_END};
+use crate::spelling::setting;
 use nalgebra::{Matrix2, Vector2};
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
@@ -200,7 +201,8 @@ impl Spectrum {
         let [seen_total, all_total] = [seen, all].map(|(free, fixed)| sizes.dot(&free) + fixed);
         if seen_total <= 0.0 {
             let cause = format!(
-                "the fit has no events from {m_lo} to {m_hi} GeV to extrapolate from; set ‹observed_range› in GeV"
+                "the fit has no events from {m_lo} to {m_hi} GeV to extrapolate from; set {observed_range} in GeV",
+                observed_range = setting("observed_range")
             );
             return if asked {
                 Err(Error::input(cause))
@@ -271,7 +273,10 @@ impl SpectrumFit {
             ),
             (
                 loose_d_wave,
-                "the spectrum hardly constrains the D wave; consider ‹fix_d_wave›",
+                &format!(
+                    "the spectrum hardly constrains the D wave; consider {fix_d_wave}",
+                    fix_d_wave = setting("fix_d_wave")
+                ),
             ),
             (
                 self.p_value < 1e-3,

@@ -11,6 +11,7 @@ use crate::physics::Model;
 use crate::response::Dataset;
 use crate::settings::{FormName, PDG_POLE, Reference, Settings};
 use crate::spec::{MeasurementSpec, Resolved};
+use crate::spelling::setting;
 
 /// Belle II (our choice), Belle + Belle II, and the three later scenarios of Du et al., in 1/fb.
 pub(crate) const PAPER_LUMINOSITIES_FB: [f64; 5] = [365.0, 1137.0, 2000.0, 5000.0, 10_000.0];
@@ -167,7 +168,8 @@ impl Projection {
             .filter(|(start, end)| *start < high && low < *end);
         if filled.count() < 2 {
             return Err(Error::input(format!(
-                "a pole needs two mass bins within the model's range of {low:.4} to {high} GeV; change ‹bins›, or mass_max"
+                "a pole needs two mass bins within the model's range of {low:.4} to {high} GeV; change {bins}, or mass_max",
+                bins = setting("bins")
             )));
         }
         Ok(())

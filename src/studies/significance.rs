@@ -8,6 +8,7 @@ use crate::fit::checkpoints::{all_shards, unless_shard};
 use crate::generator::Engine;
 use crate::physics::Model;
 use crate::settings::{FormName, Method, Style};
+use crate::spelling::setting;
 use crate::stats::confidence::quantile;
 use crate::stats::distribution::{Distribution, Histogram};
 use serde::Serialize;
@@ -151,8 +152,9 @@ impl SignificanceScan {
     pub fn run(&self, engine: &Engine) -> Result<Significances> {
         if self.plain_toys > MOST_PLAIN_TOYS {
             return Err(Error::input(format!(
-                "‹plain_toys› can be {MOST_PLAIN_TOYS:e} at most, not {}",
-                self.plain_toys
+                "{plain_toys} can be {MOST_PLAIN_TOYS:e} at most, not {}",
+                self.plain_toys,
+                plain_toys = setting("plain_toys")
             )));
         }
         if !(1..=100).contains(&self.luminosities_fb.len()) {

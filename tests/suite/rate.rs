@@ -105,7 +105,7 @@ fn four_vectors_need_a_charge_and_a_real_d() {
     };
     assert_refused(
         evtgen(no_charge, &InputOptions::default()),
-        "‹lepton_charge=-1›",
+        "`lepton_charge = -1`",
     );
     let stated = evtgen(no_charge, &InputOptions::default().lepton_charge(1)).unwrap();
     for (event, row) in stated.iter().zip(reference("evtgen_angles.csv")) {
@@ -156,7 +156,7 @@ fn other_programs_chi_is_converted_by_name() {
     let options = InputOptions::default().chi_convention(ChiConvention::Hammer);
     assert_refused(
         evtgen(|row| _ = row.remove("lepton_charge"), &options),
-        "‹lepton_charge=-1›",
+        "`lepton_charge = -1`",
     );
     let signed =
         |row: &mut Row| _ = row.insert("chi".to_owned(), row["chi"].sin().atan2(row["chi"].cos()));

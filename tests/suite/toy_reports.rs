@@ -21,9 +21,7 @@ fn check_report(arguments: &[&str], name: &str, figures: [&str; 3]) {
     }
     printed["format_version"] = 1.into();
     assert_eq!(
-        // A stored file names a setting, where the command line prints its flag.
         read(&format!("{name}.json"))
-            .replace("`calibrate`", "--calibrate")
             .parse::<serde_json::Value>()
             .unwrap(),
         printed

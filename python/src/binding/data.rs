@@ -1,10 +1,10 @@
 //! The library's handles as Python objects.
 
-use super::errors::{Result, Spelling, with_keywords};
+use super::errors::Result;
 use super::reading::Reading;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use semilep::{Error, EventSource};
+use semilep::{Error, EventSource, Spelling};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,16 +15,9 @@ pub type Array<'py> = Bound<'py, PyArray1<f64>>;
 pub type Shown = (String, String);
 
 pub fn shown(result: &(impl Display + serde::Serialize)) -> semilep::Result<Shown> {
-    shown_with(result, with_keywords)
-}
-
-pub fn shown_with(
-    result: &(impl Display + serde::Serialize),
-    spell: Spelling,
-) -> semilep::Result<Shown> {
     let json = serde_json::to_string(result);
     let json = json.map_err(|cause| Error::Computation(cause.to_string()))?;
-    Ok((spell(&json), spell(&result.to_string())))
+    Ok((json, result.to_string()))
 }
 
 pub fn copied(array: &PyReadonlyArray1<'_, f64>) -> Vec<f64> {
@@ -83,17 +76,16 @@ impl Source {
     #[staticmethod]
     fn open(py: Python<'_>, paths: Vec<PathBuf>, reading: Reading) -> Result<Self> {
         let options = reading.options()?;
-        Ok(Self(py.detach(|| EventSource::open(&paths, &options))?))
+        let open = || Spelling::Keywords.within(|| EventSource::open(&paths, &options));
+        Ok(Self(py.detach(open)?))
     }
 
     #[staticmethod]
     fn of_columns(columns: Columns<'_>, model: Option<Model>, reading: Reading) -> Result<Self> {
         let model = model.map(|own| own.0);
-        Ok(Self(EventSource::from_shared(
-            shared(&columns),
-            model,
-            &reading.options()?,
-        )?))
+        let options = reading.options()?;
+        let open = || EventSource::from_shared(shared(&columns), model, &options);
+        Ok(Self(Spelling::Keywords.within(open)?))
     }
 
     fn model(&self) -> Option<Model> {
@@ -138,11 +130,7 @@ impl ToyStudy {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.0
-            .warnings()
-            .iter()
-            .map(|warning| with_keywords(warning))
-            .collect()
+        Spelling::Keywords.within(|| self.0.warnings())
     }
 
     fn columns<'py>(&self, py: Python<'py>) -> Vec<(String, Array<'py>)> {

@@ -1,7 +1,8 @@
 //! A result's report, which is drawn only if a user looks at it.
 
-use super::errors::{Result, Spelling};
+use super::errors::Result;
 use pyo3::prelude::*;
+use semilep::Spelling;
 use semilep::b_to_pi::Fit;
 use semilep::{Analysis, Convergence, Measured, Significances, SpectrumFit, Study, ToyStudy};
 use std::path::Path;
@@ -36,8 +37,8 @@ reported!(
     ToyStudy
 );
 
-fn preview(result: &impl Reported, spell: Spelling) -> semilep::Result<String> {
-    Ok(spell(&result.draw()?.preview().to_string()))
+fn preview(result: &impl Reported, spelling: Spelling) -> semilep::Result<String> {
+    spelling.within(|| Ok(result.draw()?.preview().to_string()))
 }
 
 /// Called, it gives the page and the figures as JSON.
@@ -45,12 +46,12 @@ fn preview(result: &impl Reported, spell: Spelling) -> semilep::Result<String> {
 pub struct Report(Box<dyn Fn() -> semilep::Result<String> + Send + Sync>);
 
 impl Report {
-    pub fn later(result: impl Reported, spell: Spelling) -> Self {
-        Self(Box::new(move || preview(&result, spell)))
+    pub fn later(result: impl Reported, spelling: Spelling) -> Self {
+        Self(Box::new(move || preview(&result, spelling)))
     }
 
-    pub fn now(result: &impl Reported, spell: Spelling) -> semilep::Result<Self> {
-        let json = preview(result, spell)?;
+    pub fn now(result: &impl Reported, spelling: Spelling) -> semilep::Result<Self> {
+        let json = preview(result, spelling)?;
         Ok(Self(Box::new(move || Ok(json.clone()))))
     }
 }

@@ -1,7 +1,7 @@
 //! The library's long calls.
 
-use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown, shown_with};
-use super::errors::{Result, with_keys, with_keywords};
+use super::data::{Array, Model, Objective, Shown, Source, ToyStudy, shown};
+use super::errors::Result;
 use super::measurement::{Measurement, Samples};
 use super::report::{Report, Reported};
 use super::settings::{
@@ -13,7 +13,7 @@ use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use semilep::{
     Engine, Error, Event, Generator, Inspection, MeasurementFile, Observer, Rates, SampleDensity,
-    Spectrum,
+    Spectrum, Spelling,
 };
 use std::ops::Range;
 use std::path::PathBuf;
@@ -45,13 +45,13 @@ impl Run {
         if let Some((folder, overwrite)) = &self.report {
             result.write(folder, *overwrite)?;
         }
-        shown_with(result, self.watcher.spell)
+        shown(result)
     }
 
     fn deliver(&self, result: impl Reported) -> semilep::Result<Delivered> {
         Ok((
             self.write(&result)?,
-            Report::later(result, self.watcher.spell),
+            Report::later(result, self.watcher.spelling),
         ))
     }
 
@@ -81,21 +81,24 @@ impl Run {
         of_measurement: bool,
         progress: Option<(Py<PyAny>, Duration)>,
     ) -> Result<Self> {
-        if let Some((folder, overwrite)) = &report {
-            semilep::check_report_folder(folder, *overwrite)?;
-        }
-        let watcher = Watcher::new(
-            if of_measurement {
-                with_keys
-            } else {
-                with_keywords
-            },
-            progress,
+        let spelling = match of_measurement {
+            true => Spelling::KeywordsAndKeys,
+            false => Spelling::Keywords,
+        };
+        let open = || {
+            if let Some((folder, overwrite)) = &report {
+                semilep::check_report_folder(folder, *overwrite)?;
+            }
+            let engine = Engine::new(backend.parse()?)?;
+            match threads {
+                Some(threads) => engine.with_threads(threads),
+                None => Ok(engine),
+            }
+        };
+        let (engine, watcher) = (
+            py.detach(|| spelling.within(open))?,
+            Watcher::new(spelling, progress),
         );
-        let mut engine = py.detach(|| Engine::new(backend.parse()?))?;
-        if let Some(threads) = threads {
-            engine = engine.with_threads(threads)?;
-        }
         Ok(Self {
             engine: engine.with_observer(watcher.clone()),
             watcher,
@@ -241,7 +244,7 @@ impl Run {
         let deliver = || {
             Ok((
                 self.write(&study.0)?,
-                Report::now(&study.0, self.watcher.spell)?,
+                Report::now(&study.0, self.watcher.spelling)?,
             ))
         };
         self.watcher.watch(py, deliver)
@@ -329,7 +332,7 @@ impl Run {
                     Spectrum::new(&rows, total, yields)
                 }
                 (Some(_), None) => Err(Error::Input(
-                    "a spectrum of your own needs ‹total›".to_owned(),
+                    "a spectrum of your own needs `total`".to_owned(),
                 )),
             }?;
             let fit = spectrum.fit(&self.without_detector(&model), &normalising.options())?;

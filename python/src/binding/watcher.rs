@@ -1,8 +1,8 @@
 //! Runs the library without the GIL, stops it on a signal, and passes on its progress and warnings.
 
-use super::errors::{Result, Spelling};
+use super::errors::Result;
 use pyo3::prelude::*;
-use semilep::Error;
+use semilep::Spelling;
 use semilep::cli::ProgressLog;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -22,7 +22,7 @@ struct Progress {
 
 #[derive(Clone)]
 pub struct Watcher {
-    pub spell: Spelling,
+    pub spelling: Spelling,
     stop: Arc<AtomicBool>,
     warnings: Arc<Mutex<Vec<String>>>,
     progress: Option<Arc<Progress>>,
@@ -40,7 +40,7 @@ impl semilep::Observer for Watcher {
 
     fn warning(&self, message: &str) {
         let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        warnings.push((self.spell)(message));
+        warnings.push(message.to_owned());
     }
 
     fn should_stop(&self) -> bool {
@@ -50,13 +50,13 @@ impl semilep::Observer for Watcher {
 
 impl Watcher {
     /// `progress` is a function that shows a line, and the time between lines.
-    pub fn new(spell: Spelling, progress: Option<(Py<PyAny>, Duration)>) -> Self {
+    pub fn new(spelling: Spelling, progress: Option<(Py<PyAny>, Duration)>) -> Self {
         let progress = progress.map(|(show, interval)| {
             let log = Mutex::new((ProgressLog::new(Instant::now()).every(interval), None));
             Arc::new(Progress { show, log })
         });
         Self {
-            spell,
+            spelling,
             stop: Arc::default(),
             warnings: Arc::default(),
             progress,
@@ -86,7 +86,7 @@ impl Watcher {
             let worker = thread::Builder::new()
                 .stack_size(STACK_BYTES)
                 .spawn_scoped(scope, || {
-                    let outcome = work();
+                    let outcome = self.spelling.within(work);
                     done.store(true, Ordering::Release);
                     caller.unpark();
                     outcome
@@ -100,10 +100,7 @@ impl Watcher {
             self.stop.store(signals.is_err(), Ordering::Relaxed);
             let outcome = py.detach(|| worker.join());
             signals?;
-            match outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
-                Err(Error::Input(cause)) => Err(Error::Input((self.spell)(&cause)).into()),
-                other => Ok(other?),
-            }
+            Ok(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
         })
     }
 }

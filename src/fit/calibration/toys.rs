@@ -91,7 +91,10 @@ impl<'a> Calibration<'a> {
         let identity = || {
             let samples = experiment.datasets.iter().map(|dataset| &dataset.sample);
             let of_data = experiment.observed.value(fitter.binning.model_phases());
-            Ok(format!("{} {of_data:.6e}", fingerprint(settings, samples, observer)?))
+            Ok(format!(
+                "{} {of_data:.6e}",
+                fingerprint(settings, samples, observer)?
+            ))
         };
         let checkpoints = Checkpoints::new(settings, identity)?;
         Ok(Some(Self {

@@ -7,6 +7,7 @@ use crate::events::species::CHANNELS;
 use crate::io::column::{Attributes, Column, Kind};
 use crate::io::table::{BATCH_ROWS, Batch, Field, Source, Table, excerpt};
 use crate::io::text::text_of;
+use crate::spelling::sample_setting;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Seek};
@@ -94,7 +95,10 @@ impl Counts {
         let names = self.names().join(", ");
         Error::in_file(
             path,
-            format!("holds several kinds of decay ({names}); choose one with ‹table›"),
+            format!(
+                "holds several kinds of decay ({names}); choose one with {table}",
+                table = sample_setting("table")
+            ),
         )
     }
 }

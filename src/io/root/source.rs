@@ -7,6 +7,7 @@ use crate::io::column::Attributes;
 use crate::io::table::{
     BATCH_ROWS, Batch, Field, RESHUFFLED, Source, TREE_WEIGHT, Table, choose, excerpt, same_name,
 };
+use crate::spelling::sample_setting;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -126,9 +127,12 @@ fn best_table<'a>(path: &Path, file: &'a RootFile, expected: &[&str]) -> Result<
     } else if let Some(error) = damage.or(unsupported.filter(|_| most == 0)) {
         // What cannot be read may be the very table that was meant.
         let advice = if most > 0 {
-            "; choose another table with ‹table›"
+            format!(
+                "; choose another table with {table}",
+                table = sample_setting("table")
+            )
         } else {
-            ""
+            String::new()
         };
         return Err(Error::input(format!("{error}{advice}")));
     }

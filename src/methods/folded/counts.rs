@@ -6,6 +6,7 @@ use crate::ntuple::EventSource;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::cells::{Cells, FEWEST_SIMULATED, Histogram};
+use crate::spelling::setting;
 
 /// A cell's Σw²/Σw is drawn towards that of its mass bin, as if it had this many events more.
 const BORROWED_EVENTS: f64 = 20.0;
@@ -69,7 +70,8 @@ impl Counts {
             let (data, lowest) = histogram(source, cells, observer)?;
             if lowest < 0.0 {
                 return Err(refuse(format!(
-                    "the data have negative weights, down to {lowest}, and such counts are not Poisson. For sWeights use ‹method=likelihood›; or fit the unweighted data, with the sidebands as a background"
+                    "the data have negative weights, down to {lowest}, and such counts are not Poisson. For sWeights use {likelihood}; or fit the unweighted data, with the sidebands as a background",
+                    likelihood = setting("method").to("likelihood")
                 )));
             }
             for (((low, high), entries), data) in

@@ -9,6 +9,7 @@ use crate::math::lanes::vectorised;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::waves::Norm;
+use crate::spelling::setting;
 
 /// A bin has three parameters of its own, or four.
 const FEWEST_EVENTS: f64 = 5.0;
@@ -177,7 +178,8 @@ impl<'a> Collector<'a> {
         };
         match events.iter().filter(is_stray).count() {
             strays if strays > MOST_STRAYS => Err(Error::input(format!(
-                "in the mass bin {low:.4}–{high:.4} GeV the accepted events only reach from {first:.4} to {last:.4} GeV, and {strays} of the data lie well outside; simulate the whole range, or change ‹bins›"
+                "in the mass bin {low:.4}–{high:.4} GeV the accepted events only reach from {first:.4} to {last:.4} GeV, and {strays} of the data lie well outside; simulate the whole range, or change {bins}",
+                bins = setting("bins")
             ))),
             _ => Ok(true),
         }

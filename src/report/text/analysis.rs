@@ -8,6 +8,7 @@ use crate::fit::result::{
 use crate::methods::findings::FittedWaves;
 use crate::physics::poles::PoleKind;
 use crate::settings::{FormName, Method};
+use crate::spelling::setting;
 use crate::stats::profile::Interval;
 use crate::table::Table;
 use std::fmt;
@@ -440,8 +441,11 @@ impl Analysis {
             return format!("{name}: Δχ² = {delta_chi2:.1}, nominally {significance}");
         };
         let further = match reference.is_bound && !calibration.precise {
-            true => "; ‹calibrate› reaches further",
-            false => "",
+            true => format!(
+                "; {calibrate} reaches further",
+                calibrate = setting("calibrate")
+            ),
+            false => String::new(),
         };
         let p_value = p_value_text(reference.p_value, reference.is_bound);
         format!("{name}: Δχ² = {delta_chi2:.1}, {p_value}, {significance} by toys{further}")

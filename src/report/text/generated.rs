@@ -1,6 +1,7 @@
 //! A run of the generator as text.
 
 use crate::generator::Generated;
+use crate::spelling::setting;
 use crate::table::Table;
 use std::fmt;
 
@@ -58,7 +59,8 @@ impl fmt::Display for Generated {
             0 => Ok(()),
             outside => writeln!(
                 out,
-                "{outside} events lie outside these bins; ‹bins› sets others"
+                "{outside} events lie outside these bins; {bins} sets others",
+                bins = setting("bins")
             ),
         }
     }

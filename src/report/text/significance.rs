@@ -1,7 +1,7 @@
 //! A scan of the significance as text.
 
 use super::analysis::significance_text;
-use crate::fit::warnings::CALIBRATED_RATIO;
+use crate::fit::warnings::calibrated_ratio;
 use crate::settings::Method;
 use crate::stats::confidence::significance_of;
 use crate::studies::significance::{PlainCheck, Significances};
@@ -92,7 +92,7 @@ impl fmt::Display for Significances {
             }
         }
         if self.method == Method::Ratio {
-            writeln!(out, "\nNote: {}.", CALIBRATED_RATIO)?;
+            writeln!(out, "\nNote: {}.", calibrated_ratio())?;
         }
         Ok(())
     }

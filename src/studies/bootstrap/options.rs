@@ -11,6 +11,7 @@ use crate::ntuple::EventSource;
 use crate::physics::Model;
 use crate::response::Response;
 use crate::settings::Method;
+use crate::spelling::setting;
 use std::sync::Arc;
 
 /// Two sizes of group, with at least two groups each, are needed for a slope.
@@ -75,7 +76,8 @@ impl BootstrapOptions {
         let response = self.checked(&self.model, engine)?;
         if events > MOST_EVENTS {
             return Err(Error::input(format!(
-                "‹events› can be {MOST_EVENTS:e} at most, not {events}"
+                "{events_setting} can be {MOST_EVENTS:e} at most, not {events}",
+                events_setting = setting("events")
             )));
         }
         check_size(events, self.replicas)?;

@@ -13,6 +13,7 @@ use crate::generator::{Engine, Generator};
 use crate::methods::Experiment;
 use crate::physics::channel::Channel;
 use crate::settings::Extra;
+use crate::spelling::setting;
 use crate::studies::projection::{PAPER_LUMINOSITIES_FB, Projection, default_events_per_fb};
 
 const MAX_SCENARIOS: usize = 32;
@@ -239,11 +240,10 @@ impl StudyOptions {
         let fluctuation = (largest / self.events as f64).sqrt();
         if study.replicas.is_some() && fluctuation > 0.2 {
             warnings.push(format!(
-                "the sample's own fluctuations move the results by about {fluctuation:.1} of the largest scenario's errors; use more ‹events›, or ‹exact›"
-            ));
+                "the sample's own fluctuations move the results by about {fluctuation:.1} of the largest scenario's errors; use more {events}, or {exact}", events = setting("events"), exact = setting("exact")));
         }
         if study.model.channel() != Channel::DPlusPiMinus && self.has_papers_yield {
-            warnings.push("the default yield within the mass bins is that of D+pi-; set ‹events_per_fb› for this channel's own".to_owned());
+            warnings.push(format!("the default yield within the mass bins is that of D+pi-; set {events_per_fb} for this channel's own", events_per_fb = setting("events_per_fb")));
         }
         for warning in study
             .scenarios

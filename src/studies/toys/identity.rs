@@ -206,10 +206,15 @@ impl Identity {
                 .with("level", self.level())
                 .with("calibration_toys", self.calibration_toys)
                 .with("units", "GeV, fm and degrees");
-        let further = self.further.iter().map(|(name, text)| (name.as_str(), text));
+        let further = self
+            .further
+            .iter()
+            .map(|(name, text)| (name.as_str(), text));
         let provenance = further
             .chain(self.fingerprint.iter().map(|text| (FINGERPRINT, text)))
-            .fold(provenance, |all, (name, text)| all.with(name, text.as_str()));
+            .fold(provenance, |all, (name, text)| {
+                all.with(name, text.as_str())
+            });
         Provenance {
             runs: runs.to_vec(),
             ..provenance

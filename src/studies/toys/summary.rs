@@ -3,6 +3,7 @@
 use super::study::ToyStudy;
 use super::tally::{Estimates, Mark, Plain};
 use crate::io::provenance::Run;
+use crate::spelling::setting;
 use crate::stats::confidence::CONFIDENCE_68;
 use crate::stats::distribution::{Distribution, Histogram};
 use serde::Serialize;
@@ -235,7 +236,7 @@ impl ToySummary {
                 100.0 * self.shares.failed
             ));
         } else if undercovers && !self.calibrated {
-            warnings.push("the nominal intervals undercover, and the nominal significance is too high; use ‹calibrate›".to_owned());
+            warnings.push(format!("the nominal intervals undercover, and the nominal significance is too high; use {calibrate}", calibrate = setting("calibrate")));
         }
         if self.runs.len() > 1 {
             warnings.push("some toys come from another backend, device or release, so no single run gives the same bits".to_owned());

@@ -145,8 +145,8 @@ def test_messages_name_keys_and_keywords(keys):
     with pytest.raises(semilep.InputError, match="name them with `truth`"):
         semilep.measure({"sample": [sample]}, method="folded")
     with pytest.raises(
-        semilep.InputError, match="`calibration_toys` needs `calibrate`"
+        semilep.InputError, match="`calibration_shard` needs `calibration_checkpoints`"
     ):
-        semilep.measure(keys, calibration_toys=200)
+        semilep.measure(keys, calibration_shard="0/2")
     with pytest.raises(TypeError, match="path or a dictionary"):
         semilep.measure([keys])

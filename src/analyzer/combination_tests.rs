@@ -3,8 +3,10 @@
 use super::builder::Analyzer;
 use super::testing::{engine, flat_events, generator, model};
 use crate::events::Events;
+use crate::fit::{Extent, Fitter, analyse_to};
 use crate::ntuple::names::VARIABLES;
 use crate::ntuple::{ColumnMap, EventSource, InputOptions, SampleDensity};
+use crate::physics::kinematics::Pole;
 use crate::rng::{Purpose, Stream};
 use crate::settings::{FormName, Method};
 use crate::studies::toys::Toys;
@@ -27,12 +29,13 @@ fn events_for(method: Method) -> u64 {
 /// The responses are the ideal one, the model's detector, and a simulation with a background.
 fn with_sample(
     analyzer: Analyzer,
+    shape: &str,
     index: usize,
     response: usize,
     events: u64,
     with_data: bool,
 ) -> Analyzer {
-    let ideal = model(&DECAYS[index]);
+    let ideal = model(&[&DECAYS[index][..], &[("s_wave.shape", shape)]].concat());
     let signal = |seed: u64, count| {
         generator(&ideal, seed + index as u64)
             .events(0..count)
@@ -91,9 +94,15 @@ fn analyzer(
     analyzer.spec.settings.form = FormName::ALL.get(form).copied();
     analyzer.spec.settings.free_g1 = form == FormName::ALL.len();
     analyzer.spec.samples.clear();
+    // The truth is of the form's own family, so that its pole has the same meaning.
+    let shape = match analyzer.spec.settings.form {
+        Some(FormName::BreitWigner) => "breit-wigner",
+        _ => "k-matrix",
+    };
     (0..samples).fold(analyzer, |analyzer, index| {
         with_sample(
             analyzer,
+            shape,
             index,
             (response + index) % 3,
             events_for(method),
@@ -117,8 +126,13 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
             // So few toys only show that every part runs. Coverage is tested elsewhere.
             let experiment = real.experiment(&[], &engine()).unwrap();
             real.settings.calibration_toys = Some(2);
-            let found =
-                crate::fit::analyse(&experiment, &real.settings, engine().observer()).unwrap();
+            let (found, fitted) = analyse_to(
+                Extent::Usual,
+                &experiment,
+                &real.settings,
+                engine().observer(),
+            )
+            .unwrap();
             assert_eq!(found.samples.len(), samples, "{case}");
             assert!(
                 found.calibration.is_some() && found.significance().is_finite(),
@@ -133,6 +147,21 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
                 pulls.map(|pull| pull * pull).sum::<f64>() < 25.7,
                 "{case}: {found}"
             );
+
+            // The pole that is reported is the best one, and the true one lies within its 99.99% region.
+            let truth = &fitted.first().sample.model;
+            let fitter = Fitter::new(&real.settings, truth, fitted.binning()).unwrap();
+            let delta_chi2 = |pole| {
+                let point = fitter.pole.point_of(pole);
+                fitter
+                    .fit_toy(&*fitted.observed, &Default::default(), point)
+                    .true_pole
+                    .0
+            };
+            let true_pole = truth.s_wave().pole_by(fitter.pole_rule).unwrap();
+            assert!(delta_chi2(true_pole) < 18.4, "{case}: {found}");
+            let (mass, width) = found.pole().unwrap();
+            assert!(delta_chi2(Pole { mass, width }) < 0.1, "{case}: {found}");
 
             let toys = Toys::new(analyzer(method, form, samples, response, false), 1000.0)
                 .run(0..3, &engine())

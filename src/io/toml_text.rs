@@ -33,8 +33,24 @@ pub(crate) fn deserialize<T: DeserializeOwned>(text: &str) -> Result<T, String> 
 pub(crate) fn describe(text: &str, cause: &toml::de::Error) -> String {
     let message = cause.message().trim_end();
     match cause.span() {
-        Some(span) => located(text, span.start, message),
+        Some(span) => located(text, span.start, message) + invisible_cause(text, span.start),
         None => message.to_owned(),
+    }
+}
+
+/// Text that is pasted from a page or a PDF can hold what looks like TOML, and is not.
+fn invisible_cause(text: &str, offset: usize) -> &'static str {
+    let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((*end, line))
+    });
+    let (_, line) = lines.find(|(end, _)| offset < *end).unwrap_or_default();
+    if line.contains(|letter: char| letter.is_whitespace() && !letter.is_ascii()) {
+        "; the line has a no-break space or the like, so type its spaces again"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; the line has curly quotation marks, and TOML takes only straight ones"
+    } else {
+        ""
     }
 }
 

@@ -31,7 +31,9 @@ read_from_text!(Method, FormName, Freedom, Shard, Extra);
 /// The choice that displays as `text`.
 fn named<T: Copy + fmt::Display>(kind: &str, all: &[T], text: &str) -> Result<T> {
     let names: Vec<String> = all.iter().map(T::to_string).collect();
-    let found = names.iter().position(|name| name == text);
+    let found = names
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(text));
     found.map(|at| all[at]).ok_or_else(|| {
         let hint = suggestion(text, names.iter().map(String::as_str));
         Error::input(format!(
@@ -139,7 +141,7 @@ impl FromStr for FormName {
         named(
             "form",
             &Self::ALL,
-            if text == "k-matrix" {
+            if text.eq_ignore_ascii_case("k-matrix") {
                 "k-matrix:2"
             } else {
                 text
@@ -166,7 +168,7 @@ impl FromStr for Freedom {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match (text, text.parse::<f64>()) {
+        match (&*text.to_lowercase(), text.parse::<f64>()) {
             ("fixed", _) => Ok(Self::Fixed),
             ("free", _) => Ok(Self::Free),
             (_, Ok(width)) => Self::Constrained(width)
@@ -228,11 +230,7 @@ impl FromStr for Extra {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        named(
-            "extra",
-            &[Self::Model, Self::Alice, Self::Paper],
-            &text.to_lowercase(),
-        )
+        named("extra", &[Self::Model, Self::Alice, Self::Paper], text)
     }
 }
 

@@ -66,6 +66,18 @@ fn advice(key: &str, parent: Option<&str>, expected: &str) -> String {
     suggestion(key, known.iter().map(String::as_str).chain(quoted))
 }
 
+/// serde's `message`, without the names of Rust's types.
+fn in_plain_words(message: &str) -> String {
+    let plain = match message.rsplit_once(", expected ") {
+        Some((found, "f64")) => (found, "a number without quotes"),
+        Some((found, "i8" | "i64")) => (found, "a whole number without quotes"),
+        Some((found, "a boolean")) => (found, "true or false without quotes"),
+        Some((found, "a string" | "path string")) => (found, "text in quotes"),
+        _ => return message.to_owned(),
+    };
+    format!("{}, expected {}", plain.0, plain.1)
+}
+
 /// Reads a `table` that stands at `place`, under the key `parent` unless it is the whole file.
 pub(super) fn read_at<T: DeserializeOwned>(
     table: Table,
@@ -85,7 +97,7 @@ pub(super) fn read_at<T: DeserializeOwned>(
             None if message == "invalid type: map, expected a sequence" => format!(
                 "`{key}` is a list of tables, so its header has two brackets on either side"
             ),
-            None => format!("`{key}`: {message}"),
+            None => format!("`{key}`: {}", in_plain_words(&message)),
         };
         let within = parents.iter().fold(place.clone(), |at, step| at.key(step));
         within.key(&key).error(cause)

@@ -233,3 +233,101 @@ def test_the_flags_of_two_samples_are_stored_as_a_measurement(tmp_path):
     assert [fitted_yield(found), fitted_yield(again)] == pytest.approx(
         [200 * share] * 2
     )
+
+
+PROJECTED = FOLDED.replace('data = "charged_mu_data.parquet"', "events = 300")
+PROJECTED = PROJECTED.replace("cut =", "luminosity_fb = 1000\ncut =")
+SECOND = '[[sample]]\nlepton = "e"\nevents = 100\nluminosity_fb = 1000\n'
+
+
+def toys(path, first, output, *flags):
+    flags = ["--first-toy", first, "-o", output, "--form", "k-matrix:2", *flags]
+    return ["toys", "--measurement", path, "-n", 2, *flags]
+
+
+@pytest.fixture(scope="module")
+def shard(folder):
+    (folder / "shard.toml").write_text(PROJECTED + SECOND, "utf-8")
+    run(*toys(folder / "shard.toml", 0, folder / "shard.h5"))
+    signal = pd.read_parquet(folder / "charged_mu_signal.parquet")
+    signal.assign(q2=signal["q2"] + 0.01).to_parquet(folder / "shifted.parquet")
+    return folder / "shard.h5"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("charged_mu_signal", "shifted"),
+        ('"w_pid"', '"w_pid*w_slow_up"'),
+        ("charged_mu_feed_down", "charged_mu_sidebands"),
+        ('lepton = "e"', 'lepton = "e"\nmodel.q0 = 0.3'),
+    ],
+)
+def test_toys_of_unlike_inputs_neither_merge_nor_resume(
+    described, shard, tmp_path, old, new
+):
+    path = described((PROJECTED + SECOND).replace(old, new))
+    run(*toys(path, 2, tmp_path / "more.h5"))
+    merge = ["merge", shard, tmp_path / "more.h5", "-o", tmp_path / "all.h5"]
+    assert "different inputs" in refusal(*merge)
+    (tmp_path / "all.h5.checkpoints").mkdir()
+    shutil.copy(shard, tmp_path / "all.h5.checkpoints/toys-from-0.h5")
+    assert "different inputs" in refusal(*toys(path, 0, tmp_path / "all.h5"))
+
+
+def test_toys_of_the_same_inputs_merge_from_any_folder(shard, folder, tmp_path):
+    for path in [folder / "shard.toml", *folder.glob("charged_mu_*")]:
+        shutil.copy(path, tmp_path)
+    run(*toys(tmp_path / "shard.toml", 2, tmp_path / "more.h5", "--label", "Mine"))
+    run("merge", shard, tmp_path / "more.h5", "-o", tmp_path / "all.h5")
+    assert result("toys", "--from", tmp_path / "all.h5")["toys"] == 4
+
+
+def test_a_calibration_reuses_only_the_checkpoints_of_its_own_inputs(
+    described, tmp_path
+):
+    def parts(text):
+        flags = ["--calibrate", "--calibration-toys", 100]
+        flags += ["--calibration-checkpoints", tmp_path]
+        run("measure", described(text), "--no-systematics", *QUICK[1:], *flags)
+        return len(list(tmp_path.iterdir()))
+
+    first = parts(SUBTRACTED)
+    assert parts(f'label = "Mine"\n{SUBTRACTED}') == first > 0
+    assert parts(SUBTRACTED.replace("feed_down", "sidebands")) > first
+
+
+def test_a_users_text_is_never_taken_for_a_setting(described, tmp_path):
+    name = "‹tight› ‹bins› ‹method=folded›"
+    text = SUBTRACTED.replace("cut =", f'name = "{name}"\ncut =')
+    text += systematic(name, "model.q0 = 0.3")
+    printed = run("measure", described(text), *QUICK, "--out", tmp_path).stdout
+    files = ["measurement.json", "measurement.toml", "systematics.csv", "report.html"]
+    for text in printed, *((tmp_path / file).read_text("utf-8") for file in files):
+        assert name in text
+    assert name in refusal("measure", described(f'{SUBTRACTED}"{name}" = 1'))
+
+
+def test_a_choice_may_be_written_in_capitals(described):
+    text = 'form = "K-Matrix:2"\n' + SUBTRACTED.replace("asymmetry", "Asymmetry")
+    found = result("measure", described(text), "--nominal", "--no-systematics")
+    assert (found["method"], found["form"]) == ("asymmetry", "k-matrix:2")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "cause"),
+    [
+        ("yield = 56", 'yield = "56"', 12, "expected a number without quotes"),
+        ("yield = 56", "yield =\u00a056", 12, "no-break space"),
+        ('"feed-down"', "“feed-down”", 10, "curly"),
+        ("yield = 56", "yeild = 56", 12, "did you mean `yield`"),
+        ("[[sample.background]]", "[sample.background]", 9, "two brackets"),
+        ('method = "asymmetry"', "mev = true", 1, "belongs in a [[sample]]"),
+        ('method = "asymmetry"', "seed = 1.5", 1, "`seed`: must be a whole number"),
+        ('lepton = "mu"', "mev = 1", 3, "`mev`: invalid type"),
+        ('lepton = "mu"', "only_chrage = 1", 3, "did you mean `only_charge`"),
+    ],
+)
+def test_a_mistake_in_typing_is_named(described, old, new, line, cause):
+    message = refusal("measure", described(SUBTRACTED.replace(old, new)))
+    assert f"line {line}" in message and cause in message

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from program import command, refusal, result, run
 
+FIRST_DEFAULTS = ["--form", "k-matrix:2", "--reference", "2.343,0.229"]
 STORED = Path(__file__).parents[1] / "stored"
 CPU = ["--backend", "cpu"]
 
@@ -49,7 +50,7 @@ def test_a_checkpoint_of_the_first_release_resumes(tmp_path):
     with h5py.File(folder / "toys-from-0.h5") as file:
         released = file["toys/pole_mass"][:].tolist()
     toys = ["toys", "-n", 6, "--luminosity", 1e5, "--method", "likelihood", *CPU]
-    toys += ["--d-wave", "yes", "-o", tmp_path / "toys.h5"]
+    toys += ["--d-wave", "yes", *FIRST_DEFAULTS, "-o", tmp_path / "toys.h5"]
     assert "form_factors" in refusal(*toys).replace("-", "_")
     assert result(*toys, "--form-factors", 0.1)["toys"] == 6
     with h5py.File(tmp_path / "toys.h5") as file:
@@ -61,7 +62,7 @@ def test_toys_of_the_first_release_merge_with_new_ones(tmp_path):
     with h5py.File(released) as file:
         own = {**file.attrs, **file["toys"].attrs}
     toys = ["toys", "-n", 3, "--first-toy", 15, "--luminosity", own["luminosity_fb"]]
-    toys += ["--seed", own["seed"], "--bins", own["bin_edges"], *CPU]
+    toys += ["--seed", own["seed"], "--bins", own["bin_edges"], *FIRST_DEFAULTS, *CPU]
     run(*toys, *["--cells"] * (own["level"] == "cells"), "-o", tmp_path / "new.h5")
     run("merge", released, tmp_path / "new.h5", "-o", tmp_path / "all.h5")
     assert result("toys", "--from", tmp_path / "all.h5")["toys"] == 8

@@ -117,6 +117,8 @@ def follow(name, folder):
         "docs/spectrum.md",
         "docs/b-to-pi.md",
         "docs/model.md",
+        "docs/likelihood.md",
+        "docs/pole.md",
     ],
 )
 def test_the_commands_work_and_print_what_the_page_shows(page, tmp_path):

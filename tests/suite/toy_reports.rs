@@ -2,7 +2,7 @@
 
 use crate::support::json;
 
-fn check_report(arguments: &[&str], name: &str, figures: [&str; 3]) {
+fn check_report(arguments: &[&str], name: &str, figures: [&str; 3]) -> serde_json::Value {
     let folder = tempfile::tempdir().unwrap();
     let mut printed = json(
         &[
@@ -26,15 +26,21 @@ fn check_report(arguments: &[&str], name: &str, figures: [&str; 3]) {
             .unwrap(),
         printed
     );
+    printed
 }
 
 #[test]
 fn toys_have_figures_even_when_every_fit_fails() {
-    for luminosity in ["2000", "4"] {
-        check_report(
+    // Two events on average cannot fill the three bins that a fit needs, and a thousand always do.
+    for (luminosity, failed) in [("2000", 0..5), ("4", 50..51)] {
+        let study = check_report(
             &["toys", "-n", "50", "--cells", "--luminosity", luminosity],
             "toys",
             ["coverage", "pulls", "test_statistic"],
+        );
+        assert!(
+            failed.contains(&study["failed"].as_u64().unwrap()),
+            "{study}"
         );
     }
 }

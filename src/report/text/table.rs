@@ -3,6 +3,7 @@
 use crate::settings::{Extra, Style};
 use crate::table::Table;
 use std::fmt;
+use unicode_width::UnicodeWidthStr;
 
 /// A longer cell, such as a cut with a list of bad runs, shifts only the rest of its own line.
 const WIDEST_COLUMN: usize = 200;
@@ -17,18 +18,22 @@ impl Style {
     }
 }
 
+fn printable(cell: &str) -> String {
+    cell.replace(char::is_control, " ")
+}
+
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout = |column: usize| {
-            let widths = self.lines().map(|line| line[column].chars().count());
+            let widths = self.lines().map(|line| printable(&line[column]).width());
             let width = widths.filter(|&width| width <= WIDEST_COLUMN).max();
             (width.unwrap_or(0), self.is_numeric(column))
         };
         let columns: Vec<_> = (0..self.header().len()).map(layout).collect();
         for line in self.lines() {
             let padded = line.iter().zip(&columns).map(|(cell, &(width, numeric))| {
-                let cell = cell.replace(char::is_control, " ");
-                let padding = " ".repeat(width.saturating_sub(cell.chars().count()));
+                let cell = printable(cell);
+                let padding = " ".repeat(width.saturating_sub(cell.width()));
                 if numeric {
                     padding + &cell
                 } else {

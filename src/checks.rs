@@ -305,26 +305,22 @@ impl<'de> Deserialize<'de> for Allowed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::respell_settings;
+    use crate::spelling::Spelling;
 
-    /// The manual spells the settings as a measurement file's keys.
+    /// The manual spells the settings as flags, and sets them as code.
     #[test]
     fn the_manual_has_the_same_table() {
-        let plain = |text: &str| respell_settings(text, |name, _| format!("`{name}`"));
         let row = |(_, entry): &(Check, Entry)| {
-            format!(
-                "| `{}` | {} | {} |",
-                entry.name,
-                entry.finds,
-                plain(entry.cure)
-            )
+            let cure = Spelling::Flags.within(entry.cure);
+            format!("| {} | {} | {cure} |", entry.name, entry.finds).replace('`', "")
         };
         let rows = include_str!("../docs/checks.md")
             .lines()
             .skip_while(|line| !line.starts_with("| Check | Finds"));
-        let rows: Vec<&str> = rows
+        let rows: Vec<String> = rows
             .skip(2)
             .take_while(|line| line.starts_with('|'))
+            .map(|line| line.replace('`', ""))
             .collect();
         assert_eq!(rows, TABLE.iter().map(row).collect::<Vec<_>>());
     }

@@ -25,7 +25,11 @@ def with_calibration(
     check_shards(given)
     with running(given) as run:
         if given.get("client") is not None and not _calibrates(given):
-            warn(["the `client` is not used, since there is no calibration to share"])
+            warn(
+                [
+                    "the `client` is not used, since only `calibrate=True` shares out toys"
+                ]
+            )
         with shared_calibration(calibrated, given, rounds)() as keywords:
             return calibrated(run, **keywords)
 

@@ -30,13 +30,6 @@ fn reversed_lepton_angle(Fitted { value, error }: Fitted) -> Option<Alarm> {
     })
 }
 
-fn misfit(test: Goodness) -> String {
-    format!(
-        "the fit does not describe the data (χ² = {:.1} for {} degrees of freedom, p = {:.1e}), so its phases may be biased",
-        test.chi2, test.ndf, test.p_value
-    )
-}
-
 /// Continues the log of the checks before the fit. `findings` and `overlays` are each sample's.
 pub(super) fn after_fit(
     experiment: &Experiment,
@@ -82,7 +75,10 @@ pub(super) fn after_fit(
         .chain(all)
         .min_by(|a, b| a.1.p_value.total_cmp(&b.1.p_value))
     {
-        let alarm = Check::BadFit.alarm(place + &misfit(test));
+        let alarm = Check::BadFit.alarm(format!(
+            "{place}the fit does not describe the data ({}), so its phases may be biased",
+            test.in_words()
+        ));
         if test.p_value < BAD_FIT {
             log.admit_symptoms(vec![alarm], allowed)?;
         } else if test.p_value < DOUBTFUL_FIT {

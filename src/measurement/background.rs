@@ -1,6 +1,7 @@
 //! A background: a sample of reconstructed events, and the yield that it stands for.
 
 use super::mass_range::clear_of_d_star;
+use crate::checks::Check;
 use crate::error::{Error, Result};
 use crate::events::{Events, MassBins};
 use crate::ntuple::{EventSource, InputSummary};
@@ -117,6 +118,15 @@ impl Background {
         }
         let place = counted_bins.map_or("", |_| " within the mass bins");
         if counted <= 0.0 {
+            let mut alarms = input.audit.alarms.iter();
+            if let Some(alarm) = alarms.find(|alarm| alarm.check == Check::PlaceholderWeight) {
+                return refuse(
+                    alarm
+                        .clone()
+                        .within(&format!("in `{}`", self.name))
+                        .as_failed(),
+                );
+            }
             return refuse(format!(
                 "the weights of the {} sample add up to {counted}{place}",
                 self.name

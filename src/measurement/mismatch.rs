@@ -4,7 +4,7 @@
 
 use crate::checks::{Alarm, Check};
 use crate::events::Events;
-use crate::ntuple::EventSource;
+use crate::ntuple::{BELOW_TAU, EventSource, InputSummary};
 use crate::physics::Model;
 use crate::physics::channel::{Channel, Lepton};
 use crate::physics::constants::{D_STAR_PLUS, D_STAR_ZERO};
@@ -15,8 +15,6 @@ const HALF_WINDOW: f64 = 1e-3;
 /// `D+pi-` has several times more events here than at the D*⁺ mass.
 const SIDEBAND: f64 = D_STAR_PLUS + 6e-3;
 const EVENTS_FOR_EVIDENCE: u64 = 50;
-/// In GeV². It lies below the squared τ mass by about the resolution.
-const BELOW_TAU: f64 = 2.8;
 /// A light lepton has 0.37 to 0.39 of its events there, and no efficiency takes half of that.
 const LEAST_LIGHT_SHARE: f64 = 0.2;
 /// A τ sample has fewer there, from resolution and background.
@@ -58,15 +56,21 @@ impl Mismatch {
         })
     }
 
-    /// There is no doubt if the `source` names its model, or if its own cut is on q².
-    pub(super) fn tau_lepton(&self, model: &Model, source: &EventSource) -> Option<Alarm> {
+    /// There is no doubt if the `source` names its model, or if its own cut on q² took those events.
+    pub(super) fn tau_lepton(
+        &self,
+        model: &Model,
+        source: &EventSource,
+        read: &InputSummary,
+    ) -> Option<Alarm> {
         let chance = Binomial::new(LEAST_LIGHT_SHARE, self.events)
             .ok()?
             .cdf(self.below_tau);
         let lacks_low_q2 =
             chance < FALSE_ALARMS && (self.below_tau as f64) < MOST_TAU_SHARE * self.events as f64;
-        let is_in_doubt =
-            model.lepton() != Lepton::Tau && source.model().is_none() && !source.cuts_on_q2();
+        let is_in_doubt = model.lepton() != Lepton::Tau
+            && source.model().is_none()
+            && (read.audit.cut_at_low_q2 as f64) < LEAST_LIGHT_SHARE * self.events as f64;
         (lacks_low_q2 && is_in_doubt).then(|| {
             Check::TauLepton.alarm(format!(
                 "{} of {} events have q² below {BELOW_TAU} GeV², where a light lepton has a third. If the lepton is a τ, the phases would be wrong by about 50°",

@@ -139,7 +139,7 @@ impl Reader<'_> {
         })?;
         let of_model = [
             mismatch.wrong_channel(&sample.model),
-            mismatch.tau_lepton(&sample.model, source),
+            mismatch.tau_lepton(&sample.model, source, &summary),
         ];
         sample.alarms.extend(of_model.into_iter().flatten());
         // A mistake that a check has found is the likelier cause of any of these.

@@ -143,9 +143,13 @@ impl Goodness {
     }
 
     pub(crate) fn in_words(&self) -> String {
+        let p_value = match self.p_value {
+            tiny @ ..1e-3 => format!("{tiny:.1e}"),
+            usual => format!("{usual:.3}"),
+        };
         format!(
-            "χ² = {:.1} for {} degrees of freedom, p = {:.3}",
-            self.chi2, self.ndf, self.p_value
+            "χ² = {:.1} for {} degrees of freedom, p = {p_value}",
+            self.chi2, self.ndf
         )
     }
 }

@@ -17,6 +17,9 @@ use std::mem::take;
 /// A table of at least this many selected rows must be mostly good, and mostly physical.
 const ROWS_FOR_MAJORITY: u64 = 20;
 
+/// In GeV². It lies below the squared τ mass by about the resolution.
+pub(crate) const BELOW_TAU: f64 = 2.8;
+
 type Checked<T> = std::result::Result<T, Fault>;
 
 /// A batch of a table's rows, and the events among them.
@@ -180,6 +183,7 @@ impl<'a> Ntuple<'a> {
         counts
             .neutrinos
             .add(layout, columns, &buffers.rows, options);
+        counts.cut_at_low_q2 += self.cut_at_low_q2(columns, rows.batch.len(), &buffers.rows);
         let needed = &columns[..self.needed_values()];
         // One pass that vectorises spares clean batches the search in every row.
         let all_finite = needed.iter().all(|column| {
@@ -219,6 +223,20 @@ impl<'a> Ntuple<'a> {
             rows: kept,
             batch: rows.batch,
         })
+    }
+
+    /// How many of a batch's `all` rows a cut on q² has removed below [`BELOW_TAU`], with `kept` left.
+    fn cut_at_low_q2(&self, columns: &[Vec<f64>], all: usize, kept: &[usize]) -> u64 {
+        if !self.layout.cuts_on_q2(&self.table) {
+            return 0;
+        }
+        // Four-vectors are not converted in rows that are cut, so all of those count.
+        if self.layout.kinematics != Kinematics::Variables {
+            return (all - kept.len()) as u64;
+        }
+        let end = BELOW_TAU * if self.options.mev { 1e6 } else { 1.0 };
+        let is_low = |row: &usize| columns[0][*row] > 0.0 && columns[0][*row] < end;
+        ((0..all).filter(is_low).count() - kept.iter().copied().filter(is_low).count()) as u64
     }
 
     /// The commonest table, of the five variables alone, in a short loop that ends at the first row that needs

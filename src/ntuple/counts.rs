@@ -18,6 +18,8 @@ pub(super) struct RowCounts {
     /// Candidates whose true values are no physical point, with the place and the fault of the first.
     pub(super) unphysical_truths: u64,
     pub(super) first_unphysical_truth: Option<String>,
+    /// The rows that would have shown a light lepton, had a cut on q² not removed them.
+    pub(super) cut_at_low_q2: u64,
     pub(super) neutrinos: NeutrinoCounts,
 }
 

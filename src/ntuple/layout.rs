@@ -194,7 +194,8 @@ impl Layout {
             return Ok(());
         };
         let source = &self.values[first + VARIABLES.len() - 1].text;
-        let is_needed = options.requires_chi_convention || !same_name(source, "chi");
+        let is_mapped = first > 0 || options.columns.get("chi").is_some();
+        let is_needed = options.requires_chi_convention || is_mapped && !same_name(source, "chi");
         if !is_needed || options.chi_convention.is_some() || has_our_chi(table) {
             return Ok(());
         }

@@ -28,6 +28,7 @@ mod units;
 mod tests;
 
 pub(crate) use charges::CHARGE_TEST_FROM;
+pub(crate) use convert::BELOW_TAU;
 pub use inspection::Inspection;
 pub(crate) use options::ColumnMap;
 pub use options::{ChiConvention, InputOptions};

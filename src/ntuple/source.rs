@@ -184,10 +184,6 @@ impl EventSource {
         self.chain.files()
     }
 
-    pub(crate) fn cuts_on_q2(&self) -> bool {
-        self.survey.cuts_on_q2
-    }
-
     pub(crate) fn friends(&self) -> impl Iterator<Item = &Location> {
         self.chain.friends_files()
     }

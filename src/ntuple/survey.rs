@@ -23,7 +23,6 @@ pub(super) struct Survey {
     /// Whether some tree has a weight of its own.
     pub(super) has_tree_weight: bool,
     pub(super) four_vectors: bool,
-    pub(super) cuts_on_q2: bool,
     pub(super) model: Option<Model>,
     pub(super) decay: Option<RecordedDecay>,
     pub(super) several_models: bool,
@@ -45,7 +44,6 @@ impl Survey {
             survey.weight = survey.weight.or(weight.cloned());
             survey.has_tree_weight |= table.tree_weight().is_some();
             survey.four_vectors |= layout.kinematics != Kinematics::Variables;
-            survey.cuts_on_q2 |= layout.cuts_on_q2(&table);
             if layout.weight.is_none() {
                 unweighted.get_or_insert(path.clone());
             }

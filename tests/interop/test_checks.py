@@ -16,6 +16,8 @@ from program import refusal, result, run
 
 EVENTS = 26_000
 TRUE_MASS = 2.105
+# No K matrix of three terms is the chiral amplitude, so its pole lies this much higher at most.
+FORM_BIAS = 0.012
 TRUE = [f"mc_{name}" for name in VARIABLES]
 SIMULATION = """
 [sample.simulation]
@@ -124,7 +126,7 @@ def assert_right_pole(command):
     assert found["allowed_checks"] == []
     pole = found["pole"]
     error = (pole["mass_interval"]["upper"] - pole["mass_interval"]["lower"]) / 2
-    assert abs(pole["mass"] - TRUE_MASS) < 3 * error < 0.06
+    assert -3 * error < pole["mass"] - TRUE_MASS < FORM_BIAS + 3 * error < 0.07
     return found
 
 
@@ -187,7 +189,7 @@ def with_sweights(analyst):
 
 def test_an_unused_sweight(analyst):
     command = analyst.analyze(with_sweights(analyst))
-    assert_refused_and_allowable("unused-weight", command, "`sig_sw`")
+    assert_refused_and_allowable("unused-weight", command, "--column weight=sig_sw")
     assert failed([*command, "--cut", "sig_sw != 0"]) == {"unused-weight"}
     assert_right_pole([*command, "--column", "weight=sig_sw"])
     assert result(*command, "--column", "weight=")["allowed_checks"] == []
@@ -243,6 +245,7 @@ def test_a_tau_sample(analyst):
     assert smeared.q2.min() < 2.8
     for rows in (smeared, smeared[:70]):
         assert failed(analyst.analyze(rows)) == {"tau-lepton"}
+    assert failed(analyst.analyze(smeared, "--cut", "q2 > 0")) == {"tau-lepton"}
     assert_right_pole(analyst.analyze(analyst.data, "--cut", "q2 > 3.5"))
 
 
@@ -377,6 +380,16 @@ def test_a_lepton_angle_that_is_reversed_throughout(analyst):
     assert_right_pole(analyst.analyze(data, "--column", "cos_theta_l=-cos_theta_l"))
 
 
+def test_the_fitted_form_factor_ratio_shows_a_reversed_lepton_angle(analyst):
+    truth = analyst.mock.generated(3000, ())
+    frame = pd.DataFrame(truth.T, columns=VARIABLES).eval("cos_theta_l = -cos_theta_l")
+    # With χ → π − χ as well, the rate is exactly that of g → −g, which only the fit can tell.
+    frame = frame.eval("chi = 3.14159265 - chi")
+    message = refusal(*analyst.analyze(frame, "--method=likelihood"))
+    assert "`reversed-angle` failed" in message
+    assert "g/f" in message
+
+
 def test_hammers_chi_taken_for_ours(analyst):
     frame = analyst.data.eval("chi = 3.14159265 - chi")
     assert "χ is off by π" in refusal(*analyst.analyze(frame))
@@ -429,6 +442,12 @@ def test_a_placeholder_for_the_datas_weight(analyst):
     assert failed(analyst.analyze(frame)) == {"placeholder-weight"}
     frame = analyst.data.assign(weight=np.where(analyst.data.event, 1.0, -999.0))
     assert_refused_and_allowable("placeholder-weight", analyst.analyze(frame), "-999")
+
+
+def test_a_placeholder_for_a_backgrounds_weight(analyst):
+    sideband = analyst.background(500).assign(weight=[-999.0] + [1.0] * 499)
+    flags = ["--background", analyst.write(sideband), "--background-yield", 100]
+    assert failed(analyst.analyze(analyst.data, *flags)) == {"placeholder-weight"}
 
 
 def test_placeholders_for_the_truth_of_unmatched_candidates(analyst):

@@ -56,9 +56,8 @@ def test_a_hadron_collider_with_backgrounds_and_without_one_of_them(tmp_path):
     for own in found["samples"][0]["backgrounds"]:
         assert abs(own["yield"]["value"] - 5000) < 3.5 * own["yield"]["error"]
 
-    found = fitted(described(mock, 'data = "data.h5"', {"peaking": ""}))
-    assert found["goodness_of_fit"]["p_value"] < 1e-6
-    assert "does not describe the cells" in " ".join(found["warnings"])
+    incomplete = described(mock, 'data = "data.h5"', {"peaking": ""})
+    assert "`bad-fit` failed" in refusal("measure", incomplete)
 
 
 @pytest.mark.parametrize(

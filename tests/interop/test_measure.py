@@ -127,22 +127,6 @@ def test_a_varied_column_keeps_those_that_the_simulation_inherits(small):
     assert abs(result("measure", path)["systematics"][0]["mass"]["up"]) < 1e-6
 
 
-def test_two_samples_of_one_file_get_a_warning_unless_their_cuts_differ(small):
-    head, sample = small.read_text().split("[[systematic]]")[0].split("[[sample]]")
-
-    def warnings(*cuts):
-        samples = (
-            f'[[sample]]\nname = "{name}"\ncut = "{cut}"{sample}'
-            for name, cut in zip("ab", cuts, strict=True)
-        )
-        path = small.with_name("twice.toml")
-        path.write_text(head + "".join(samples))
-        return str(result("measure", path)["warnings"])
-
-    assert "as the data and as the data of `b`" in warnings("q2 > 1", "q2 > 1")
-    assert "as the data and as" not in warnings("chi < 3", "chi >= 3")
-
-
 def test_a_result_names_its_inputs_and_is_made_again_from_its_folder(plain, tmp_path):
     found, _, folder = plain
     inputs = {Path(own["name"]).name: own for own in found["provenance"]["inputs"]}

@@ -43,7 +43,7 @@ def assert_cells(found, expected):
 
 
 def warnings_of(*arguments):
-    return " ".join(result("analyze", *arguments)["input"]["warnings"])
+    return " ".join(result("analyze", *arguments, "--nominal")["input"]["warnings"])
 
 
 def test_the_jobs_that_root_wrote_are_selected_and_analysed():
@@ -139,50 +139,48 @@ def test_a_friend_whose_rows_do_not_match_is_refused(tmp_path, events):
 
 
 @pytest.mark.parametrize("name", ["sweight", "sig_sw", "weights", "w", "__weight__"])
-def test_an_unused_weight_gets_a_warning(tmp_path, events, name):
+def test_an_unused_weight_is_refused(tmp_path, events, name):
     path, events = tmp_path / "a.parquet", events[:2000]
     events.assign(**{name: np.linspace(0.5, 1, len(events))}).to_parquet(path)
-    done = run("analyze", path)
-    assert "2000 unweighted events" in done.stdout
-    assert f"--column weight={name} " in done.stderr
-    done = run("analyze", path, "--column", f"weight={name}")
+    assert f"--column weight={name} " in refusal("analyze", path)
+    done = run("analyze", path, "--column", f"weight={name}", "--nominal")
     assert "2000 weighted events" in done.stdout and f"`{name}`" in done.stdout
     assert "like a weight" not in done.stderr
     assert warnings_of(path, "--column", "weight=") == ""
 
 
-def test_innocent_columns_get_no_warning_but_a_forgotten_sweight_does(tmp_path, events):
+def test_innocent_columns_pass_but_a_forgotten_sweight_does_not(tmp_path, events):
     path, events = tmp_path / "a.parquet", events[:2000]
     events.assign(__weight__=1.0, W_px=0.3, swap=1).to_parquet(path)
     assert warnings_of(path) == ""
     events.assign(w_pid=0.9, w_pid_up=1.0, sig_sw=0.8, bkg_sw=0.2).to_parquet(path)
-    assert "`sig_sw`" in warnings_of(path, "--column", "weight=w_pid")
+    assert "`sig_sw`" in refusal("analyze", path, "--column", "weight=w_pid")
     assert warnings_of(path, "--column", "weight=w_pid*sig_sw") == ""
 
 
 @pytest.mark.parametrize(
     "names", [("__run__", "__event__"), ("runNumber", "eventNumber")]
 )
-def test_several_candidates_get_a_warning_until_one_is_chosen(tmp_path, events, names):
+def test_several_candidates_are_refused_until_one_is_chosen(tmp_path, events, names):
     row = np.arange(3000)
     numbers = {names[0]: row // 1500, names[1]: 2**60 + row % 1500 * 2 // 3}
     frame = events[:3000].assign(**numbers, rank=1 + (row % 3 == 1))
     for rows in [frame, frame.sample(frac=1, random_state=1)]:
         path = write_trees(tmp_path / "a.root", t=rows)
-        assert "several candidates: 1000 rows" in warnings_of(path)
+        assert "several candidates: 1000 rows" in refusal("analyze", path)
         assert warnings_of(path, "--cut", "rank == 1") == ""
     assert "beyond 2⁵³" in refusal("analyze", path, "--cut", f"{names[1]} % 2")
 
 
-def test_the_same_events_in_two_files_get_a_warning(tmp_path, events):
+def test_the_same_events_in_two_files_are_refused(tmp_path, events):
     part = write_trees(tmp_path / "part.root", t=events[:2000])
     shutil.copy(part, tmp_path / "copy.root")
     events[:2000][::-1].to_csv(tmp_path / "reversed.csv")
     write_trees(tmp_path / "merged.root", t=events[:4000])
     write_trees(tmp_path / "other.root", t=events[2000:4000])
     for name in ["part.root", "copy.root", "reversed.csv"]:
-        assert "hold the same events" in warnings_of(part, tmp_path / name)
-    assert "the same event" in warnings_of(part, tmp_path / "merged.root")
+        assert "hold the same events" in refusal("analyze", part, tmp_path / name)
+    assert "the same event" in refusal("analyze", part, tmp_path / "merged.root")
     assert warnings_of(part, tmp_path / "other.root") == ""
 
 

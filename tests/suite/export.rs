@@ -30,11 +30,8 @@ fn mixed_charges_give_the_injected_phase_and_a_missed_flip_is_noticed() {
     // Flipping a χ that is flipped already undoes the flip. Only text does not say that it is.
     let text = folder.path("a.csv");
     json(&["merge", &path, "-o", &text]);
-    let run = semilep()
-        .args(["analyze", &text, "--chi-convention", "unflipped"])
-        .assert()
-        .success();
-    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("charges disagree"));
+    let message = refusal(&["analyze", &text, "--chi-convention", "unflipped"]);
+    assert!(message.contains("charges disagree"), "{message}");
 }
 
 #[test]
@@ -65,11 +62,7 @@ fn samples_that_must_not_be_pooled_are_noticed() {
     let neutral = folder.generate("b.h5", &["-n", "100", "--set", "channel=D0pi+"]);
     assert!(refusal(&["analyze", &charged, &neutral]).contains("`channel`"));
     let overlapping = folder.generate("c.parquet", &["-n", "100", "--first-event", "99"]);
-    assert!(
-        json(&["analyze", &charged, &overlapping])["input"]["warnings"]
-            .to_string()
-            .contains("same events")
-    );
+    assert!(refusal(&["analyze", &charged, &overlapping]).contains("same events"));
 }
 
 #[test]

@@ -244,6 +244,7 @@ fn the_datas_conventions_are_not_misapplied_to_other_files() {
         "weight=D_E",
         "--accepted",
         &generated,
+        "--allow=shared-events",
     ];
     let message = refusal(&[&weighted[..], &UNBINNED].concat());
     assert!(message.contains("--accepted-weight"), "{message}");
@@ -253,11 +254,8 @@ fn the_datas_conventions_are_not_misapplied_to_other_files() {
 
     let reweighted = scratch.path("reweighted.h5");
     json(&["reweight", &generated, "-o", &reweighted, "--set", "q0=0.3"]);
-    let undone = json(&["analyze", &reweighted, "--column", "weight=D_E"]);
-    assert!(
-        undone["input"].to_string().contains("undoes that"),
-        "{undone}"
-    );
+    let message = refusal(&["analyze", &reweighted, "--column", "weight=D_E"]);
+    assert!(message.contains("undoes that"), "{message}");
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use crate::support::{json, refusal, semilep};
+use ::semilep::{Analyzer, Backend, Engine, EventSource, InputOptions};
 
 fn table_of(setting: &str, folder: &tempfile::TempDir) -> String {
     let path = folder
@@ -26,13 +27,17 @@ fn a_table_of_the_other_channel_is_refused_until_it_is_named() {
 }
 
 #[test]
-fn a_table_of_tau_events_gets_a_warning() {
+fn a_table_of_tau_events_is_refused_unless_that_is_allowed() {
     let folder = tempfile::tempdir().unwrap();
-    let run = semilep()
-        .args(["analyze", &table_of("lepton=tau", &folder)])
-        .assert()
-        .success();
-    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("if the lepton is a τ"));
+    let path = table_of("lepton=tau", &folder);
+    let source = EventSource::open(&[path], &InputOptions::default()).unwrap();
+    let engine = Engine::new(Backend::Cpu).unwrap();
+    let analyzer = Analyzer::new().with(&[("nominal", "true")]).unwrap();
+    let message = analyzer.events(&source, &engine).unwrap_err().to_string();
+    assert!(message.contains("`tau-lepton` failed"), "{message}");
+    let allowing = analyzer.with(&[("allow", "tau-lepton")]).unwrap();
+    let found = serde_json::to_value(allowing.events(&source, &engine).unwrap()).unwrap();
+    assert_eq!(found["allowed_checks"][0]["check"], "tau-lepton");
 }
 
 #[test]

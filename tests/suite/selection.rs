@@ -68,7 +68,7 @@ fn a_name_is_never_parsed_and_commas_in_parentheses_do_not_split() {
     for (source, q2) in [("a-b", 3.0), ("a - b", 4.0), ("a-c", 2.0), ("`a-b`*2", 6.0)] {
         let map = format!("q2={source},m_dpi=daughter(0,M),chi=atan2(y, x)");
         let run = semilep()
-            .args(["rate", &path, "--column", &map])
+            .args(["rate", &path, "--column", &map, "--chi-convention=semilep"])
             .assert()
             .success();
         let text = String::from_utf8_lossy(&run.get_output().stdout).into_owned();
@@ -84,7 +84,13 @@ fn a_name_is_never_parsed_and_commas_in_parentheses_do_not_split() {
             ]
         );
     }
-    let message = refusal(&["rate", &path, "--column", "q2=a/x,m_dpi=2.1,chi=b"]);
+    let message = refusal(&[
+        "rate",
+        &path,
+        "--column",
+        "q2=a/x,m_dpi=2.1,chi=b",
+        "--chi-convention=semilep",
+    ]);
     assert!(
         message.contains("line 2 (row 1): `a/x` is inf"),
         "{message}"

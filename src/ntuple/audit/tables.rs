@@ -24,6 +24,8 @@ pub(crate) struct Audited {
     pub(crate) alarms_of_data: Vec<Alarm>,
     pub(crate) warnings: Vec<String>,
     pub(crate) angles: AngleSums,
+    /// The rows that would have shown a light lepton, had a cut on q² not removed them.
+    pub(crate) cut_at_low_q2: u64,
     pub(crate) events: Sketch,
     /// Each together with its file, since separate files often number their events alike.
     pub(crate) event_numbers: Sketch,
@@ -73,6 +75,7 @@ pub(in crate::ntuple) struct Audit {
     skips_bad_rows: bool,
     events: u64,
     outside_range: u64,
+    cut_at_low_q2: u64,
 }
 
 impl Audit {
@@ -116,6 +119,7 @@ impl Audit {
         }
         self.events += counts.events;
         self.outside_range += counts.outside_range;
+        self.cut_at_low_q2 += counts.cut_at_low_q2;
     }
 
     /// For rows that are points to evaluate something at, and so have no distribution to check.
@@ -139,6 +143,7 @@ impl Audit {
             events,
             event_numbers: self.event_numbers.finish().0,
             angles: self.angles,
+            cut_at_low_q2: self.cut_at_low_q2,
             ..Audited::default()
         };
         let is_copied = |alarms: &[Alarm]| {

@@ -118,10 +118,9 @@ impl UnusedWeights {
         alarms_of_data: &mut Vec<Alarm>,
         warnings: &mut Vec<String>,
     ) {
-        let varying = self
-            .ranges
-            .iter()
-            .filter(|(_, Range(low, high))| low < high);
+        let varying = self.ranges.iter().filter(|(name, Range(low, high))| {
+            low < high || is_sweight(name) && low == high && *low != 1.0
+        });
         let names: Vec<&str> = varying
             .map(|(name, _)| name.as_str())
             .take(MOST_SUSPECTS)

@@ -1,10 +1,12 @@
-"""How often the checks refuse a sample that has no mistake.
+"""How often the checks refuse a sample without a mistake, and from what size on they find one.
 
-    python benches/false_refusals.py input [--samples N]
-    python benches/false_refusals.py fits [--samples N]
+    python benches/checks.py input [--samples N]
+    python benches/checks.py fits [--samples N]
+    python benches/checks.py reach [--samples N]
 
 `input` tries the checks that come before a fit, and `fits` also those of the methods `likelihood` and
 `folded`. Each sample draws its size, its truth, its detector, its weights and its background at random.
+`reach` makes the mistakes that only statistics can show, in samples of the default model.
 """
 
 import argparse
@@ -27,6 +29,11 @@ TRUTHS = {
     "large S wave": ("s_wave.branching_fraction=3e-3", *PDG),
 }
 SIZES = {"input": (20, 5000), "fits": (100, 30_000)}
+REACH = {
+    "chi-flip": (150, 300),
+    "reversed-angle": (300, 600, 1000),
+    "acceptance-mismatch": (500, 1000),
+}
 # Events of each truth and detector. They are drawn without replacement, and smeared afresh.
 POOL = 300_000
 
@@ -114,60 +121,86 @@ class Samples:
         path = described(self.mock, 'data = "data.h5"', backgrounds)
         return f"folded, {kind}", ["measure", path, "--no-systematics"]
 
+    def with_mistake(self, check: str, count: int) -> list[object]:
+        events = self.detected(self.pools["default"], 2 * count)[0]
+        events = events[:, events[1] < EDGES[-1]][:, :count]
+        if check == "reversed-angle":
+            events[3] *= -1
+        path = self.mock.write("data.h5", events)
+        if check == "chi-flip":
+            with h5py.File(path, "a") as file:
+                file["lepton_charge"] = charges = self.random.choice([-1, 1], count)
+                file["chi"][:] *= -charges
+        if check != "acceptance-mismatch":
+            return ["analyze", path]
+        # The simulation alone has lost the 2% of the events that have the lowest cosθℓ.
+        seen, true = self.detected(self.simulated, 10 * count)
+        kept = seen[3] > np.quantile(seen[3], 0.02)
+        self.mock.write("simulation.h5", seen[:, kept], true[:, kept])
+        return [
+            "measure",
+            described(self.mock, 'data = "data.h5"', {}),
+            "--no-systematics",
+        ]
+
+
+def analysed(mock: Mock, command: list[object]) -> subprocess.CompletedProcess[str]:
+    flags = ["--nominal", "--form=k-matrix:2", "--backend=cpu", "--threads=1", "--json"]
+    line = [mock.semilep, *map(str, command), *flags]
+    return subprocess.run(line, capture_output=True, text=True, check=False)
+
+
+def false_refusals(samples: Samples, stage: str, number: int) -> None:
+    tried: collections.Counter[str] = collections.Counter()
+    refused: collections.Counter[str] = collections.Counter()
+    p_values, mock = collections.defaultdict(list), samples.mock
+    for index in range(number):
+        count = int(np.exp(mock.random.uniform(*np.log(SIZES[stage]))))
+        truth = mock.random.choice(list(TRUTHS))
+        mock.hadron_collider = mock.random.random() < 0.3
+        fits = samples.for_likelihood if index % 3 == 0 else samples.for_folded
+        kind, command = (samples.for_input if stage == "input" else fits)(truth, count)
+        done = analysed(mock, command)
+        tried[kind] += 1
+        if done.returncode:
+            refused[kind] += bool(re.search("the check `.*` failed", done.stderr))
+            message = done.stderr.splitlines()[-1]
+            print(f"{kind}, {truth}, {count} events: {message}", flush=True)
+        elif stage == "fits" and (test := json.loads(done.stdout)["goodness_of_fit"]):
+            p_values[kind].append(test["p_value"])
+    for kind, count in sorted(tried.items()):
+        print(f"{kind}: {refused[kind]} of {count} refused")
+        if found := p_values[kind]:
+            low = [sum(p < level for p in found) for level in (0.1, 0.01, 0.001)]
+            print(
+                f"  of {len(found)} p-values, below 0.1, 0.01 and 0.001: {low}; lowest {min(found):.1e}"
+            )
+
+
+def reach(samples: Samples, number: int) -> None:
+    for check, sizes in REACH.items():
+        for size in sizes:
+            runs = (
+                analysed(samples.mock, samples.with_mistake(check, size))
+                for _ in range(number)
+            )
+            found = sum(f"`{check}` failed" in done.stderr for done in runs)
+            print(f"{check}, {size} events: {found} of {number} refused", flush=True)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stage", choices=list(SIZES))
-    parser.add_argument("--samples", type=int, default=1000)
+    parser.add_argument("stage", choices=[*SIZES, "reach"])
+    parser.add_argument("--samples", type=int, default=40)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--semilep", default="semilep")
     options = parser.parse_args()
-    tried: collections.Counter[str] = collections.Counter()
-    refused: collections.Counter[str] = collections.Counter()
-    p_values = collections.defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        mock = Mock(options.semilep, Path(folder), options.seed)
-        samples = Samples(mock)
-        for index in range(options.samples):
-            count = int(np.exp(mock.random.uniform(*np.log(SIZES[options.stage]))))
-            truth, mock.hadron_collider = (
-                mock.random.choice(list(TRUTHS)),
-                mock.random.random() < 0.3,
-            )
-            fits = samples.for_likelihood if index % 3 == 0 else samples.for_folded
-            kind, command = (samples.for_input if options.stage == "input" else fits)(
-                truth, count
-            )
-            flags = [
-                "--nominal",
-                "--form=k-matrix:2",
-                "--backend=cpu",
-                "--threads=1",
-                "--json",
-            ]
-            done = subprocess.run(
-                [options.semilep, *map(str, command), *flags],
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            tried[kind] += 1
-            if done.returncode:
-                refused[kind] += bool(re.search("the check `.*` failed", done.stderr))
-                print(
-                    f"{kind}, {truth}, {count} events: {done.stderr.splitlines()[-1]}",
-                    flush=True,
-                )
-            elif options.stage == "fits" and (
-                test := json.loads(done.stdout)["goodness_of_fit"]
-            ):
-                p_values[kind].append(test["p_value"])
-    for kind, count in sorted(tried.items()):
-        low = [sum(p < level for p in p_values[kind]) for level in (0.1, 0.01, 0.001)]
-        tail = (
-            f"; fits with p below 0.1, 0.01 and 0.001: {low}" if p_values[kind] else ""
-        )
-        print(f"{kind}: {refused[kind]} of {count} refused{tail}")
+        samples = Samples(Mock(options.semilep, Path(folder), options.seed))
+        if options.stage == "reach":
+            reach(samples, options.samples)
+        else:
+            false_refusals(samples, options.stage, options.samples)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Samples:
     def weighted(self, signal: Vector, kind: str) -> tuple[Vector, Vector | None]:
         count = signal.shape[1]
         if kind == "efficiency weights":
-            return signal, self.random.lognormal(0, 0.5, count)
+            return signal, np.exp(self.random.normal(0, 0.5, (count,)))
         if kind != "sWeights":
             return signal, None
         # As much background as signal under the peak, and a sideband twice as wide.

@@ -63,7 +63,7 @@ checks! {
     UnusedWeight {
         "unused-weight",
         "A column that looks like a weight is not used, or only some of the files have weights",
-        format!("Name the whole weight, or an empty one to confirm that there is none. That is {columns}, or a simulation's {accepted_weight}", columns = sample_setting("columns").entry("weight", "…"), accepted_weight = sample_setting("accepted_weight")),
+        format!("Name the whole weight, or an empty one to confirm that there is none; a simulation has its own {}", sample_setting("accepted_weight")),
     }
     PlaceholderWeight {
         "placeholder-weight",

@@ -1,6 +1,6 @@
 //! Selects a table's rows, and turns them into checked events.
 
-use super::checks::{Fault, Margins, fault};
+use super::bad_rows::{Fault, Margins, fault};
 use super::counts::RowCounts;
 use super::formula::{Formula, Rows};
 use super::layout::{Kinematics, Layout};

@@ -2,9 +2,9 @@
 
 mod annotate;
 pub(crate) mod audit;
+mod bad_rows;
 mod chain;
 mod charges;
-mod checks;
 mod content_hash;
 mod convert;
 mod counts;

@@ -1,6 +1,6 @@
 //! One row's values as an event in our units and conventions.
 
-use super::checks::{self, Fault, fault};
+use super::bad_rows::{self, Fault, fault};
 use super::layout::Kinematics;
 use super::names::CHARGE;
 use super::options::InputOptions;
@@ -20,10 +20,10 @@ pub(super) fn variables(
 ) -> Result<Event, Fault> {
     let Some(decay) = decay(kinematics, columns, row, options) else {
         let values = [0, 1, 2, 3, 4].map(|at| columns[at][row]);
-        return plain(values, charge, options).or_else(checks::no_angle);
+        return plain(values, charge, options).or_else(bad_rows::no_angle);
     };
     let [.., lepton, neutrino] = decay.0;
-    checks::plausible(&decay)?;
+    bad_rows::plausible(&decay)?;
     let q2 = (lepton + neutrino).mass_squared();
     let event = if q2 > 0.0 {
         decay.variables(charge)
@@ -83,7 +83,7 @@ pub(super) fn plain(
     } else {
         chi
     };
-    if !checks::is_angle(chi) {
+    if !bad_rows::is_angle(chi) {
         return Err(chi);
     }
     Ok(Event {

@@ -1,7 +1,7 @@
 //! What gives away a table in other units than the options say. Row by row, some of its values
 //! would pass and be misread.
 
-use super::checks::FULL_TURN;
+use super::bad_rows::FULL_TURN;
 use super::layout::Kinematics;
 use super::options::InputOptions;
 use crate::spelling::sample_setting;

@@ -91,8 +91,8 @@ def test_a_yield_follows_a_systematics_cut(described, folder):
 
 
 def test_a_yield_follows_a_systematics_lepton_charge(described, folder):
-    text = SUBTRACTED.replace('"M" }', '"M", lepton_charge = "q2 > 3 ? -1 : 1" }')
-    share = (feed_down(folder)["q2"] > 3).mean()
+    text = SUBTRACTED.replace('"M" }', '"M", lepton_charge = "q2 < 5 ? -1 : 1" }')
+    share = (feed_down(folder)["q2"] < 5).mean()
     by_hand = text.replace("cut =", "only_charge = -1\ncut =")
     by_hand = by_hand.replace("56", f"{56 * share}")
     assert_shift_is_that_by_hand(described, "only_charge = -1", by_hand, text=text)

@@ -1,7 +1,7 @@
 //! Generated files as the input of `analyze` and `rate`, and the stored file of each format.
 
 use crate::scratch::{Scratch, read_events};
-use crate::support::{assert_close, fixture, json, reference, refusal, semilep};
+use crate::support::{assert_close, fixture, json, reference, refusal};
 use semilep::{EventSource, InputOptions};
 
 #[test]

@@ -4,6 +4,7 @@ use crate::checks::{Alarm, Check};
 use crate::io::column::Column;
 use crate::ntuple::convert::Ntuple;
 use crate::ntuple::names::WEIGHT;
+use crate::spelling::sample_setting;
 
 /// So many of a table are read to see whether they vary, which is all that a message has room for.
 const MOST_SUSPECTS: usize = 8;
@@ -142,7 +143,8 @@ impl UnusedWeights {
             ),
         };
         let alarm = Check::UnusedWeight.alarm(format!(
-            "{path}: `{list}` {looks} not used, so the events are {state}; the whole weight may be `{weight}`"
+            "{path}: `{list}` {looks} not used, so the events are {state}; {} would apply it",
+            sample_setting("columns").entry("weight", weight)
         ));
         if applied.is_none() && !names.iter().all(|name| is_sweight(name)) {
             alarms.push(alarm);

@@ -12,6 +12,7 @@ mod interference;
 mod likelihood;
 mod moments;
 pub(crate) mod objective;
+mod parameters;
 pub(crate) mod phases;
 pub(crate) mod ratio;
 mod signs;

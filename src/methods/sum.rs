@@ -6,6 +6,7 @@ use crate::math::lanes::{Lanes, WIDTH, flat, flat_mut};
 use crate::response::binning::Phasor;
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
+use std::cell::Cell;
 use std::f64::consts::{FRAC_PI_2, PI};
 use std::sync::Arc;
 
@@ -23,15 +24,35 @@ impl Sum {
     }
 }
 
-/// Rows of blocks, with each bin's phase turned.
-fn turned(points: &[Directions], turns: &[Phasor]) -> Vec<Directions> {
-    let mut points = points.to_vec();
-    for (block, turns) in points.iter_mut().zip(turns.chunks(WIDTH).cycle()) {
+/// Room for one term's points and results.
+#[derive(Default)]
+struct Scratch {
+    points: Vec<Directions>,
+    values: Vec<f64>,
+    derivatives: Vec<Lanes>,
+}
+
+thread_local! {
+    /// To allocate it for each evaluation would take as long as the evaluation.
+    static SCRATCH: Cell<Scratch> = Cell::default();
+}
+
+/// Rows of blocks, with each bin's phase turned. They are put into `room` unless they stay as they are.
+fn turned<'a>(
+    points: &'a [Directions],
+    turns: &[Phasor],
+    room: &'a mut Vec<Directions>,
+) -> &'a [Directions] {
+    if turns.iter().all(|turn| *turn == Phasor::ONE) {
+        return points;
+    }
+    points.clone_into(room);
+    for (block, turns) in room.iter_mut().zip(turns.chunks(WIDTH).cycle()) {
         for (lane, turn) in turns.iter().enumerate() {
             block.set(lane, block.get(lane) * turn);
         }
     }
-    points
+    room
 }
 
 fn add(sums: &mut [f64], terms: &[f64]) {
@@ -50,31 +71,43 @@ impl Objective for Sum {
     }
 
     fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
-        let mut own = vec![0.0; values.len()];
+        let mut scratch = SCRATCH.take();
+        scratch.values.resize(values.len(), 0.0);
         values.fill(0.0);
         for (term, turns) in &self.0 {
-            term.values_in_lanes(bins, &turned(points, turns), &mut own);
-            add(values, &own);
+            term.values_in_lanes(
+                bins,
+                turned(points, turns, &mut scratch.points),
+                &mut scratch.values,
+            );
+            add(values, &scratch.values);
         }
+        SCRATCH.set(scratch);
     }
 
     fn expand_in_lanes(&self, bins: usize, point: &[Directions], sums: Derivatives<'_>) -> f64 {
-        let (mut value, row) = (0.0, WIDTH * blocks(bins));
+        let (mut value, row, mut scratch) = (0.0, WIDTH * blocks(bins), SCRATCH.take());
         sums.gradient.fill(Lanes::ZERO);
         sums.curvature.fill(Lanes::ZERO);
         for (term, turns) in &self.0 {
-            let mut storage = vec![Lanes::ZERO; Derivatives::size(bins, term.couples_bins())];
+            let storage = &mut scratch.derivatives;
+            storage.clear();
+            storage.resize(Derivatives::size(bins, term.couples_bins()), Lanes::ZERO);
             value += term.expand_in_lanes(
                 bins,
-                &turned(point, turns),
-                Derivatives::within(&mut storage, bins),
+                turned(point, turns, &mut scratch.points),
+                Derivatives::within(storage, bins),
             );
-            let (slopes, bends) = flat(&storage).split_at(row);
+            let (slopes, bends) = flat(storage).split_at(row);
             add(flat_mut(sums.gradient), slopes);
-            let stride = if term.couples_bins() { 1 } else { row + 1 };
-            let entries = flat_mut(sums.curvature).iter_mut().step_by(stride);
-            entries.zip(bends).for_each(|(sum, bend)| *sum += bend);
+            if term.couples_bins() {
+                add(flat_mut(sums.curvature), bends);
+            } else {
+                let diagonal = flat_mut(sums.curvature).iter_mut().step_by(row + 1);
+                diagonal.zip(bends).for_each(|(sum, bend)| *sum += bend);
+            }
         }
+        SCRATCH.set(scratch);
         value
     }
 

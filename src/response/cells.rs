@@ -6,9 +6,11 @@
 
 use super::amplitudes::Amplitudes;
 use crate::events::Event;
+use crate::math::quadrature::halton;
 use num_complex::Complex64;
 use std::f64::consts::TAU;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// A cell is halved only if both halves have this many simulated events.
 pub(crate) const FEWEST_SIMULATED: u64 = 20;
@@ -17,6 +19,13 @@ pub(crate) const SECTORS: usize = 8;
 const MIDDLE_Q2: f64 = 0.45;
 /// Eight sectors, four rings and two ranges of q². The last gains 1% in the phases and 7% in the backgrounds.
 const HALVINGS: usize = 6;
+/// The bits of a finest cell's index that hold its sector, its ring, its range of q² and its mass bin.
+const SECTOR_BITS: usize = 0b110100;
+const RING_BITS: usize = 0b001010;
+const Q2_BITS: usize = 0b000001;
+const BIN_BITS: usize = usize::MAX << HALVINGS;
+/// So many points in each mass bin measure the phase space of its cells.
+const PHASE_SPACE_POINTS: usize = 2048;
 
 /// The finest cells. Within a mass bin, each further bit of the index halves a cell.
 #[derive(Clone, Debug)]
@@ -73,6 +82,54 @@ impl Sphere {
                 .fold(bin, |index, &upper| 2 * index + usize::from(upper)),
         )
     }
+
+    fn phase_space(&self) -> Vec<f64> {
+        // Reconstructed events can lie where no true ones do, so no cell starts empty.
+        let mut points = vec![1.0; self.len()];
+        for index in 0..PHASE_SPACE_POINTS {
+            let [chi, cos_theta, cos_theta_l, q2, mass] = halton(index, [2, 3, 5, 7, 11]);
+            for bin in 0..self.amplitudes.bins.len() {
+                let (low, high) = self.amplitudes.masses(bin);
+                let m_dpi = low + (high - low) * mass;
+                let (lowest, highest) = self.amplitudes.model.q2_range(m_dpi);
+                let event = Event {
+                    q2: lowest + (highest - lowest) * q2,
+                    m_dpi,
+                    cos_theta: 2.0 * cos_theta - 1.0,
+                    cos_theta_l: 2.0 * cos_theta_l - 1.0,
+                    chi: TAU * chi,
+                };
+                if let Some(cell) = self.index(&event) {
+                    points[cell] += 1.0;
+                }
+            }
+        }
+        let total: f64 = points.iter().sum();
+        points.iter().map(|count| count / total).collect()
+    }
+}
+
+/// The simulated events of a cell.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Entries {
+    count: f64,
+    weights: f64,
+    absolute_weights: f64,
+}
+
+impl Entries {
+    pub(super) fn add(&mut self, weight: f64) {
+        self.count += 1.0;
+        self.weights += weight;
+        self.absolute_weights += weight.abs();
+    }
+
+    /// The number of events in these `cells`, less as far as negative weights cancel positive ones.
+    fn effective(cells: &[Self]) -> f64 {
+        let sum = |of_cell: fn(&Self) -> f64| cells.iter().map(of_cell).sum::<f64>();
+        let kept = sum(|cell| cell.weights) / sum(|cell| cell.absolute_weights);
+        sum(|cell| cell.count) * kept.max(0.0).powi(2)
+    }
 }
 
 /// The finest cells, merged by a rule that looks only at the simulation.
@@ -82,14 +139,16 @@ pub(crate) struct Cells {
     pub(super) of_finest: Vec<usize>,
     /// The mass bin of each.
     pub(crate) bins: Vec<usize>,
+    phase_space: OnceLock<Vec<f64>>,
 }
 
 impl Cells {
     /// `entries` are the simulated events in each of the finest cells.
-    pub(super) fn merged(sphere: Sphere, entries: &[u64]) -> Self {
+    pub(super) fn merged(sphere: Sphere, entries: &[Entries]) -> Self {
         let mut cells = Self {
             of_finest: Vec::new(),
             bins: Vec::new(),
+            phase_space: OnceLock::new(),
             sphere,
         };
         let per_bin = 1 << HALVINGS;
@@ -99,12 +158,12 @@ impl Cells {
         cells
     }
 
-    fn split(&mut self, bin: usize, finest: Range<usize>, entries: &[u64]) {
+    fn split(&mut self, bin: usize, finest: Range<usize>, entries: &[Entries]) {
         let middle = finest.start.midpoint(finest.end);
         let halves = [finest.start..middle, middle..finest.end];
         if halves
             .iter()
-            .all(|half| entries[half.clone()].iter().sum::<u64>() >= FEWEST_SIMULATED)
+            .all(|half| Entries::effective(&entries[half.clone()]) >= FEWEST_SIMULATED as f64)
         {
             return halves
                 .into_iter()
@@ -122,6 +181,46 @@ impl Cells {
         self.sphere
             .index(event)
             .map(|finest| self.of_finest[finest])
+    }
+
+    pub(crate) fn finest_len(&self) -> usize {
+        self.sphere.len()
+    }
+
+    pub(crate) fn finest_index(&self, event: &Event) -> Option<usize> {
+        self.sphere.index(event)
+    }
+
+    /// Sums a histogram of the finest cells into these.
+    pub(super) fn merge(&self, finest: &Histogram) -> Histogram {
+        let mut merged = Histogram::new(self.len());
+        for (index, &cell) in self.of_finest.iter().enumerate() {
+            merged.weights[cell] += finest.weights[index];
+            merged.squares[cell] += finest.squares[index];
+        }
+        merged
+    }
+
+    /// Each finest cell's share of events that are flat in the mass bins, in q² and in the angles.
+    pub(super) fn phase_space(&self) -> &[f64] {
+        self.phase_space.get_or_init(|| self.sphere.phase_space())
+    }
+
+    /// Ways to group the finest cells, from coarse to fine. Each gives the group of every cell.
+    pub(super) fn groupings(&self) -> impl Iterator<Item = Vec<usize>> {
+        let shared_bits = [
+            BIN_BITS,
+            Q2_BITS,
+            SECTOR_BITS,
+            RING_BITS,
+            !BIN_BITS,
+            BIN_BITS | Q2_BITS,
+            BIN_BITS | RING_BITS,
+            BIN_BITS | SECTOR_BITS,
+        ];
+        let grouping = |bits| Vec::from_iter((0..self.finest_len()).map(|cell| cell & bits));
+        let merged = self.of_finest.clone();
+        shared_bits.into_iter().map(grouping).chain([merged])
     }
 }
 

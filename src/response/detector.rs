@@ -4,7 +4,7 @@ use super::amplitudes::Amplitudes;
 use super::binning::Binning;
 use super::candidates::{self, Candidate};
 use super::cells::Cells;
-use super::folding::{Folder, Folding};
+use super::folding::{Folder, Folding, MOST_BINS};
 use super::integrals::{FOR_RATE, integrate};
 use super::pool::{Point, Pool};
 use super::simulated::SimulatedBin;
@@ -26,8 +26,6 @@ const EVENTS_OF_USUAL_POOL: f64 = 1e5;
 /// So many simulated events are kept for toys of events, which takes about 100 MB; and so many beside
 /// templates, for the expected asymmetries.
 const MOST_KEPT: [usize; 2] = [1 << 20, 1 << 16];
-/// The fit of templates inverts a matrix with four rows for each.
-const MOST_FOLDED_BINS: usize = 40;
 /// Above this mass the D₂* cannot be left out.
 const D_WAVE_FROM: f64 = 2.3;
 
@@ -68,13 +66,21 @@ impl Response {
             response.binning = Binning::at_points(&sample.model, masses);
         }
         let (count, folds) = (sample.bins.len(), !sample.subtracts);
-        if folds && count > MOST_FOLDED_BINS {
+        if folds && count > MOST_BINS {
             return Err(Error::input(format!(
-                "the method folded takes {MOST_FOLDED_BINS} mass bins at most, not {count}"
+                "the method folded takes {MOST_BINS} mass bins at most, not {count}"
             )));
         }
-        let mut folder =
-            folds.then(|| Folder::new(response.amplitudes(), response.typical_s_size(), cells));
+        // Expected data, which come with their cells, have no noise against the templates.
+        let measures_noise = sample.simulation.is_some() && sample.has_data() && cells.is_none();
+        let mut folder = folds.then(|| {
+            Folder::new(
+                response.amplitudes(),
+                response.typical_s_size(),
+                cells,
+                measures_noise,
+            )
+        });
         let (mut simulated, mut inputs) = (None, Vec::new());
         if let Some(simulation) = &sample.simulation {
             let amplitudes = response.amplitudes();

@@ -5,15 +5,21 @@
 //! migration between bins in it.
 
 use super::amplitudes::Amplitudes;
+use super::background_template::BackgroundSums;
 use super::candidates::{Candidate, Cause, Stray};
-use super::cells::{Cells, Histogram, Sphere};
+use super::cells::{Cells, Entries, Sphere};
+use super::jackknife::part_of;
 use super::shape::Shape;
-use super::waves::{Norm, terms_of};
+use super::waves::parameter::{D_SIZE, P_SIZE, S_SIZE};
+use super::waves::{Norm, Parameters, Terms, Waves, terms_of};
 use nalgebra::{Matrix2, SMatrix};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 type Square = SMatrix<f64, 8, 8>;
+
+/// The most mass bins. The memory of the templates grows with their square where the resolution is wider than a bin.
+pub(crate) const MOST_BINS: usize = 40;
 
 /// Templates are kept in steps of true mass, so that the S wave's shape can change without a second
 /// pass over the files. Beyond the outer bins the steps go on for as far again, twice.
@@ -26,19 +32,76 @@ pub(crate) struct Template {
     pub(crate) norm: Norm,
     /// Σ t tᵀ of the events' [`Terms`](super::waves::Terms), which gives the simulation's own variance.
     pub(crate) squares: Square,
+    /// What the events of negative weight give to the norm's products, if there are any.
+    negative: Option<Box<Square>>,
 }
 
-/// A bin of true mass, a step in it, and a cell.
-type Key = (usize, i32, usize);
+impl Template {
+    fn of_event(volume: f64, waves: &[Waves]) -> Self {
+        let (mut norm, terms) = (Norm::default(), terms_of(waves) * volume);
+        norm.add(volume, waves);
+        Self {
+            negative: (volume < 0.0).then(|| Box::new(norm.products)),
+            norm,
+            squares: terms * terms.transpose(),
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.norm.products += other.norm.products;
+        self.squares += other.squares;
+        if let Some(negative) = &other.negative {
+            **self.negative.get_or_insert_default() += **negative;
+        }
+    }
+
+    /// With negative weights some waves could give a negative rate. This replaces the norm's products by
+    /// those of the positive events, scaled to the same rate of the `model`'s waves without their
+    /// interference, or to that rate's error if it is larger. It returns what the raw products have more.
+    pub(crate) fn make_positive(&mut self, model: &Parameters) -> Option<Square> {
+        let raw = self.norm.products;
+        let mut sizes = Terms::zeros();
+        for wave in [P_SIZE, S_SIZE, D_SIZE] {
+            sizes[wave] = model[wave].powi(2);
+        }
+        let rate = self.norm.terms(model).dot(&sizes);
+        let error = (self.squares * sizes).dot(&sizes).sqrt();
+        self.norm.products -= *self.negative.take()?;
+        let positive_rate = self.norm.terms(model).dot(&sizes);
+        if positive_rate > rate.max(error) {
+            self.norm.products *= rate.max(error) / positive_rate;
+        }
+        Some(raw - self.norm.products)
+    }
+}
+
+/// For each bin of true mass, its template in each cell that it reaches.
+pub(crate) type SignalTemplates = Vec<BTreeMap<usize, Template>>;
+
+/// Templates by their bin of true mass, a slice of that bin's events, and their cell.
+type Sliced<Slice> = BTreeMap<(usize, Slice, usize), Template>;
+
+/// Sums templates of the finest cells into `cells`.
+fn merged<Slice: Ord>(finest: Sliced<Slice>, cells: &Cells) -> Sliced<Slice> {
+    let mut merged = Sliced::new();
+    for ((bin, slice, cell), template) in finest {
+        let key = (bin, slice, cells.of_finest[cell]);
+        merged.entry(key).or_default().add(&template);
+    }
+    merged
+}
 
 /// A sample's simulation, summed.
 #[derive(Clone, Debug)]
 pub(crate) struct Folding {
     pub(crate) cells: Arc<Cells>,
-    steps: BTreeMap<Key, Template>,
+    /// The events by steps of true mass.
+    steps: Sliced<i32>,
+    /// The same events by parts of the jackknife, if the fit is to measure their noise.
+    parts: Option<Sliced<usize>>,
     /// The range of each bin in √(M − threshold).
     roots: Vec<(f64, f64)>,
-    pub(crate) strays: BTreeMap<Stray, Histogram>,
+    pub(crate) strays: BTreeMap<Stray, BackgroundSums>,
     /// The sum of the signal's weights, as simulated.
     pub(crate) signal_weight: f64,
     /// The number of signal events that are reconstructed in each mass bin.
@@ -53,13 +116,19 @@ pub(super) struct Folder<'a> {
     amplitudes: &'a Amplitudes,
     /// Until the end its cells are the finest ones.
     sums: Folding,
-    entries: Vec<u64>,
+    entries: Vec<Entries>,
     given: Option<Arc<Cells>>,
 }
 
 impl<'a> Folder<'a> {
     /// With `cells` it keeps to those, and otherwise cuts the sphere for an S wave of `s_size`.
-    pub(super) fn new(amplitudes: &'a Amplitudes, s_size: f64, cells: Option<Arc<Cells>>) -> Self {
+    /// It keeps the parts of the jackknife if it `measures_noise`.
+    pub(super) fn new(
+        amplitudes: &'a Amplitudes,
+        s_size: f64,
+        cells: Option<Arc<Cells>>,
+        measures_noise: bool,
+    ) -> Self {
         let sphere = cells.as_ref().map_or_else(
             || Sphere::new(amplitudes, s_size),
             |cells| cells.sphere.clone(),
@@ -71,11 +140,12 @@ impl<'a> Folder<'a> {
         let root = |mass: f64| (mass - threshold).max(0.0).sqrt();
         Self {
             amplitudes,
-            entries: vec![0; sphere.len()],
+            entries: vec![Entries::default(); sphere.len()],
             given: cells,
             sums: Folding {
                 cells: Arc::new(Cells::merged(sphere, &[])),
-                steps: BTreeMap::new(),
+                steps: Sliced::new(),
+                parts: measures_noise.then(Sliced::new),
                 roots: (0..bins)
                     .map(|bin| amplitudes.masses(bin))
                     .map(|(low, high)| (root(low), root(high)))
@@ -107,8 +177,8 @@ impl<'a> Folder<'a> {
                 return sums
                     .strays
                     .entry(kind)
-                    .or_insert_with(|| Histogram::new(self.entries.len()))
-                    .add(cell, weight);
+                    .or_insert_with(|| BackgroundSums::new(self.entries.len()))
+                    .add(cell, &event, weight);
             }
         };
         let bin = amplitudes.nearest_bin(truth.m_dpi);
@@ -119,15 +189,14 @@ impl<'a> Folder<'a> {
         let step = (STEPS_PER_BIN * (excess.sqrt() - start) / (end - start))
             .clamp(-FARTHEST_STEP, FARTHEST_STEP);
         let waves = &amplitudes.waves(bin, &truth)[..amplitudes.count()];
-        let (template, terms) = (
-            sums.steps
-                .entry((bin, step.floor() as i32, cell))
-                .or_default(),
-            terms_of(waves) * volume,
-        );
-        template.norm.add(volume, waves);
-        template.squares += terms * terms.transpose();
-        self.entries[cell] += 1;
+        let template = Template::of_event(volume, waves);
+        let key = (bin, step.floor() as i32, cell);
+        sums.steps.entry(key).or_default().add(&template);
+        if let Some(parts) = &mut sums.parts {
+            let key = (bin, part_of(&event), cell);
+            parts.entry(key).or_default().add(&template);
+        }
+        self.entries[cell].add(weight);
         sums.entries[amplitudes.nearest_bin(event.m_dpi)] += 1;
         sums.signal_weight += weight;
         sums.heaviest = sums.heaviest.max(truth.m_dpi);
@@ -138,25 +207,9 @@ impl<'a> Folder<'a> {
         let cells = self.given.unwrap_or_else(|| {
             Arc::new(Cells::merged(self.sums.cells.sphere.clone(), &self.entries))
         });
-        let mut steps = BTreeMap::<Key, Template>::new();
-        for ((bin, step, finest), part) in self.sums.steps {
-            let whole = steps
-                .entry((bin, step, cells.of_finest[finest]))
-                .or_default();
-            whole.norm.products += part.norm.products;
-            whole.squares += part.squares;
-        }
-        let merged = |(kind, finest): (Stray, Histogram)| {
-            let mut whole = Histogram::new(cells.len());
-            for (index, &cell) in cells.of_finest.iter().enumerate() {
-                whole.weights[cell] += finest.weights[index];
-                whole.squares[cell] += finest.squares[index];
-            }
-            (kind, whole)
-        };
         Folding {
-            strays: self.sums.strays.into_iter().map(merged).collect(),
-            steps,
+            steps: merged(self.sums.steps, &cells),
+            parts: self.sums.parts.map(|parts| merged(parts, &cells)),
             cells,
             ..self.sums
         }
@@ -164,8 +217,7 @@ impl<'a> Folder<'a> {
 }
 
 impl Folding {
-    /// For each bin of true mass, its template in each cell that it reaches.
-    pub(crate) fn templates(&self, shape: &Shape) -> Vec<BTreeMap<usize, Template>> {
+    pub(crate) fn templates(&self, shape: &Shape) -> SignalTemplates {
         let mut bins = vec![BTreeMap::<usize, Template>::new(); self.roots.len()];
         for (&(bin, step, cell), part) in &self.steps {
             let (start, end) = self.roots[bin];
@@ -183,9 +235,29 @@ impl Folding {
             };
             let (of_amplitude, mut of_terms) = (turning([3, 5]), turning([3, 6]));
             of_terms[(1, 1)] = factor.norm_sqr();
-            let whole = bins[bin].entry(cell).or_default();
-            whole.norm.products += of_amplitude.tr_mul(&part.norm.products) * of_amplitude;
-            whole.squares += of_terms.tr_mul(&part.squares) * of_terms;
+            let turned = |products: &Square| of_amplitude.tr_mul(products) * of_amplitude;
+            bins[bin].entry(cell).or_default().add(&Template {
+                norm: Norm {
+                    products: turned(&part.norm.products),
+                    ..part.norm
+                },
+                squares: of_terms.tr_mul(&part.squares) * of_terms,
+                negative: part.negative.as_deref().map(turned).map(Box::new),
+            });
+        }
+        bins
+    }
+
+    /// The templates for the model's shape, without one part of the jackknife if there are parts.
+    pub(crate) fn templates_without(&self, left_out: usize) -> SignalTemplates {
+        let Some(parts) = &self.parts else {
+            return self.templates(&Shape::default());
+        };
+        let mut bins = vec![BTreeMap::<usize, Template>::new(); self.roots.len()];
+        for (&(bin, part, cell), template) in parts {
+            if part != left_out {
+                bins[bin].entry(cell).or_default().add(template);
+            }
         }
         bins
     }

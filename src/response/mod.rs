@@ -1,6 +1,7 @@
 //! From a hypothesis to expected data and to toys: through an ideal detector, the model's, or a user's simulation.
 
 pub(crate) mod amplitudes;
+pub(crate) mod background_template;
 pub(crate) mod binning;
 pub(crate) mod candidates;
 pub(crate) mod cells;
@@ -10,6 +11,7 @@ mod dataset;
 mod detector;
 pub(crate) mod folding;
 pub(crate) mod integrals;
+pub(crate) mod jackknife;
 pub(crate) mod overlay;
 pub(crate) mod pool;
 pub(crate) mod shape;

@@ -6,6 +6,15 @@ use crate::rng::Stream;
 use crate::stats::poisson::poisson;
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use std::sync::Arc;
+
+/// What a toy was drawn from, for a method whose fit starts there.
+#[derive(Debug, Default)]
+pub(crate) struct Truth {
+    pub(crate) parameters: Vec<f64>,
+    /// The factor on each count's Poisson term that gives it its whole variance.
+    pub(crate) scales: Vec<f64>,
+}
 
 /// One sample of a toy. The method that asked for it knows what its numbers stand for.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +24,7 @@ pub(crate) struct Toy {
     pub(crate) gaussians: Vec<f64>,
     /// The standard normal numbers that have moved the means of the counts.
     pub(crate) shifts: Vec<f64>,
+    pub(crate) truth: Arc<Truth>,
 }
 
 /// Draws a share of a toy's events. They must form a Poisson process.
@@ -31,6 +41,7 @@ pub(crate) struct Simulator {
     /// The means of independent Gaussian numbers of unit variance.
     pub(crate) gaussians: Vec<f64>,
     pub(crate) laws: CountLaws,
+    pub(crate) truth: Arc<Truth>,
 }
 
 impl Simulator {
@@ -83,6 +94,7 @@ impl Simulator {
                     .collect(),
             },
             shifts,
+            truth: self.truth.clone(),
             events: self
                 .events
                 .as_ref()

@@ -230,14 +230,6 @@ impl Orientation {
     }
 }
 
-/// The matrix that turns the basis of [`Norm`] into the directions of the [`Orientation`] of `x`.
-pub(crate) fn directions(x: &Parameters) -> SMatrix<f64, DIRECTIONS, 8> {
-    let orientation = Orientation::of(x);
-    SMatrix::from(from_fn(|own| {
-        orientation.directions(&from_fn(|i| f64::from(i == own)))
-    }))
-}
-
 /// The amplitude in the basis of [`Norm`].
 pub(crate) fn amplitude(x: &Parameters) -> [f64; 8] {
     let (p, s, slope) = (
@@ -267,7 +259,7 @@ pub(crate) fn by_parameters(x: &Parameters, along: &SVector<f64, 8>) -> Paramete
 }
 
 /// What the amplitude's own second derivatives add to the lower half of a curvature, given the `slopes`
-/// along the [`directions`].
+/// along the directions of its [`Orientation`].
 pub(crate) fn bends(x: &Parameters, slopes: &SVector<f64, 8>) -> [(usize, usize, f64); 6] {
     [
         (PHASE, S_SIZE, slopes[PHASE]),

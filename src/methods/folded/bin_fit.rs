@@ -5,9 +5,9 @@
     reason = "closures would not inherit the instruction set"
 )]
 
-use super::channel::SMALLEST_MEAN;
 use super::deviance::Deviance;
-use super::packets::{BASIS, dot, total};
+use super::packets::{BASIS, Part, dot, total};
+use super::template_model::SMALLEST_MEAN;
 use crate::math::elementary::Logarithm;
 use crate::math::lanes::{Lanes, vectorised};
 use crate::methods::curves::{Change, Node};
@@ -46,8 +46,15 @@ pub(super) struct BinFit {
 impl BinFit {
     /// `means` are those at `x`.
     pub(super) fn new(whole: &Deviance<'_>, x: &[f64], means: &[Lanes], bin: usize) -> Self {
+        let (model, is_of_bin) = (whole.model, |part: &Part| {
+            whole.model.blocks[part.block].bin == bin
+        });
+        let reached = model
+            .packets
+            .iter()
+            .filter(|packet| packet.parts.iter().any(is_of_bin));
         let mut fit = Self {
-            packets: Vec::with_capacity(means.len()),
+            packets: Vec::with_capacity(reached.count()),
             offset: Lanes::ZERO,
             minimiser: Minimiser::of_dimension(Const::<2>)
                 .with_tolerance(TOLERANCE)
@@ -66,18 +73,18 @@ impl BinFit {
         means: &[Lanes],
         bin: usize,
     ) {
-        let (channel, waves) = (whole.channel, whole.channel.waves(x, bin));
+        let (model, waves) = (whole.model, whole.model.waves(x, bin));
         let (of_terms, d) = (coefficients(&waves).into(), waves[D_SIZE]);
-        for (index, packet) in channel.packets.iter().enumerate() {
+        for (index, packet) in model.packets.iter().enumerate() {
             let (mut t, mut is_reached) = ([f64x8::splat(simd, 0.0); BASIS], false);
             for part in packet
                 .parts
                 .iter()
-                .filter(|part| channel.blocks[part.block].bin == bin)
+                .filter(|part| model.blocks[part.block].bin == bin)
             {
                 let (terms, factor) = (
                     part.products.terms(simd, &waves),
-                    x[channel.factor(channel.blocks[part.block].sample)],
+                    x[model.factor_row(&model.blocks[part.block])],
                 );
                 for i in 0..BASIS {
                     t[i] += terms[i] * factor;

@@ -5,6 +5,7 @@ use crate::measurement::Data;
 use crate::ntuple::EventSource;
 use crate::observer::Observer;
 use crate::response::Dataset;
+use crate::response::background_template::BackgroundSums;
 use crate::response::cells::{Cells, FEWEST_SIMULATED, Histogram};
 use crate::spelling::setting;
 
@@ -17,7 +18,7 @@ pub(super) struct Counts {
     pub(super) data: Option<Vec<f64>>,
     /// Σw²/Σw of each cell.
     pub(super) weights: Vec<f64>,
-    pub(super) backgrounds: Vec<Histogram>,
+    pub(super) backgrounds: Vec<BackgroundSums>,
 }
 
 /// With the lowest weight.
@@ -39,6 +40,23 @@ fn histogram(
     Ok((sums, lowest))
 }
 
+fn background_sums(
+    source: &EventSource,
+    cells: &Cells,
+    observer: &dyn Observer,
+) -> Result<BackgroundSums> {
+    let mut sums = BackgroundSums::new(cells.finest_len());
+    source.for_each_chunk(observer, |events| {
+        for (event, weight) in events.weighted() {
+            if let Some(cell) = cells.finest_index(&event) {
+                sums.add(cell, &event, weight);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(sums)
+}
+
 impl Counts {
     pub(super) fn new(dataset: &Dataset, observer: &dyn Observer) -> Result<Self> {
         let sample = &dataset.sample;
@@ -58,7 +76,7 @@ impl Counts {
         let backgrounds = sample
             .backgrounds
             .iter()
-            .map(|own| Ok(histogram(&own.source, cells, observer)?.0));
+            .map(|background| background_sums(&background.source, cells, observer));
         let mut counts = Self {
             data: None,
             weights: vec![1.0; cells.len()],

@@ -1,62 +1,45 @@
 //! What the fit of a channel finds besides the phases, for each of its samples.
 
-use super::channel::{Channel, Role};
+use super::fit::Fit;
 use super::goodness::goodness;
-use super::profile::Profile;
+use super::template_model::{Origin, TemplateModel};
 use crate::methods::findings::{
     BinWaves, Constraint, Correlations, Findings, Fitted, FittedWaves, TemplateSize, Yield,
 };
 use crate::response::Dataset;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::*;
-
-/// If the templates hold more of the cells' variance than this, their noise begins to bias the fit.
-const NOISY_SHARE: f64 = 1.0 / 3.0;
-const SHARED_NAMES: [&str; SHARED] = ["g_ratio", "longitudinal_ratio", "s_wave_slope"];
+use nalgebra::DMatrix;
 
 pub(super) struct Examined<'a> {
-    pub(super) channel: &'a Channel,
-    pub(super) profile: &'a Profile,
+    pub(super) model: &'a TemplateModel,
+    pub(super) fit: &'a Fit,
+    pub(super) covariance: Option<&'a DMatrix<f64>>,
     pub(super) datasets: &'a [Dataset],
 }
 
 impl Examined<'_> {
     fn covariance(&self, i: usize, j: usize) -> Option<f64> {
-        let is_held = [i, j]
-            .iter()
-            .any(|row| self.profile.fit.minimiser.is_fixed(*row));
-        self.profile
-            .covariance
-            .as_ref()
-            .filter(|_| !is_held)
-            .map(|all| all[(i, j)])
+        let is_held = self.fit.held[i] || self.fit.held[j];
+        self.covariance.filter(|_| !is_held).map(|all| all[(i, j)])
     }
 
     fn fitted(&self, row: usize) -> Fitted {
         Fitted {
-            value: self.profile.fit.x[row],
+            value: self.fit.x[row],
             error: self.covariance(row, row).map(f64::sqrt),
         }
     }
 
-    /// The parameters that a reader may ask about, by their rows.
+    /// The fitted parameters that a reader may ask about, each with its row.
     fn named(&self) -> Vec<(usize, String)> {
-        let channel = self.channel;
-        let phases =
-            (0..channel.model.len()).map(|bin| (channel.row(bin, PHASE), format!("delta0_{bin}")));
-        let shared = (OWN..COUNT)
-            .zip(SHARED_NAMES)
-            .map(|(parameter, name)| (channel.row(0, parameter), name.to_owned()));
-        let yields = channel.components.iter().enumerate().map(|(index, own)| {
-            (
-                channel.yield_of(index),
-                format!("{}: {}", self.datasets[own.sample].sample.name, own.name),
-            )
-        });
-        phases
-            .chain(shared)
-            .chain(yields)
-            .filter(|(row, _)| self.covariance(*row, *row).is_some())
+        let model = self.model;
+        let phases = (0..model.bins()).map(|bin| model.phase_row(bin));
+        let shared = model.wave_rows[0][OWN..].iter().copied();
+        let yields = model.components.iter().map(|component| component.row);
+        let rows = phases.chain(shared).chain(yields);
+        rows.filter(|row| self.covariance(*row, *row).is_some())
+            .map(|row| (row, model.parameters[row].name.clone()))
             .collect()
     }
 
@@ -79,25 +62,23 @@ impl Examined<'_> {
 
     fn constraints(&self) -> Vec<Constraint> {
         let of_row = |(row, name): (usize, String)| {
-            let prior = self
-                .channel
-                .priors
-                .iter()
-                .find(|prior| prior.parameter == row && prior.is_measured)?;
+            let constraint = self.model.parameters[row]
+                .constraint
+                .filter(|constraint| constraint.is_measured)?;
             let Fitted { value, error } = self.fitted(row);
             Some(Constraint {
                 name,
-                pull: (value - prior.centre) / prior.width,
-                error: error? / prior.width,
+                pull: (value - constraint.centre) / constraint.width,
+                error: error? / constraint.width,
             })
         };
         self.named().into_iter().filter_map(of_row).collect()
     }
 
     fn waves(&self, sample: usize) -> FittedWaves {
-        let (channel, fit, dataset) = (self.channel, &self.profile.fit, &self.datasets[sample]);
+        let (model, fit, dataset) = (self.model, self.fit, &self.datasets[sample]);
         let of_bin = |&bin: &usize| {
-            let block = channel
+            let block = model
                 .blocks
                 .iter()
                 .find(|block| (block.bin, block.sample) == (bin, sample))?;
@@ -106,7 +87,7 @@ impl Examined<'_> {
                     gradient[i]
                         * gradient[j]
                         * self
-                            .covariance(channel.row(bin, i), channel.row(bin, j))
+                            .covariance(model.wave_rows[bin][i], model.wave_rows[bin][j])
                             .unwrap_or(0.0)
                 };
                 Some(
@@ -120,8 +101,8 @@ impl Examined<'_> {
             Some(BinWaves::new(
                 dataset.response.binning.ranges[bin],
                 &block.norm,
-                &channel.waves(&fit.x, bin),
-                channel.d_wave,
+                &model.waves(&fit.x, bin),
+                dataset.response.d_wave,
                 error,
             ))
         };
@@ -139,53 +120,49 @@ impl Examined<'_> {
                 (None, true) => "an ideal detector".to_owned(),
                 (None, false) => "the model's detector".to_owned(),
             },
-            g_ratio: self.fitted(channel.row(0, G_RATIO)),
-            longitudinal_ratio: self.fitted(channel.row(0, LONGITUDINAL_RATIO)),
-            s_wave_slope: self.fitted(channel.row(0, S_SLOPE)),
+            g_ratio: self.fitted(model.wave_rows[0][G_RATIO]),
+            longitudinal_ratio: self.fitted(model.wave_rows[0][LONGITUDINAL_RATIO]),
+            s_wave_slope: self.fitted(model.wave_rows[0][S_SLOPE]),
             bins: fit.bins.iter().filter_map(of_bin).collect(),
             goodness_of_fit: None,
         }
     }
 
     fn of_sample(&self, sample: usize) -> Findings {
-        let (channel, x, dataset) = (self.channel, &self.profile.fit.x, &self.datasets[sample]);
-        let total = |values: &[f64]| channel.in_sample(sample, values);
-        let of_data: Vec<f64> = channel
-            .means(x)
-            .iter()
-            .zip(&channel.weights)
-            .map(|(mean, weight)| mean * weight)
-            .collect();
-        let (signal, noise) = (total(&channel.signal(x)), total(&channel.variances(x)));
+        let (model, x, dataset) = (self.model, &self.fit.x, &self.datasets[sample]);
+        let total = |values: &[f64]| model.in_sample(sample, values);
+        let [means, variances] = model.means_and_variances(x);
+        let [signal, signal_variance] = model
+            .signal_and_variances(x, true)
+            .map(|values| total(&values));
+        let of_data = Vec::from_iter(
+            means
+                .iter()
+                .zip(&model.weights)
+                .map(|(mean, weight)| mean * weight),
+        );
+        let noise = total(&variances);
         let size = TemplateSize {
-            cells: channel.samples[sample].len(),
-            effective_events: signal * signal / total(&channel.signal_variances(x)),
+            cells: model.samples[sample].cells.len(),
+            effective_events: signal * signal / signal_variance,
             variance_share: noise / (noise + total(&of_data)),
         };
         let mut warnings = Vec::new();
-        if size.variance_share > NOISY_SHARE {
-            warnings.push("the simulation and the backgrounds' samples hold over a third of the cells' variance. The errors include that, but such noise also biases a fit; simulate more, best with the model key interference = false".to_owned());
-        }
-        let end = dataset.sample.bins.edges()[channel.model.len()];
+        let end = dataset.sample.bins.edges()[model.bins()];
         if dataset.response.folding.as_ref().is_some_and(|own| {
             dataset.sample.simulation.is_some() && own.has_mass_resolution && own.heaviest <= end
         }) {
             warnings.push(format!("no simulated event migrates in from above {end} GeV, as real ones do; simulate beyond the last bin, with a higher mass_max"));
         }
-        let yields = |of_backgrounds: bool| {
-            let own = channel
-                .components
-                .iter()
-                .enumerate()
-                .filter(move |(_, own)| {
-                    own.sample == sample
-                        && matches!(own.role, Role::Background(_)) == of_backgrounds
-                });
-            own.map(|(index, own)| Yield {
-                name: own.name.clone(),
-                events: self.fitted(channel.yield_of(index)),
-            })
-            .collect()
+        let yields = |with_a_sample: bool| {
+            let components = model.components.iter().filter(|component| {
+                component.sample == sample
+                    && matches!(component.origin, Origin::Sample(_)) == with_a_sample
+            });
+            Vec::from_iter(components.map(|component| Yield {
+                name: component.name.clone(),
+                events: self.fitted(component.row),
+            }))
         };
         Findings {
             waves: Some(self.waves(sample)),
@@ -203,12 +180,12 @@ impl Examined<'_> {
         let mut all: Vec<Findings> = (0..self.datasets.len())
             .map(|sample| self.of_sample(sample))
             .collect();
-        let (first, fit) = (&mut all[0], &self.profile.fit);
+        let (first, fit) = (&mut all[0], self.fit);
         (first.correlations, first.constraints) = (Some(self.correlations()), self.constraints());
         let test = self.datasets[0]
             .sample
             .has_data()
-            .then(|| goodness(self.channel, fit))
+            .then(|| goodness(self.model, fit))
             .flatten();
         first
             .waves

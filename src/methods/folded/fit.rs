@@ -1,25 +1,24 @@
 //! The maximum of a channel's likelihood.
 
 use super::bin_fit::BinFit;
-use super::channel::Channel;
 use super::deviance::{Deviance, Observation};
+use super::envelope::EnvelopeMatrix;
+use super::newton;
 use super::packets::packed;
+use super::template_model::{Origin, TemplateModel};
+use crate::response::toy::Truth;
 use crate::response::waves::parameter::*;
-use crate::stats::minimiser::{Minimiser, Status};
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use std::f64::consts::{PI, TAU};
 
 /// With fewer effective events a bin's phase is held, and it has no estimate.
 const FEWEST_EVENTS: f64 = 5.0;
 const STARTING_PHASES: u32 = 6;
-const MOST_STEPS: usize = 60;
 
-/// The fall of −2 ln L at which a fit ends, and how often it is repeated with the cells' scales and the
-/// yields that follow the signal brought up to date.
-#[derive(Clone, Copy)]
-pub(super) struct Precision(pub(super) f64, u32);
-pub(super) const FOR_DATA: Precision = Precision(1e-8, 4);
-pub(super) const FOR_TOYS: Precision = Precision(1e-2, 1);
+/// The fall of −2 ln L at which each round of a fit of data ends. Before each, the cells' scales and the
+/// yields that follow the signal are brought up to date.
+const TOLERANCES: [f64; 5] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-8];
+const TOLERANCE_OF_TOYS: f64 = 0.2;
 
 #[derive(Clone)]
 pub(super) struct Fit {
@@ -31,32 +30,32 @@ pub(super) struct Fit {
     pub(super) converged: bool,
     /// The bins that have a phase.
     pub(super) bins: Vec<usize>,
-    /// It holds what the fit does not vary.
-    pub(super) minimiser: Minimiser,
+    /// Whether each parameter stays at its value in `x`.
+    pub(super) held: Vec<bool>,
+    tolerance: f64,
 }
 
 /// The model's waves, scaled to the events in each mass bin.
-fn start(channel: &Channel, counts: &[f64]) -> Vec<f64> {
+fn scaled_model(model: &TemplateModel, counts: &[f64]) -> Vec<f64> {
     let signal_of = |sample: usize| {
-        let (all, own) = (
-            channel.in_sample(sample, counts),
-            channel.components.iter().filter(|own| own.sample == sample),
-        );
-        (all - own.filter_map(|own| own.stated).sum::<f64>())
-            .max(0.2 * all)
-            .max(1e-6)
+        let components = model
+            .components
+            .iter()
+            .filter(|component| component.sample == sample);
+        let stated = components.filter_map(|component| match component.origin {
+            Origin::Sample(stated) => stated,
+            Origin::Simulation(..) => None,
+        });
+        let all = model.in_sample(sample, counts);
+        (all - stated.sum::<f64>()).max(0.2 * all).max(1e-6)
     };
-    let mut x = channel.of_model(
-        &(0..channel.samples.len())
-            .map(signal_of)
-            .collect::<Vec<_>>(),
-    );
-    let [data, signal, all] = [counts, &channel.signal(&x), &channel.means(&x)]
-        .map(|values| channel.by_bin(0..counts.len(), values));
+    let mut x = model.of_model(&Vec::from_iter((0..model.samples.len()).map(signal_of)));
+    let [data, signal, all] = [counts, &model.signal(&x), &model.means(&x)]
+        .map(|values| model.by_bin(0..counts.len(), values));
     for bin in (0..data.len()).filter(|bin| signal[*bin] > 0.0) {
-        let mut waves = channel.waves(&x, bin);
+        let mut waves = model.waves(&x, bin);
         // Without an S wave there would be no slope towards one.
-        if let Some(block) = channel
+        if let Some(block) = model
             .blocks
             .iter()
             .find(|block| block.bin == bin && waves[S_SIZE] == 0.0)
@@ -70,81 +69,78 @@ fn start(channel: &Channel, counts: &[f64]) -> Vec<f64> {
         waves
             .fixed_rows_mut::<D_SIZE>(0)
             .scale_mut((wanted / signal[bin]).sqrt());
-        channel.set_waves(&mut x, bin, &waves);
+        model.set_waves(&mut x, bin, &waves);
     }
     x
 }
 
 impl Fit {
-    pub(super) fn new(channel: &Channel, observed: Observation, precision: Precision) -> Self {
-        let (x, cells) = (
-            start(channel, &observed.counts),
-            observed.counts.iter().zip(&channel.weights),
-        );
-        let events = channel.by_bin(
-            0..channel.weights.len(),
-            &cells
-                .map(|(count, weight)| count / weight)
-                .collect::<Vec<_>>(),
-        );
-        let (mut minimiser, mut bins) = (
-            channel
-                .minimiser
-                .clone()
-                .with_tolerance(precision.0)
-                .with_steps(MOST_STEPS),
-            Vec::new(),
-        );
-        for (bin, events) in events.into_iter().enumerate() {
-            match channel.row(bin, PHASE) {
-                row if events < FEWEST_EVENTS || minimiser.is_fixed(row) => {
-                    minimiser = minimiser.fixed(row, x[row])
-                }
-                _ => bins.push(bin),
-            }
+    /// The fit of data about which nothing is known.
+    pub(super) fn new(model: &TemplateModel, observed: Observation) -> Self {
+        let start = scaled_model(model, &observed.counts);
+        let mut fit = Self::starting(model, observed, &start);
+        fit.turn_to_best_phases(model);
+        for tolerance in TOLERANCES {
+            (fit.scales, fit.tolerance) = (model.scales(&fit.x), tolerance);
+            fit.update_followers(model);
+            fit.minimise(model);
         }
-        let mut fit = Self {
-            observed,
-            scales: channel.scales(&x),
-            x,
-            value: f64::INFINITY,
-            converged: false,
-            bins,
-            minimiser,
-        };
-        fit.turn_to_best_phases(channel);
-        fit.hold_followers(channel);
-        fit.minimise(channel);
-        fit.settle(channel, precision);
         fit
     }
 
-    pub(super) fn settle(&mut self, channel: &Channel, precision: Precision) {
-        for _ in 0..precision.1 {
-            self.scales = channel.scales(&self.x);
-            self.hold_followers(channel);
-            self.minimise(channel);
+    /// The fit of a toy. It starts at the truth, and keeps the scales that the cells have there, whose
+    /// change is of second order. The scans of the profile find any lower minimum.
+    pub(super) fn of_toy(model: &TemplateModel, observed: Observation, truth: &Truth) -> Self {
+        let mut fit = Self::starting(model, observed, &truth.parameters);
+        (fit.scales, fit.tolerance) = (truth.scales.clone(), TOLERANCE_OF_TOYS);
+        fit.update_followers(model);
+        fit.minimise(model);
+        fit
+    }
+
+    fn starting(model: &TemplateModel, observed: Observation, start: &[f64]) -> Self {
+        let cells = observed.counts.iter().zip(&model.weights);
+        let effective = Vec::from_iter(cells.map(|(count, weight)| count / weight));
+        let mut held = Vec::from_iter(model.is_fitted.iter().map(|is_fitted| !is_fitted));
+        for (bin, events) in model
+            .by_bin(0..effective.len(), &effective)
+            .into_iter()
+            .enumerate()
+        {
+            held[model.phase_row(bin)] |= events < FEWEST_EVENTS;
+        }
+        let parameters = model.parameters.iter().zip(start);
+        Self {
+            observed,
+            x: parameters
+                .map(|(parameter, value)| parameter.nearest(*value))
+                .collect(),
+            scales: Vec::new(),
+            value: f64::INFINITY,
+            converged: false,
+            bins: (0..model.bins())
+                .filter(|bin| !held[model.phase_row(*bin)])
+                .collect(),
+            held,
+            tolerance: 0.0,
         }
     }
 
-    pub(super) fn deviance<'a>(&'a self, channel: &'a Channel) -> Deviance<'a> {
-        Deviance::new(channel, &self.observed, &self.scales)
+    pub(super) fn deviance<'a>(&'a self, model: &'a TemplateModel) -> Deviance<'a> {
+        Deviance::new(model, &self.observed, &self.scales)
     }
 
-    fn turn_to_best_phases(&mut self, channel: &Channel) {
-        let (means, mut turned) = (packed(&channel.means(&self.x)), self.x.clone());
-        let deviance = self.deviance(channel);
+    fn turn_to_best_phases(&mut self, model: &TemplateModel) {
+        let (means, mut turned) = (packed(&model.means(&self.x)), self.x.clone());
+        let deviance = Deviance::new(model, &self.observed, &model.scales(&self.x));
         for &bin in &self.bins {
-            let (own, mut waves) = (
-                BinFit::new(&deviance, &self.x, &means, bin),
-                channel.waves(&self.x, bin),
-            );
-            let mut lowest = 0.0;
+            let of_bin = BinFit::new(&deviance, &self.x, &means, bin);
+            let (mut waves, mut lowest) = (model.waves(&self.x, bin), 0.0);
             for _ in 1..STARTING_PHASES {
                 waves[PHASE] += TAU / f64::from(STARTING_PHASES);
-                let value = own.value(&waves);
+                let value = of_bin.value(&waves);
                 if value < lowest {
-                    (lowest, turned[channel.row(bin, PHASE)]) = (value, waves[PHASE]);
+                    (lowest, turned[model.phase_row(bin)]) = (value, waves[PHASE]);
                 }
             }
         }
@@ -152,53 +148,68 @@ impl Fit {
     }
 
     /// Gives the components that follow the signal their share of what they and the signal hold together.
-    fn hold_followers(&mut self, channel: &Channel) {
-        let followers = channel
-            .components
-            .iter()
-            .enumerate()
-            .filter_map(|(index, own)| Some((channel.yield_of(index), own.sample, own.follows()?)));
-        if followers.clone().next().is_none() {
-            return;
-        }
-        let (signal, before) = (channel.signal(&self.x), self.x.clone());
-        for (row, sample, ratio) in followers.clone() {
-            let together = followers.clone().filter(|other| other.1 == sample);
-            let (events, ratios) = together
-                .fold((channel.in_sample(sample, &signal), 1.0), |sums, other| {
-                    (sums.0 + before[other.0], sums.1 + other.2)
-                });
-            self.minimiser = self.minimiser.clone().fixed(row, events * ratio / ratios);
+    pub(super) fn update_followers(&mut self, model: &TemplateModel) {
+        for sample in 0..model.samples.len() {
+            let components = model
+                .components
+                .iter()
+                .filter(|component| component.sample == sample);
+            let followers =
+                components.filter_map(|component| Some((component.row, component.follows()?)));
+            let ratios: f64 = followers.clone().map(|(_, ratio)| ratio).sum();
+            let events: f64 = followers.clone().map(|(row, _)| self.x[row]).sum();
+            let signal = (model.signal_events(&self.x, sample) + events) / (1.0 + ratios);
+            followers.for_each(|(row, ratio)| self.x[row] = ratio * signal);
         }
     }
 
-    pub(super) fn minimise(&mut self, channel: &Channel) {
-        let found = self.minimiser.minimise(&self.deviance(channel), &self.x);
-        // A wave that vanishes leaves its phase flat, which is no failure.
-        self.converged = matches!(found.status, Status::Converged | Status::Flat);
-        self.value = found.value
-            - if found.converged() {
-                found.distance
-            } else {
-                0.0
-            };
-        self.x = found.x.as_slice().to_vec();
+    pub(super) fn minimise(&mut self, model: &TemplateModel) {
+        let mut deviance = Deviance::new(model, &self.observed, &self.scales);
+        let found = newton::minimise(&mut deviance, &mut self.x, &self.held, self.tolerance);
+        (self.value, self.converged) = (found.value, found.converged);
     }
 
-    /// Fisher's information. What is held stands alone, and no phase is less certain than π.
-    pub(super) fn information(&self, channel: &Channel) -> DMatrix<f64> {
-        let mut information = self.deviance(channel).information(&self.x);
-        for row in 0..self.x.len() {
-            if self.minimiser.is_fixed(row) {
-                information.fill_row(row, 0.0);
-                information.fill_column(row, 0.0);
-            }
+    /// Fisher's information at `x`, made invertible: no phase is less certain than π.
+    pub(super) fn information<'a>(
+        &self,
+        deviance: &mut Deviance<'a>,
+        x: &[f64],
+    ) -> EnvelopeMatrix<'a> {
+        let mut information = deviance.information(x);
+        for row in 0..x.len() {
             information[(row, row)] = information[(row, row)] * (1.0 + 1e-9) + 1e-100;
         }
-        self.bins
-            .iter()
-            .map(|bin| channel.row(*bin, PHASE))
-            .for_each(|row| information[(row, row)] += PI.powi(-2));
+        for row in self.bins.iter().map(|bin| deviance.model.phase_row(*bin)) {
+            information[(row, row)] += PI.powi(-2);
+        }
         information
+    }
+
+    /// The same for the smooth templates' own scales, as a whole matrix in which the held parameters stand alone.
+    pub(super) fn whole_information(&self, model: &TemplateModel, x: &[f64]) -> DMatrix<f64> {
+        let mut deviance = Deviance::new(model, &self.observed, &model.scales(x));
+        let mut information = self.information(&mut deviance, x).dense();
+        for row in (0..x.len()).filter(|row| self.held[*row]) {
+            information.fill_row(row, 0.0);
+            information.fill_column(row, 0.0);
+            information[(row, row)] = 1.0;
+        }
+        information
+    }
+
+    /// Σ `values` ∂μ/v over the cells, for each parameter that is not held. μ is a cell's mean and v its variance.
+    pub(super) fn along_slopes(
+        &self,
+        model: &TemplateModel,
+        x: &[f64],
+        values: &[f64],
+    ) -> DVector<f64> {
+        let cells = model.means(x).into_iter().zip(values);
+        let lowered = Observation::new(model, cells.map(|(mean, value)| mean - value).collect());
+        let sums = Deviance::new(model, &lowered, &model.scales(x)).gradient_of_cells(x);
+        DVector::from_fn(
+            x.len(),
+            |row, _| if self.held[row] { 0.0 } else { sums[row] },
+        )
     }
 }

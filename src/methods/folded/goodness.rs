@@ -1,10 +1,9 @@
-//! Toys of a channel, and the goodness of fit that they calibrate for any number of events.
+//! The goodness of fit, which toys calibrate for any number of events.
 
-use super::channel::Channel;
-use super::deviance::{Observation, poisson_deviance};
-use super::fit::{FOR_TOYS, Fit};
+use super::fit::Fit;
+use super::template_model::{SampleRows, TemplateModel};
+use super::toys::{fit_toy, toy_generator};
 use crate::methods::findings::Goodness;
-use crate::response::toy::{Simulator, Toy};
 use crate::rng::{Purpose, Stream};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -15,59 +14,20 @@ const TOYS: u64 = 400;
 /// add noise and no power.
 const FEWEST_EXPECTED: f64 = 5.0;
 
-/// Toys of the parameters `x`. The templates' own error moves each cell's mean before its count is
-/// drawn, and the constraints' centres fluctuate.
-pub(super) fn simulator(channel: &Channel, x: &[f64]) -> Simulator {
-    let means = channel.means(x);
-    let spreads = means
-        .iter()
-        .zip(channel.variances(x))
-        .map(|(mean, variance)| (variance / (mean * mean)).ln_1p().sqrt());
-    Simulator {
-        spreads: spreads.collect(),
-        counts: means
-            .iter()
-            .zip(&channel.weights)
-            .map(|(mean, weight)| mean / weight)
-            .collect(),
-        gaussians: channel
-            .priors
-            .iter()
-            .map(|prior| x[prior.parameter] / prior.width)
-            .collect(),
-        ..Simulator::default()
-    }
-}
-
-pub(super) fn observation(channel: &Channel, toy: &Toy) -> Observation {
-    let priors = channel.priors.iter().zip(&toy.gaussians);
-    Observation {
-        counts: toy
-            .counts
-            .iter()
-            .zip(&channel.weights)
-            .map(|(count, weight)| *count as f64 * weight)
-            .collect(),
-        centres: priors
-            .map(|(prior, drawn)| {
-                if prior.is_measured {
-                    drawn * prior.width
-                } else {
-                    prior.centre
-                }
-            })
-            .collect(),
-    }
-}
-
-/// Runs of cells within one sample.
-fn groups(channel: &Channel, fit: &Fit) -> Vec<Range<usize>> {
-    let (means, mut groups) = (channel.means(&fit.x), Vec::new());
-    for cells in &channel.samples {
+/// Runs of cells within one sample. The last one takes what is left.
+fn groups(model: &TemplateModel, fit: &Fit, scales: &[f64]) -> Vec<Range<usize>> {
+    let cells = model.means(&fit.x).into_iter().zip(scales);
+    let (means, mut groups) = (
+        Vec::from_iter(cells.map(|(mean, scale)| mean * scale)),
+        Vec::new(),
+    );
+    for SampleRows { cells, .. } in &model.samples {
         let (mut start, mut expected) = (cells.start, 0.0);
+        let mut left: f64 = means[cells.clone()].iter().sum();
         for cell in cells.clone() {
-            expected += means[cell] * fit.scales[cell];
-            if expected >= FEWEST_EXPECTED || cell + 1 == cells.end {
+            expected += means[cell];
+            left -= means[cell];
+            if expected.min(left) >= FEWEST_EXPECTED || cell + 1 == cells.end {
                 groups.push(start..cell + 1);
                 (start, expected) = (cell + 1, 0.0);
             }
@@ -76,34 +36,29 @@ fn groups(channel: &Channel, fit: &Fit) -> Vec<Range<usize>> {
     groups
 }
 
-fn statistic(channel: &Channel, fit: &Fit, groups: &[Range<usize>]) -> f64 {
-    let means = channel.means(&fit.x);
-    let scaled = |values: &[f64], cells: &Range<usize>| {
-        cells
-            .clone()
-            .map(|cell| values[cell] * fit.scales[cell])
-            .sum()
+/// Pearson's χ² with the constraints. Unlike the deviance's, its mean does not depend on the skewness of the
+/// templates' noise, which toys do not copy. The `scales` are those of the smooth templates, whereas a fit's
+/// own also turn its residuals into the raw ones.
+fn statistic(model: &TemplateModel, fit: &Fit, scales: &[f64], groups: &[Range<usize>]) -> f64 {
+    let means = model.means(&fit.x);
+    let of_group = |cells: &Range<usize>| {
+        let residual = |cell: usize| fit.scales[cell] * (fit.observed.counts[cell] - means[cell]);
+        let variance: f64 = cells.clone().map(|cell| scales[cell] * means[cell]).sum();
+        cells.clone().map(residual).sum::<f64>().powi(2) / variance
     };
-    let of_cells: f64 = groups
-        .iter()
-        .map(|cells| poisson_deviance(scaled(&fit.observed.counts, cells), scaled(&means, cells)))
-        .sum();
-    of_cells
-        + fit
-            .deviance(channel)
-            .pulls(&fit.x)
-            .map(|pull| pull * pull)
-            .sum::<f64>()
+    groups.iter().map(of_group).sum::<f64>() + fit.observed.of_constraints(model, &fit.x)
 }
 
-/// The deviance, shifted and scaled to the χ² that has the mean and the spread of its toys.
-pub(super) fn goodness(channel: &Channel, fit: &Fit) -> Option<Goodness> {
-    let (groups, toys) = (groups(channel, fit), simulator(channel, &fit.x));
+/// The statistic, shifted and scaled to the χ² that has the mean and the spread of its toys.
+pub(super) fn goodness(model: &TemplateModel, fit: &Fit) -> Option<Goodness> {
+    let (toys, scales) = (toy_generator(model, &fit.x), model.scales(&fit.x));
+    let groups = groups(model, fit, &scales);
     let of_toy = |index| {
         let toy = toys.draw(&mut Stream::new(0, Purpose::Goodness, index));
         statistic(
-            channel,
-            &Fit::new(channel, observation(channel, &toy), FOR_TOYS),
+            model,
+            &fit_toy(model, &toy, &fit.observed.tilts),
+            &scales,
             &groups,
         )
     };
@@ -116,7 +71,8 @@ pub(super) fn goodness(channel: &Channel, fit: &Fit) -> Option<Goodness> {
         / (TOYS - 1) as f64;
     let ndf = (2.0 * mean * mean / variance).round();
     Goodness::new(
-        (ndf + (statistic(channel, fit, &groups) - mean) * (2.0 * ndf / variance).sqrt()).max(0.0),
+        (ndf + (statistic(model, fit, &scales, &groups) - mean) * (2.0 * ndf / variance).sqrt())
+            .max(0.0),
         ndf as usize,
     )
 }

@@ -2,17 +2,24 @@
 //!
 //! All samples of a channel are fitted together, with the same waves up to one factor each.
 
+mod assembly;
 mod bin_fit;
-mod channel;
 mod counts;
+mod coupling;
 mod deviance;
+mod envelope;
 mod estimator;
 mod findings;
 mod fit;
 mod goodness;
+mod jackknife;
+mod newton;
 mod noise;
 mod packets;
 mod profile;
+mod template_model;
+mod toys;
+mod yield_bias;
 
 #[cfg(test)]
 mod tests;

@@ -1,64 +1,127 @@
-//! Removes the bias that the templates' statistical noise gives a fit of real data.
+//! Keeps the templates' statistical noise from biasing a fit of real data.
 //!
-//! A cell's mean μ and its derivatives come from the same simulated events, so their errors are
-//! correlated. If μ has the variance σ² and its term of ln L the scale s, the gradient of ln L at the truth
-//! has the mean −Σ s μ ∂(σ²/μ²)/2. That draws the phases towards the simulation's model, and lowers the
-//! yield of a background with a small sample. Toys and expected data have the templates as their truth,
-//! and so have no such bias.
+//! A fit solves Σ (n − μ) h = 0, where h = ∂μ/v is a cell's slope over its variance. If the mean μ and h
+//! come from the same few events their errors are correlated, and the sum is not zero at the truth. That
+//! lowers the yield of a background with a small sample, and draws the phases towards the simulation's model.
+//!
+//! So μ comes from the raw templates, which are unbiased, and h from the smooth ones. A jackknife measures
+//! what covariance remains between them, and that is added to the sum. Toys have the smooth templates as
+//! their truth and the noise in their counts, so they need none of this.
 
-use super::channel::Channel;
-use super::fit::{FOR_DATA, Fit};
-use crate::stats::cost::{FIRST_STEP, differences};
-use nalgebra::{DMatrix, DVector};
+use super::fit::Fit;
+use super::jackknife::Jackknife;
+use super::template_model::TemplateModel;
+use super::yield_bias;
+use nalgebra::DVector;
 
-/// The correction is of first order, and so is not trusted beyond these factors on a count.
-const FACTORS: (f64, f64) = (0.5, 2.0);
-/// The bias depends on the parameters, so it is estimated anew from each corrected fit.
-const ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 60;
+/// The yields' tilts and the trust in the correction change little, so only these first rounds compute them.
+const FULL_ROUNDS: usize = 3;
+/// No round's step is lengthened by more than this factor.
+const MOST_LENGTHENING: f64 = 3.0;
+/// The squared move of the parameters, in their errors, at which the rounds end; and the largest with which
+/// the last round still counts as converged.
+const SETTLED: f64 = 1e-6;
+const NEARLY_SETTLED: f64 = 1e-2;
+/// The least factor on a cell's mean. It keeps every term of −2 ln L bounded below.
+const LEAST_FACTOR: f64 = 0.01;
+/// The share of the correction over which the means are differentiated.
+const DIFFERENCE_STEP: f64 = 1e-4;
 
-/// The fit of counts that are changed as their means would be if the parameters moved against their bias.
-/// Only the samples that are `simulated` count; the fixed points of any other are not random.
-pub(super) fn without_bias(channel: &Channel, mut fit: Fit, simulated: &[bool]) -> Fit {
-    let counts = fit.observed.counts.clone();
-    for _ in 0..ROUNDS {
-        let Some(factors) = factors(channel, &fit, simulated) else {
-            break;
-        };
-        fit.observed.counts = counts
-            .iter()
-            .zip(factors)
-            .map(|(count, factor)| count * factor)
-            .collect();
-        fit.settle(channel, FOR_DATA);
+/// Makes the likelihood of `fit` one whose gradient at `x` has the raw residuals of `counts`, and in which
+/// the parameters are raised by `bias`.
+///
+/// Each smooth mean is multiplied by the constant factor that makes it the raw one at `x`. That is the same
+/// as multiplying the cell's scale by the factor and dividing its count.
+fn linearise(
+    model: &TemplateModel,
+    fit: &mut Fit,
+    counts: &[f64],
+    x: &DVector<f64>,
+    bias: &DVector<f64>,
+) {
+    let [above, below] =
+        [DIFFERENCE_STEP, -DIFFERENCE_STEP].map(|step| model.means((x + bias * step).as_slice()));
+    let [means, raw_means] = model.smooth_and_raw_means(x.as_slice());
+    fit.scales = model.scales(x.as_slice());
+    for (cell, mean) in means.into_iter().enumerate() {
+        let of_bias = (above[cell] - below[cell]) / (2.0 * DIFFERENCE_STEP);
+        let (count, predicted) = (counts[cell], raw_means[cell] - of_bias);
+        // Raising both the count and its prediction leaves the residual as it is.
+        let lift = (LEAST_FACTOR * mean - predicted).max(-count).max(0.0);
+        let factor = (predicted + lift) / mean;
+        fit.observed.counts[cell] = (count + lift) / factor;
+        fit.scales[cell] *= factor;
     }
-    fit
+    for (row, constraint) in model.parameters.constraints() {
+        fit.observed.centres[row] = constraint.centre + bias[row];
+    }
 }
 
-fn factors(channel: &Channel, fit: &Fit, simulated: &[bool]) -> Option<Vec<f64>> {
-    let (means, size) = (channel.means(&fit.x), fit.x.len());
-    let mut slopes = DMatrix::zeros(2 * means.len(), size);
-    differences(&fit.x, FIRST_STEP, slopes.as_mut_slice(), |x, out| {
-        let means = channel.means(x);
-        let (own, relative) = out.split_at_mut(means.len());
-        for (cell, variance) in channel.variances(x).into_iter().enumerate() {
-            (own[cell], relative[cell]) = (means[cell], variance / means[cell].powi(2));
+/// The counts that are fitted.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    /// Real data. They have a jackknife if a simulation or a background is a random sample.
+    Data(Option<&'a Jackknife>),
+    /// What raw templates predict. Those counts do not fluctuate, so their fit has no bias.
+    Prediction,
+}
+
+/// Solves the equations with the raw residuals of `counts`, starting from the `fit` of the smooth templates.
+pub(super) fn with_raw_residuals(
+    model: &TemplateModel,
+    mut fit: Fit,
+    counts: &[f64],
+    source: Source<'_>,
+) -> Fit {
+    let mut x = DVector::from_column_slice(&fit.x);
+    let (mut last_step, mut share, mut distance) = (DVector::zeros(x.len()), 1.0, f64::INFINITY);
+    let mut trust = None;
+    for round in 0..MOST_ROUNDS {
+        let information = fit.whole_information(model, x.as_slice());
+        let mut bias = None;
+        if round < FULL_ROUNDS && matches!(source, Source::Data(_)) {
+            fit.observed.tilts = yield_bias::tilts(model, &fit, x.as_slice());
         }
-    });
-    let random = channel.samples.iter().zip(simulated).filter(|own| *own.1);
-    let mut gradient = DVector::zeros(size);
-    for cell in random.flat_map(|(cells, _)| cells.clone()) {
-        gradient +=
-            slopes.row(means.len() + cell).transpose() * (0.5 * fit.scales[cell] * means[cell]);
+        if let Source::Data(Some(jackknife)) = source {
+            if round < FULL_ROUNDS {
+                trust = jackknife.trust(&fit, x.as_slice(), information.clone());
+            }
+            bias = trust
+                .as_ref()
+                .and_then(|trust| jackknife.bias(&fit, x.as_slice(), information.clone(), trust));
+        }
+        linearise(
+            model,
+            &mut fit,
+            counts,
+            &x,
+            &bias.unwrap_or_else(|| DVector::zeros(x.len())),
+        );
+        fit.update_followers(model);
+        fit.minimise(model);
+        let step = DVector::from_column_slice(&fit.x) - &x;
+        distance = step.dot(&(&information * &step));
+        if distance < SETTLED {
+            break;
+        }
+        if round >= FULL_ROUNDS {
+            // Aitken's relaxation shortens steps that overshoot, and lengthens those that fall short
+            // (Irons and Tuck, Int. J. Numer. Meth. Eng. 1, 275).
+            let change = &step - &last_step;
+            let weighted = information * &change;
+            let secant = -share * last_step.dot(&weighted) / change.dot(&weighted);
+            share = if secant > 0.0 {
+                secant.min(MOST_LENGTHENING)
+            } else {
+                1.0
+            };
+        }
+        for (row, parameter) in model.parameters.iter().enumerate() {
+            x[row] = parameter.nearest(x[row] + share * step[row]);
+        }
+        last_step = step;
     }
-    for row in (0..size).filter(|row| fit.minimiser.is_fixed(*row)) {
-        gradient[row] = 0.0;
-    }
-    let changes =
-        slopes.rows(0, means.len()) * fit.information(channel).cholesky()?.solve(&gradient);
-    let factor = |(change, mean): (&f64, f64)| {
-        change
-            .is_finite()
-            .then(|| (1.0 + change / mean).clamp(FACTORS.0, FACTORS.1))
-    };
-    changes.iter().zip(means).map(factor).collect()
+    fit.converged &= distance < NEARLY_SETTLED;
+    fit
 }

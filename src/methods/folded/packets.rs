@@ -19,7 +19,7 @@ const ENTRIES: usize = BASIS * (BASIS + 1) / 2;
 
 /// The place of an entry in the lower half of a symmetric matrix.
 #[inline(always)]
-pub(super) const fn lower(i: usize, j: usize) -> usize {
+const fn lower(i: usize, j: usize) -> usize {
     if i < j {
         j * (j + 1) / 2 + i
     } else {
@@ -153,12 +153,14 @@ pub(super) struct Part {
     pub(super) products: Symmetric,
     /// An exact response has none.
     pub(super) spread: Option<Box<Spread>>,
+    /// What the raw products have more, where events of negative weight make them differ.
+    pub(super) raw_excess: Option<Box<Symmetric>>,
 }
 
 #[derive(Default)]
 pub(super) struct Packet {
     pub(super) parts: Vec<Part>,
-    /// Each component that reaches these cells, with its shares of them.
+    /// For each component that reaches these cells, the row of its yield and its shares of them.
     pub(super) shapes: Vec<(usize, Lanes)>,
     /// The fitted parameters that the cells depend on, in order.
     pub(super) rows: Vec<usize>,
@@ -172,14 +174,21 @@ impl Packet {
         lane: usize,
         template: &Template,
         terms: Option<Terms>,
+        raw_excess: Option<SMatrix<f64, BASIS, BASIS>>,
     ) {
         let earlier = self.parts.pop_if(|part| part.block == block);
         let mut part = earlier.unwrap_or(Part {
             block,
             products: Symmetric::ZERO,
             spread: None,
+            raw_excess: None,
         });
         part.products.set(lane, &template.norm.products);
+        if let Some(excess) = raw_excess {
+            part.raw_excess
+                .get_or_insert_with(|| Box::new(Symmetric::ZERO))
+                .set(lane, &excess);
+        }
         if let Some(terms) = terms {
             let spread = part.spread.get_or_insert_with(|| {
                 Box::new(Spread {

@@ -6,12 +6,15 @@
 //! minimum. Far from the minimum a hypothesis is fitted anew.
 
 use super::bin_fit::BinFit;
-use super::channel::Channel;
+use super::coupling::Coupling;
+use super::envelope::EnvelopeMatrix;
 use super::fit::Fit;
-use super::packets::packed;
+use super::template_model::TemplateModel;
 use crate::error::Result;
-use crate::methods::curves::{Change, Curve, Node};
-use crate::methods::objective::{Objective, PhaseEstimate};
+use crate::math::lanes::vectorised;
+use crate::methods::curves::{Curve, Node};
+use crate::methods::directions::{Derivatives, Directions, directions_of};
+use crate::methods::objective::{Objective, PhaseEstimate, expand_by_lanes, value_by_lanes};
 use crate::response::binning::Phasor;
 use crate::response::waves::parameter::*;
 use nalgebra::{DMatrix, Matrix3, Vector3};
@@ -22,42 +25,102 @@ use std::sync::Arc;
 const REFIT_FROM: f64 = 10.0;
 const MOST_RESTARTS: u32 = 2;
 
-/// Zero at the best fit.
+/// Its value is zero at the best fit.
 pub(super) struct Profile {
-    channel: Arc<Channel>,
+    model: Arc<TemplateModel>,
     pub(super) fit: Fit,
-    /// Of all parameters.
-    pub(super) covariance: Option<DMatrix<f64>>,
-    /// Those of the bins that have a phase.
-    curves: Vec<Curve>,
-    /// The inverse covariance of their phases, in units of the errors that they have with the other bins held.
-    coupling: DMatrix<f64>,
+    /// The bins that have a phase, each with its curve.
+    curves: Vec<(usize, Curve)>,
+    /// The error of each curve's phase with the other bins held.
+    held_errors: Vec<f64>,
+    /// By how much the variance of each is larger with the other bins free.
+    widenings: Vec<f64>,
+    coupling: Coupling,
+    /// The coupling of the likelihood itself, where the covariance is not the inverse of its information.
+    likelihood_coupling: Option<Coupling>,
 }
 
 /// The error of a bin's phase if only its own sizes vary with it.
-fn own_error(channel: &Channel, information: &DMatrix<f64>, bin: usize) -> f64 {
-    let rows = [P_SIZE, S_SIZE, PHASE].map(|parameter| channel.row(bin, parameter));
-    let own = Matrix3::from_fn(|i, j| information[(rows[i], rows[j])]);
-    own.cholesky()
-        .map_or(PI, |factor| factor.inverse().m33.sqrt())
+fn held_error(model: &TemplateModel, information: &EnvelopeMatrix<'_>, bin: usize) -> f64 {
+    let rows = [P_SIZE, S_SIZE, PHASE].map(|parameter| model.wave_rows[bin][parameter]);
+    let of_bin = Matrix3::from_fn(|i, j| information[(rows[i], rows[j])]);
+    of_bin
+        .cholesky()
+        .map_or(PI, |factor| factor.l_dirty().m33.recip())
+}
+
+/// The covariance of the fitted phases, with everything else free.
+fn phase_covariance(
+    model: &TemplateModel,
+    fit: &Fit,
+    information: EnvelopeMatrix<'_>,
+) -> DMatrix<f64> {
+    let factors = information.factorised(|row, pivot| match fit.held[row] || pivot <= 0.0 {
+        true => f64::INFINITY,
+        false => pivot,
+    });
+    let (mut covariance, mut column) = (
+        DMatrix::zeros(fit.bins.len(), fit.bins.len()),
+        vec![0.0; fit.x.len()],
+    );
+    for (j, &bin) in fit.bins.iter().enumerate() {
+        column.fill(0.0);
+        column[model.phase_row(bin)] = 1.0;
+        factors.solve(&mut column);
+        for (i, &other) in fit.bins.iter().enumerate() {
+            covariance[(i, j)] = column[model.phase_row(other)];
+        }
+    }
+    covariance
+}
+
+/// The coupling and the widenings that a `covariance` of the fitted phases gives.
+fn coupled(
+    model: &TemplateModel,
+    fit: &Fit,
+    held_errors: &[f64],
+    covariance: &DMatrix<f64>,
+) -> (Coupling, Vec<f64>) {
+    let count = held_errors.len();
+    let relative = DMatrix::from_fn(count, count, |i, j| {
+        covariance[(i, j)] / (held_errors[i] * held_errors[j])
+    });
+    let widenings = Vec::from_iter((0..count).map(|i| relative[(i, i)]));
+    let (matrix, widenings) = match relative.cholesky() {
+        Some(factor) => (factor.inverse(), widenings),
+        None => (DMatrix::identity(count, count), vec![1.0; count]),
+    };
+    (Coupling::new(model.bins(), &fit.bins, &matrix), widenings)
+}
+
+/// Gives each node the signed root of its −2 ln L.
+fn add_roots(curve: &mut Curve) {
+    let best = curve.best().x[PHASE];
+    // The cosine takes the root through zero where the phase passes from one side to the other,
+    // and the sine makes it repeat after π.
+    let root = |node: &Node| {
+        let (sin, cos) = (node.x[PHASE] - best).sin_cos();
+        (2.0 * node.change.x).max(0.0).sqrt().copysign(sin) * cos
+    };
+    curve.finish(1.0, |node| Vector3::x() * root(node));
 }
 
 impl Profile {
     /// Scans around `fit`, and fits again wherever a scan leads to a lower minimum.
-    pub(super) fn new(channel: Arc<Channel>, mut fit: Fit) -> Result<Self> {
+    pub(super) fn new(model: Arc<TemplateModel>, mut fit: Fit) -> Result<Self> {
         let mut restarts = 0;
-        let (mut curves, information, errors) = loop {
-            let (information, means) = (fit.information(&channel), packed(&channel.means(&fit.x)));
-            let deviance = fit.deviance(&channel);
-            let errors: Vec<f64> = fit
-                .bins
-                .iter()
-                .map(|bin| own_error(&channel, &information, *bin))
-                .collect();
+        let (mut curves, held_errors, covariance) = loop {
+            let mut deviance = fit.deviance(&model);
+            let information = fit.information(&mut deviance, &fit.x);
+            let errors = Vec::from_iter(
+                fit.bins
+                    .iter()
+                    .map(|bin| held_error(&model, &information, *bin)),
+            );
             let scan = |(&bin, &error): (&usize, &f64)| {
-                let own = BinFit::new(&deviance, &fit.x, &means, bin);
-                Curve::scan(&channel.waves(&fit.x, bin), error, |start| {
-                    Ok(own.node_from(start))
+                let of_bin = BinFit::new(&deviance, &fit.x, &deviance.sums.means, bin);
+                Curve::scan(&model.waves(&fit.x, bin), error, |start| {
+                    Ok(of_bin.node_from(start))
                 })
             };
             let curves = fit
@@ -68,129 +131,89 @@ impl Profile {
                 .collect::<Result<Vec<_>>>()?;
             let Some(start) = Curve::better_start(&curves).filter(|_| restarts < MOST_RESTARTS)
             else {
-                break (curves, information, errors);
+                break (curves, errors, phase_covariance(&model, &fit, information));
             };
-            fit.bins
-                .iter()
-                .zip(start)
-                .for_each(|(bin, waves)| channel.set_waves(&mut fit.x, *bin, &waves));
-            fit.minimise(&channel);
+            for (bin, waves) in fit.bins.iter().zip(start) {
+                model.set_waves(&mut fit.x, *bin, &waves);
+            }
+            fit.minimise(&model);
             restarts += 1;
         };
-        for curve in &mut curves {
-            // The cosine takes the root through zero where the phase passes from one side to the other,
-            // and the sine makes it repeat after π.
-            let best = curve.best().x[PHASE];
-            let root = |node: &Node| {
-                (2.0 * node.change.x)
-                    .max(0.0)
-                    .sqrt()
-                    .copysign((node.x[PHASE] - best).sin())
-                    * (node.x[PHASE] - best).cos()
-            };
-            curve.finish(1.0, |node| Vector3::x() * root(node));
-        }
-        let (covariance, count) = (
-            information.cholesky().map(|factor| factor.inverse()),
-            curves.len(),
-        );
-        let row = |index: usize| channel.row(fit.bins[index], PHASE);
-        let in_own_errors = |all: &DMatrix<f64>| {
-            DMatrix::from_fn(count, count, |i, j| {
-                all[(row(i), row(j))] / (errors[i] * errors[j])
-            })
-            .cholesky()
-        };
-        let coupling = covariance.as_ref().and_then(in_own_errors).map_or_else(
-            || DMatrix::identity(count, count),
-            |factor| factor.inverse(),
-        );
+        curves.iter_mut().for_each(add_roots);
+        let (coupling, widenings) = coupled(&model, &fit, &held_errors, &covariance);
         Ok(Self {
-            channel,
+            curves: fit.bins.iter().copied().zip(curves).collect(),
+            model,
             fit,
-            covariance,
-            curves,
+            held_errors,
+            widenings,
             coupling,
+            likelihood_coupling: None,
         })
     }
 
-    /// Each curve's value and its first two derivatives.
-    fn terms(&self, phases: &[Phasor]) -> Vec<[Change; 3]> {
-        self.curves
-            .iter()
-            .zip(&self.fit.bins)
-            .map(|(curve, bin)| curve.at(phases[*bin]).0)
-            .collect()
-    }
-
-    /// What multiplies one bin's −ln L, and its root, in half of the value.
-    fn factors(&self, terms: &[[Change; 3]], index: usize) -> (f64, f64) {
-        let column = self.coupling.column(index);
-        let all: f64 = column
-            .iter()
-            .zip(terms)
-            .map(|(coupling, term)| coupling * term[0].y)
-            .sum();
-        (column[index], all - column[index] * terms[index][0].y)
-    }
-
-    fn of_terms(&self, terms: &[[Change; 3]]) -> f64 {
-        let part = |(index, term): (usize, &[Change; 3])| {
-            let (own, others) = self.factors(terms, index);
-            2.0 * own * term[0].x + others * term[0].y
-        };
-        terms.iter().enumerate().map(part).sum()
+    /// Rescales the likelihood to another `covariance` of all parameters.
+    pub(super) fn with_covariance(self, covariance: &DMatrix<f64>) -> Self {
+        let (count, row) = (self.curves.len(), |index: usize| {
+            self.model.phase_row(self.fit.bins[index])
+        });
+        let of_phases = DMatrix::from_fn(count, count, |i, j| covariance[(row(i), row(j))]);
+        let (coupling, widenings) = coupled(&self.model, &self.fit, &self.held_errors, &of_phases);
+        Self {
+            likelihood_coupling: Some(self.coupling),
+            coupling,
+            widenings,
+            ..self
+        }
     }
 
     /// The fit of all else at these phases.
     pub(super) fn refit(&self, phases: &[Phasor]) -> Fit {
-        let (channel, mut fit) = (&self.channel, self.fit.clone());
-        for (curve, &bin) in self.curves.iter().zip(&self.fit.bins) {
-            let waves = curve.parameters(curve.at(phases[bin]).1);
-            channel.set_waves(&mut fit.x, bin, &waves);
-            fit.minimiser = fit.minimiser.fixed(channel.row(bin, PHASE), waves[PHASE]);
+        let mut fit = self.fit.clone();
+        for (bin, curve) in &self.curves {
+            let waves = curve.parameters(curve.at(phases[*bin]).1);
+            self.model.set_waves(&mut fit.x, *bin, &waves);
+            fit.held[self.model.phase_row(*bin)] = true;
         }
-        fit.minimise(channel);
+        fit.minimise(&self.model);
         fit
+    }
+
+    fn values_with(&self, coupling: &Coupling, points: &[Directions], values: &mut [f64]) {
+        vectorised!(simd => coupling.values(simd, &self.curves, points, values));
     }
 }
 
 impl Objective for Profile {
     fn value(&self, phases: &[Phasor]) -> f64 {
-        self.of_terms(&self.terms(phases))
+        value_by_lanes(self, phases)
     }
 
     fn expand(&self, phases: &[Phasor], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let terms = self.terms(phases);
-        gradient.fill(0.0);
-        curvature.fill(0.0);
-        for (index, (&bin, [_, slope, bend])) in self.fit.bins.iter().zip(&terms).enumerate() {
-            let ((own, others), row) = (
-                self.factors(&terms, index),
-                &mut curvature[bin * phases.len()..],
-            );
-            for ((&other, term), coupling) in self
-                .fit
-                .bins
-                .iter()
-                .zip(&terms)
-                .zip(&self.coupling.column(index))
-            {
-                row[other] = 2.0 * coupling * slope.y * term[1].y;
-            }
-            gradient[bin] = 2.0 * (own * slope.x + others * slope.y);
-            row[bin] = 2.0 * (own * bend.x + others * bend.y);
-        }
-        self.of_terms(&terms)
+        expand_by_lanes(self, phases, gradient, curvature)
+    }
+
+    fn values_in_lanes(&self, _: usize, points: &[Directions], values: &mut [f64]) {
+        self.values_with(&self.coupling, points, values);
+    }
+
+    fn expand_in_lanes(&self, _: usize, point: &[Directions], derivatives: Derivatives<'_>) -> f64 {
+        vectorised!(simd => self.coupling.expand(simd, &self.curves, point, derivatives))
     }
 
     fn refinement(&self, phases: &[Phasor]) -> f64 {
-        match self.value(phases) {
-            value if value < REFIT_FROM => 0.0,
-            value => Some(self.refit(phases).value - self.fit.value - value)
-                .filter(|change| change.is_finite())
-                .unwrap_or(0.0),
+        let value = self.value(phases);
+        if value < REFIT_FROM {
+            return 0.0;
         }
+        let mut interpolated = [value];
+        if let Some(coupling) = &self.likelihood_coupling {
+            self.values_with(coupling, &directions_of(phases), &mut interpolated);
+        }
+        let exact = self.refit(phases).value - self.fit.value;
+        Some(value * (exact / interpolated[0] - 1.0))
+            .filter(|change| change.is_finite())
+            .unwrap_or(0.0)
     }
 
     fn couples_bins(&self) -> bool {
@@ -198,16 +221,11 @@ impl Objective for Profile {
     }
 
     fn estimates(&self) -> Vec<Option<PhaseEstimate>> {
-        let (mut estimates, widening) = (
-            vec![None; self.channel.model.len()],
-            self.coupling.clone().try_inverse(),
-        );
-        for (index, (curve, &bin)) in self.curves.iter().zip(&self.fit.bins).enumerate() {
-            let variance = widening.as_ref().map_or(1.0, |all| all[(index, index)])
-                / curve.curvature().max(0.0);
-            estimates[bin] = Some(PhaseEstimate {
+        let mut estimates = vec![None; self.model.bins()];
+        for ((bin, curve), widening) in self.curves.iter().zip(&self.widenings) {
+            estimates[*bin] = Some(PhaseEstimate {
                 value: curve.best().x[PHASE],
-                error: variance.sqrt().min(PI),
+                error: (widening / curve.curvature().max(0.0)).sqrt().min(PI),
             });
         }
         estimates

@@ -117,6 +117,8 @@ def _samples(data: Data, covariance: Any, given: Mapping[str, Any]) -> Any:
             return held.model(value, name)
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, float | np.floating) and not np.isfinite(value):
+            raise InputError(f"`{name}` must be a finite number, not {value}")
         return value.item() if isinstance(value, np.generic) else value
 
     flags = {

@@ -187,7 +187,7 @@ def fitting_of(given: Mapping[str, Any]) -> dict[str, object]:
         if name in settings
     }
     pairs = [
-        (name, json.dumps(value, default=lambda own: np.asarray(own).tolist()))
+        (name, json.dumps(value, default=lambda array: np.asarray(array).tolist()))
         for name, value in settings.items()
     ]
     return handles | {"settings": pairs}

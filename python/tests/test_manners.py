@@ -52,6 +52,8 @@ def test_wrong_keywords_and_types_are_type_errors(events):
         semilep.analyze(np.ones((10, 5)))
     with pytest.raises(TypeError, match="mev"):
         semilep.analyze(events, mev="yes")
+    with pytest.raises(TypeError, match="background_yield"):
+        semilep.analyze(events, background=events, background_yield="many")
 
 
 def test_ragged_and_masked_columns_are_refused(events):

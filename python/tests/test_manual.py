@@ -9,6 +9,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::semilep.SemilepWarning")
 PAGE = Path(__file__).parents[2] / "docs" / "python.md"
 SMALLER = {
     "generate(1e5": "generate(1e4",
+    'method="moments")': 'method="moments", nominal=True)',
+    '{"blind"': '{"form": "k-matrix:2", "bins": "2.0:2.3:4", "blind"',
     "systematics=False)": "systematics=False, nominal=True)",
     "n_workers=4": "n_workers=2",
     "client=client": "client=client, calibration_toys=100, systematics=False",

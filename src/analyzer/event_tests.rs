@@ -39,8 +39,8 @@ fn of_toy(experiment: &Experiment, events: &Events) -> Arc<dyn Objective> {
 
 /// Each bin's distance from the model's phase, and its error.
 fn misses(experiment: &Experiment, objective: &dyn Objective) -> Vec<(f64, f64)> {
-    let miss = |(own, truth): (PhaseEstimate, &num_complex::Complex64)| {
-        (modulo_pi(own.value - truth.arg()), own.error)
+    let miss = |(found, truth): (PhaseEstimate, &num_complex::Complex64)| {
+        (modulo_pi(found.value - truth.arg()), found.error)
     };
     objective
         .estimates()
@@ -369,7 +369,7 @@ fn the_two_channels_together_have_the_errors_of_their_sum() {
         for (bin, phase) in joint.phases().into_iter().enumerate() {
             let precision: f64 = apart
                 .iter()
-                .map(|own| own.phases()[bin].unwrap().1.powi(-2))
+                .map(|alone| alone.phases()[bin].unwrap().1.powi(-2))
                 .sum();
             assert!(
                 (phase.unwrap().1 * precision.sqrt() - 1.0).abs() < 0.1,
@@ -416,7 +416,7 @@ fn a_handful_of_events_is_no_failure() {
                     .estimates()
                     .iter()
                     .flatten()
-                    .all(|own| own.value.is_finite() && own.error > 0.0)
+                    .all(|phase| phase.value.is_finite() && phase.error > 0.0)
             );
         }
     }
@@ -434,11 +434,12 @@ fn a_heavy_weight_never_shrinks_an_error() {
         let plain = observing(&analyzer, &events).observed.estimates();
         for (row, event) in events.iter().enumerate().take(8) {
             let weights = (0..5000)
-                .map(|own| if own == row { heavy } else { 1.0 })
+                .map(|index| if index == row { heavy } else { 1.0 })
                 .collect();
             let experiment = observing(&analyzer, &events.clone().with_weights(weights).unwrap());
             let bin = experiment.first().sample.bins.index(event.m_dpi).unwrap();
-            let error = experiment.observed.estimates()[bin].map_or(f64::INFINITY, |own| own.error);
+            let error =
+                experiment.observed.estimates()[bin].map_or(f64::INFINITY, |phase| phase.error);
             assert!(error > plain[bin].unwrap().error, "{method} {heavy} {row}");
         }
     }

@@ -117,7 +117,7 @@ fn status_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = Vec::from_iter(arguments);
     let line = arguments
         .iter()
-        .map(|own| own.to_string_lossy().into_owned())
+        .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let command = Cli::parse_from(arguments).command;
     let Err(error) = crate::io::inputs::protected(|| run(command, line)) else {

@@ -238,22 +238,22 @@ fn with_quality<T>(values: T, fit: FitQuality) -> BlindFit<T> {
     }
 }
 
-fn sample(own: &SampleResult) -> BlindSample {
-    let pulls = own.projections.iter().map(|all| Pulls {
+fn sample(result: &SampleResult) -> BlindSample {
+    let pulls = result.projections.iter().map(|all| Pulls {
         variable: all.variable,
         masses: all.masses,
         edges: all.edges.clone(),
         pulls: all.pulls.clone(),
     });
     BlindSample {
-        name: own.name.clone(),
-        channel: own.channel,
-        lepton: own.lepton,
-        events: own.events,
-        signal: own.signal,
-        backgrounds: own.backgrounds.clone(),
-        simulated_backgrounds: own.simulated_backgrounds.clone(),
-        read: own.read.clone(),
+        name: result.name.clone(),
+        channel: result.channel,
+        lepton: result.lepton,
+        events: result.events,
+        signal: result.signal,
+        backgrounds: result.backgrounds.clone(),
+        simulated_backgrounds: result.simulated_backgrounds.clone(),
+        read: result.read.clone(),
         projections: pulls.collect(),
     }
 }
@@ -268,15 +268,15 @@ impl Blinded {
         };
         let (systematics, systematic_total) =
             free_shifts(systematics, [pole.mass, pole.width, length.inverse.value]);
-        let form = |own: &FormResult| FormResult {
-            name: own.name,
-            chi2: own.chi2,
-            ndf: own.ndf,
-            converged: own.converged,
-            pole: offsets.pole(own.pole),
+        let form = |fitted: &FormResult| FormResult {
+            name: fitted.name,
+            chi2: fitted.chi2,
+            ndf: fitted.ndf,
+            converged: fitted.converged,
+            pole: offsets.pole(fitted.pole),
             inverse_scattering_length: offsets
                 .inverse_length()
-                .value(own.inverse_scattering_length),
+                .value(fitted.inverse_scattering_length),
         };
 
         let failed = (!analysis.converged())

@@ -179,7 +179,7 @@ impl Mock {
                 .pop()
                 .filter(|truth| !is_data || mock.stream.random_bool(pid_correction(truth)));
             Ok(truth
-                .and_then(|own| mock.reconstructed(own))
+                .and_then(|truth| mock.reconstructed(truth))
                 .map(|event| Row {
                     event,
                     truth,
@@ -221,7 +221,15 @@ fn combinatorial(model: &Model, stream: &mut Stream) -> Event {
 }
 
 fn write_rows(path: &Path, overwrite: bool, rows: &[Row], is_simulation: bool) -> Result<()> {
-    let variables = |own: Event| [own.q2, own.m_dpi, own.cos_theta, own.cos_theta_l, own.chi];
+    let variables = |event: Event| {
+        [
+            event.q2,
+            event.m_dpi,
+            event.cos_theta,
+            event.cos_theta_l,
+            event.chi,
+        ]
+    };
     let values = |row: &Row| {
         // A pion that flies backwards is slow, and one that is slow has an uncertain efficiency.
         let (slow, truth) = (

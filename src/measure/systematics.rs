@@ -104,7 +104,7 @@ pub(super) fn total(systematics: &[Systematic]) -> Quantities<f64> {
     Quantities::new(from_fn(|at| {
         systematics
             .iter()
-            .map(|own| larger(own.shifts.all()[at]))
+            .map(|row| larger(row.shifts.all()[at]))
             .reduce(f64::hypot)
             .unwrap_or(f64::NAN)
     }))
@@ -233,7 +233,7 @@ pub(super) fn systematics(
     let counts: Option<Vec<_>> = experiment
         .predictions(&phases)
         .into_iter()
-        .map(|own| own.counts)
+        .map(|prediction| prediction.counts)
         .collect();
     let nominal = Nominal {
         resolved,

@@ -84,7 +84,7 @@ impl Background {
         if self
             .source
             .model()
-            .is_some_and(|own| own.channel() != model.channel())
+            .is_some_and(|stored| stored.channel() != model.channel())
         {
             return refuse(format!(
                 "the {} sample is of another channel than the events",

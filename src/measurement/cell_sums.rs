@@ -20,9 +20,9 @@ pub(crate) fn signs(cell: usize) -> [f64; 4] {
 pub(crate) fn asymmetries(yields: &Cells) -> Option<[f64; 4]> {
     let total: f64 = yields.iter().sum();
     let mut signed = [0.0; 4];
-    for (cell, own) in yields.iter().enumerate() {
+    for (cell, events) in yields.iter().enumerate() {
         for (sum, sign) in signed.iter_mut().zip(signs(cell)) {
-            *sum += sign * own;
+            *sum += sign * events;
         }
     }
     (total > 0.0).then(|| signed.map(|sum| sum / total))
@@ -45,7 +45,7 @@ pub(crate) fn bin_means(yields: &Cells, variances: &Cells) -> Option<BinMeans> {
             column
                 .iter_mut()
                 .zip(weighted.as_slice())
-                .for_each(|(entry, own)| *entry += own * factor);
+                .for_each(|(entry, term)| *entry += term * factor);
         }
     }
     covariance *= yields.iter().sum::<f64>().powi(-2);

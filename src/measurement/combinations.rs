@@ -40,7 +40,7 @@ pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<
         && sample
             .simulation
             .as_ref()
-            .is_some_and(|own| !own.has_truth())
+            .is_some_and(|simulation| !simulation.has_truth())
     {
         return refuse(&format!(
             "the method folded needs the true values of the simulated events; name them with {accepted_truth}",

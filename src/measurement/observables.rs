@@ -147,12 +147,12 @@ fn is_regular(covariance: &Matrix4<f64>) -> bool {
     let (mut columns, least) = (covariance.data.0, (1e-10 * covariance.trace()).max(0.0));
     let mut regular = true;
     for j in 0..4 {
-        let own = columns[j];
-        regular &= own[j] > least;
-        let inverse = own[j].recip();
+        let pivots = columns[j];
+        regular &= pivots[j] > least;
+        let inverse = pivots[j].recip();
         for k in j + 1..4 {
             for i in k..4 {
-                columns[k][i] -= own[i] * own[k] * inverse;
+                columns[k][i] -= pivots[i] * pivots[k] * inverse;
             }
         }
     }

@@ -80,8 +80,8 @@ impl Reader<'_> {
             None => sample(bins_of(&model)?),
             Some(DataInput::Binned(binned)) => {
                 let bins = match &binned.bins {
-                    Some(own) if binned.is_at_points() => own.clone(),
-                    Some(own) => bins_for(&model, Some(own))?,
+                    Some(stated) if binned.is_at_points() => stated.clone(),
+                    Some(stated) => bins_for(&model, Some(stated))?,
                     None => bins_of(&model)?,
                 };
                 with_binned(sample(bins)?, binned)
@@ -103,9 +103,9 @@ impl Reader<'_> {
             backgrounds,
             ..
         } = self.input;
-        let backgrounds = backgrounds
-            .iter()
-            .map(|own| own.read(&model, &bins, &WithoutWarnings(self.engine.observer())));
+        let backgrounds = backgrounds.iter().map(|background| {
+            background.read(&model, &bins, &WithoutWarnings(self.engine.observer()))
+        });
         Ok(Sample {
             name: self.input.name.clone(),
             waves: self.settings.waves(),

@@ -75,13 +75,13 @@ impl Simulation {
     pub(crate) fn check(&self, model: &Model) -> Result<()> {
         for (source, density) in &self.parts {
             source.check_decay(model)?;
-            if let SampleDensity::Model(own) = density
-                && !own.is_same_decay(model)
+            if let SampleDensity::Model(generator) = density
+                && !generator.is_same_decay(model)
             {
                 return Err(Error::input(format!(
                     "the accepted events differ from the data in their channel or lepton: {}",
                     Vec::from_iter(
-                        own.differences(model).into_iter().filter(|key| key
+                        generator.differences(model).into_iter().filter(|key| key
                             .starts_with("`channel`")
                             || key.starts_with("`lepton`"))
                     )
@@ -117,7 +117,7 @@ impl Simulation {
         let (mut rows, mut unphysical, mut inputs) = (0, 0, Vec::new());
         for (source, generated) in &self.parts {
             let rate = match generated {
-                SampleDensity::Model(own) => Some(TabulatedRate::new(own)),
+                SampleDensity::Model(generator) => Some(TabulatedRate::new(generator)),
                 _ => None,
             };
             inputs.push(source.for_each_chunk(observer, |events| {

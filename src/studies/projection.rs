@@ -66,6 +66,7 @@ impl Projection {
         let mut resolved = resolved.clone();
         // A study needs critical values for all that its toys may find, which only the precise calibration has.
         resolved.settings.nominal = !resolved.settings.calibrate;
+        resolved.settings.check()?;
         let (datasets, settings) = (resolved.datasets(&[], engine)?, resolved.settings);
         let fitter = Fitter::new(
             &settings,

@@ -36,7 +36,7 @@ yield = 56
 """
 FOLDED = DATA + SIMULATION + BACKGROUND
 SUBTRACTED = 'method = "asymmetry"' + DATA + BACKGROUND
-FORWARD = "rank == 1 && cos_theta_l > 0"
+TIGHTER = "rank == 1 && q2 > 2"
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +72,7 @@ def fitted_yield(found):
 def assert_shift_is_that_by_hand(described, change, by_hand, *flags, text=SUBTRACTED):
     found = result("measure", described(text + systematic("s", change)), *QUICK, *flags)
     other = result("measure", described(by_hand), *QUICK, "--no-systematics", *flags)
+    assert other["pole"]["width"] > 0.02, "a fit at its limit would show no yield"
     for key in "mass", "width":
         shift = other["pole"][key] - found["pole"][key]
         assert abs(shift) > 2e-5
@@ -79,15 +80,15 @@ def assert_shift_is_that_by_hand(described, change, by_hand, *flags, text=SUBTRA
 
 
 def test_a_yield_that_a_systematic_states_is_the_one_that_is_fitted(described):
-    by_hand = SUBTRACTED.replace("rank == 1", FORWARD).replace("= 56", "= 40")
-    change = f'cut = "{FORWARD}", background.feed-down.yield = 40'
+    by_hand = SUBTRACTED.replace("rank == 1", TIGHTER).replace("= 56", "= 40")
+    change = f'cut = "{TIGHTER}", background.feed-down.yield = 40'
     assert_shift_is_that_by_hand(described, change, by_hand)
 
 
 def test_a_yield_follows_a_systematics_cut(described, folder):
-    share = (feed_down(folder)["cos_theta_l"] > 0).mean()
-    by_hand = SUBTRACTED.replace("rank == 1", FORWARD).replace("56", f"{56 * share}")
-    assert_shift_is_that_by_hand(described, f'cut = "{FORWARD}"', by_hand)
+    share = (feed_down(folder)["q2"] > 2).mean()
+    by_hand = SUBTRACTED.replace("rank == 1", TIGHTER).replace("56", f"{56 * share}")
+    assert_shift_is_that_by_hand(described, f'cut = "{TIGHTER}"', by_hand)
 
 
 def test_a_yield_follows_a_systematics_lepton_charge(described, folder):
@@ -99,8 +100,8 @@ def test_a_yield_follows_a_systematics_lepton_charge(described, folder):
 
 
 def test_a_yield_stays_if_only_its_template_changes(described):
-    change = f'background.feed-down.cut = "{FORWARD}"'
-    assert_shift_is_that_by_hand(described, change, f'{SUBTRACTED}cut = "{FORWARD}"')
+    change = f'background.feed-down.cut = "{TIGHTER}"'
+    assert_shift_is_that_by_hand(described, change, f'{SUBTRACTED}cut = "{TIGHTER}"')
 
 
 def test_a_yield_follows_the_flag_bins_also_when_it_is_run_again(described, folder):

@@ -82,7 +82,7 @@ impl Source {
 
     #[staticmethod]
     fn of_columns(columns: Columns<'_>, model: Option<Model>, reading: Reading) -> Result<Self> {
-        let model = model.map(|own| own.0);
+        let model = model.map(|model| model.0);
         let options = reading.options()?;
         let open = || EventSource::from_shared(shared(&columns), model, &options);
         Ok(Self(Spelling::Keywords.within(open)?))

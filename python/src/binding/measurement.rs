@@ -57,7 +57,7 @@ pub enum Data {
 
 /// The data, the keywords for reading them, the keywords of the other samples as JSON, and what is in memory.
 #[derive(FromPyObject)]
-pub struct Samples<'py>(Data, Reading, String, Held<'py>);
+pub struct Samples<'py>(Data, Bound<'py, PyAny>, String, Held<'py>);
 
 impl Samples<'_> {
     /// A function that gives them to an analyzer, and needs no Python to do so.
@@ -66,10 +66,11 @@ impl Samples<'_> {
     ) -> Result<impl FnOnce(Analyzer) -> semilep::Result<Analyzer> + Send + use<>> {
         const BINS: &str = "<bins>";
         let Self(data, reading, keywords, held) = self;
-        // By way of a value, so that a message names no line and column.
-        let flags: SampleFlags = serde_json::from_str(&keywords)
-            .and_then(serde_json::from_value)
+        let keywords: serde_json::Value = serde_json::from_str(&keywords)
             .map_err(|cause| PyTypeError::new_err(cause.to_string()))?;
+        let flags: SampleFlags = serde_path_to_error::deserialize(keywords).map_err(|cause| {
+            PyTypeError::new_err(format!("`{}`: {}", cause.path(), cause.inner()))
+        })?;
         let mut in_memory = held.in_memory();
         let (files, covariance) = match data {
             Data::Files(files, covariance) => (files, covariance),
@@ -81,7 +82,7 @@ impl Samples<'_> {
         let data = DataFiles {
             files,
             covariance,
-            reading: reading.options()?,
+            reading: reading.extract::<Reading>()?.options()?,
             in_memory,
         };
         Ok(move |analyzer| flags.describe(analyzer, data))

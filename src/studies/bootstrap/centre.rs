@@ -41,16 +41,16 @@ impl Centre {
 
     /// A replica's phase joins its two pairs with the sample's covariance, and lies within 90° of the sample's.
     pub(super) fn deviations(&self, replica: &[Cells]) -> Vec<Option<Deviation>> {
-        let mut own = self.observables.clone();
-        for (bin, cells) in own.bins.iter_mut().zip(replica) {
+        let mut resampled = self.observables.clone();
+        for (bin, cells) in resampled.bins.iter_mut().zip(replica) {
             *bin = bin.zip(asymmetries(cells)).map(|(mut bin, means)| {
                 bin.means = means;
                 bin
             });
         }
-        let phases = ratio_chi2(&own).estimates();
+        let phases = ratio_chi2(&resampled).estimates();
         let of_bin = |bin: usize| {
-            let (central, found) = self.observables.bins[bin].zip(own.bins[bin])?;
+            let (central, found) = self.observables.bins[bin].zip(resampled.bins[bin])?;
             let phase = modulo_pi(phases[bin]?.value - self.phases[bin]?.value).to_degrees();
             Some(Deviation::from_fn(|i, _| {
                 if i == PHASE {

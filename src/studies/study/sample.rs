@@ -52,9 +52,10 @@ impl<'a> LargeSample<'a> {
         if events > pooled
             && let Some(rest) = generator.count(pooled..events, bins)?.counts()
         {
-            let own = counts.cells.iter_mut().flatten().chain(&mut counts.forward);
-            own.zip(rest.cells.iter().flatten().chain(&rest.forward))
-                .for_each(|(own, more)| *own += more);
+            let totals = counts.cells.iter_mut().flatten().chain(&mut counts.forward);
+            totals
+                .zip(rest.cells.iter().flatten().chain(&rest.forward))
+                .for_each(|(total, more)| *total += more);
         }
         Ok(Self {
             generator,

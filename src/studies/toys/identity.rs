@@ -43,12 +43,12 @@ fn of_measurement(projection: &Projection) -> Option<[String; 2]> {
     let (mut words, mut signal, mut all) = (Vec::new(), 0.0, 0.0);
     for dataset in projection.stated_samples() {
         let (sample, luminosity_fb) = (&dataset.sample, dataset.sample.size.luminosity_fb?);
-        let backgrounds = sample.backgrounds.iter().map(|own| {
+        let backgrounds = sample.backgrounds.iter().map(|background| {
             format!(
                 ", {} {:.6e} ({})",
-                own.name,
-                own.events.unwrap_or(0.0),
-                own.freedom
+                background.name,
+                background.events.unwrap_or(0.0),
+                background.freedom
             )
         });
         words.push(format!(
@@ -65,7 +65,7 @@ fn of_measurement(projection: &Projection) -> Option<[String; 2]> {
             + sample
                 .backgrounds
                 .iter()
-                .filter_map(|own| own.events)
+                .filter_map(|background| background.events)
                 .sum::<f64>())
             / luminosity_fb;
     }
@@ -86,18 +86,18 @@ impl Identity {
             reference: Some(settings.reference()),
             ..settings.clone()
         };
-        let [own, default] = [&filled, &Settings::default()]
+        let [chosen, default] = [&filled, &Settings::default()]
             .map(|all| serde_json::to_value(all).unwrap_or_default());
         let changed = OF_FIT
             .into_iter()
             .chain(OF_WAVES)
-            .filter(|name| own[name] != default[name]);
+            .filter(|name| chosen[name] != default[name]);
         let changed = changed.map(|name| {
             (
                 name,
-                own[name]
+                chosen[name]
                     .as_str()
-                    .map_or_else(|| own[name].to_string(), str::to_owned),
+                    .map_or_else(|| chosen[name].to_string(), str::to_owned),
             )
         });
         let background = first

@@ -131,9 +131,9 @@ impl ToyStudy {
             }
             whole.tally.absorb(&part.tally);
             whole.runs = joined_runs(whole.runs.iter().chain(&part.runs));
-            whole.kept = whole.kept.zip(part.kept).map(|(mut own, more)| {
-                own.extend(more);
-                own
+            whole.kept = whole.kept.zip(part.kept).map(|(mut kept, more)| {
+                kept.extend(more);
+                kept
             });
         }
         Ok(whole)

@@ -129,18 +129,18 @@ impl Tally {
     }
 
     pub(super) fn absorb(&mut self, other: &Self) {
-        for (own, other) in self.marks.iter_mut().zip(other.marks) {
-            *own = own.saturating_add(other);
+        for (count, other) in self.marks.iter_mut().zip(other.marks) {
+            *count = count.saturating_add(other);
         }
         self.plain
             .iter_mut()
             .zip(&other.plain)
-            .for_each(|(own, other)| own.absorb(other));
-        let own = self.fitted.iter_mut().chain(&mut self.phases);
-        for (own, other) in own.zip(other.fitted.iter().chain(&other.phases)) {
-            own.deviations.absorb(&other.deviations);
-            own.pulls.absorb(&other.pulls);
-            own.covered = own.covered.saturating_add(other.covered);
+            .for_each(|(ours, other)| ours.absorb(other));
+        let quantities = self.fitted.iter_mut().chain(&mut self.phases);
+        for (quantity, other) in quantities.zip(other.fitted.iter().chain(&other.phases)) {
+            quantity.deviations.absorb(&other.deviations);
+            quantity.pulls.absorb(&other.pulls);
+            quantity.covered = quantity.covered.saturating_add(other.covered);
         }
     }
 

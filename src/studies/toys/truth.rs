@@ -29,13 +29,13 @@ impl Truth {
             on_real_axis => {
                 let expected = expected()?;
                 let fit = fitter.pole.fit(&*expected);
-                let (own, best) = (
+                let (of_model, best) = (
                     on_real_axis.map(|pole| [pole.mass, pole.width]),
                     fit.best(fitter.binning.bins()),
                 );
                 (
                     fit.point(),
-                    own.or(best.mass.zip(best.width).map(Into::into)),
+                    of_model.or(best.mass.zip(best.width).map(Into::into)),
                 )
             }
         };

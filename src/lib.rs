@@ -67,9 +67,9 @@ mod ntuple;
 mod spectrum;
 
 mod forms;
-mod measurement;
 mod methods;
 mod response;
+mod samples;
 mod settings;
 
 mod fit;

@@ -4,9 +4,9 @@ use super::builder::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::{Analysis, Extent};
 use crate::generator::Engine;
-use crate::measurement::DataInput;
-use crate::measurement::binned::{Binned, Values};
 use crate::ntuple::EventSource;
+use crate::samples::DataInput;
+use crate::samples::binned::{Binned, Values};
 
 impl Analyzer {
     pub(crate) fn with_data(&self, data: DataInput) -> Result<Self> {

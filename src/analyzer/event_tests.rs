@@ -149,7 +149,7 @@ fn at_ten_inverse_attobarns_the_pulls_are_normal_and_the_spread_is_small() {
     let [unbinned, ratio] = [Method::Likelihood, Method::Ratio].map(|method| {
         let experiment = estimator(method, &model);
         let of_events = |events: &Events| {
-            let mut sums = crate::measurement::cell_sums::CellSums::new(6);
+            let mut sums = crate::samples::cell_sums::CellSums::new(6);
             sums.add(events, &experiment.first().sample.bins);
             let counts = sums
                 .weights

@@ -4,11 +4,11 @@ use super::builder::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::{Fitter, checks};
 use crate::generator::Engine;
-use crate::measurement::DataInput;
 use crate::methods::objective;
 use crate::ntuple::EventSource;
 use crate::physics::kinematics::Pole;
 use crate::response::binning::Phasor;
+use crate::samples::DataInput;
 use std::sync::Arc;
 
 /// The χ² of a data set as a function of the S-wave phase, minimised over everything else.

@@ -2,10 +2,10 @@
 
 use super::result::{Asymmetries, BinResult, PairPhase};
 use crate::math::angles::modulo_pi;
-use crate::measurement::{Count, Counts};
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::methods::ratio::PairPhases;
 use crate::response::binning::{Binning, Phasor};
+use crate::samples::{Count, Counts};
 use nalgebra::DMatrix;
 
 /// The lowest Dη threshold, in GeV.

@@ -79,7 +79,7 @@ impl Provenance {
                 }
                 Ok(())
             };
-            if let crate::measurement::Data::Events(source, read) = &sample.data {
+            if let crate::samples::Data::Events(source, read) = &sample.data {
                 add(source, read, "data")?;
             }
             let parts = sample

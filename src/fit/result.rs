@@ -3,7 +3,6 @@
 use super::provenance::Provenance;
 use crate::checks::Alarm;
 use crate::events::CELLS_PER_BIN;
-use crate::measurement::Count;
 use crate::methods::findings::{
     Constraint, Correlations, FittedWaves, Goodness, TemplateSize, Yield,
 };
@@ -11,6 +10,7 @@ use crate::ntuple::InputSummary;
 use crate::physics::Model;
 use crate::physics::poles::PoleKind;
 use crate::response::overlay::Projection;
+use crate::samples::Count;
 use crate::settings::{FormName, Method, Style};
 use crate::stats::minimiser::Status;
 use crate::stats::profile::Interval;

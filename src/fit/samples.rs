@@ -2,8 +2,6 @@
 
 use super::result::{Reading, SampleResult};
 use crate::error::Result;
-use crate::measurement::cell_sums::asymmetries;
-use crate::measurement::{Background, Count};
 use crate::methods::Experiment;
 use crate::methods::findings::{Findings, Fitted, Goodness, Yield};
 use crate::methods::objective::PhaseEstimate;
@@ -12,6 +10,8 @@ use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Overlay;
+use crate::samples::cell_sums::asymmetries;
+use crate::samples::{Background, Count};
 use crate::settings::Freedom;
 
 pub(super) fn sample_result(

@@ -2,9 +2,9 @@
 
 use super::bin_table::INELASTIC_FROM;
 use super::result::{Analysis, BinResult, FitQuality};
-use crate::measurement::{Background, Data, Sample, Simulation};
 use crate::methods::Experiment;
 use crate::methods::findings::Findings;
+use crate::samples::{Background, Data, Sample, Simulation};
 use crate::settings::{Freedom, Method};
 use crate::spelling::{sample_setting, setting};
 use crate::stats::confidence::nominal_significance;

@@ -11,8 +11,8 @@ use crate::fit::result::{
     BinResult, CalibrationNote, FitQuality, FormPole, FormResult, FurtherTerm, InverseLength,
     Reading, SampleResult,
 };
-use crate::measurement::Count;
 use crate::methods::findings::{Constraint, Correlations, Goodness, Yield};
+use crate::samples::Count;
 use crate::settings::{FormName, Method, Style};
 use crate::stats::profile::Interval;
 use serde::Serialize;

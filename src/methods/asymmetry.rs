@@ -11,8 +11,8 @@ use super::objective::{
 };
 use crate::math::elementary::cos_sin;
 use crate::math::lanes::{Lanes, Number, WIDTH, vectorised};
-use crate::measurement::observables::{Observables, Pairs};
 use crate::response::binning::Phasor;
+use crate::samples::observables::{Observables, Pairs};
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
 use fearless_simd::f64x8;

@@ -1,7 +1,7 @@
 //! The χ² of `asymmetry` for a covariance that correlates the mass bins.
 
-use crate::measurement::observables::Observables;
 use crate::response::binning::Phasor;
+use crate::samples::observables::Observables;
 use nalgebra::{DMatrix, DVector, Matrix2};
 use std::sync::OnceLock;
 

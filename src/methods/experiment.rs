@@ -9,7 +9,6 @@ use super::phases::GivenPhases;
 use super::signs::Signs;
 use super::sum::Sum;
 use crate::error::Result;
-use crate::measurement::Data;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::binning::{Binning, Phasor};
@@ -17,6 +16,7 @@ use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
 use crate::response::toy::{Simulator, Toy};
 use crate::rng::Stream;
+use crate::samples::Data;
 use crate::settings::Method;
 use std::sync::Arc;
 

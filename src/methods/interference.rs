@@ -1,10 +1,10 @@
 //! The S wave's size in each bin, for the methods that see only the four interference terms.
 
-use crate::measurement::observables::{Observables, Pairs};
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::{P_SIZE, S_SIZE};
+use crate::samples::observables::{Observables, Pairs};
 use nalgebra::Vector4;
 use std::f64::consts::FRAC_PI_2;
 

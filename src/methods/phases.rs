@@ -3,10 +3,10 @@
 use super::objective::{Estimator, Objective, PhaseEstimate};
 use crate::error::Result;
 use crate::math::angles::modulo_pi;
-use crate::measurement::binned::Phases;
 use crate::response::binning::{Binning, Phasor};
 use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
+use crate::samples::binned::Phases;
 use nalgebra::{DMatrix, DVector};
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use super::objective::PhaseEstimate;
 use super::phases::PhaseChi2;
 use crate::math::angles::modulo_pi;
-use crate::measurement::observables::{Observables, Pairs};
+use crate::samples::observables::{Observables, Pairs};
 use nalgebra::{DMatrix, DVector, Vector4};
 
 /// The phase of one pair, and its derivatives by the four components of the bin.

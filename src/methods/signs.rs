@@ -5,12 +5,12 @@ use super::interference::fitted_waves;
 use super::objective::{Estimator, Objective};
 use super::ratio::ratio_chi2;
 use crate::error::Result;
-use crate::measurement::observables::Observables;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
 use crate::response::waves::Parameters;
+use crate::samples::observables::Observables;
 use crate::settings::Method;
 use std::sync::{Arc, OnceLock};
 

@@ -3,7 +3,7 @@
 use super::amplitudes::Amplitudes;
 use super::pool::Pool;
 use crate::events::Event;
-use crate::measurement::Simulated;
+use crate::samples::Simulated;
 
 /// A candidate whose mass is off by more than this from the D*'s comes from its tail, in GeV.
 const PEAK_REACH: f64 = 0.004;

@@ -11,12 +11,12 @@ use super::simulated::SimulatedBin;
 use super::waves::Norm;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
-use crate::measurement::cell_sums::CellSums;
-use crate::measurement::{Data, Sample};
 use crate::ntuple::InputSummary;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
+use crate::samples::cell_sums::CellSums;
+use crate::samples::{Data, Sample};
 use std::sync::{Arc, OnceLock};
 
 /// The points in each bin, and in all, of the usual pool and of that for large toys.

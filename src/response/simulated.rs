@@ -3,7 +3,7 @@
 use super::amplitudes::Amplitudes;
 use super::pool::Point;
 use super::waves::Norm;
-use crate::measurement::Simulated;
+use crate::samples::Simulated;
 use crate::stats::thinned::Thinned;
 
 pub(crate) struct SimulatedBin {

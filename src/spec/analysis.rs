@@ -5,10 +5,10 @@ use crate::error::Result;
 use crate::fit::provenance::{InputFile, Provenance};
 use crate::fit::{Analysis, Extent, analyse_to};
 use crate::generator::Engine;
-use crate::measurement::Measurement;
 use crate::methods::Experiment;
 use crate::response::Dataset;
 use crate::response::folding::GivenCounts;
+use crate::samples::Measurement;
 
 impl Resolved {
     /// Reads and checks all samples. Their data are replaced by the `given` counts, if there are any.

@@ -2,10 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::io::memory::SharedColumns;
-use crate::measurement::DataInput;
-use crate::measurement::binned::{Binned, Values};
 use crate::ntuple::{EventSource, InputOptions};
 use crate::physics::Model;
+use crate::samples::DataInput;
+use crate::samples::binned::{Binned, Values};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

@@ -6,7 +6,7 @@ use super::migration::FORMAT_VERSION;
 use super::paths::within;
 use super::reading::Reading;
 use super::resolve::Resolved;
-use crate::measurement::DataInput;
+use crate::samples::DataInput;
 use crate::settings::Settings;
 
 pub(crate) const NAME: &str = "measurement.toml";

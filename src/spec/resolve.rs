@@ -7,13 +7,13 @@ use super::model::ModelSpec;
 use super::origin::Place;
 use super::sources::Files;
 use crate::error::{Error, Result};
-use crate::measurement::mass_range::share_within;
-use crate::measurement::{
+use crate::ntuple::{EventSource, SampleDensity};
+use crate::physics::Model;
+use crate::samples::mass_range::share_within;
+use crate::samples::{
     Background, CountedMasses, DataInput, MOST_SAMPLES, SampleInput, Simulation, Size, YieldScope,
     combinations,
 };
-use crate::ntuple::{EventSource, SampleDensity};
-use crate::physics::Model;
 use crate::settings::Settings;
 use crate::spelling::{Spelling, sample_setting};
 

@@ -4,8 +4,8 @@ use super::inputs::{Held, InMemory, Opened};
 use super::origin::Place;
 use super::reading::Reading;
 use crate::error::Result;
-use crate::measurement::DataInput;
 use crate::ntuple::{ColumnMap, EventSource, InputOptions};
+use crate::samples::DataInput;
 use std::path::PathBuf;
 
 /// The keys that can keep sound files from opening.

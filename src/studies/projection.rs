@@ -3,12 +3,12 @@
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::generator::Engine;
-use crate::measurement::fingerprint;
-use crate::measurement::mass_range::rate_over_papers_bins;
 use crate::methods::Experiment;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::response::Dataset;
+use crate::samples::fingerprint;
+use crate::samples::mass_range::rate_over_papers_bins;
 use crate::settings::{FormName, PDG_POLE, Reference, Settings};
 use crate::spec::{MeasurementSpec, Resolved};
 use crate::spelling::setting;

@@ -6,7 +6,6 @@ use super::packets::{Packet, packed};
 use super::template_model::{Block, Component, Origin, SampleRows, TemplateModel};
 use crate::error::{Error, Result};
 use crate::math::lanes::WIDTH;
-use crate::measurement::Sample;
 use crate::methods::parameters::Parameter;
 use crate::response::Dataset;
 use crate::response::background_template::{BackgroundSums, BackgroundTemplate};
@@ -15,6 +14,7 @@ use crate::response::folding::{Folding, SignalTemplates};
 use crate::response::shape::Shape;
 use crate::response::waves::parameter::*;
 use crate::response::waves::{Norm, Parameters, coefficients};
+use crate::samples::Sample;
 use crate::settings::Freedom;
 use std::collections::BTreeSet;
 

@@ -1,12 +1,12 @@
 //! A sample's data and backgrounds in its cells.
 
 use crate::error::{Error, Result};
-use crate::measurement::Data;
 use crate::ntuple::EventSource;
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::background_template::BackgroundSums;
 use crate::response::cells::{Cells, FEWEST_SIMULATED, Histogram};
+use crate::samples::Data;
 use crate::spelling::setting;
 
 /// A cell's Σw²/Σw is drawn towards that of its mass bin, as if it had this many events more.

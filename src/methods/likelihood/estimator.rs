@@ -7,7 +7,6 @@ use super::findings::examine;
 use super::floor::Floors;
 use super::profile::{Profile, Scanned};
 use crate::error::{Error, Result};
-use crate::measurement::Data;
 use crate::methods::findings::Findings;
 use crate::methods::objective::{Estimator, Objective};
 use crate::observer::{Observer, Silent};
@@ -16,6 +15,7 @@ use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::toy::{Simulator, Toy};
 use crate::response::waves::Parameters;
+use crate::samples::Data;
 use std::sync::Arc;
 
 /// About 2.6 GB, or 4.2 GB with a massive lepton.

@@ -5,9 +5,9 @@
 
 use super::floor::Floor;
 use super::packets::{Density, Packets, Sums};
-use crate::measurement::weight_sums::WeightSums;
 use crate::response::waves::parameter::*;
 use crate::response::waves::{Norm, Orientation, Parameters, Waves, bends, by_parameters, lengths};
+use crate::samples::weight_sums::WeightSums;
 use nalgebra::{SMatrix, SVector};
 
 pub(super) type Curvature = SMatrix<f64, COUNT, COUNT>;

@@ -3,10 +3,10 @@
 use super::labels::MASS;
 use crate::fit::Analysis;
 use crate::fit::result::{BinResult, PairPhase};
-use crate::measurement::cell_sums::asymmetries;
 use crate::physics::Model;
 use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
 use crate::report::canvas::{Axis, Colour, Figure, Marker, Panel, Series};
+use crate::samples::cell_sums::asymmetries;
 use crate::settings::Extra;
 
 const LABELS: [&str; 5] = [

@@ -3,8 +3,8 @@
 use crate::fit::Analysis;
 use crate::fit::result::Reading;
 use crate::measure::blinding::Blinded;
-use crate::measurement::Count;
 use crate::methods::findings::{Constraint, Correlations, Fitted, Goodness, Yield};
+use crate::samples::Count;
 use crate::table::Table;
 use std::fmt;
 

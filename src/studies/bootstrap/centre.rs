@@ -2,10 +2,10 @@
 
 use super::spread::{Covariance, Observables as Deviation, PHASE};
 use crate::math::angles::modulo_pi;
-use crate::measurement::cell_sums::{CellSums, Cells, asymmetries};
-use crate::measurement::observables::Observables;
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::methods::ratio::ratio_chi2;
+use crate::samples::cell_sums::{CellSums, Cells, asymmetries};
+use crate::samples::observables::Observables;
 use nalgebra::Matrix5;
 
 /// The central values about which replicas scatter.

@@ -5,9 +5,9 @@ use crate::error::Result;
 use crate::events::{CELLS_PER_BIN, CellCounts, MassBins, cell_group};
 use crate::generator::Generator;
 use crate::generator::resample::{Grouped, MAX_POOL, replica_batches};
-use crate::measurement::Counts;
-use crate::measurement::cell_sums::{CellSums, Cells};
-use crate::measurement::replicas::replica_covariance;
+use crate::samples::Counts;
+use crate::samples::cell_sums::{CellSums, Cells};
+use crate::samples::replicas::replica_covariance;
 use nalgebra::Matrix4;
 
 pub(super) struct LargeSample<'a> {

@@ -6,6 +6,8 @@ use toml::de::{DeTable, DeValue, Deserializer};
 
 /// The parser's memory grows with the spaces and punctuation. A covariance of 500 values fits.
 const MAX_SEPARATORS: usize = 1_000_000;
+/// A key or a table takes some ten times the memory of a value in a list.
+const MAX_KEYS: usize = 50_000;
 /// For a key together with those of the tables around it, which a reader may copy for each value.
 const MAX_KEY_BYTES: usize = 256;
 const PHRASE_KEY: &str = "blind";
@@ -16,6 +18,16 @@ pub(crate) fn parse(text: &str) -> Result<Spanned<DeTable<'_>>, String> {
     if text.bytes().filter(is_separator).count() > MAX_SEPARATORS {
         return Err(format!(
             "has more than {MAX_SEPARATORS} spaces and punctuation marks, the limit for a file of settings"
+        ));
+    }
+    let begins_key = |pair: &&[u8]| match pair {
+        [b'.', next] => !next.is_ascii_digit(),
+        [first, _] => b"={".contains(first),
+        _ => false,
+    };
+    if text.as_bytes().windows(2).filter(begins_key).count() > MAX_KEYS {
+        return Err(format!(
+            "has more than {MAX_KEYS} keys and file names, the limit for a file of settings"
         ));
     }
     let root = DeTable::parse(text).map_err(|cause| describe(text, &cause))?;

@@ -194,6 +194,8 @@ def test_toml_beyond_the_limits_is_refused():
     assert "longer than 256 bytes" in refusal("measure", "key.toml")
     Path("wide.toml").write_text(f"bins = [{'1,' * 1_000_000}]")
     assert "the limit for a file of settings" in refusal("measure", "wide.toml")
+    Path("deep.toml").write_text("".join(f"k{n}{'.a' * 60}=1\n" for n in range(1000)))
+    assert "50000 keys" in refusal("measure", "deep.toml")
 
 
 def test_a_very_long_cut_and_any_name_reach_the_report():

@@ -80,6 +80,11 @@ checks! {
         "Several selected rows have the same event number",
         "Keep one candidate for each event with a cut, such as `rank == 1`",
     }
+    ReshuffledRows {
+        "reshuffled-rows",
+        "ROOT marks the events' tree as reshuffled, and it has a friend without an event number",
+        "Make the friend from this very tree and allow the check, or keep the event number in both",
+    }
     DuplicateEvents {
         "duplicate-events",
         "One sample holds the same events twice",

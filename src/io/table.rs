@@ -169,7 +169,7 @@ impl Table {
             let (stored, variable) = (as_basf2_stores(name), basf2_variable(name));
             found = positions(&|other| other == stored);
             if found.is_empty() {
-                found = positions(&|other| basf2_variable(other) == variable);
+                found = positions(&|other| same_name(&basf2_variable(other), &variable));
             }
         }
         let [at] = found[..] else {

@@ -111,16 +111,27 @@ impl Chain {
             };
             check_content(&table, options)?;
             for (number, (pass, friend)) in (1..).zip(passes.iter().zip(&self.friends)) {
-                let prefix = match number {
-                    1 => "friend".to_owned(),
-                    number => format!("friend{number}"),
-                };
+                let prefix = friend_prefix(number);
                 table = table.with_friend(pass, position, &prefix);
                 check_order(&table, friend, &prefix)?;
             }
             Ntuple::new(table, options)
         })
     }
+}
+
+/// `number` counts from one.
+fn friend_prefix(number: usize) -> String {
+    match number {
+        1 => "friend".to_owned(),
+        number => format!("friend{number}"),
+    }
+}
+
+/// Whether ROOT has reordered the table's rows, and nothing shows that its friends were made after that.
+pub(super) fn may_be_out_of_order(table: &Table, options: &InputOptions) -> bool {
+    let is_matched = |number| is_matched_by_number(table, &friend_prefix(number));
+    table.is_reshuffled() && !(1..=options.friends.len()).all(is_matched)
 }
 
 /// Whether the friend with this `prefix` has the table's event number, which is then compared in every row.

@@ -1,6 +1,7 @@
 //! What the headers of several tables say, and whether the tables belong together.
 
 use super::audit::copies::counted_twice;
+use super::chain::may_be_out_of_order;
 use super::convert::Ntuple;
 use super::layout::Kinematics;
 use super::recorded_decay::RecordedDecay;
@@ -35,15 +36,26 @@ impl Survey {
         let mut survey = Self::default();
         let (mut unweighted, mut models, mut runs) =
             (None, Vec::<(PathBuf, String)>::new(), Vec::new());
-        let mut undone = None;
+        let (mut undone, mut reshuffled) = (None, None);
         for ntuple in ntuples {
-            let Ntuple { table, layout, .. } = ntuple?;
+            let Ntuple {
+                table,
+                layout,
+                options,
+                ..
+            } = ntuple?;
             let path = table.path().to_owned();
             survey.rows = survey.rows.saturating_add(table.rows());
             let weight = layout.weight().map(|weight| &weight.text);
             survey.weight = survey.weight.or(weight.cloned());
             survey.has_tree_weight |= table.tree_weight().is_some();
             survey.four_vectors |= layout.kinematics != Kinematics::Variables;
+            if may_be_out_of_order(&table, options) {
+                reshuffled.get_or_insert(format!(
+                    "ROOT marks {} as `kEntriesReshuffled`, so a friend of the tree that it was taken from has its rows in another order",
+                    path.display()
+                ));
+            }
             if layout.weight.is_none() {
                 unweighted.get_or_insert(path.clone());
             }
@@ -90,6 +102,9 @@ impl Survey {
         survey
             .alarms
             .extend(causes.map(|cause| Check::UnusedWeight.alarm(cause)));
+        survey
+            .alarms
+            .extend(reshuffled.map(|cause| Check::ReshuffledRows.alarm(cause)));
         if survey.has_tree_weight {
             let column = survey.weight.map(|text| format!("({text}) × "));
             survey.weight = Some(column.unwrap_or_default() + "the tree's weight");

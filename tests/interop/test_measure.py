@@ -166,7 +166,8 @@ SHOWN = r"""format_version | blinded | method | form | events | warnings | phase
     | bins\.(m_lo|m_hi|delta0_error_deg) | (pole|forms|scattering_length)\.(converged|chi2|ndf)
     | forms\.name | samples\.(name|channel|lepton|events|signal)
     | samples\.((simulated_)?backgrounds|read)\..* | samples\.projections\.(variable|masses|edges|pulls)
-    | (goodness_of_fit|further_term|correlations|constraints|provenance|systematics|systematic_total)\..*"""
+    | (goodness_of_fit|further_term|calibration|correlations|constraints)\..*
+    | (provenance|systematics|systematic_total)\..*"""
 
 
 def test_a_blinded_result_shows_only_what_may_be_shown(plain, blind):
@@ -193,7 +194,7 @@ def test_no_blinded_output_holds_the_phrase_or_a_true_value(plain, blind):
     }
     tables = {"correlations_1.csv", "systematics.csv", "measurement.json"}
     assert set(files) == {"measurement.toml", "pulls_1.svg", "report.html", *tables}
-    secrets = [PHRASE, f"{true['reference']['delta_chi2']:.3f}"]
+    secrets = [PHRASE, repr(true["reference"]["delta_chi2"])[:8]]
     for value in true["pole"]["mass"], true["pole"]["width"]:
         secrets += [repr(value)[:8], f" {1e3 * value:.1f} "]
     for text in printed.stdout, printed.stderr, *files.values():

@@ -127,7 +127,7 @@ def test_a_variable_of_basf2_is_found_in_its_escaped_form(read, tmp_path):
     }
     path = write_tree(tmp_path / "a.root", points(100) | stored)
     direct = result("rate", path, "--column", "q2=daughter__bo1__cm__spM2__bc")["rate"]
-    for name in ["daughter(1, M2)", "daughter(1,M2)"]:
+    for name in ["daughter(1, M2)", "daughter(1,M2)", "Daughter(1,m2)"]:
         assert result("rate", path, "--column", f"q2={name}")["rate"] == direct
     assert len(read(path, "--cut", "`daughter(0, M)` < 7")) == 7
     assert len(read(path, "--cut", "abs(dz)")) == 99
@@ -168,3 +168,16 @@ def test_a_reshuffled_friend_needs_event_numbers(read):
         len(read(f"{FILE}:numbered", "--friend", f"{FILE}:numbered_reshuffled")) == 100
     )
     assert result("inspect", f"{FILE}:reshuffled")["tables"][0]["reshuffled"]
+
+
+def test_reshuffled_events_with_a_friend_fail_a_check():
+    def fails(events, friend, *flags):
+        """The rows are all alike, so other checks refuse them anyway."""
+        tables = [f"{FILE}:{events}", "--friend", f"{FILE}:{friend}"]
+        message = refusal("analyze", *tables, "--nominal", *flags)
+        assert "the check `" in message
+        return "the check `reshuffled-rows` failed:" in message
+
+    assert fails("reshuffled", "plain")
+    assert not fails("reshuffled", "plain", "--allow", "reshuffled-rows")
+    assert not fails("numbered_reshuffled", "numbered")

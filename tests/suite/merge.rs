@@ -77,6 +77,6 @@ fn shards_that_do_not_belong_together_are_refused_by_name() {
         refusal(&["merge", &first, &text, "-o", &output])
             .contains("c.csv: is not an HDF5 or Parquet file")
     );
-    assert!(refusal(&["merge", &first, "-o", &first]).contains("--force"));
+    assert!(refusal(&["merge", &first, "-o", &first]).contains("is an input of this run"));
     assert!(!std::path::Path::new(&output).exists());
 }

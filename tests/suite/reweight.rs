@@ -80,7 +80,14 @@ fn a_reweighted_sample_agrees_with_a_direct_one() {
         1e-9,
     );
 
-    json(&["reweight", &there, "-o", &back]);
+    json(&[
+        "reweight",
+        &there,
+        "-o",
+        &back,
+        "--set",
+        "s_wave.shape=uchpt",
+    ]);
     let returned = read_events(&back, &options.carry("input_weight"));
     assert!(
         returned

@@ -68,8 +68,12 @@ def test_a_simulation_with_negative_weights_is_fitted(mock):
 def test_the_waves_take_no_events_from_a_free_yield(mock):
     """A plain maximum of the likelihood has a mean pull near −1 for samples of this size."""
     path, pulls = with_template(mock, "100000"), []
+    # Each sample that the mock generates replaces this file.
+    generator = mock.folder / "generator.toml"
+    of_simulation = generator.read_text()
     for _ in range(25):
         write_data(mock, 500, 200)
+        generator.write_text(of_simulation)
         pulls.append(yield_pull(fitted(path), 200))
     assert abs(np.mean(pulls)) < 0.55
 

@@ -19,6 +19,10 @@ const MOST_ROUNDS: usize = 60;
 const FULL_ROUNDS: usize = 3;
 /// No round's step is lengthened by more than this factor.
 const MOST_LENGTHENING: f64 = 3.0;
+/// The longest step of a round, in the parameters' errors. A round's likelihood is right only near its start.
+const LONGEST_STEP: f64 = 5.0;
+/// The correction is of first order, and so is not trusted beyond this share of a cell's mean.
+const LARGEST_CORRECTION: f64 = 0.5;
 /// The squared move of the parameters, in their errors, at which the rounds end; and the largest with which
 /// the last round still counts as converged.
 const SETTLED: f64 = 1e-6;
@@ -46,7 +50,8 @@ fn linearise(
     fit.scales = model.scales(x.as_slice());
     for (cell, mean) in means.into_iter().enumerate() {
         let of_bias = (above[cell] - below[cell]) / (2.0 * DIFFERENCE_STEP);
-        let (count, predicted) = (counts[cell], raw_means[cell] - of_bias);
+        let correction = (of_bias / mean).clamp(-LARGEST_CORRECTION, LARGEST_CORRECTION) * mean;
+        let (count, predicted) = (counts[cell], raw_means[cell] - correction);
         // Raising both the count and its prediction leaves the residual as it is.
         let lift = (LEAST_FACTOR * mean - predicted).max(-count).max(0.0);
         let factor = (predicted + lift) / mean;
@@ -98,6 +103,7 @@ pub(super) fn with_raw_residuals(
             &x,
             &bias.unwrap_or_else(|| DVector::zeros(x.len())),
         );
+        fit.x.copy_from_slice(x.as_slice());
         fit.update_followers(model);
         fit.minimise(model);
         let step = DVector::from_column_slice(&fit.x) - &x;
@@ -105,18 +111,16 @@ pub(super) fn with_raw_residuals(
         if distance < SETTLED {
             break;
         }
-        if round >= FULL_ROUNDS {
-            // Aitken's relaxation shortens steps that overshoot, and lengthens those that fall short
-            // (Irons and Tuck, Int. J. Numer. Meth. Eng. 1, 275).
-            let change = &step - &last_step;
-            let weighted = information * &change;
-            let secant = -share * last_step.dot(&weighted) / change.dot(&weighted);
-            share = if secant > 0.0 {
-                secant.min(MOST_LENGTHENING)
-            } else {
-                1.0
-            };
-        }
+        // Aitken's relaxation shortens steps that overshoot, and lengthens those that fall short
+        // (Irons and Tuck, Int. J. Numer. Meth. Eng. 1, 275).
+        let change = &step - &last_step;
+        let weighted = information * &change;
+        let secant = -share * last_step.dot(&weighted) / change.dot(&weighted);
+        share = match secant > 0.0 && round >= FULL_ROUNDS {
+            true => secant.min(MOST_LENGTHENING),
+            false => 1.0,
+        };
+        share = share.min(LONGEST_STEP / distance.sqrt());
         for (row, parameter) in model.parameters.iter().enumerate() {
             x[row] = parameter.nearest(x[row] + share * step[row]);
         }

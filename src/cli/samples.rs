@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::ntuple::{ColumnMap, InputOptions, SampleDensity};
 use crate::physics::Model;
 use crate::physics::channel::Channel;
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
 use crate::spec::{
     BackgroundSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection, SimulationSpec,
 };
@@ -160,7 +160,7 @@ impl SampleFlags {
             ));
         }
         // In the other methods a simulation acts on the toys alone.
-        if is_simulated && !method.fits_waves() && settings.nominal {
+        if is_simulated && !method.capabilities().fits_waves() && settings.nominal {
             return refuse(&format!(
                 "accepted events need {likelihood} or folded, not {method}",
                 likelihood = setting("method").to("likelihood")
@@ -168,7 +168,7 @@ impl SampleFlags {
         }
         let lacks_yield = !self.background.is_empty() && self.background_yield.is_none()
             || !self.joint_background.is_empty() && self.joint_background_yield.is_none();
-        if lacks_yield && method != Method::Folded {
+        if lacks_yield && method.capabilities().subtracts_backgrounds() {
             return refuse(&format!(
                 "{background} needs {background_yield}, unless {folded} fits it",
                 background = sample_setting("background"),

@@ -60,7 +60,7 @@ pub(crate) fn analyse_to(
     let estimates = objective.estimates();
     let findings = experiment.findings();
     let is_bare = extent == Extent::Usual
-        && !experiment.method.fits_waves()
+        && !experiment.method.capabilities().fits_waves()
         && experiment.first().response.is_ideal();
     let overlays = if is_bare || !first.has_data() {
         Vec::new()

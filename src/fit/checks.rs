@@ -38,7 +38,7 @@ pub(super) fn after_fit(
     allowed: &Allowed,
 ) -> Result<CheckLog> {
     let mut log = CheckLog::clone(&experiment.first().checks);
-    if !experiment.first().sample.has_data() || !experiment.method.fits_waves() {
+    if !experiment.first().sample.has_data() || !experiment.method.capabilities().fits_waves() {
         return Ok(log);
     }
     let place = |index: usize| match &experiment.datasets[..] {
@@ -111,7 +111,7 @@ pub(crate) fn without_analysis(
     allowed: &Allowed,
     observer: &dyn Observer,
 ) -> Result<()> {
-    if experiment.method.fits_waves() {
+    if experiment.method.capabilities().fits_waves() {
         let overlays = overlays(experiment, &experiment.observed.estimates(), observer)?;
         let log = after_fit(experiment, &experiment.findings(), &overlays, allowed)?;
         let announced = experiment.first().checks.warnings.len();

@@ -118,7 +118,10 @@ impl Provenance {
                     .tables
                     .is_empty()
                     .then(|| first.sample.bins.clone()),
-                d_wave: method.fits_waves().then_some(first.response.d_wave),
+                d_wave: method
+                    .capabilities()
+                    .fits_waves()
+                    .then_some(first.response.d_wave),
                 form: Some(settings.form()),
                 reference: Some(settings.reference()),
                 calibration_toys: settings.toys().or(settings.calibration_toys),

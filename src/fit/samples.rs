@@ -55,7 +55,7 @@ pub(super) fn sample_result(
     let beside: f64 = sample
         .backgrounds
         .iter()
-        .filter(|_| !sample.subtracts && !sample.has_data())
+        .filter(|_| !sample.capabilities.subtracts_backgrounds() && !sample.has_data())
         .filter_map(|own| own.events)
         .sum();
     SampleResult {

@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::math::angles::modulo_pi;
 use crate::methods::Experiment;
 use crate::response::shape::Shape;
-use crate::settings::Method;
 
 const MOST_ROUNDS: usize = 8;
 /// The largest move of a phase in the last round, in its errors.
@@ -17,7 +16,9 @@ pub(crate) fn with_fitted_shape(
     fitter: &Fitter,
 ) -> Result<Option<Experiment>> {
     let (first, mut current) = (experiment.first(), experiment.clone());
-    if experiment.method != Method::Folded || !first.sample.has_data() && first.given.is_none() {
+    if !experiment.method.capabilities().has_templates()
+        || !first.sample.has_data() && first.given.is_none()
+    {
         return Ok(Some(current));
     }
     let mut before = current.observed.estimates();

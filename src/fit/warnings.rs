@@ -44,24 +44,25 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
         .model
         .detector()
         .is_some_and(|own| own.background_ratios()[1] > 0.0);
-    if has_feed_down && method != Method::Folded {
+    if has_feed_down && !method.capabilities().allows_for_resolution() {
         warnings.push(format!("the method {method} does not allow for the detector's feed-down, and is biased by it; {folded} does", folded = setting("method").to("folded")));
     }
     let is_constrained = |own: &Background| matches!(own.freedom, Freedom::Constrained(_));
-    if sample.subtracts && sample.backgrounds.iter().any(is_constrained) {
+    if sample.capabilities.subtracts_backgrounds() && sample.backgrounds.iter().any(is_constrained)
+    {
         warnings.push(format!("the method {method} subtracts each background's central yield, and its statistical errors leave out the yield's; {folded} fits it", folded = setting("method").to("folded")));
     }
-    if sample.simulation.is_some() && !method.fits_waves() {
+    if sample.simulation.is_some() && !method.capabilities().fits_waves() {
         warnings.push(format!("the method {method} does not correct for the acceptance; the simulation only shapes the toys and the figures"));
     }
     let as_true = sample
         .simulation
         .as_ref()
         .is_some_and(Simulation::takes_variables_as_true);
-    if as_true && method == Method::Likelihood {
+    if as_true && method.capabilities().allows_for_acceptance_only() {
         warnings.push(format!("the accepted events' variables are taken as true ones. If they are reconstructed, the fit is pulled towards the simulation's own model while its goodness of fit stays good; name the true ones with {accepted_truth}", accepted_truth = sample_setting("accepted_truth")));
     }
-    if method == Method::Likelihood
+    if method.capabilities().allows_for_acceptance_only()
         && sample
             .simulation
             .as_ref()
@@ -69,7 +70,10 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
     {
         warnings.push(format!("the likelihood allows for the efficiency, but neither for the resolution nor for unmatched candidates; {folded} does", folded = setting("method").to("folded")));
     }
-    if !sample.has_data() && sample.subtracts && !sample.backgrounds.is_empty() {
+    if !sample.has_data()
+        && sample.capabilities.subtracts_backgrounds()
+        && !sample.backgrounds.is_empty()
+    {
         warnings.push("the expected errors allow for a subtracted background only by its yield, not by its shape; toys allow for both".to_owned());
     }
     warnings
@@ -135,7 +139,10 @@ pub(super) fn about_samples(
             "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; calibrate them for a result to quote".to_owned(),
         );
     }
-    if analysis.calibration.is_some() && of_events && analysis.method == Method::Ratio {
+    if analysis.calibration.is_some()
+        && of_events
+        && analysis.method.capabilities().uses_phase_errors
+    {
         warnings.push(calibrated_ratio());
     }
     warnings
@@ -175,7 +182,7 @@ pub(super) fn about_fits(analysis: &Analysis) -> Vec<String> {
     let pulls: Vec<f64> = bins.iter().filter_map(|bin| bin.pair_pull).collect();
     let chi2: f64 = pulls.iter().map(|pull| pull * pull).sum();
     // The fits of the waves allow for these causes, and have a goodness of fit of its own.
-    let uses_pairs = !analysis.method.fits_waves();
+    let uses_pairs = !analysis.method.capabilities().fits_waves();
     if uses_pairs
         && analysis.has_gaussian_phases
         && nominal_significance(chi2, pulls.len()) > ALARMING_SIGNIFICANCE

@@ -1,7 +1,7 @@
 //! The systematic variations that every measurement has.
 
 use crate::error::Result;
-use crate::settings::{Freedom, Method};
+use crate::settings::Freedom;
 use crate::spec::Resolved;
 use crate::spec::variation::{Q0_FACTORS, Variation};
 
@@ -13,7 +13,12 @@ pub(super) fn variations(nominal: &Resolved) -> Result<Vec<Variation>> {
         Variation::of_sides("q0", Some(up?), Some(down?)),
     ];
     all.extend(of_d_wave(nominal)?);
-    if nominal.settings.method() != Method::Folded {
+    if nominal
+        .settings
+        .method()
+        .capabilities()
+        .subtracts_backgrounds()
+    {
         all.extend(of_subtracted_yields(nominal)?);
     }
     Ok(all)

@@ -64,7 +64,10 @@ fn take_yields(sample: &mut SampleSpec, dataset: &Dataset, fit: &Prediction) -> 
     };
     let totals = &read.counts.sums.as_ref().ok_or_else(refuse)?.totals;
     // Toys have no weights, so they get as many events as give the same errors. A subtraction adds its own.
-    let subtracted = read.backgrounds.iter().filter(|_| read.subtracts);
+    let subtracted = read
+        .backgrounds
+        .iter()
+        .filter(|_| read.capabilities.subtracts_backgrounds());
     let subtracted: f64 = subtracted.filter_map(|background| background.events).sum();
     let (weights, squares) = totals.iter().fold((subtracted, 0.0), |sums, bin| {
         (sums.0 + bin.weights, sums.1 + bin.squares)

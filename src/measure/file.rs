@@ -7,7 +7,7 @@ use crate::analyzer::Analyzer;
 use crate::error::{Error, Result};
 use crate::fit::Extent;
 use crate::generator::Engine;
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
 use crate::spec::{InMemory, MeasurementSpec};
 use crate::spelling::setting;
 use std::path::{Path, PathBuf};
@@ -126,7 +126,7 @@ impl MeasurementFile {
         }
         // Expected data would follow each variation, unless they are counts that can be held.
         let has_data = resolved.samples.iter().all(|sample| sample.data.is_some());
-        let can_vary = has_data || resolved.settings.method() == Method::Folded;
+        let can_vary = has_data || resolved.settings.method().capabilities().has_templates();
         // Expected data would show the model's known pole, and so the offsets themselves.
         let phrase = phrase.filter(|_| resolved.samples.iter().any(|sample| sample.data.is_some()));
         let extent = phrase.as_ref().map_or(Extent::Whole, |_| Extent::Blind);

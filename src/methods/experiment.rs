@@ -95,7 +95,7 @@ impl Experiment {
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (index, dataset) in datasets.iter().enumerate() {
             let shares_waves = |group: &&mut Vec<usize>| {
-                method == Method::Folded
+                method.capabilities().shares_waves
                     && datasets[group[0]].sample.model.channel() == dataset.sample.model.channel()
             };
             match groups.iter_mut().find(shares_waves) {

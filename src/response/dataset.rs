@@ -45,8 +45,10 @@ impl Dataset {
     ) -> Result<Vec<Self>> {
         let of_sample = |(index, sample): (usize, Sample)| {
             let given = given.get(index).cloned();
-            let weighted =
-                !settings.nominal && sample.subtracts && sample.has_data() && sample.is_weighted();
+            let weighted = !settings.nominal
+                && sample.capabilities.subtracts_backgrounds()
+                && sample.has_data()
+                && sample.is_weighted();
             Ok(Self {
                 weights: weighted
                     .then(|| ToyWeights::of(&sample, None, observer))

@@ -65,7 +65,7 @@ impl Response {
         {
             response.binning = Binning::at_points(&sample.model, masses);
         }
-        let (count, folds) = (sample.bins.len(), !sample.subtracts);
+        let (count, folds) = (sample.bins.len(), sample.capabilities.has_templates());
         if folds && count > MOST_BINS {
             return Err(Error::input(format!(
                 "the method folded takes {MOST_BINS} mass bins at most, not {count}"
@@ -134,8 +134,12 @@ impl Response {
     ) -> Result<()> {
         let Some(simulation) = &sample.simulation else {
             // Templates have few points in a cell, so they need the large pool sooner than toys do.
-            let events =
-                sample.counts.events.unwrap_or(0.0) * if sample.subtracts { 1.0 } else { 20.0 };
+            let events = sample.counts.events.unwrap_or(0.0)
+                * if sample.capabilities.has_templates() {
+                    20.0
+                } else {
+                    1.0
+                };
             candidates::of_pool(self.pool_for(events)).for_each(each);
             return Ok(());
         };

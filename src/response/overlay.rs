@@ -349,7 +349,7 @@ impl Overlay {
         };
         let (total, counted) = (
             sum_from(0),
-            sum_from(if sample.subtracts {
+            sum_from(if sample.capabilities.subtracts_backgrounds() {
                 sample.backgrounds.len()
             } else {
                 0

@@ -3,7 +3,7 @@
 use super::input::{DataInput, SampleInput};
 use crate::error::{Error, Result};
 use crate::physics::channel::Lepton;
-use crate::settings::{FormName, Freedom, Method, Settings, WaveSettings};
+use crate::settings::{FormName, Freedom, Settings, WaveSettings};
 use crate::spelling::{sample_setting, setting};
 
 fn refuse(cause: &str) -> Result<()> {
@@ -24,7 +24,7 @@ pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
 
 pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<()> {
     let (method, waves, model) = (settings.method(), settings.waves(), &sample.model);
-    let fits_waves = method.fits_waves();
+    let fits_waves = method.capabilities().fits_waves();
     if !fits_waves && waves != WaveSettings::default() {
         return refuse(&format!(
             "the settings of the waves' fit need {likelihood} or folded, not {method}",
@@ -36,7 +36,7 @@ pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<
             "this method cannot analyse lepton = tau: its relations assume a light lepton, and a τ shifts the phases by about 50°",
         );
     }
-    if method == Method::Folded
+    if method.capabilities().allows_for_resolution()
         && sample
             .simulation
             .as_ref()
@@ -48,7 +48,7 @@ pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<
         ));
     }
     for background in &sample.backgrounds {
-        if method != Method::Folded && background.freedom == Freedom::Free {
+        if method.capabilities().subtracts_backgrounds() && background.freedom == Freedom::Free {
             return refuse(&format!(
                 "the yield of `{}` is free, which only {folded} can fit, with a simulation that has {accepted_truth}; the method {method} subtracts, so it needs a given yield",
                 background.name,
@@ -72,7 +72,8 @@ pub(crate) fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<
         return refuse("the model has no [detector] to ignore");
     }
     let is_binned = matches!(sample.data, Some(DataInput::Binned(_)));
-    if is_binned && !(method.needs_only_cells() && settings.replicas.is_none()) {
+    if is_binned && !(method.capabilities().needs_only_sign_cells() && settings.replicas.is_none())
+    {
         return refuse(
             "binned data can be analysed only with the methods ratio and asymmetry, and without replicas",
         );

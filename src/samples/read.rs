@@ -15,7 +15,7 @@ use crate::generator::Engine;
 use crate::ntuple::EventSource;
 use crate::observer::WithoutWarnings;
 use crate::physics::Model;
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
 
 pub(crate) const MOST_SAMPLES: usize = 64;
 
@@ -116,7 +116,7 @@ impl Reader<'_> {
             )),
             simulation: simulation.clone(),
             backgrounds: backgrounds.collect::<Result<_>>()?,
-            subtracts: self.settings.method() != Method::Folded,
+            capabilities: self.settings.method().capabilities(),
             size: self.input.size,
             tables: Vec::new(),
             alarms: Vec::new(),

@@ -12,7 +12,7 @@ use crate::events::{Events, MassBins};
 use crate::ntuple::{EventSource, InputSummary};
 use crate::observer::Observer;
 use crate::physics::Model;
-use crate::settings::WaveSettings;
+use crate::settings::{Capabilities, WaveSettings};
 use serde::Serialize;
 
 #[derive(Clone, Debug)]
@@ -25,8 +25,8 @@ pub(crate) struct Sample {
     pub(crate) counts: Counts,
     pub(crate) simulation: Option<Simulation>,
     pub(crate) backgrounds: Vec<Background>,
-    /// Otherwise the method fits the backgrounds, and the counts include them.
-    pub(crate) subtracts: bool,
+    /// Those of the method that it was read for.
+    pub(crate) capabilities: Capabilities,
     pub(crate) size: Size,
     /// The files of binned data.
     pub(crate) tables: Vec<std::path::PathBuf>,
@@ -93,7 +93,7 @@ impl Sample {
 
     pub(crate) fn is_weighted(&self) -> bool {
         matches!(&self.data, Data::Events(source, _) if source.is_weighted())
-            || self.subtracts && !self.backgrounds.is_empty()
+            || self.capabilities.subtracts_backgrounds() && !self.backgrounds.is_empty()
     }
 
     /// Streams the data's events, if there are any, and then the backgrounds' with the negative weights
@@ -108,7 +108,7 @@ impl Sample {
         }
         self.backgrounds
             .iter()
-            .filter(|_| self.subtracts)
+            .filter(|_| self.capabilities.subtracts_backgrounds())
             .try_for_each(|background| background.subtract(observer, &mut each))
     }
 }

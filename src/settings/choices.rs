@@ -68,21 +68,6 @@ impl Method {
         Self::Likelihood,
         Self::Folded,
     ];
-
-    /// Whether the counts in the sign cells are all that the method uses.
-    pub(crate) fn needs_only_cells(self) -> bool {
-        matches!(self, Self::Ratio | Self::Asymmetry)
-    }
-
-    /// Whether its toys are lists of events, and not counts.
-    pub(crate) fn draws_events(self) -> bool {
-        matches!(self, Self::Moments | Self::Likelihood)
-    }
-
-    /// Whether it fits the sizes of the waves, through the acceptance.
-    pub(crate) fn fits_waves(self) -> bool {
-        matches!(self, Self::Likelihood | Self::Folded)
-    }
 }
 
 impl fmt::Display for Method {

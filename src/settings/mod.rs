@@ -1,10 +1,12 @@
 //! What a user can choose in an analysis. Flags, Python's keywords and measurement files all fill [`Settings`].
 
+mod capabilities;
 mod choices;
 mod count;
 mod reference;
 mod whole;
 
+pub(crate) use capabilities::Capabilities;
 pub(crate) use choices::{Extra, FormName, Shard};
 pub use choices::{Freedom, Method};
 pub(crate) use reference::{PDG_POLE, Reference};

@@ -39,7 +39,7 @@ impl MeasurementSpec {
             .method
             .map_or_else(|| self.default_method(top), Ok)?;
         settings.method = Some(method);
-        if method.fits_waves() {
+        if method.capabilities().fits_waves() {
             settings.d_wave.get_or_insert(true);
         } else {
             // They are for the file's usual method, and a cross-check with another has no use for them.

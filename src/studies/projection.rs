@@ -93,7 +93,7 @@ impl Projection {
     /// Whether its toys are the sampler's own events.
     pub(crate) fn is_plain(&self) -> bool {
         self.stated_per_fb.is_none()
-            && matches!(&self.datasets[..], [only] if only.sample.subtracts && only.response.is_ideal() && only.sample.backgrounds.is_empty())
+            && matches!(&self.datasets[..], [only] if only.sample.capabilities.subtracts_backgrounds() && only.response.is_ideal() && only.sample.backgrounds.is_empty())
     }
 
     /// Whether it has the model, the yield, the form and the reference of Du et al., so that their

@@ -85,7 +85,8 @@ impl<'a> Calibration<'a> {
             experiment
                 .of_gaussian_phases(fitter.binning.model_phases(), &phase_covariance(data, &all))
         });
-        let is_cheap = gaussian.is_some() || experiment.method.needs_only_cells();
+        let is_cheap =
+            gaussian.is_some() || experiment.method.capabilities().needs_only_sign_cells();
         let toys = settings.toys().or(settings.calibration_toys);
         // The objective stands for data that are no events: binned values, or a study's large sample.
         let identity = || {

@@ -7,7 +7,7 @@ use crate::fit::result::{
 };
 use crate::methods::findings::FittedWaves;
 use crate::physics::poles::PoleKind;
-use crate::settings::{FormName, Method};
+use crate::settings::FormName;
 use crate::spelling::setting;
 use crate::stats::profile::Interval;
 use crate::table::Table;
@@ -87,7 +87,7 @@ impl Analysis {
 
     /// Whether the phases come from a fit of raw counts, beside which raw asymmetries would only mislead.
     pub(crate) fn is_folded(&self) -> bool {
-        self.method == Method::Folded
+        self.method.capabilities().has_templates()
     }
 
     /// The first sample of each fit of the waves.

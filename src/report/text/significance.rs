@@ -2,7 +2,6 @@
 
 use super::analysis::significance_text;
 use crate::fit::warnings::calibrated_ratio;
-use crate::settings::Method;
 use crate::stats::confidence::significance_of;
 use crate::studies::significance::{PlainCheck, Significances};
 use crate::table::Table;
@@ -91,7 +90,7 @@ impl fmt::Display for Significances {
                 )?,
             }
         }
-        if self.method == Method::Ratio {
+        if self.method.capabilities().uses_phase_errors {
             writeln!(out, "\nNote: {}.", calibrated_ratio())?;
         }
         Ok(())

@@ -121,7 +121,7 @@ impl StudyOptions {
         );
         // The generator's sample has passed no detector, and has no background.
         let exact = self.exact || !projection.is_plain();
-        let fits_sample = !exact && method.needs_only_cells();
+        let fits_sample = !exact && method.capabilities().needs_only_sign_cells();
         let generator = (!exact)
             .then(|| Generator::new(&model, seed, engine))
             .transpose()?;

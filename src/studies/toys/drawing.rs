@@ -59,7 +59,7 @@ impl<'a> Drawing<'a> {
     ) -> Result<Self> {
         let (settings, fitter) = (&projection.settings, &projection.fitter);
         let (method, seed) = (settings.method(), settings.seed());
-        let holds_events = method.draws_events();
+        let holds_events = method.capabilities().draws_events();
         if holds_events && cell_level {
             return Err(Error::input(format!(
                 "the method {method} needs events, so its toys cannot be drawn as cells"
@@ -193,26 +193,36 @@ impl<'a> Drawing<'a> {
             ) as u32
         };
         let sizes: Vec<_> = toys.clone().map(size).collect();
-        Ok(if self.experiment.method.needs_only_cells() {
-            let cells =
-                generator.toy_cells(toys.start, &sizes, &self.experiment.first().sample.bins)?;
-            cells
-                .into_iter()
-                .map(|counts| Toy {
-                    counts: counts.cells.into_flattened(),
-                    ..Toy::default()
-                })
-                .collect()
-        } else {
-            generator
-                .toy_events(toys.start, &sizes)?
-                .into_iter()
-                .map(|events| Toy {
-                    events,
-                    ..Toy::default()
-                })
-                .collect()
-        })
+        Ok(
+            if self
+                .experiment
+                .method
+                .capabilities()
+                .needs_only_sign_cells()
+            {
+                let cells = generator.toy_cells(
+                    toys.start,
+                    &sizes,
+                    &self.experiment.first().sample.bins,
+                )?;
+                cells
+                    .into_iter()
+                    .map(|counts| Toy {
+                        counts: counts.cells.into_flattened(),
+                        ..Toy::default()
+                    })
+                    .collect()
+            } else {
+                generator
+                    .toy_events(toys.start, &sizes)?
+                    .into_iter()
+                    .map(|events| Toy {
+                        events,
+                        ..Toy::default()
+                    })
+                    .collect()
+            },
+        )
     }
 
     fn analyse(&self, toy: &[Toy]) -> Result<Record> {

@@ -8,7 +8,7 @@ use crate::generator::{Backend, Engine};
 use crate::io::provenance::{Content, FINGERPRINT, Provenance, Run};
 use crate::observer::Observer;
 use crate::physics::Model;
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
 use crate::studies::projection::Projection;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -120,7 +120,7 @@ impl Identity {
             bin_edges: first.sample.bins.edges().to_vec(),
             luminosity_fb,
             events_per_fb,
-            cell_level: cell_level || settings.method() == Method::Folded,
+            cell_level: cell_level || settings.method().capabilities().has_templates(),
             calibration_toys: settings.toys().unwrap_or(0),
             further: changed
                 .chain(sizes)

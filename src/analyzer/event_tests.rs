@@ -6,7 +6,7 @@ use crate::events::{Event, Events};
 use crate::fit::Analysis;
 use crate::fit::result::BinResult;
 use crate::math::angles::modulo_pi;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::ntuple::{EventSource, SampleDensity};
 use crate::physics::Model;
@@ -21,14 +21,14 @@ const CHI2_LIMIT: f64 = 22.46;
 const EVENTS_AT_10_AB: u32 = 5181;
 const D_WAVE: (&str, &str) = ("d_wave.branching_fraction", "1.68e-3");
 
-fn estimator(method: Method, model: &Model) -> Experiment {
+fn estimator(method: Method, model: &Model) -> CombinedFit {
     expecting(
         &Analyzer::new().method(method).model(model.clone()),
         40_000.0,
     )
 }
 
-fn of_toy(experiment: &Experiment, events: &Events) -> Arc<dyn Objective> {
+fn of_toy(experiment: &CombinedFit, events: &Events) -> Arc<dyn Objective> {
     experiment
         .of_toy(&[Toy {
             events: events.clone(),
@@ -38,7 +38,7 @@ fn of_toy(experiment: &Experiment, events: &Events) -> Arc<dyn Objective> {
 }
 
 /// Each bin's distance from the model's phase, and its error.
-fn misses(experiment: &Experiment, objective: &dyn Objective) -> Vec<(f64, f64)> {
+fn misses(experiment: &CombinedFit, objective: &dyn Objective) -> Vec<(f64, f64)> {
     let miss = |(found, truth): (PhaseEstimate, &num_complex::Complex64)| {
         (modulo_pi(found.value - truth.arg()), found.error)
     };
@@ -333,7 +333,7 @@ fn the_goodness_of_fit_follows_its_distribution() {
     let model = Model::default();
     let of_toy = |toy: Events| {
         let test = observing(&unbinned(), &toy)
-            .findings()
+            .diagnostics()
             .remove(0)
             .waves
             .unwrap()

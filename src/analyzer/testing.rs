@@ -4,7 +4,7 @@ use super::builder::Analyzer;
 use crate::events::{Event, Events};
 use crate::fit::{Analysis, analyse};
 use crate::generator::{Backend, Engine, Generator};
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::ntuple::{EventSource, SampleDensity};
 use crate::observer::Silent;
 use crate::physics::Model;
@@ -32,7 +32,7 @@ pub(crate) fn projection(analyzer: &Analyzer) -> Projection {
     Projection::new(&analyzer.spec.resolve().unwrap(), 1.0, &engine()).unwrap()
 }
 
-pub(crate) fn expecting(analyzer: &Analyzer, events: f64) -> Experiment {
+pub(crate) fn expecting(analyzer: &Analyzer, events: f64) -> CombinedFit {
     projection(analyzer).at(events, &Silent).unwrap()
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn expected(analyzer: Analyzer, events: f64) -> Analysis {
     .unwrap()
 }
 
-pub(crate) fn observing(analyzer: &Analyzer, events: &Events) -> Experiment {
+pub(crate) fn observing(analyzer: &Analyzer, events: &Events) -> CombinedFit {
     let analyzer = analyzer.with_data(DataInput::Events(events.clone().into()));
     let resolved = analyzer.unwrap().spec.resolve().unwrap();
     resolved.experiment(&[], &engine()).unwrap()

@@ -14,9 +14,9 @@ use super::soundness::{refuse_empty_intervals, refuse_negative_chi2};
 use super::{checks, comparison, warnings};
 use crate::error::{Error, Result};
 
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
+use crate::methods::diagnostics::Goodness;
 use crate::methods::directions::{Derivatives, Directions, blocks};
-use crate::methods::findings::Goodness;
 use crate::methods::objective::{Objective, PhaseEstimate};
 use crate::observer::Observer;
 
@@ -37,7 +37,7 @@ pub(crate) enum Extent {
 }
 
 pub(crate) fn analyse(
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Analysis> {
@@ -48,17 +48,17 @@ pub(crate) fn analyse(
 /// toys run on the current thread pool. It also returns the experiment with the fitted shape.
 pub(crate) fn analyse_to(
     extent: Extent,
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     settings: &Settings,
     observer: &dyn Observer,
-) -> Result<(Analysis, Experiment)> {
+) -> Result<(Analysis, CombinedFit)> {
     let (first, binning) = (&experiment.first().sample, experiment.binning());
     let fitter = Fitter::new(settings, &first.model, binning)?;
     let reshaped = with_fitted_shape(experiment, &fitter)?;
     let experiment = reshaped.as_ref().unwrap_or(experiment);
     let objective = &Interruptible(&*experiment.observed, observer);
     let estimates = objective.estimates();
-    let findings = experiment.findings();
+    let findings = experiment.diagnostics();
     let is_bare = extent == Extent::Usual
         && !experiment.method.capabilities().fits_waves()
         && experiment.first().response.is_ideal();

@@ -7,8 +7,8 @@ use super::result::{Analysis, FitQuality};
 use super::samples::{goodness, overlays};
 use crate::checks::{Alarm, Allowed, Check, CheckLog};
 use crate::error::Result;
-use crate::methods::Experiment;
-use crate::methods::findings::{Findings, Fitted, Goodness};
+use crate::methods::CombinedFit;
+use crate::methods::diagnostics::{FitDiagnostics, Fitted, Goodness};
 use crate::methods::objective::PhaseEstimate;
 use crate::observer::Observer;
 use crate::response::overlay::Overlay;
@@ -32,8 +32,8 @@ fn reversed_lepton_angle(Fitted { value, error }: Fitted) -> Option<Alarm> {
 
 /// Continues the log of the checks before the fit. `findings` and `overlays` are each sample's.
 pub(super) fn after_fit(
-    experiment: &Experiment,
-    findings: &[Findings],
+    experiment: &CombinedFit,
+    findings: &[FitDiagnostics],
     overlays: &[Overlay],
     allowed: &Allowed,
 ) -> Result<CheckLog> {
@@ -90,7 +90,7 @@ pub(super) fn after_fit(
 
 /// The forms are elastic. Bins above the Dη threshold are refused once the pole's `fit` shows that they pull on it.
 pub(super) fn inelastic_bins(
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     estimates: &[Option<PhaseEstimate>],
     fit: FitQuality,
 ) -> Option<Alarm> {
@@ -107,13 +107,13 @@ pub(super) fn inelastic_bins(
 
 /// The checks of [`after_fit`] for an `experiment` whose phases are fitted by others. It announces the warnings.
 pub(crate) fn without_analysis(
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     allowed: &Allowed,
     observer: &dyn Observer,
 ) -> Result<()> {
     if experiment.method.capabilities().fits_waves() {
         let overlays = overlays(experiment, &experiment.observed.estimates(), observer)?;
-        let log = after_fit(experiment, &experiment.findings(), &overlays, allowed)?;
+        let log = after_fit(experiment, &experiment.diagnostics(), &overlays, allowed)?;
         let announced = experiment.first().checks.warnings.len();
         log.warnings[announced..]
             .iter()

@@ -9,7 +9,7 @@ use super::quantity::Quantity;
 use crate::analyzer::Analyzer;
 use crate::analyzer::testing::*;
 use crate::events::Events;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::observer::Silent;
 use crate::physics::Model;
 use crate::rng::{Purpose, Stream};
@@ -46,7 +46,7 @@ fn calibrated<T: Send>(
     analyzer: &Analyzer,
     samples: &[Events],
     toys: u64,
-    measure: impl Fn(&Experiment, &Fitter, &Calibration<'_>) -> T + Sync,
+    measure: impl Fn(&CombinedFit, &Fitter, &Calibration<'_>) -> T + Sync,
 ) -> Vec<T> {
     let (analyzer, engine) = (analyzer.clone().calibrating(100), engine());
     let of_sample = |(index, events): (usize, &Events)| {

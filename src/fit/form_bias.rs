@@ -8,7 +8,7 @@ use super::result::Analysis;
 use crate::error::Result;
 use crate::forms::form::{Form, PoleForm};
 use crate::forms::polynomial::Polynomial;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::physics::Model;
 use crate::physics::kinematics::Pole;
 use crate::physics::poles::PoleKind;
@@ -44,7 +44,7 @@ fn with_pole(fitter: &Fitter, form: Polynomial<2>, pole: Pole) -> Option<LineSha
 /// For the mass, the width and 1/a, the largest of the fitted less the true value; NaN if no fit gives one.
 pub(crate) fn form_bias(
     analysis: &Analysis,
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     fitter: &Fitter,
 ) -> Result<[f64; 3]> {
     let (binning, informative) = (&fitter.binning, analysis.pole.fit.informative_bins);

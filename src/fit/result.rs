@@ -3,7 +3,7 @@
 use super::provenance::Provenance;
 use crate::checks::Alarm;
 use crate::events::CELLS_PER_BIN;
-use crate::methods::findings::{
+use crate::methods::diagnostics::{
     Constraint, Correlations, FittedWaves, Goodness, TemplateSize, Yield,
 };
 use crate::ntuple::InputSummary;

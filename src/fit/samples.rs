@@ -2,8 +2,8 @@
 
 use super::result::{Reading, SampleResult};
 use crate::error::Result;
-use crate::methods::Experiment;
-use crate::methods::findings::{Findings, Fitted, Goodness, Yield};
+use crate::methods::CombinedFit;
+use crate::methods::diagnostics::{FitDiagnostics, Fitted, Goodness, Yield};
 use crate::methods::objective::PhaseEstimate;
 use crate::ntuple::InputSummary;
 use crate::observer::Observer;
@@ -18,7 +18,7 @@ pub(super) fn sample_result(
     Dataset {
         sample, response, ..
     }: &Dataset,
-    findings: &Findings,
+    findings: &FitDiagnostics,
     overlay: Option<&Overlay>,
 ) -> SampleResult {
     let subtracted = |own: &Background| Yield {
@@ -86,7 +86,7 @@ pub(super) fn sample_result(
 
 /// The phases of the `estimates`, and the model's where there are none.
 pub(crate) fn best_phases(
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     estimates: &[Option<PhaseEstimate>],
 ) -> Vec<Phasor> {
     // An estimate is known modulo π, and the model's sizes belong to the side of its own phase.
@@ -103,7 +103,7 @@ pub(crate) fn best_phases(
 
 /// Each sample against the fit in which every bin's phase is free.
 pub(super) fn overlays(
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     estimates: &[Option<PhaseEstimate>],
     observer: &dyn Observer,
 ) -> Result<Vec<Overlay>> {
@@ -145,7 +145,7 @@ pub(super) fn folded_asymmetries(
 }
 
 /// The sum of the samples' tests.
-pub(crate) fn goodness(findings: &[Findings]) -> Option<Goodness> {
+pub(crate) fn goodness(findings: &[FitDiagnostics]) -> Option<Goodness> {
     let tests = findings
         .iter()
         .filter_map(|own| own.waves.as_ref()?.goodness_of_fit);

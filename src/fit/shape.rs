@@ -3,7 +3,7 @@
 use super::fitter::Fitter;
 use crate::error::Result;
 use crate::math::angles::modulo_pi;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::response::shape::Shape;
 
 const MOST_ROUNDS: usize = 8;
@@ -12,9 +12,9 @@ const SETTLED: f64 = 0.01;
 
 /// `None` if the shape does not settle. Expected data have the model's, and keep it.
 pub(crate) fn with_fitted_shape(
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     fitter: &Fitter,
-) -> Result<Option<Experiment>> {
+) -> Result<Option<CombinedFit>> {
     let (first, mut current) = (experiment.first(), experiment.clone());
     if !experiment.method.capabilities().has_templates()
         || !first.sample.has_data() && first.given.is_none()

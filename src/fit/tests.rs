@@ -10,7 +10,7 @@ use crate::forms::couplings::Couplings;
 use crate::forms::form::PoleForm;
 use crate::forms::polynomial::Polynomial;
 use crate::math::angles::modulo_pi;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::methods::asymmetry::AsymmetryChi2;
 use crate::methods::objective::Objective;
 use crate::methods::ratio::ratio_chi2;
@@ -34,16 +34,16 @@ use rayon::prelude::*;
 
 const SIGN_METHODS: [Method; 2] = [Method::Ratio, Method::Asymmetry];
 
-fn set_up(analyzer: &Analyzer, events: f64) -> (Experiment, Fitter) {
+fn set_up(analyzer: &Analyzer, events: f64) -> (CombinedFit, Fitter) {
     let projection = projection(analyzer);
     (projection.at(events, &Silent).unwrap(), projection.fitter)
 }
 
-fn toy(experiment: &Experiment, index: u64) -> Vec<Toy> {
-    let simulators = experiment
+fn toy(experiment: &CombinedFit, index: u64) -> Vec<Toy> {
+    let generators = experiment
         .toys(experiment.binning().model_phases())
         .unwrap();
-    simulators.draw(&mut Stream::new(5, Purpose::CellToys, index))
+    generators.draw(&mut Stream::new(5, Purpose::CellToys, index))
 }
 
 #[test]
@@ -270,7 +270,7 @@ fn toys_of_real_data_have_the_sizes_of_its_waves() {
             .into_iter()
             .flatten()
             .collect();
-        let simulators = experiment
+        let generators = experiment
             .toys(
                 &data
                     .iter()
@@ -279,7 +279,7 @@ fn toys_of_real_data_have_the_sizes_of_its_waves() {
             )
             .unwrap();
         let toy = experiment
-            .of_toy(&simulators.draw(&mut Stream::new(1, Purpose::CellToys, 0)))
+            .of_toy(&generators.draw(&mut Stream::new(1, Purpose::CellToys, 0)))
             .unwrap();
         let ratios = toy
             .estimates()
@@ -306,10 +306,10 @@ fn restarts_find_the_lowest_point_of_a_dense_scan() {
         let scan: Vec<_> = (0..2400)
             .map(|i| expected.held_at(fitter.pole.point_at(grid(i))).0)
             .collect();
-        let simulators = experiment.toys(fitter.binning.model_phases()).unwrap();
+        let generators = experiment.toys(fitter.binning.model_phases()).unwrap();
         let is_missed = |index: &u64| {
             let objective = experiment
-                .of_toy(&simulators.draw(&mut Stream::new(5, Purpose::CellToys, *index)))
+                .of_toy(&generators.draw(&mut Stream::new(5, Purpose::CellToys, *index)))
                 .unwrap();
             let best = fitter.pole.fit(&*objective).chi2();
             scan.iter()

@@ -2,8 +2,8 @@
 
 use super::bin_table::INELASTIC_FROM;
 use super::result::{Analysis, BinResult, FitQuality};
-use crate::methods::Experiment;
-use crate::methods::findings::Findings;
+use crate::methods::CombinedFit;
+use crate::methods::diagnostics::FitDiagnostics;
 use crate::samples::{Background, Data, Sample, Simulation};
 use crate::settings::{Freedom, Method};
 use crate::spelling::{sample_setting, setting};
@@ -99,8 +99,8 @@ fn has_narrow_resonance(analysis: &Analysis) -> bool {
 /// None of these depends on the value of the phase, so a blinded result shows them.
 pub(super) fn about_samples(
     analysis: &Analysis,
-    experiment: &Experiment,
-    findings: &[Findings],
+    experiment: &CombinedFit,
+    findings: &[FitDiagnostics],
     shape_settled: bool,
 ) -> Vec<String> {
     let mut warnings = Vec::new();

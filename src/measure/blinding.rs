@@ -11,7 +11,7 @@ use crate::fit::result::{
     BinResult, CalibrationNote, FitQuality, FormPole, FormResult, FurtherTerm, InverseLength,
     Reading, SampleResult,
 };
-use crate::methods::findings::{Constraint, Correlations, Goodness, Yield};
+use crate::methods::diagnostics::{Constraint, Correlations, Goodness, Yield};
 use crate::samples::Count;
 use crate::settings::{FormName, Method, Style};
 use crate::stats::profile::Interval;

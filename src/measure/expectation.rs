@@ -6,7 +6,7 @@ use crate::fit::shape::with_fitted_shape;
 use crate::fit::{Fitter, checks};
 use crate::generator::Engine;
 use crate::math::angles::modulo_pi;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::response::Dataset;
 use crate::response::overlay::Prediction;
 use crate::response::waves::Parameters;
@@ -33,7 +33,7 @@ fn table_of(delta0: impl Fn(f64) -> f64) -> Vec<Vec<f64>> {
 }
 
 /// The first sample's fitted S wave over its P wave, in units of the model's.
-fn s_wave_factor(experiment: &Experiment, fit: &Prediction) -> f64 {
+fn s_wave_factor(experiment: &CombinedFit, fit: &Prediction) -> f64 {
     let first = experiment.first();
     let ratio = |waves: &[Parameters]| {
         let total = |wave: usize| {

@@ -10,9 +10,9 @@ use crate::fit::samples::{best_phases, goodness};
 use crate::fit::shape::with_fitted_shape;
 use crate::fit::{Analysis, Fitter, form_bias};
 use crate::generator::Engine;
-use crate::methods::Experiment;
-use crate::methods::findings::Goodness;
-use crate::response::folding::GivenCounts;
+use crate::methods::CombinedFit;
+use crate::methods::diagnostics::Goodness;
+use crate::response::folding::AsimovData;
 use crate::spec::Resolved;
 use crate::spec::variation::{Shifts, Variation, shifts};
 use serde::Serialize;
@@ -114,12 +114,12 @@ pub(super) fn total(systematics: &[Systematic]) -> Quantities<f64> {
 struct Fitted {
     outcome: Outcome,
     /// With the fitted shape.
-    experiment: Experiment,
+    experiment: CombinedFit,
     /// The test of the form against the phases, which stands in where the method has none.
     form_goodness: Option<Goodness>,
 }
 
-fn fit(resolved: &Resolved, given: &[GivenCounts], engine: &Engine) -> Result<Fitted> {
+fn fit(resolved: &Resolved, given: &[AsimovData], engine: &Engine) -> Result<Fitted> {
     let mut resolved = resolved.clone();
     resolved.settings = resolved.settings.without_calibration();
     let experiment = resolved.experiment(given, engine)?;
@@ -154,12 +154,12 @@ struct Nominal<'a> {
     goodness: Option<Goodness>,
     of_data: Outcome,
     /// If the method has cells: the expected data, and what the nominal fit makes of them.
-    expected: Option<(Vec<GivenCounts>, Outcome)>,
+    expected: Option<(Vec<AsimovData>, Outcome)>,
 }
 
 impl Nominal<'_> {
     /// The expected data stand for the data only while those are read and binned in the same way.
-    fn expected_for(&self, varied: &Resolved) -> Option<&(Vec<GivenCounts>, Outcome)> {
+    fn expected_for(&self, varied: &Resolved) -> Option<&(Vec<AsimovData>, Outcome)> {
         let mut pairs = varied.spec.samples.iter().zip(&self.resolved.spec.samples);
         let keeps_data = varied.settings == self.resolved.settings
             && pairs.all(|(one, other)| {
@@ -171,7 +171,7 @@ impl Nominal<'_> {
     /// The test of a variation's fit, if that fails where the nominal one does not.
     fn failed_test(&self, fitted: &Fitted, basis: Basis) -> Option<Goodness> {
         let limit = BAD_FIT.min(WORSE_BY * self.goodness?.p_value);
-        let test = goodness(&fitted.experiment.findings()).or(fitted.form_goodness)?;
+        let test = goodness(&fitted.experiment.diagnostics()).or(fitted.form_goodness)?;
         // Expected data do not fluctuate, so their χ² lacks the one for each degree of freedom.
         let fluctuations = if basis == Basis::Expected {
             test.ndf
@@ -215,7 +215,7 @@ impl Nominal<'_> {
 /// `experiment` is that of the `analysis`, with its fitted shape.
 pub(super) fn systematics(
     resolved: &Resolved,
-    experiment: &Experiment,
+    experiment: &CombinedFit,
     analysis: &Analysis,
     variations: &[Variation],
     engine: &Engine,

@@ -72,9 +72,9 @@ fn numbers_of(Pairs { values, covariance }: &Pairs) -> [f64; NUMBERS] {
 /// A bin's χ² in one direction.
 struct Chi2<T> {
     value: T,
-    /// By Δ.
+    /// The derivatives are by Δ.
     slope: T,
-    bend: T,
+    second_derivative: T,
     /// Fisher's information on Δ, at the measured u and v.
     information: T,
 }
@@ -113,7 +113,8 @@ impl<T: Number> Bin<T> {
         Chi2 {
             value,
             slope: -two * dot(weighted, combined(along, one, drift, one)),
-            bend: two * (moved - value + two * dot(times(turning, weighted), weighted)),
+            second_derivative: two
+                * (moved - value + two * dot(times(turning, weighted), weighted)),
             information: dot(times(adjugate, along), along) * per_determinant,
         }
     }
@@ -144,7 +145,7 @@ impl Cost for Bin<f64> {
     #[inline(always)]
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
         let chi2 = self.at(x[0]);
-        (gradient[0], curvature[0]) = (chi2.slope, chi2.bend);
+        (gradient[0], curvature[0]) = (chi2.slope, chi2.second_derivative);
         chi2.value
     }
 }
@@ -229,8 +230,12 @@ impl AsymmetryChi2 {
             let bins = block.load(simd);
             for (point, value) in values.iter_mut().enumerate() {
                 let direction = points[point * self.blocks.len() + index].load(simd);
-                let own = bins.chi2(direction.re, direction.im).value.reduce_sum();
-                *value = if index == 0 { own } else { *value + own };
+                let of_block = bins.chi2(direction.re, direction.im).value.reduce_sum();
+                *value = if index == 0 {
+                    of_block
+                } else {
+                    *value + of_block
+                };
             }
         }
     }
@@ -247,7 +252,7 @@ impl AsymmetryChi2 {
             let direction = point[index].load(simd);
             let chi2 = block.load(simd).chi2(direction.re, direction.im);
             derivatives.gradient[index].store(chi2.slope);
-            derivatives.curvature[index].store(chi2.bend);
+            derivatives.curvature[index].store(chi2.second_derivative);
             total += chi2.value;
         }
         total.reduce_sum()

@@ -29,7 +29,7 @@ pub(super) type Change = Vector4<f64>;
 pub(super) struct Node {
     pub(super) x: Parameters,
     pub(super) change: Change,
-    /// By the phase. A scan gives only that of −ln L.
+    /// The derivative by the phase. A scan gives only that of −ln L.
     pub(super) slope: Change,
 }
 
@@ -224,8 +224,8 @@ impl Curve {
     pub(super) fn at(&self, phase: Phasor) -> ([Change; 3], f64) {
         let angle = modulo_pi(phase.arg());
         let (found, angle) = vectorised!(simd => {
-            let ([value, slope, bend], angle) = self.at_angle(simd, angle);
-            ([value.to_array(), slope.to_array(), bend.to_array()], angle)
+            let ([value, slope, second_derivative], angle) = self.at_angle(simd, angle);
+            ([value.to_array(), slope.to_array(), second_derivative.to_array()], angle)
         });
         (found.map(Change::from), angle)
     }
@@ -258,7 +258,7 @@ impl Curve {
         [&self.nodes[index], &self.nodes[index + 1]]
     }
 
-    /// Over about one standard deviation, where single events no longer show.
+    /// The second derivative of −ln L over about one standard deviation, where single events no longer show.
     pub(super) fn curvature(&self) -> f64 {
         let (below, above) = (&self.nodes[self.best - 1], &self.nodes[self.best + 1]);
         (below.change.x + above.change.x) / (0.5 * (above.x[PHASE] - below.x[PHASE])).powi(2)

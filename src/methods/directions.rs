@@ -49,16 +49,16 @@ impl<'a> Derivatives<'a> {
         }
     }
 
-    /// From one number for each bin, and one for each bin or pair of bins.
+    /// Reads one number for each bin, and one for each bin or pair of bins.
     pub(super) fn read(&mut self, gradient: &[f64], curvature: &[f64]) {
         let bins = gradient.len();
         flat_mut(self.gradient)[..bins].copy_from_slice(gradient);
-        for (own, row) in self
+        for (lanes, row) in self
             .curvature
             .chunks_mut(blocks(bins))
             .zip(curvature.chunks(bins))
         {
-            flat_mut(own)[..bins].copy_from_slice(row);
+            flat_mut(lanes)[..bins].copy_from_slice(row);
         }
     }
 
@@ -66,12 +66,12 @@ impl<'a> Derivatives<'a> {
     pub(super) fn write(&self, gradient: &mut [f64], curvature: &mut [f64]) {
         let bins = gradient.len();
         gradient.copy_from_slice(&flat(self.gradient)[..bins]);
-        for (own, row) in self
+        for (lanes, row) in self
             .curvature
             .chunks(blocks(bins))
             .zip(curvature.chunks_mut(bins))
         {
-            row.copy_from_slice(&flat(own)[..bins]);
+            row.copy_from_slice(&flat(lanes)[..bins]);
         }
     }
 }

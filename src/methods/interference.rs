@@ -28,9 +28,9 @@ pub(super) fn fitted_waves<'a>(
         };
         let turn = phases[bin] * response.binning.model_phases()[bin].conj();
         let [p_share, s_share] = response.wave_shares(bin);
-        let own = s_share.sqrt().atan2(p_share.sqrt());
+        let model_angle = s_share.sqrt().atan2(p_share.sqrt());
         let lower = 0.5
-            * (best_factor(&observed, &expected, turn) * (2.0 * own).sin())
+            * (best_factor(&observed, &expected, turn) * (2.0 * model_angle).sin())
                 .clamp(-1.0, 1.0)
                 .asin();
         let angle = if s_share > p_share {
@@ -38,7 +38,10 @@ pub(super) fn fitted_waves<'a>(
         } else {
             lower
         };
-        let factors = [angle.cos() / own.cos(), angle.sin() / own.sin()];
+        let factors = [
+            angle.cos() / model_angle.cos(),
+            angle.sin() / model_angle.sin(),
+        ];
         if factors.iter().all(|factor| factor.is_finite()) {
             waves[bin][P_SIZE] *= factors[0];
             waves[bin][S_SIZE] *= factors[1];

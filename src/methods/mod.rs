@@ -1,12 +1,12 @@
 //! From each sample to an objective in the bins' phases. A new method is a file here, a name in
-//! `settings::Method`, and a line in `experiment`.
+//! `settings::Method` with its capabilities, and a line in `combined_fit`.
 
 pub(crate) mod asymmetry;
+mod combined_fit;
 mod correlated;
 mod curves;
+pub(crate) mod diagnostics;
 pub(crate) mod directions;
-mod experiment;
-pub(crate) mod findings;
 mod folded;
 mod interference;
 mod likelihood;
@@ -18,4 +18,4 @@ pub(crate) mod ratio;
 mod signs;
 mod sum;
 
-pub(crate) use experiment::{Experiment, Simulators};
+pub(crate) use combined_fit::{CombinedFit, ToyGenerators};

@@ -12,7 +12,7 @@ use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::integrals::{FOR_MOMENTS, integrate};
 use crate::response::overlay::Prediction;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::response::waves::{Parameters, rates_at};
 use crate::samples::Data;
 use crate::samples::observables::{BinMeans, Observables, Projectors};
@@ -41,7 +41,7 @@ struct Sums {
     v_ff: [[Lanes; 4]; 4],
     /// The squared functions without weights.
     ff: [Lanes; 4],
-    /// Of real events alone.
+    /// Only real events have this.
     weights: WeightSums,
 }
 
@@ -124,9 +124,9 @@ impl Sums {
 
 fn add_events(sums: &mut [Sums], events: &Events, bins: &MassBins) {
     for (event, weight) in events.weighted() {
-        if let Some(own) = bins.index(event.m_dpi).map(|bin| &mut sums[bin]) {
-            own.add(&event, weight, weight * weight);
-            own.weights.add(weight, 1.0);
+        if let Some(of_bin) = bins.index(event.m_dpi).map(|bin| &mut sums[bin]) {
+            of_bin.add(&event, weight, weight * weight);
+            of_bin.weights.add(weight, 1.0);
         }
     }
 }
@@ -135,7 +135,7 @@ fn means_of(mut sums: Vec<Sums>) -> Observables {
     Observables::new(sums.iter_mut().map(Sums::means).collect(), PROJECTORS)
 }
 
-/// For `events` signal events in the model's mass range.
+/// The moments that are expected for `events` signal events in the model's mass range.
 fn expected(dataset: &Dataset, events: f64) -> Observables {
     let (response, amplitudes) = (&dataset.response, dataset.response.amplitudes());
     let mut sums = vec![Sums::default(); response.bins.len()];
@@ -209,7 +209,7 @@ impl Estimator for Moments {
         Arc::new(AsymmetryChi2::new(&self.observed))
     }
 
-    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
+    fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator> {
         self.dataset.event_toys(&self.waves(phases))
     }
 

@@ -1,13 +1,13 @@
 //! What a method must supply, so that the fits, toys and calibration work for it.
 
+use super::diagnostics::FitDiagnostics;
 use super::directions::{Derivatives, Directions, blocks, directions_of, phasors_of};
-use super::findings::Findings;
 use crate::error::Result;
 use crate::math::lanes::Lanes;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::stats::cost::Cost;
 use std::sync::Arc;
 
@@ -139,7 +139,7 @@ impl Cost for ByAngles<'_> {
             .iter_mut()
             .step_by(x.len() + 1)
             .zip(diagonal)
-            .for_each(|(entry, own)| *entry = own);
+            .for_each(|(entry, of_bin)| *entry = of_bin);
         value
     }
 }
@@ -151,12 +151,12 @@ pub(crate) trait Estimator: Send + Sync {
 
     /// Draws toys like the data in which the bins show `phases`. All else is at its best fit to real data
     /// under that hypothesis, and at the model's values if there are none.
-    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator>;
+    fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator>;
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>>;
 
     /// What the fit finds besides the phases, for each of its samples or for none.
-    fn findings(&self) -> Vec<Findings> {
+    fn diagnostics(&self) -> Vec<FitDiagnostics> {
         Vec::new()
     }
 

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::math::angles::modulo_pi;
 use crate::response::binning::{Binning, Phasor};
 use crate::response::overlay::Prediction;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::samples::binned::Phases;
 use nalgebra::{DMatrix, DVector};
 use std::sync::Arc;
@@ -23,9 +23,9 @@ impl PhaseChi2 {
             .iter()
             .zip(phases)
             .map(|(estimate, phase)| match estimate {
-                Some(own) => (
-                    modulo_pi((phase.im / phase.re).atan() - own.value),
-                    own.error.powi(-2),
+                Some(estimate) => (
+                    modulo_pi((phase.im / phase.re).atan() - estimate.value),
+                    estimate.error.powi(-2),
                 ),
                 None => (0.0, 0.0),
             })
@@ -141,11 +141,11 @@ impl Estimator for GivenPhases {
         self.chi2(&self.differences)
     }
 
-    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
+    fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator> {
         let means = &self.whitening * DVector::from_fn(phases.len(), |bin, _| phases[bin].arg());
-        Ok(Simulator {
+        Ok(ToyGenerator {
             gaussians: means.as_slice().to_vec(),
-            ..Simulator::default()
+            ..ToyGenerator::default()
         })
     }
 

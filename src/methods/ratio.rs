@@ -96,11 +96,11 @@ fn of_correlated_bins(observables: &Observables) -> Option<PhaseChi2> {
     let covariance = observables.joint_covariance(&Vec::from_iter(0..bins))?;
     let mut ratios = Vec::new();
     for (bin, pairs) in observables.pairs().enumerate() {
-        let own = pairs
+        let of_bin = pairs
             .into_iter()
             .flat_map(|pairs| PairPhases::new(pairs).ratios)
             .flatten();
-        ratios.extend(own.map(|ratio| (bin, ratio)));
+        ratios.extend(of_bin.map(|ratio| (bin, ratio)));
     }
     let of_pairs = DMatrix::from_fn(ratios.len(), ratios.len(), |i, j| {
         let ((a, first), (b, second)) = (ratios[i], ratios[j]);

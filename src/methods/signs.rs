@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::response::waves::Parameters;
 use crate::samples::observables::Observables;
 use crate::settings::Method;
@@ -52,7 +52,7 @@ impl Estimator for Signs {
         (self.chi2)(&self.dataset.sample.counts.asymmetries)
     }
 
-    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
+    fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator> {
         Ok(self.dataset.cell_toys(&self.waves(phases)))
     }
 

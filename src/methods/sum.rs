@@ -10,7 +10,7 @@ use std::cell::Cell;
 use std::f64::consts::{FRAC_PI_2, PI};
 use std::sync::Arc;
 
-/// An objective, and what turns the first one's phases into its own.
+/// An objective, and for each bin the offset from the first objective's phase to this one's.
 type Term = (Arc<dyn Objective>, Arc<[Phasor]>);
 
 pub(super) struct Sum(Vec<Term>);
@@ -40,16 +40,16 @@ thread_local! {
 /// Rows of blocks, with each bin's phase turned. They are put into `room` unless they stay as they are.
 fn turned<'a>(
     points: &'a [Directions],
-    turns: &[Phasor],
+    phase_offsets: &[Phasor],
     room: &'a mut Vec<Directions>,
 ) -> &'a [Directions] {
-    if turns.iter().all(|turn| *turn == Phasor::ONE) {
+    if phase_offsets.iter().all(|offset| *offset == Phasor::ONE) {
         return points;
     }
     points.clone_into(room);
-    for (block, turns) in room.iter_mut().zip(turns.chunks(WIDTH).cycle()) {
-        for (lane, turn) in turns.iter().enumerate() {
-            block.set(lane, block.get(lane) * turn);
+    for (block, phase_offsets) in room.iter_mut().zip(phase_offsets.chunks(WIDTH).cycle()) {
+        for (lane, offset) in phase_offsets.iter().enumerate() {
+            block.set(lane, block.get(lane) * offset);
         }
     }
     room
@@ -74,10 +74,10 @@ impl Objective for Sum {
         let mut scratch = SCRATCH.take();
         scratch.values.resize(values.len(), 0.0);
         values.fill(0.0);
-        for (term, turns) in &self.0 {
+        for (term, phase_offsets) in &self.0 {
             term.values_in_lanes(
                 bins,
-                turned(points, turns, &mut scratch.points),
+                turned(points, phase_offsets, &mut scratch.points),
                 &mut scratch.values,
             );
             add(values, &scratch.values);
@@ -89,22 +89,24 @@ impl Objective for Sum {
         let (mut value, row, mut scratch) = (0.0, WIDTH * blocks(bins), SCRATCH.take());
         sums.gradient.fill(Lanes::ZERO);
         sums.curvature.fill(Lanes::ZERO);
-        for (term, turns) in &self.0 {
+        for (term, phase_offsets) in &self.0 {
             let storage = &mut scratch.derivatives;
             storage.clear();
             storage.resize(Derivatives::size(bins, term.couples_bins()), Lanes::ZERO);
             value += term.expand_in_lanes(
                 bins,
-                turned(point, turns, &mut scratch.points),
+                turned(point, phase_offsets, &mut scratch.points),
                 Derivatives::within(storage, bins),
             );
-            let (slopes, bends) = flat(storage).split_at(row);
+            let (slopes, curvature) = flat(storage).split_at(row);
             add(flat_mut(sums.gradient), slopes);
             if term.couples_bins() {
-                add(flat_mut(sums.curvature), bends);
+                add(flat_mut(sums.curvature), curvature);
             } else {
                 let diagonal = flat_mut(sums.curvature).iter_mut().step_by(row + 1);
-                diagonal.zip(bends).for_each(|(sum, bend)| *sum += bend);
+                diagonal
+                    .zip(curvature)
+                    .for_each(|(sum, entry)| *sum += entry);
             }
         }
         SCRATCH.set(scratch);
@@ -112,11 +114,11 @@ impl Objective for Sum {
     }
 
     fn refinement(&self, phases: &[Phasor]) -> f64 {
-        let of_term = |(term, turns): &Term| {
+        let of_term = |(term, phase_offsets): &Term| {
             let turned = phases
                 .iter()
-                .zip(&**turns)
-                .map(|(phase, turn)| phase * turn);
+                .zip(&**phase_offsets)
+                .map(|(phase, offset)| phase * offset);
             term.refinement(&Vec::from_iter(turned))
         };
         self.0.iter().map(of_term).sum()
@@ -128,16 +130,20 @@ impl Objective for Sum {
 
     fn estimates(&self) -> Vec<Option<PhaseEstimate>> {
         const STARTS: u32 = 24;
-        let mut own: Vec<Option<f64>> = vec![None; self.0[0].1.len()];
-        for (term, turns) in &self.0 {
-            for ((own, found), turn) in own.iter_mut().zip(term.estimates()).zip(&**turns) {
-                *own = own.or(found.map(|found| found.value - turn.arg()));
+        let mut starts: Vec<Option<f64>> = vec![None; self.0[0].1.len()];
+        for (term, phase_offsets) in &self.0 {
+            for ((starts, found), offset) in starts
+                .iter_mut()
+                .zip(term.estimates())
+                .zip(&**phase_offsets)
+            {
+                *starts = starts.or(found.map(|found| found.value - offset.arg()));
             }
         }
         let cost = ByAngles(self);
-        let mut start: Vec<f64> = own.iter().map(|phase| phase.unwrap_or(0.0)).collect();
+        let mut start: Vec<f64> = starts.iter().map(|phase| phase.unwrap_or(0.0)).collect();
         let mut minimiser = Minimiser::new(start.len());
-        for (bin, phase) in own.iter().enumerate() {
+        for (bin, phase) in starts.iter().enumerate() {
             let Some(phase) = phase else {
                 minimiser = minimiser.fixed(bin, 0.0);
                 continue;
@@ -162,7 +168,8 @@ impl Objective for Sum {
                 error: 0.5 * (below + above),
             }
         };
-        own.iter()
+        starts
+            .iter()
             .enumerate()
             .map(|(bin, phase)| phase.map(|_| estimate(bin)))
             .collect()

@@ -138,9 +138,9 @@ impl Amplitudes {
     /// rate vanishes. Such an event is moved inside.
     #[inline(always)]
     pub(crate) fn hadronic(&self, bin: usize, q2: f64, mass: f64) -> Hadronic {
-        let (own, threshold) = (&self.shapes[bin], self.model.channel().pair().threshold());
+        let (of_bin, threshold) = (&self.shapes[bin], self.model.channel().pair().threshold());
         let (q2, mass) = self.model.nearest_physical(q2, mass);
-        let position = ((mass - threshold).sqrt() - own.start) * own.per_step;
+        let position = ((mass - threshold).sqrt() - of_bin.start) * of_bin.per_step;
         let [g, f, f1, f2, vector, scalar, z] =
             interpolated(&self.form_factors, q2 * STEPS_PER_GEV2);
         let (channel, config) = (self.model.channel(), self.model.config());
@@ -154,9 +154,9 @@ impl Amplitudes {
         Hadronic {
             // Simulated events migrate in from true masses beyond the table.
             shapes: if (-1.0..SHAPE_INTERVALS as f64 + 1.0).contains(&position) {
-                interpolated(&own.table, position)
+                interpolated(&of_bin.table, position)
             } else {
-                relative_shapes(&self.model, mass, own.phase)
+                relative_shapes(&self.model, mass, of_bin.phase)
             },
             helicities: [
                 amplitude::s_wave_helicities(&recoil, [vector, scalar]),

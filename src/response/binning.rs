@@ -38,7 +38,7 @@ pub(crate) struct Binning {
     pub(crate) pair: Pair,
     /// The edges of each bin.
     pub(crate) ranges: Vec<(f64, f64)>,
-    /// In order of their bin. A bin below threshold has none.
+    /// The groups are in order of their bin. A bin below threshold has none.
     pub(crate) groups: Vec<NodeGroup>,
     model_phases: Vec<Phasor>,
     /// The mean mass and the mean δ₁ of each bin.
@@ -46,7 +46,7 @@ pub(crate) struct Binning {
 }
 
 impl Binning {
-    /// For phases that are given at single masses.
+    /// The binning of phases that are given at single masses.
     pub(crate) fn at_points(model: &Model, masses: &[f64]) -> Self {
         let alone = |(bin, &mass)| NodeGroup {
             bin,
@@ -206,7 +206,7 @@ impl Binning {
         self.means[bin].0
     }
 
-    /// In radians.
+    /// A bin's mean P-wave phase, in radians.
     pub(crate) fn mean_delta1(&self, bin: usize) -> f64 {
         self.means[bin].1
     }

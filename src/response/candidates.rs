@@ -10,7 +10,7 @@ const PEAK_REACH: f64 = 0.004;
 
 /// What a response holds besides the signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stray {
+pub(crate) enum SimulatedBackground {
     /// The D* peak, leaking in from below the first bin.
     Peak,
     Unmatched,
@@ -18,7 +18,7 @@ pub(crate) enum Stray {
     FeedDown,
 }
 
-impl Stray {
+impl SimulatedBackground {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Peak => "D* peak",
@@ -33,14 +33,14 @@ impl Stray {
 pub(crate) enum Cause {
     /// The true point, and the phase space that it stands for.
     Signal(Event, f64),
-    Stray(Stray),
+    SimulatedBackground(SimulatedBackground),
 }
 
 /// An event that is reconstructed within the mass bins.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Candidate {
     pub(crate) event: Event,
-    /// As simulated, except in the peak, where it is the model's rate times the volume.
+    /// The weight is as simulated, except in the peak, where it is the model's rate times the volume.
     pub(crate) weight: f64,
     pub(crate) cause: Cause,
 }
@@ -52,9 +52,9 @@ pub(super) fn of_simulation<'a>(
     let (model, channel) = (&amplitudes.model, amplitudes.model.channel());
     let has_peak = channel.d_star_mass() > channel.pair().threshold();
     let peak_end = amplitudes.bins.edges()[0].min(channel.d_star_mass() + PEAK_REACH);
-    let within = events
-        .iter()
-        .filter(|own| own.weight != 0.0 && amplitudes.bins.index(own.event.m_dpi).is_some());
+    let within = events.iter().filter(|simulated| {
+        simulated.weight != 0.0 && amplitudes.bins.index(simulated.event.m_dpi).is_some()
+    });
     within.map(
         move |&Simulated {
                   event,
@@ -62,11 +62,15 @@ pub(super) fn of_simulation<'a>(
                   truth,
               }| {
             let (weight, cause) = match truth {
-                Some((truth, volume)) if has_peak && truth.m_dpi < peak_end => {
-                    (model.rate(&truth) * volume, Cause::Stray(Stray::Peak))
-                }
+                Some((truth, volume)) if has_peak && truth.m_dpi < peak_end => (
+                    model.rate(&truth) * volume,
+                    Cause::SimulatedBackground(SimulatedBackground::Peak),
+                ),
                 Some((truth, volume)) => (weight, Cause::Signal(truth, volume)),
-                None => (weight, Cause::Stray(Stray::Unmatched)),
+                None => (
+                    weight,
+                    Cause::SimulatedBackground(SimulatedBackground::Unmatched),
+                ),
             };
             Candidate {
                 event,
@@ -92,8 +96,11 @@ pub(super) fn of_pool(pool: &Pool) -> impl Iterator<Item = Candidate> + '_ {
         };
         [
             (signal, Cause::Signal(point.truth, point.volume)),
-            (flat, Cause::Stray(Stray::Flat)),
-            (point.feed_down, Cause::Stray(Stray::FeedDown)),
+            (flat, Cause::SimulatedBackground(SimulatedBackground::Flat)),
+            (
+                point.feed_down,
+                Cause::SimulatedBackground(SimulatedBackground::FeedDown),
+            ),
         ]
         .map(|(weight, cause)| Candidate {
             event: point.event,

@@ -29,7 +29,7 @@ const PHASE_SPACE_POINTS: usize = 2048;
 
 /// The finest cells. Within a mass bin, each further bit of the index halves a cell.
 #[derive(Clone, Debug)]
-pub(crate) struct Sphere {
+pub(crate) struct FineBinning {
     amplitudes: Amplitudes,
     /// The S wave's size, if the P wave's is one.
     s_size: f64,
@@ -50,7 +50,7 @@ pub(super) fn sector(amplitudes: &Amplitudes, bin: usize, event: &Event) -> usiz
     sector_of(parts(amplitudes, bin, event))
 }
 
-impl Sphere {
+impl FineBinning {
     pub(super) fn new(amplitudes: &Amplitudes, s_size: f64) -> Self {
         Self {
             amplitudes: amplitudes.clone(),
@@ -135,7 +135,7 @@ impl Entries {
 /// The finest cells, merged by a rule that looks only at the simulation.
 #[derive(Clone, Debug)]
 pub(crate) struct Cells {
-    pub(super) sphere: Sphere,
+    pub(super) fine_binning: FineBinning,
     pub(super) of_finest: Vec<usize>,
     /// The mass bin of each.
     pub(crate) bins: Vec<usize>,
@@ -144,12 +144,12 @@ pub(crate) struct Cells {
 
 impl Cells {
     /// `entries` are the simulated events in each of the finest cells.
-    pub(super) fn merged(sphere: Sphere, entries: &[Entries]) -> Self {
+    pub(super) fn merged(fine_binning: FineBinning, entries: &[Entries]) -> Self {
         let mut cells = Self {
             of_finest: Vec::new(),
             bins: Vec::new(),
             phase_space: OnceLock::new(),
-            sphere,
+            fine_binning,
         };
         let per_bin = 1 << HALVINGS;
         for bin in 0..entries.len() / per_bin {
@@ -178,17 +178,17 @@ impl Cells {
     }
 
     pub(crate) fn index(&self, event: &Event) -> Option<usize> {
-        self.sphere
+        self.fine_binning
             .index(event)
             .map(|finest| self.of_finest[finest])
     }
 
     pub(crate) fn finest_len(&self) -> usize {
-        self.sphere.len()
+        self.fine_binning.len()
     }
 
     pub(crate) fn finest_index(&self, event: &Event) -> Option<usize> {
-        self.sphere.index(event)
+        self.fine_binning.index(event)
     }
 
     /// Sums a histogram of the finest cells into these.
@@ -203,7 +203,8 @@ impl Cells {
 
     /// Each finest cell's share of events that are flat in the mass bins, in q² and in the angles.
     pub(super) fn phase_space(&self) -> &[f64] {
-        self.phase_space.get_or_init(|| self.sphere.phase_space())
+        self.phase_space
+            .get_or_init(|| self.fine_binning.phase_space())
     }
 
     /// Ways to group the finest cells, from coarse to fine. Each gives the group of every cell.
@@ -256,7 +257,7 @@ impl Histogram {
         self.weights.iter().sum()
     }
 
-    /// With weights that add up to one, unless there are none.
+    /// The same histogram with weights that add up to one, unless there are none.
     pub(crate) fn normalised(&self) -> Self {
         let mut unit = Self::new(self.weights.len());
         unit.absorb(

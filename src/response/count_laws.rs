@@ -14,18 +14,21 @@ const KEPT_COUNTS: u64 = 256;
 pub(super) struct OfShare {
     share: f64,
     fresh: Vec<Option<Poisson<f64>>>,
-    /// By the count from which events are removed.
+    /// There is one law for each count from which events are removed.
     removed: Vec<Binomial>,
 }
 
-/// For each share that the splitting replaces, and last for a whole toy. Each is made when first needed.
+/// The laws for each share that the splitting replaces, and last for a whole toy. Each is made when first needed.
 #[derive(Default)]
 pub(crate) struct CountLaws([OnceLock<OfShare>; SHARES.len() + 1]);
 
 impl CountLaws {
     /// `None` for any other share. The `means` must always be the same.
     pub(super) fn of(&self, means: &[f64], share: f64) -> Option<&OfShare> {
-        let index = SHARES.iter().chain(&[1.0]).position(|own| *own == share)?;
+        let index = SHARES
+            .iter()
+            .chain(&[1.0])
+            .position(|known| *known == share)?;
         let law = |mean: &f64| Poisson::new(share * mean).ok();
         Some(self.0[index].get_or_init(|| OfShare {
             share,

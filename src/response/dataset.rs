@@ -2,8 +2,8 @@
 
 use super::binning::Phasor;
 use super::detector::Response;
-use super::folding::GivenCounts;
-use super::toy::{DrawEvents, Simulator, Toy};
+use super::folding::AsimovData;
+use super::toy::{DrawEvents, Toy, ToyGenerator};
 use super::toy_weights::ToyWeights;
 use super::waves::Parameters;
 use super::waves::parameter::{P_SIZE, PHASE, S_SIZE};
@@ -27,10 +27,10 @@ const MOST_EVENTS_PER_TOY: f64 = 1e7;
 pub(crate) struct Dataset {
     pub(crate) sample: Sample,
     pub(crate) response: Arc<Response>,
-    /// If toys will be drawn, and need them.
+    /// The weights that toys imitate, if toys will be drawn and need them.
     weights: Option<Arc<ToyWeights>>,
     /// What the method `folded` fits in place of the sample's data.
-    pub(crate) given: Option<GivenCounts>,
+    pub(crate) given: Option<AsimovData>,
     /// What the checks before the fit found in all samples of its measurement.
     pub(crate) checks: Arc<CheckLog>,
 }
@@ -40,7 +40,7 @@ impl Dataset {
     pub(crate) fn all(
         measurement: Measurement,
         settings: &Settings,
-        given: &[GivenCounts],
+        given: &[AsimovData],
         observer: &dyn Observer,
     ) -> Result<Vec<Self>> {
         let of_sample = |(index, sample): (usize, Sample)| {
@@ -56,7 +56,7 @@ impl Dataset {
                     .map(Arc::new),
                 response: Arc::new(Response::new(
                     &sample,
-                    given.as_ref().map(|own| own.cells.clone()),
+                    given.as_ref().map(|asimov| asimov.cells.clone()),
                     &WithoutWarnings(observer),
                 )?),
                 sample,
@@ -92,14 +92,14 @@ impl Dataset {
             .sample
             .backgrounds
             .iter_mut()
-            .for_each(|own| *own = own.scaled(factor));
+            .for_each(|background| *background = background.scaled(factor));
         scaled.expecting(
             factor * self.sample.size.events.unwrap_or(0.0) / self.response.share_in_bins(),
             observer,
         )
     }
 
-    /// With the model's expectation for `events` signal events in its mass range in place of data.
+    /// The same sample with the model's expectation for `events` signal events in its mass range in place of data.
     pub(crate) fn expecting(&self, events: f64, observer: &dyn Observer) -> Result<Self> {
         let mut sums = self.response.expected().scaled(events);
         let yields: Vec<f64> = sums.totals.iter().map(|bin| bin.weights).collect();
@@ -149,7 +149,7 @@ impl Dataset {
     }
 
     /// Toys of the counts in the sign cells, for these `waves` in each bin.
-    pub(crate) fn cell_toys(&self, waves: &[Parameters]) -> Simulator {
+    pub(crate) fn cell_toys(&self, waves: &[Parameters]) -> ToyGenerator {
         let response = &self.response;
         let cells = if response.is_ideal() {
             waves
@@ -173,20 +173,20 @@ impl Dataset {
                 .flat_map(|(bin, events)| bin.map(|share| events * share))
                 .collect(),
         };
-        Simulator {
+        ToyGenerator {
             counts,
-            ..Simulator::default()
+            ..ToyGenerator::default()
         }
     }
 
     /// The model's cells of one bin, with both pairs of asymmetries turned and scaled as `x` has them.
     fn exact_cells(&self, bin: usize, x: &Parameters) -> Cells {
         let response = &self.response;
-        let (own, phase) = (
+        let (model_cells, phase) = (
             &response.expected().weights[bin],
             response.binning.model_phases()[bin],
         );
-        let Some(before) = asymmetries(own) else {
+        let Some(before) = asymmetries(model_cells) else {
             return Cells::default();
         };
         let (p, s) = (
@@ -205,18 +205,18 @@ impl Dataset {
                 shift[*term] = factor * change;
             }
         }
-        let total: f64 = own.iter().sum();
+        let total: f64 = model_cells.iter().sum();
         std::array::from_fn(|cell| {
             let moved: f64 = signs(cell)
                 .iter()
                 .zip(shift)
                 .map(|(sign, shift)| sign * shift)
                 .sum();
-            (own[cell] / total + moved / 8.0).max(0.0)
+            (model_cells[cell] / total + moved / 8.0).max(0.0)
         })
     }
 
-    /// Of a toy from [`Self::cell_toys`].
+    /// The asymmetries of a toy from [`Self::cell_toys`].
     pub(crate) fn asymmetries_of(&self, toy: &Toy) -> Observables {
         let Some(weights) = &self.weights else {
             let cells = toy
@@ -250,7 +250,7 @@ impl Dataset {
     }
 
     /// Toys of events, for these `waves` in each bin.
-    pub(crate) fn event_toys(&self, waves: &[Parameters]) -> Result<Simulator> {
+    pub(crate) fn event_toys(&self, waves: &[Parameters]) -> Result<ToyGenerator> {
         self.check_toy_size()?;
         let yields = self.yields();
         let pool = self.response.pool_for(yields.iter().sum()).clone();
@@ -273,9 +273,9 @@ impl Dataset {
             Some(weights) => weights.clone().apply(signal, self.sample.bins.clone()),
             None => signal,
         };
-        Ok(Simulator {
+        Ok(ToyGenerator {
             events: Some(events),
-            ..Simulator::default()
+            ..ToyGenerator::default()
         })
     }
 }

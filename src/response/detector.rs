@@ -4,11 +4,11 @@ use super::amplitudes::Amplitudes;
 use super::binning::Binning;
 use super::candidates::{self, Candidate};
 use super::cells::Cells;
-use super::folding::{Folder, Folding, MOST_BINS};
+use super::folding::{Folding, MOST_BINS, TemplateBuilder};
 use super::integrals::{FOR_RATE, integrate};
 use super::pool::{Point, Pool};
 use super::simulated::SimulatedBin;
-use super::waves::Norm;
+use super::waves::NormalisationIntegrals;
 use crate::error::{Error, Result};
 use crate::events::MassBins;
 use crate::ntuple::InputSummary;
@@ -39,12 +39,12 @@ pub(crate) struct Response {
     pub(crate) simulated: Option<Vec<SimulatedBin>>,
     /// What was read of each part of the simulation.
     pub(crate) inputs: Vec<InputSummary>,
-    /// For the method `folded`.
+    /// The templates, if the method has any.
     pub(crate) folding: Option<Folding>,
     amplitudes: OnceLock<Amplitudes>,
     pools: [OnceLock<Arc<Pool>>; 2],
-    exact_norms: OnceLock<Vec<Norm>>,
-    pool_norms: OnceLock<Vec<Norm>>,
+    exact_norms: OnceLock<Vec<NormalisationIntegrals>>,
+    pool_norms: OnceLock<Vec<NormalisationIntegrals>>,
     expected: OnceLock<CellSums>,
     wave_shares: OnceLock<Vec<[f64; 2]>>,
 }
@@ -73,8 +73,8 @@ impl Response {
         }
         // Expected data, which come with their cells, have no noise against the templates.
         let measures_noise = sample.simulation.is_some() && sample.has_data() && cells.is_none();
-        let mut folder = folds.then(|| {
-            Folder::new(
+        let mut builder = folds.then(|| {
+            TemplateBuilder::new(
                 response.amplitudes(),
                 response.typical_s_size(),
                 cells,
@@ -91,15 +91,15 @@ impl Response {
             );
             inputs = simulation.for_each(&sample.model, observer, |events| {
                 SimulatedBin::add_all(bins, events, amplitudes);
-                if let Some(folder) = &mut folder {
+                if let Some(builder) = &mut builder {
                     candidates::of_simulation(events, amplitudes)
-                        .for_each(|candidate| folder.add(candidate));
+                        .for_each(|candidate| builder.add(candidate));
                 }
             })?;
-        } else if let Some(folder) = &mut folder {
-            response.for_each_candidate(sample, observer, |candidate| folder.add(candidate))?;
+        } else if let Some(builder) = &mut builder {
+            response.for_each_candidate(sample, observer, |candidate| builder.add(candidate))?;
         }
-        let folding = folder.map(Folder::finish);
+        let folding = builder.map(TemplateBuilder::finish);
         Ok(Self {
             simulated,
             inputs,
@@ -213,10 +213,10 @@ impl Response {
     }
 
     /// Each bin's integrals for an ideal detector.
-    pub(crate) fn exact_norms(&self) -> &[Norm] {
+    pub(crate) fn exact_norms(&self) -> &[NormalisationIntegrals] {
         let amplitudes = self.amplitudes();
         let of_bin = |bin| {
-            let mut norm = Norm::default();
+            let mut norm = NormalisationIntegrals::default();
             integrate(amplitudes, bin, FOR_RATE, |_, volume, waves| {
                 norm.add(volume, &waves[..amplitudes.count()])
             });
@@ -227,10 +227,10 @@ impl Response {
     }
 
     /// The same over the points of the usual pool.
-    pub(crate) fn pool_norms(&self) -> &[Norm] {
+    pub(crate) fn pool_norms(&self) -> &[NormalisationIntegrals] {
         let amplitudes = self.amplitudes();
         let of_bin = |(bin, points): (usize, &Vec<Point>)| {
-            let mut norm = Norm::default();
+            let mut norm = NormalisationIntegrals::default();
             for point in points {
                 norm.add(
                     point.volume,

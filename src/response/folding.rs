@@ -6,12 +6,12 @@
 
 use super::amplitudes::Amplitudes;
 use super::background_template::BackgroundSums;
-use super::candidates::{Candidate, Cause, Stray};
-use super::cells::{Cells, Entries, Sphere};
+use super::candidates::{Candidate, Cause, SimulatedBackground};
+use super::cells::{Cells, Entries, FineBinning};
 use super::jackknife::part_of;
 use super::shape::Shape;
 use super::waves::parameter::{D_SIZE, P_SIZE, S_SIZE};
-use super::waves::{Norm, Parameters, Terms, Waves, terms_of};
+use super::waves::{NormalisationIntegrals, Parameters, Terms, Waves, terms_of};
 use nalgebra::{Matrix2, SMatrix};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ const FARTHEST_STEP: f64 = 3.0 * STEPS_PER_BIN;
 /// The sums of one bin or step of true mass in one cell.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
-    pub(crate) norm: Norm,
+    pub(crate) norm: NormalisationIntegrals,
     /// Σ t tᵀ of the events' [`Terms`](super::waves::Terms), which gives the simulation's own variance.
     pub(crate) squares: Square,
     /// What the events of negative weight give to the norm's products, if there are any.
@@ -38,7 +38,7 @@ pub(crate) struct Template {
 
 impl Template {
     fn of_event(volume: f64, waves: &[Waves]) -> Self {
-        let (mut norm, terms) = (Norm::default(), terms_of(waves) * volume);
+        let (mut norm, terms) = (NormalisationIntegrals::default(), terms_of(waves) * volume);
         norm.add(volume, waves);
         Self {
             negative: (volume < 0.0).then(|| Box::new(norm.products)),
@@ -101,7 +101,7 @@ pub(crate) struct Folding {
     parts: Option<Sliced<usize>>,
     /// The range of each bin in √(M − threshold).
     roots: Vec<(f64, f64)>,
-    pub(crate) strays: BTreeMap<Stray, BackgroundSums>,
+    pub(crate) simulated_backgrounds: BTreeMap<SimulatedBackground, BackgroundSums>,
     /// The sum of the signal's weights, as simulated.
     pub(crate) signal_weight: f64,
     /// The number of signal events that are reconstructed in each mass bin.
@@ -112,7 +112,7 @@ pub(crate) struct Folding {
 }
 
 /// Sums candidates in the finest cells, in flat memory.
-pub(super) struct Folder<'a> {
+pub(super) struct TemplateBuilder<'a> {
     amplitudes: &'a Amplitudes,
     /// Until the end its cells are the finest ones.
     sums: Folding,
@@ -120,8 +120,8 @@ pub(super) struct Folder<'a> {
     given: Option<Arc<Cells>>,
 }
 
-impl<'a> Folder<'a> {
-    /// With `cells` it keeps to those, and otherwise cuts the sphere for an S wave of `s_size`.
+impl<'a> TemplateBuilder<'a> {
+    /// With `cells` it keeps to those, and otherwise chooses them for an S wave of `s_size`.
     /// It keeps the parts of the jackknife if it `measures_noise`.
     pub(super) fn new(
         amplitudes: &'a Amplitudes,
@@ -129,9 +129,9 @@ impl<'a> Folder<'a> {
         cells: Option<Arc<Cells>>,
         measures_noise: bool,
     ) -> Self {
-        let sphere = cells.as_ref().map_or_else(
-            || Sphere::new(amplitudes, s_size),
-            |cells| cells.sphere.clone(),
+        let fine_binning = cells.as_ref().map_or_else(
+            || FineBinning::new(amplitudes, s_size),
+            |cells| cells.fine_binning.clone(),
         );
         let (threshold, bins) = (
             amplitudes.model.channel().pair().threshold(),
@@ -140,17 +140,17 @@ impl<'a> Folder<'a> {
         let root = |mass: f64| (mass - threshold).max(0.0).sqrt();
         Self {
             amplitudes,
-            entries: vec![Entries::default(); sphere.len()],
+            entries: vec![Entries::default(); fine_binning.len()],
             given: cells,
             sums: Folding {
-                cells: Arc::new(Cells::merged(sphere, &[])),
+                cells: Arc::new(Cells::merged(fine_binning, &[])),
                 steps: Sliced::new(),
                 parts: measures_noise.then(Sliced::new),
                 roots: (0..bins)
                     .map(|bin| amplitudes.masses(bin))
                     .map(|(low, high)| (root(low), root(high)))
                     .collect(),
-                strays: BTreeMap::new(),
+                simulated_backgrounds: BTreeMap::new(),
                 signal_weight: 0.0,
                 entries: vec![0; bins],
                 heaviest: 0.0,
@@ -168,14 +168,14 @@ impl<'a> Folder<'a> {
         }: Candidate,
     ) {
         let (amplitudes, sums) = (self.amplitudes, &mut self.sums);
-        let Some(cell) = sums.cells.sphere.index(&event) else {
+        let Some(cell) = sums.cells.fine_binning.index(&event) else {
             return;
         };
         let (truth, volume) = match cause {
             Cause::Signal(truth, volume) => (truth, volume),
-            Cause::Stray(kind) => {
+            Cause::SimulatedBackground(kind) => {
                 return sums
-                    .strays
+                    .simulated_backgrounds
                     .entry(kind)
                     .or_insert_with(|| BackgroundSums::new(self.entries.len()))
                     .add(cell, &event, weight);
@@ -205,7 +205,10 @@ impl<'a> Folder<'a> {
 
     pub(super) fn finish(self) -> Folding {
         let cells = self.given.unwrap_or_else(|| {
-            Arc::new(Cells::merged(self.sums.cells.sphere.clone(), &self.entries))
+            Arc::new(Cells::merged(
+                self.sums.cells.fine_binning.clone(),
+                &self.entries,
+            ))
         });
         Folding {
             steps: merged(self.sums.steps, &cells),
@@ -237,7 +240,7 @@ impl Folding {
             of_terms[(1, 1)] = factor.norm_sqr();
             let turned = |products: &Square| of_amplitude.tr_mul(products) * of_amplitude;
             bins[bin].entry(cell).or_default().add(&Template {
-                norm: Norm {
+                norm: NormalisationIntegrals {
                     products: turned(&part.norm.products),
                     ..part.norm
                 },
@@ -265,7 +268,7 @@ impl Folding {
 
 /// Counts that stand in for a sample's data, in given cells.
 #[derive(Clone, Debug)]
-pub(crate) struct GivenCounts {
+pub(crate) struct AsimovData {
     pub(crate) cells: Arc<Cells>,
     pub(crate) counts: Vec<f64>,
     /// Σw²/Σw of each.

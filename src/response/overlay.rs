@@ -1,11 +1,11 @@
 //! A sample's data against a fit, in each variable, with the fit folded as the data are.
 
 use super::amplitudes::Amplitudes;
-use super::candidates::{Cause, Stray};
+use super::candidates::{Cause, SimulatedBackground};
 use super::cells::{Histogram, SECTORS, sector};
 use super::coverage::{self, Comparison};
 use super::dataset::Dataset;
-use super::folding::GivenCounts;
+use super::folding::AsimovData;
 use super::shape::Shape;
 use super::waves::{Parameters, rates_at};
 use crate::error::Result;
@@ -35,13 +35,13 @@ pub(crate) struct Prediction {
     pub(crate) signal: Vec<f64>,
     /// The yield of each of the sample's backgrounds.
     pub(crate) backgrounds: Vec<f64>,
-    /// Without them `signal` includes the response's strays, in their simulated proportions.
-    pub(crate) strays: Option<BTreeMap<Stray, f64>>,
-    pub(crate) counts: Option<GivenCounts>,
+    /// Without them `signal` includes the response's simulated_backgrounds, in their simulated proportions.
+    pub(crate) simulated_backgrounds: Option<BTreeMap<SimulatedBackground, f64>>,
+    pub(crate) counts: Option<AsimovData>,
 }
 
 impl Prediction {
-    /// For a method that subtracts the backgrounds and takes each bin's yield from the data.
+    /// The prediction of a method that subtracts the backgrounds and takes each bin's yield from the data.
     pub(crate) fn of_waves(dataset: &Dataset, waves: Vec<Parameters>) -> Self {
         let sample = &dataset.sample;
         Self {
@@ -56,7 +56,7 @@ impl Prediction {
             backgrounds: sample
                 .backgrounds
                 .iter()
-                .map(|own| own.events.unwrap_or(0.0))
+                .map(|background| background.events.unwrap_or(0.0))
                 .collect(),
             ..Self::default()
         }
@@ -89,7 +89,12 @@ pub(crate) struct Projection {
 impl Projection {
     pub(crate) fn fit(&self) -> Vec<f64> {
         (0..self.data.len())
-            .map(|step| self.components.iter().map(|own| own.events[step]).sum())
+            .map(|step| {
+                self.components
+                    .iter()
+                    .map(|component| component.events[step])
+                    .sum()
+            })
             .collect()
     }
 
@@ -107,7 +112,7 @@ impl Projection {
         }
     }
 
-    /// With another sample's added. Components of one name are joined.
+    /// Adds another sample's projection. Components of one name are joined.
     pub(crate) fn joined(mut self, other: &Self) -> Self {
         let add = |sums: &mut [f64], more: &[f64]| {
             sums.iter_mut()
@@ -119,10 +124,14 @@ impl Projection {
         self.data_errors
             .iter_mut()
             .zip(&other.data_errors)
-            .for_each(|(own, more)| *own = own.hypot(*more));
+            .for_each(|(error, more)| *error = error.hypot(*more));
         for more in &other.components {
-            match self.components.iter_mut().find(|own| own.name == more.name) {
-                Some(own) => add(&mut own.events, &more.events),
+            match self
+                .components
+                .iter_mut()
+                .find(|component| component.name == more.name)
+            {
+                Some(component) => add(&mut component.events, &more.events),
                 None => self.components.insert(0, more.clone()),
             }
         }
@@ -240,7 +249,7 @@ impl<'a> Axes<'a> {
         }
     }
 
-    /// The response's strays, and last the signal.
+    /// The response's simulated_backgrounds, and last the signal.
     fn simulated(
         &self,
         dataset: &Dataset,
@@ -249,15 +258,18 @@ impl<'a> Axes<'a> {
     ) -> Result<Vec<(String, Histogram)>> {
         let (amplitudes, threshold) = (self.amplitudes, dataset.response.binning.pair.threshold());
         let rates: Vec<_> = fit.waves.iter().map(rates_at).collect();
-        let (mut bins, mut strays, mut simulated) =
+        let (mut bins, mut simulated_backgrounds, mut simulated) =
             (vec![self.empty(); rates.len()], BTreeMap::new(), 0.0);
-        dataset
-            .response
-            .for_each_candidate(&dataset.sample, observer, |own| match own.cause {
-                Cause::Stray(kind) => self.fill(
-                    strays.entry(kind).or_insert_with(|| self.empty()),
-                    &own.event,
-                    own.weight,
+        dataset.response.for_each_candidate(
+            &dataset.sample,
+            observer,
+            |candidate| match candidate.cause {
+                Cause::SimulatedBackground(kind) => self.fill(
+                    simulated_backgrounds
+                        .entry(kind)
+                        .or_insert_with(|| self.empty()),
+                    &candidate.event,
+                    candidate.weight,
                 ),
                 Cause::Signal(truth, volume) => {
                     let bin = amplitudes.nearest_bin(truth.m_dpi);
@@ -266,27 +278,30 @@ impl<'a> Axes<'a> {
                         .iter_mut()
                         .for_each(|part| part.s *= fit.shape.factor(bin, truth.m_dpi - threshold));
                     self.fill(
-                        &mut bins[amplitudes.nearest_bin(own.event.m_dpi)],
-                        &own.event,
+                        &mut bins[amplitudes.nearest_bin(candidate.event.m_dpi)],
+                        &candidate.event,
                         volume * rates[bin](&waves)[0],
                     );
-                    simulated += own.weight;
+                    simulated += candidate.weight;
                 }
-            })?;
-        strays.retain(|kind, _| fit.strays.is_some() || *kind != Stray::Peak);
+            },
+        )?;
+        simulated_backgrounds.retain(|kind, _| {
+            fit.simulated_backgrounds.is_some() || *kind != SimulatedBackground::Peak
+        });
         let all = simulated
-            + strays
+            + simulated_backgrounds
                 .values()
                 .map(|part| self.events_in(part))
                 .sum::<f64>();
         let mut components = Vec::new();
-        for (kind, part) in &strays {
+        for (kind, part) in &simulated_backgrounds {
             let in_proportion = fit.signal.iter().sum::<f64>() * self.events_in(part) / all;
             let mut scaled = self.empty();
             self.add_scaled(
                 &mut scaled,
                 part,
-                fit.strays
+                fit.simulated_backgrounds
                     .as_ref()
                     .and_then(|fitted| fitted.get(kind).copied())
                     .unwrap_or(in_proportion),
@@ -295,7 +310,7 @@ impl<'a> Axes<'a> {
         }
         let (mut signal, share) = (
             self.empty(),
-            if fit.strays.is_some() {
+            if fit.simulated_backgrounds.is_some() {
                 1.0
             } else {
                 simulated / all

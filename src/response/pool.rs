@@ -15,7 +15,7 @@ use std::f64::consts::{SQRT_2, TAU};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Point {
-    /// As it is observed.
+    /// The event as it is observed.
     pub(crate) event: Event,
     pub(crate) truth: Event,
     /// The phase space that it stands for, times the efficiency.
@@ -29,7 +29,7 @@ pub(crate) type Shares = Vec<Vec<f64>>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pool {
-    /// By the bin of the observed mass.
+    /// The points, by the bin of their observed mass.
     pub(crate) bins: Vec<Vec<Point>>,
     pub(crate) model_shares: Shares,
     /// The background's share of a point, over its volume.
@@ -167,7 +167,7 @@ impl Pool {
         rates.into_iter().zip(&self.bins).map(of_bin).collect()
     }
 
-    /// For other `waves` in each bin. The bins keep the model's proportions.
+    /// The points' shares for other `waves` in each bin. The bins keep the model's proportions.
     pub(crate) fn shares(&self, amplitudes: &Amplitudes, waves: &[Parameters]) -> Shares {
         let (rates, sizes) = self.rates(amplitudes, waves);
         self.normalised(rates, &sizes)
@@ -202,7 +202,7 @@ fn add_feed_down(
     let model = &amplitudes.model;
     let Some(detector) = model
         .detector()
-        .filter(|own| own.background_ratios()[1] > 0.0)
+        .filter(|detector| detector.background_ratios()[1] > 0.0)
     else {
         return;
     };

@@ -7,7 +7,7 @@ use crate::math::angles::unit;
 use crate::physics::Model;
 use num_complex::Complex64;
 
-/// In √(M − threshold), in which phases are smooth. The table ends 0.64 GeV above threshold.
+/// The table's step in √(M − threshold), in which phases are smooth. The table ends 0.64 GeV above threshold.
 const STEP: f64 = 0.002;
 const STEPS: usize = 400;
 
@@ -21,13 +21,13 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// That of an elastic amplitude with this δ₀(M), in radians.
+    /// The shape of an elastic amplitude with this δ₀(M), in radians.
     pub(crate) fn new(model: &Model, binning: &Binning, delta0: impl Fn(f64) -> f64) -> Self {
         let pair = binning.pair;
         let ratio = |mass: f64| {
-            let own =
+            let elastic =
                 Complex64::from_polar(delta0(mass).sin() / pair.phase_space(mass), delta0(mass));
-            Some(own / model.s_wave().production_amplitude(mass))
+            Some(elastic / model.s_wave().production_amplitude(mass))
                 .filter(|ratio| ratio.is_finite())
                 .unwrap_or(Complex64::ONE)
         };

@@ -2,13 +2,13 @@
 
 use super::amplitudes::Amplitudes;
 use super::pool::Point;
-use super::waves::Norm;
+use super::waves::NormalisationIntegrals;
 use crate::samples::Simulated;
 use crate::stats::thinned::Thinned;
 
 pub(crate) struct SimulatedBin {
-    /// Over all events.
-    pub(crate) norm: Norm,
+    /// The integrals over all events, also those that are not kept.
+    pub(crate) norm: NormalisationIntegrals,
     pub(crate) points: Thinned<Point>,
     /// The lowest and the highest mass.
     pub(crate) reach: (f64, f64),
@@ -48,7 +48,7 @@ impl SimulatedBin {
     /// It keeps `kept` events at most.
     pub(super) fn new(kept: usize) -> Self {
         Self {
-            norm: Norm::default(),
+            norm: NormalisationIntegrals::default(),
             points: Thinned::new(kept),
             reach: (f64::INFINITY, 0.0),
         }
@@ -56,13 +56,13 @@ impl SimulatedBin {
 
     pub(super) fn add_all(bins: &mut [Self], events: &[Simulated], amplitudes: &Amplitudes) {
         for (bin, point) in points_of(events, amplitudes) {
-            let (own, mass) = (&mut bins[bin], point.event.m_dpi);
-            own.norm.add(
+            let (of_bin, mass) = (&mut bins[bin], point.event.m_dpi);
+            of_bin.norm.add(
                 point.volume,
                 &amplitudes.waves(bin, &point.event)[..amplitudes.count()],
             );
-            own.reach = (own.reach.0.min(mass), own.reach.1.max(mass));
-            own.points.push(point);
+            of_bin.reach = (of_bin.reach.0.min(mass), of_bin.reach.1.max(mass));
+            of_bin.points.push(point);
         }
     }
 }

@@ -32,7 +32,7 @@ pub(crate) type DrawEvents = Box<dyn Fn(f64, &mut Stream) -> Events + Send + Syn
 
 /// Draws one sample's toys under one hypothesis.
 #[derive(Default)]
-pub(crate) struct Simulator {
+pub(crate) struct ToyGenerator {
     /// The means of independent Poisson numbers.
     pub(crate) counts: Vec<f64>,
     /// For each of those, or for none: the width of the logarithm of a factor that first moves the mean.
@@ -44,7 +44,7 @@ pub(crate) struct Simulator {
     pub(crate) truth: Arc<Truth>,
 }
 
-impl Simulator {
+impl ToyGenerator {
     /// `None` if the means move from toy to toy.
     fn laws(&self, share: f64) -> Option<&OfShare> {
         self.laws
@@ -146,7 +146,7 @@ mod tests {
     use statrs::distribution::{ContinuousCDF, DiscreteCDF, Normal, Poisson};
 
     /// The statistic is the sum of a toy's numbers, whose tail is known.
-    impl splitting::Toys for Simulator {
+    impl splitting::Toys for ToyGenerator {
         type Toy = Toy;
 
         fn draw(&self, stream: &mut Stream) -> Toy {
@@ -163,14 +163,14 @@ mod tests {
     }
 
     fn tail(counts: &[f64], gaussians: &[f64], threshold: f64) -> Tail {
-        let simulator = Simulator {
+        let toy_generator = ToyGenerator {
             counts: counts.into(),
             gaussians: gaussians.into(),
-            ..Simulator::default()
+            ..ToyGenerator::default()
         };
         let run = |group| {
             let stream = |index| Stream::branched(1, Purpose::Calibration, index, group);
-            splitting::run(&simulator, threshold, 16_000, stream).unwrap()
+            splitting::run(&toy_generator, threshold, 16_000, stream).unwrap()
         };
         Tail::of_runs(&(0..GROUPS).map(run).collect::<Vec<_>>())
     }

@@ -159,13 +159,14 @@ impl ToyWeights {
         means
     }
 
-    /// Of `counts` drawn with [`Self::cell_means`].
+    /// The sums of `counts` that were drawn with [`Self::cell_means`].
     pub(super) fn cell_sums(&self, counts: &[u64]) -> CellSums {
         let mut sums = CellSums::new(self.0.len());
-        let classes = self.0.iter().enumerate().flat_map(|(bin, own)| {
-            own.positive
+        let classes = self.0.iter().enumerate().flat_map(|(bin, of_bin)| {
+            of_bin
+                .positive
                 .iter()
-                .chain(&own.negative)
+                .chain(&of_bin.negative)
                 .map(move |class| (bin, class))
         });
         for ((bin, class), counts) in classes.zip(counts.chunks(CELLS_PER_BIN)) {
@@ -197,15 +198,21 @@ impl ToyWeights {
                         .map(|bin| (event, weight(bin, stream))),
                 );
             }
-            for (bin, own) in self.0.iter().enumerate() {
+            for (bin, of_bin) in self.0.iter().enumerate() {
                 let Some(pick) = &pickers[bin][1] else {
                     continue;
                 };
-                for _ in 0..poisson(share * own.background * events_in(&own.positive), stream) {
-                    all.push((own.subtracted[pick.sample(stream)].0, weight(bin, stream)));
+                for _ in 0..poisson(
+                    share * of_bin.background * events_in(&of_bin.positive),
+                    stream,
+                ) {
+                    all.push((
+                        of_bin.subtracted[pick.sample(stream)].0,
+                        weight(bin, stream),
+                    ));
                 }
-                for _ in 0..poisson(share * events_in(&own.negative), stream) {
-                    all.extend(own.subtracted.choose(stream));
+                for _ in 0..poisson(share * events_in(&of_bin.negative), stream) {
+                    all.extend(of_bin.subtracted.choose(stream));
                 }
             }
             Events::from_weighted(all)

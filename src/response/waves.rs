@@ -85,7 +85,7 @@ pub(crate) fn coefficients(x: &Parameters) -> Terms {
     ])
 }
 
-/// Those of one event, for the model's γ, η and p.
+/// The terms of one event, for the model's γ, η and p.
 pub(crate) fn terms_of(waves: &[Waves]) -> Terms {
     let of_part = |w: &Waves| {
         let p = w.f + w.g + w.l;
@@ -106,7 +106,7 @@ pub(crate) fn terms_of(waves: &[Waves]) -> Terms {
 
 /// The integrals of Re(eᵢ* eⱼ) over the accepted phase space, for e = f, g, l, s, is, zs, izs and d.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Norm {
+pub(crate) struct NormalisationIntegrals {
     pub(crate) products: SMatrix<f64, 8, 8>,
     pub(crate) volume: f64,
 }
@@ -125,7 +125,7 @@ fn basis(w: &Waves) -> [Complex64; 8] {
     ]
 }
 
-impl Norm {
+impl NormalisationIntegrals {
     pub(crate) fn add(&mut self, volume: f64, waves: &[Waves]) {
         self.volume += volume;
         for basis in waves.iter().map(basis) {
@@ -157,7 +157,7 @@ impl Norm {
         along
     }
 
-    /// For the γ, η and p of `x`.
+    /// The integrals of the [`Terms`], for the γ, η and p of `x`.
     #[inline]
     pub(crate) fn terms(&self, x: &Parameters) -> Terms {
         let (t, slope) = (&self.products, x[S_SLOPE]);
@@ -205,7 +205,7 @@ impl Orientation {
         }
     }
 
-    /// From the basis of [`Norm`]: the P, S and D wave, which ρ, r and d multiply; their derivatives by
+    /// From the basis of [`NormalisationIntegrals`]: the P, S and D wave, which ρ, r and d multiply; their derivatives by
     /// Δ, γ, η and p; and the S wave's derivative by both Δ and p.
     #[inline(always)]
     fn directions(&self, &[f, g, l, s, is, zs, izs, d]: &[f64; 8]) -> [f64; DIRECTIONS] {
@@ -230,7 +230,7 @@ impl Orientation {
     }
 }
 
-/// The amplitude in the basis of [`Norm`].
+/// The amplitude in the basis of [`NormalisationIntegrals`].
 pub(crate) fn amplitude(x: &Parameters) -> [f64; 8] {
     let (p, s, slope) = (
         x[P_SIZE],
@@ -260,7 +260,10 @@ pub(crate) fn by_parameters(x: &Parameters, along: &SVector<f64, 8>) -> Paramete
 
 /// What the amplitude's own second derivatives add to the lower half of a curvature, given the `slopes`
 /// along the directions of its [`Orientation`].
-pub(crate) fn bends(x: &Parameters, slopes: &SVector<f64, 8>) -> [(usize, usize, f64); 6] {
+pub(crate) fn second_derivatives(
+    x: &Parameters,
+    slopes: &SVector<f64, 8>,
+) -> [(usize, usize, f64); 6] {
     [
         (PHASE, S_SIZE, slopes[PHASE]),
         (PHASE, PHASE, -x[S_SIZE] * slopes[S_SIZE]),

@@ -5,21 +5,21 @@ use crate::error::Result;
 use crate::fit::provenance::{InputFile, Provenance};
 use crate::fit::{Analysis, Extent, analyse_to};
 use crate::generator::Engine;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::response::Dataset;
-use crate::response::folding::GivenCounts;
+use crate::response::folding::AsimovData;
 use crate::samples::Measurement;
 
 impl Resolved {
     /// Reads and checks all samples. Their data are replaced by the `given` counts, if there are any.
-    pub(crate) fn datasets(&self, given: &[GivenCounts], engine: &Engine) -> Result<Vec<Dataset>> {
+    pub(crate) fn datasets(&self, given: &[AsimovData], engine: &Engine) -> Result<Vec<Dataset>> {
         let mut measurement = Measurement::read(&self.samples, &self.settings, engine)?;
         measurement.warnings.extend_from_slice(&self.warnings);
         Dataset::all(measurement, &self.settings, given, engine.observer())
     }
 
     /// As [`Self::datasets`]. Samples without data get the events that they state.
-    pub(crate) fn experiment(&self, given: &[GivenCounts], engine: &Engine) -> Result<Experiment> {
+    pub(crate) fn experiment(&self, given: &[AsimovData], engine: &Engine) -> Result<CombinedFit> {
         let observer = engine.observer();
         let filled = |dataset: Dataset| match dataset.sample.has_data() {
             true => Ok(dataset),
@@ -27,7 +27,7 @@ impl Resolved {
         };
         let datasets = self.datasets(given, engine)?.into_iter().map(filled);
         let datasets = datasets.collect::<Result<_>>()?;
-        engine.install(|| Experiment::new(datasets, self.settings.method(), observer))
+        engine.install(|| CombinedFit::new(datasets, self.settings.method(), observer))
     }
 
     /// The analysis with its provenance and its recipe, and the experiment with the fitted shape.
@@ -37,7 +37,7 @@ impl Resolved {
         extent: Extent,
         command: &[String],
         engine: &Engine,
-    ) -> Result<(Analysis, Experiment)> {
+    ) -> Result<(Analysis, CombinedFit)> {
         let (observer, blind) = (engine.observer(), extent == Extent::Blind);
         let experiment = self.experiment(&[], engine)?;
         let mut provenance =

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::generator::Engine;
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::observer::Observer;
 use crate::physics::Model;
 use crate::response::Dataset;
@@ -150,8 +150,8 @@ impl Projection {
             .filter(|_| self.stated_per_fb.is_some())
     }
 
-    pub(crate) fn at(&self, luminosity_fb: f64, observer: &dyn Observer) -> Result<Experiment> {
-        Experiment::new(
+    pub(crate) fn at(&self, luminosity_fb: f64, observer: &dyn Observer) -> Result<CombinedFit> {
+        CombinedFit::new(
             self.datasets_at(luminosity_fb, observer)?,
             self.settings.method(),
             observer,

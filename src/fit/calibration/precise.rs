@@ -88,7 +88,7 @@ impl Calibration<'_> {
     ) -> Result<Vec<f64>> {
         let statistic = |toy: &dyn Objective| self.fitter.pole.fit(toy).delta_chi2(point);
         self.measured(
-            &self.simulators(phases)?,
+            &self.generators(phases)?,
             Job::Region(node),
             0..self.toys,
             statistic,
@@ -128,7 +128,7 @@ impl Calibration<'_> {
                     .with_profile(quantity, toy, |profile| profile.trail_to(value))
             };
             let job = Job::Interval(quantity, node);
-            self.measured(&self.simulators(&held.phases)?, job, 0..toys, trail)
+            self.measured(&self.generators(&held.phases)?, job, 0..toys, trail)
         };
         let trails = self
             .checkpoints

@@ -115,7 +115,7 @@ impl Calibration<'_> {
             }
         };
         let job = Job::Interval(quantity, index);
-        let found = self.measured(&self.simulators(&held.phases)?, job, 0..toys, of_toy)?;
+        let found = self.measured(&self.generators(&held.phases)?, job, 0..toys, of_toy)?;
         let (trails, of_pole): (_, Vec<_>) = found.into_iter().unzip();
         Ok(Node {
             coordinate: quantity.coordinate(value),

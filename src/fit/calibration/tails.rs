@@ -2,7 +2,7 @@
 
 use super::toys::{Calibration, Job, sorted};
 use crate::error::Result;
-use crate::methods::Simulators;
+use crate::methods::ToyGenerators;
 use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
 use crate::response::toy::Toy;
@@ -11,18 +11,23 @@ use crate::stats::splitting::{self, GROUPS, Tail};
 use std::ops::Range;
 
 impl Calibration<'_> {
-    fn reference_toys(&self) -> Result<Simulators> {
+    fn reference_toys(&self) -> Result<ToyGenerators> {
         let data = &*self.experiment.observed;
         let phases: Vec<Phasor> = self
             .fitter
             .under_reference(&*self.fitter.pole.fit(data), data)
             .0;
-        self.simulators(&phases)
+        self.generators(&phases)
     }
 
     /// The Δχ² of the reference in a range of toys, in rising order.
-    fn statistics(&self, simulators: &Simulators, job: Job, toys: Range<u64>) -> Result<Vec<f64>> {
-        self.measured(simulators, job, toys, |toy| {
+    fn statistics(
+        &self,
+        generators: &ToyGenerators,
+        job: Job,
+        toys: Range<u64>,
+    ) -> Result<Vec<f64>> {
+        self.measured(generators, job, toys, |toy| {
             self.fitter.reference_delta_chi2(toy)
         })
         .map(sorted)
@@ -51,15 +56,15 @@ impl Calibration<'_> {
 
     /// The Δχ² of the reference in `count` toys of the model, in rising order.
     pub(crate) fn under_model(&self, count: u64) -> Result<Vec<f64>> {
-        let simulators = self.simulators(self.fitter.binning.model_phases())?;
-        let of_piece = |toys| self.statistics(&simulators, Job::UnderModel, toys);
+        let generators = self.generators(self.fitter.binning.model_phases())?;
+        let of_piece = |toys| self.statistics(&generators, Job::UnderModel, toys);
         Ok(sorted(self.in_pieces("model", count, of_piece)?.concat()))
     }
 
     /// The same in toys of the reference itself.
     pub(crate) fn under_reference(&self, count: u64) -> Result<Vec<f64>> {
-        let simulators = self.reference_toys()?;
-        let of_piece = |toys| self.statistics(&simulators, Job::UnderReference, toys);
+        let generators = self.reference_toys()?;
+        let of_piece = |toys| self.statistics(&generators, Job::UnderReference, toys);
         Ok(sorted(
             self.in_pieces("reference", count, of_piece)?.concat(),
         ))
@@ -68,11 +73,11 @@ impl Calibration<'_> {
     /// How many of `count` plain toys of the reference give a Δχ² of `threshold` or more.
     pub(crate) fn count_beyond(&self, threshold: f64, count: u64) -> Result<u64> {
         const BATCH: u64 = 1 << 16;
-        let simulators = self.reference_toys()?;
+        let generators = self.reference_toys()?;
         let of_piece = |toys: Range<u64>| -> Result<u64> {
             let of_batch = |first: u64| {
                 let batch = first..toys.end.min(first + BATCH);
-                let values = self.statistics(&simulators, Job::UnderReference, batch)?;
+                let values = self.statistics(&generators, Job::UnderReference, batch)?;
                 Ok(values.iter().filter(|value| **value >= threshold).count() as u64)
             };
             toys.clone().step_by(BATCH as usize).map(of_batch).sum()
@@ -90,7 +95,7 @@ impl Calibration<'_> {
     /// one (Besag and Clifford, Biometrika 78, 301).
     fn counted_tail(
         &self,
-        (simulators, job): (&Simulators, Job),
+        (generators, job): (&ToyGenerators, Job),
         statistic: impl Fn(&dyn Objective) -> f64 + Sync,
         threshold: f64,
         enough: u64,
@@ -99,7 +104,7 @@ impl Calibration<'_> {
         self.plan(most);
         while beyond < enough && done < most {
             let batch = done..most.min(done + 2 * enough + done / 4);
-            let values = self.measured(simulators, job, batch, &statistic)?;
+            let values = self.measured(generators, job, batch, &statistic)?;
             beyond += values.iter().filter(|value| **value >= threshold).count() as u64;
             done += values.len() as u64;
         }
@@ -122,7 +127,7 @@ impl Calibration<'_> {
         threshold: f64,
     ) -> Result<Tail> {
         let statistic = |toy: &dyn Objective| self.fitter.gain_of_further_term(toy).unwrap_or(0.0);
-        let toys = (&self.simulators(phases)?, Job::FurtherTerm);
+        let toys = (&self.generators(phases)?, Job::FurtherTerm);
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
@@ -147,7 +152,7 @@ impl Calibration<'_> {
     }
 }
 
-struct ReferenceToys<'a>(&'a Calibration<'a>, Simulators);
+struct ReferenceToys<'a>(&'a Calibration<'a>, ToyGenerators);
 
 impl splitting::Toys for ReferenceToys<'_> {
     type Toy = Vec<Toy>;

@@ -7,7 +7,7 @@ use crate::fit::critical_values::CriticalValues;
 use crate::fit::fitter::Fitter;
 use crate::fit::quantity::Quantity;
 use crate::methods::objective::Objective;
-use crate::methods::{Experiment, Simulators};
+use crate::methods::{CombinedFit, ToyGenerators};
 use crate::observer::Observer;
 use crate::response::binning::Phasor;
 use crate::response::toy::Toy;
@@ -52,9 +52,9 @@ impl Job {
 
 /// Toys of one experiment. They run on the current thread pool.
 pub(crate) struct Calibration<'a> {
-    pub(super) experiment: &'a Experiment,
+    pub(super) experiment: &'a CombinedFit,
     /// Stands in for the experiment in the toys of a quick calibration, if its phases are Gaussian.
-    gaussian: Option<Experiment>,
+    gaussian: Option<CombinedFit>,
     pub(super) fitter: &'a Fitter,
     pub(in crate::fit) is_precise: bool,
     /// For each hypothesis.
@@ -71,7 +71,7 @@ pub(crate) struct Calibration<'a> {
 impl<'a> Calibration<'a> {
     /// `None` if the settings ask for nominal intervals.
     pub(crate) fn new(
-        experiment: &'a Experiment,
+        experiment: &'a CombinedFit,
         fitter: &'a Fitter,
         settings: &Settings,
         observer: &'a dyn Observer,
@@ -124,12 +124,12 @@ impl<'a> Calibration<'a> {
         self.gaussian.is_some()
     }
 
-    fn source(&self) -> &Experiment {
+    fn source(&self) -> &CombinedFit {
         self.gaussian.as_ref().unwrap_or(self.experiment)
     }
 
     /// Draws toys of the hypothesis that the bins show `phases`.
-    pub(super) fn simulators(&self, phases: &[Phasor]) -> Result<Simulators> {
+    pub(super) fn generators(&self, phases: &[Phasor]) -> Result<ToyGenerators> {
         self.source().toys(phases)
     }
 
@@ -178,13 +178,13 @@ impl<'a> Calibration<'a> {
     /// What `measure` finds in each of a range of toys.
     pub(super) fn measured<T: Send>(
         &self,
-        simulators: &Simulators,
+        generators: &ToyGenerators,
         job: Job,
         toys: Range<u64>,
         measure: impl Fn(&dyn Objective) -> T + Sync,
     ) -> Result<Vec<T>> {
         let of_toy = |index: u64| {
-            let toy = simulators.draw(&mut self.stream(job, index));
+            let toy = generators.draw(&mut self.stream(job, index));
             Ok(measure(&*self.of_toy(&toy)?))
         };
         toys.into_par_iter().map(of_toy).collect()

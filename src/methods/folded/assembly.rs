@@ -9,11 +9,11 @@ use crate::math::lanes::WIDTH;
 use crate::methods::parameters::Parameter;
 use crate::response::Dataset;
 use crate::response::background_template::{BackgroundSums, BackgroundTemplate};
-use crate::response::candidates::Stray;
+use crate::response::candidates::SimulatedBackground;
 use crate::response::folding::{Folding, SignalTemplates};
 use crate::response::shape::Shape;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Parameters, coefficients};
+use crate::response::waves::{NormalisationIntegrals, Parameters, coefficients};
 use crate::samples::Sample;
 use crate::settings::Freedom;
 use std::collections::BTreeSet;
@@ -168,7 +168,7 @@ impl TemplateModel {
             .enumerate()
             .filter(|(_, templates)| !templates.is_empty())
         {
-            let mut norm = Norm::default();
+            let mut norm = NormalisationIntegrals::default();
             for (cell, mut template) in templates {
                 let raw_excess = template
                     .make_positive(&waves[bin])
@@ -220,8 +220,12 @@ impl TemplateModel {
         model_events: f64,
         selection: Selection<'_>,
     ) -> Result<()> {
-        for (&kind, sums) in folding.strays.iter().filter(|(_, sums)| sums.total() > 0.0) {
-            let is_peak = kind == Stray::Peak;
+        for (&kind, sums) in folding
+            .simulated_backgrounds
+            .iter()
+            .filter(|(_, sums)| sums.total() > 0.0)
+        {
+            let is_peak = kind == SimulatedBackground::Peak;
             let ratio = sums.total()
                 / if is_peak {
                     model_events

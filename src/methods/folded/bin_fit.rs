@@ -169,7 +169,7 @@ impl BinFit {
     }
 }
 
-/// As a function of the sizes of the P and the S wave.
+/// The likelihood at one phase, as a function of the sizes of the P and the S wave.
 struct AtPhase<'a> {
     fit: &'a BinFit,
     sin_cos: (f64, f64),
@@ -208,7 +208,7 @@ impl Cost for AtPhase<'_> {
                 mixed,
                 t[1] + 2.0 * products[2],
             ]
-            .map(|bend| 4.0 * bend),
+            .map(|entry| 4.0 * entry),
         );
         if value < self.lowest.get().0 {
             self.lowest.set((

@@ -21,7 +21,7 @@ pub(super) struct Counts {
     pub(super) backgrounds: Vec<BackgroundSums>,
 }
 
-/// With the lowest weight.
+/// Returns the events' histogram, and their lowest weight if any is negative.
 fn histogram(
     source: &EventSource,
     cells: &Cells,

@@ -12,7 +12,8 @@ use crate::math::elementary::Logarithm;
 use crate::math::lanes::{Lanes, WIDTH, vectorised};
 use crate::response::waves::parameter::*;
 use crate::response::waves::{
-    DIRECTIONS, Norm, Orientation, Parameters, amplitude, bends, by_parameters, lengths,
+    DIRECTIONS, NormalisationIntegrals, Orientation, Parameters, amplitude, by_parameters, lengths,
+    second_derivatives,
 };
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
@@ -154,7 +155,7 @@ impl BlockAt {
             factor,
             ..
         } = self;
-        let sum = Norm {
+        let sum = NormalisationIntegrals {
             products: residuals.total(),
             volume: 0.0,
         };
@@ -171,7 +172,7 @@ impl BlockAt {
             add(COUNT, i, *slope);
             (0..=i).for_each(|j| add(i, j, 2.0 * factor * lengths[i] * lengths[j] * along[(i, j)]));
         }
-        for (i, j, entry) in bends(waves, &slopes) {
+        for (i, j, entry) in second_derivatives(waves, &slopes) {
             add(i, j, factor * entry);
         }
     }

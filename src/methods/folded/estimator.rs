@@ -3,7 +3,7 @@
 use super::assembly::Selection;
 use super::counts::Counts;
 use super::deviance::Observation;
-use super::findings::Examined;
+use super::diagnostics::Examined;
 use super::fit::Fit;
 use super::jackknife::Jackknife;
 use super::noise::{Source, with_raw_residuals};
@@ -12,15 +12,15 @@ use super::template_model::{Origin, SampleRows, TemplateModel};
 use super::toys::{fit_toy, toy_generator};
 use super::yield_bias;
 use crate::error::Result;
-use crate::methods::findings::Findings;
+use crate::methods::diagnostics::FitDiagnostics;
 use crate::methods::objective::{Estimator, Objective};
 use crate::observer::Observer;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
-use crate::response::folding::GivenCounts;
+use crate::response::folding::AsimovData;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::samples::Data;
 use nalgebra::DMatrix;
 use std::collections::BTreeMap;
@@ -39,7 +39,7 @@ pub(in crate::methods) struct Folded {
     shape: Shape,
     pub(super) model: Arc<TemplateModel>,
     pub(super) observed: Arc<Profile>,
-    /// That of all parameters.
+    /// The covariance of all parameters.
     covariance: Option<DMatrix<f64>>,
     /// The tilts with which toys are fitted. Expected data need none, but their toys do.
     pub(super) toy_tilts: Vec<f64>,
@@ -154,7 +154,7 @@ impl Estimator for Folded {
         self.observed.clone()
     }
 
-    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
+    fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator> {
         Ok(toy_generator(&self.model, &self.parameters(phases)))
     }
 
@@ -163,21 +163,21 @@ impl Estimator for Folded {
         Ok(Arc::new(Profile::new(self.model.clone(), fit)?))
     }
 
-    fn findings(&self) -> Vec<Findings> {
+    fn diagnostics(&self) -> Vec<FitDiagnostics> {
         Examined {
             model: &self.model,
             fit: &self.observed.fit,
             covariance: self.covariance.as_ref(),
             datasets: &self.input.datasets,
         }
-        .findings()
+        .diagnostics()
     }
 
     fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
         let (model, x) = (&*self.model, self.parameters(phases));
         let (signal, means) = (model.signal(&x), model.raw_means(&x));
         let of_sample = |(sample, SampleRows { cells, .. }): (usize, &SampleRows)| {
-            let (mut backgrounds, mut strays) = (Vec::new(), BTreeMap::new());
+            let (mut backgrounds, mut simulated_backgrounds) = (Vec::new(), BTreeMap::new());
             for component in model
                 .components
                 .iter()
@@ -185,7 +185,9 @@ impl Estimator for Folded {
             {
                 match component.origin {
                     Origin::Sample(_) => backgrounds.push(x[component.row]),
-                    Origin::Simulation(kind, _) => strays.extend([(kind, x[component.row])]),
+                    Origin::Simulation(kind, _) => {
+                        simulated_backgrounds.extend([(kind, x[component.row])])
+                    }
                 }
             }
             let folding = self.input.datasets[sample].response.folding.as_ref();
@@ -194,8 +196,8 @@ impl Estimator for Folded {
                 shape: self.shape.clone(),
                 signal: model.by_bin(cells.clone(), &signal),
                 backgrounds,
-                strays: Some(strays),
-                counts: folding.map(|folding| GivenCounts {
+                simulated_backgrounds: Some(simulated_backgrounds),
+                counts: folding.map(|folding| AsimovData {
                     cells: folding.cells.clone(),
                     counts: means[cells.clone()].to_vec(),
                     weights: model.weights[cells.clone()].to_vec(),

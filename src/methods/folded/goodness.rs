@@ -3,7 +3,7 @@
 use super::fit::Fit;
 use super::template_model::{SampleRows, TemplateModel};
 use super::toys::{fit_toy, toy_generator};
-use crate::methods::findings::Goodness;
+use crate::methods::diagnostics::Goodness;
 use crate::rng::{Purpose, Stream};
 use rayon::prelude::*;
 use std::ops::Range;

@@ -8,7 +8,7 @@ use super::deviance::{Deviance, Expansion};
 use super::template_model::TemplateModel;
 
 const MOST_STEPS: usize = 100;
-/// In radians. The likelihood repeats after π, so no parabola holds much further.
+/// The longest step of a phase, in radians. The likelihood repeats after π, so no parabola holds much further.
 const LONGEST_TURN: f64 = 0.5;
 /// The smallest pivot that is trusted, as a share of its row's stiffness.
 const LEAST_PIVOT: f64 = 1e-8;

@@ -98,13 +98,13 @@ impl Symmetric {
         }
     }
 
-    /// Over the cells.
+    /// The sum over the cells.
     pub(super) fn total(&self) -> SMatrix<f64, BASIS, BASIS> {
         let totals = self.0.each_ref().map(total);
         SMatrix::from_fn(|i, j| totals[lower(i, j)])
     }
 
-    /// [`Norm::terms`](crate::response::waves::Norm::terms) of each cell.
+    /// [`NormalisationIntegrals::terms`](crate::response::waves::NormalisationIntegrals::terms) of each cell.
     #[inline(always)]
     pub(super) fn terms<S: Simd>(&self, simd: S, x: &Parameters) -> [f64x8<S>; BASIS] {
         let (gamma, eta, slope) = (x[G_RATIO], x[LONGITUDINAL_RATIO], x[S_SLOPE]);
@@ -149,7 +149,7 @@ impl Spread {
 /// What one block gives in a packet's cells.
 pub(super) struct Part {
     pub(super) block: usize,
-    /// Those of [`Norm`](crate::response::waves::Norm).
+    /// The templates, as the products of [`NormalisationIntegrals`](crate::response::waves::NormalisationIntegrals).
     pub(super) products: Symmetric,
     /// An exact response has none.
     pub(super) spread: Option<Box<Spread>>,
@@ -167,7 +167,7 @@ pub(super) struct Packet {
 }
 
 impl Packet {
-    /// Blocks come in order. `terms` are the template's own for the model, unless it is exact.
+    /// Blocks must come in order. `terms` are the template's for the model's waves, unless it is exact.
     pub(super) fn set(
         &mut self,
         block: usize,

@@ -4,10 +4,10 @@ use super::envelope::Envelope;
 use super::packets::{Packet, dot};
 use crate::math::lanes::{Lanes, flat, vectorised};
 use crate::methods::parameters::ParameterList;
-use crate::response::candidates::Stray;
+use crate::response::candidates::SimulatedBackground;
 use crate::response::cells::Histogram;
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Parameters, amplitude, coefficients};
+use crate::response::waves::{NormalisationIntegrals, Parameters, amplitude, coefficients};
 use std::ops::Range;
 
 /// A cell that nothing is expected in keeps this mean, so that an event there costs a finite amount.
@@ -20,7 +20,7 @@ pub(super) struct Block {
     pub(super) bin: usize,
     pub(super) sample: usize,
     /// The sum of its templates over all cells.
-    pub(super) norm: Norm,
+    pub(super) norm: NormalisationIntegrals,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub(super) enum Origin {
     /// A background with a sample of its own, and the yield that was stated for it.
     Sample(Option<f64>),
     /// A part of the signal's simulation, and its simulated events for each signal event.
-    Simulation(Stray, f64),
+    Simulation(SimulatedBackground, f64),
 }
 
 /// A background: something of a known shape, whose parameter is its yield.
@@ -48,7 +48,7 @@ impl Component {
     /// Its events for each signal event, if it follows the signal and is not fitted.
     pub(super) fn follows(&self) -> Option<f64> {
         match self.origin {
-            Origin::Simulation(kind, ratio) if kind != Stray::Peak => Some(ratio),
+            Origin::Simulation(kind, ratio) if kind != SimulatedBackground::Peak => Some(ratio),
             _ => None,
         }
     }

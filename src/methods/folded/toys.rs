@@ -3,19 +3,19 @@
 use super::deviance::Observation;
 use super::fit::Fit;
 use super::template_model::TemplateModel;
-use crate::response::toy::{Simulator, Toy, Truth};
+use crate::response::toy::{Toy, ToyGenerator, Truth};
 use std::sync::Arc;
 
 /// Toys of the parameters `x`. The templates' own error moves each cell's mean before its count is
 /// drawn, and the constraints' centres fluctuate.
-pub(super) fn toy_generator(model: &TemplateModel, x: &[f64]) -> Simulator {
+pub(super) fn toy_generator(model: &TemplateModel, x: &[f64]) -> ToyGenerator {
     let [means, variances] = model.means_and_variances(x);
     let spread = |(mean, variance): (&f64, f64)| (variance / (mean * mean)).ln_1p().sqrt();
     let (cells, constraints) = (
         means.iter().zip(&model.weights),
         model.parameters.constraints(),
     );
-    Simulator {
+    ToyGenerator {
         spreads: means.iter().zip(variances).map(spread).collect(),
         counts: cells.map(|(mean, weight)| mean / weight).collect(),
         gaussians: constraints
@@ -25,7 +25,7 @@ pub(super) fn toy_generator(model: &TemplateModel, x: &[f64]) -> Simulator {
             parameters: x.to_vec(),
             scales: model.scales(x),
         }),
-        ..Simulator::default()
+        ..ToyGenerator::default()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::events::{Event, Events};
 use crate::math::lanes::vectorised;
 use crate::observer::Observer;
 use crate::response::Dataset;
-use crate::response::waves::Norm;
+use crate::response::waves::NormalisationIntegrals;
 use crate::spelling::setting;
 
 /// A bin has three parameters of its own, or four.
@@ -66,12 +66,13 @@ impl<'a> Collector<'a> {
         // Expected events and the toys of a simulation are the pool's points, whose own integrals suit them.
         let of_pool = Acceptance::of(dataset) != Acceptance::Ideal
             || origin == Origin::Expected && response.is_ideal();
-        let norms: Vec<&Norm> = match &response.simulated {
+        let norms: Vec<&NormalisationIntegrals> = match &response.simulated {
             Some(bins) if origin == Origin::Real => bins.iter().map(|bin| &bin.norm).collect(),
             _ if of_pool => response.pool_norms().iter().collect(),
             _ => response.exact_norms().iter().collect(),
         };
-        let empty = |norm: &Norm| (BinEvents::new(norm.clone(), count), Vec::new());
+        let empty =
+            |norm: &NormalisationIntegrals| (BinEvents::new(norm.clone(), count), Vec::new());
         Self {
             dataset,
             origin,
@@ -80,7 +81,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// For a toy, which shares the `floors` with all others.
+    /// Collects the events of a toy, which shares the `floors` with all others.
     pub(super) fn of_toy(dataset: &'a Dataset, floors: &'a Floors) -> Self {
         Self {
             floors: Some(floors),
@@ -137,28 +138,35 @@ impl<'a> Collector<'a> {
             bins: Vec::new(),
             events: Vec::new(),
         };
-        for (bin, (mut own, mut events)) in std::mem::take(&mut self.bins).into_iter().enumerate() {
-            let weights = own.weight_sums();
+        for (bin, (mut bin_events, mut events)) in
+            std::mem::take(&mut self.bins).into_iter().enumerate()
+        {
+            let weights = bin_events.weight_sums();
             if !(weights.effective_events() >= FEWEST_EVENTS
-                && self.can_normalise(bin, &own.norm, &events)?)
+                && self.can_normalise(bin, &bin_events.norm, &events)?)
             {
                 continue;
             }
             // Now −ln L has about the right scale beside the constraints, whatever the weights' unit.
-            own.scale_weights(match self.origin {
+            bin_events.scale_weights(match self.origin {
                 Origin::Expected => self.dataset.variance_factor(bin).recip(),
                 _ => weights.weights / weights.squares,
             });
-            self.add_background(bin, &mut own, &mut events)?;
-            own.d_wave = response.d_wave;
-            collected.problem.bins.push(own);
+            self.add_background(bin, &mut bin_events, &mut events)?;
+            bin_events.d_wave = response.d_wave;
+            collected.problem.bins.push(bin_events);
             collected.bins.push(bin);
             collected.events.push(events);
         }
         Ok(collected)
     }
 
-    fn can_normalise(&self, bin: usize, norm: &Norm, events: &[Event]) -> Result<bool> {
+    fn can_normalise(
+        &self,
+        bin: usize,
+        norm: &NormalisationIntegrals,
+        events: &[Event],
+    ) -> Result<bool> {
         const MOST_STRAYS: usize = 5;
         let response = &self.dataset.response;
         let Some(simulated) = response.simulated.as_ref().map(|bins| &bins[bin]) else {
@@ -177,10 +185,12 @@ impl<'a> Collector<'a> {
             !(first - margin..last + margin).contains(&event.m_dpi.clamp(low, high))
         };
         match events.iter().filter(is_stray).count() {
-            strays if strays > MOST_STRAYS => Err(Error::input(format!(
-                "in the mass bin {low:.4}–{high:.4} GeV the accepted events only reach from {first:.4} to {last:.4} GeV, and {strays} of the data lie well outside; simulate the whole range, or change {bins}",
-                bins = setting("bins")
-            ))),
+            simulated_backgrounds if simulated_backgrounds > MOST_STRAYS => {
+                Err(Error::input(format!(
+                    "in the mass bin {low:.4}–{high:.4} GeV the accepted events only reach from {first:.4} to {last:.4} GeV, and {simulated_backgrounds} of the data lie well outside; simulate the whole range, or change {bins}",
+                    bins = setting("bins")
+                )))
+            }
             _ => Ok(true),
         }
     }
@@ -192,21 +202,25 @@ impl<'a> Collector<'a> {
     fn add_background(
         &self,
         bin: usize,
-        own: &mut BinEvents,
+        bin_events: &mut BinEvents,
         events: &mut Vec<Event>,
     ) -> Result<()> {
         const LEAST_FLOOR: f64 = 0.05;
         const HEAVIEST_POINT: f64 = 0.25;
         let (response, acceptance) = (&self.dataset.response, Acceptance::of(self.dataset));
-        let subtracted: f64 = own.weights().iter().map(|weight| -weight.min(0.0)).sum();
+        let subtracted: f64 = bin_events
+            .weights()
+            .iter()
+            .map(|weight| -weight.min(0.0))
+            .sum();
         if acceptance == Acceptance::OfModel {
-            own.background = response.pool().background_density * own.total_weight
+            bin_events.background = response.pool().background_density * bin_events.total_weight
                 / response.expected().totals[bin].weights;
         }
         if subtracted == 0.0 {
             return Ok(());
         }
-        if own.background > 0.0 {
+        if bin_events.background > 0.0 {
             return Err(Error::input(
                 "the background is given twice, by negative weights and by the model's [detector]",
             ));
@@ -219,22 +233,23 @@ impl<'a> Collector<'a> {
         let all = &response.pool().bins[bin];
         // The start of a quasi-random sequence is evenly spread; that of a user's file need not be.
         let points = if response.is_ideal() {
-            &all[..all.len().min(2048 + 2 * own.len)]
+            &all[..all.len().min(2048 + 2 * bin_events.len)]
         } else {
             all
         };
         let floor = subtracted
-            .max(LEAST_FLOOR * own.total_weight)
+            .max(LEAST_FLOOR * bin_events.total_weight)
             .min(HEAVIEST_POINT * points.len() as f64);
-        own.background = floor / own.norm.volume;
-        let shared = |all: &Floors| all.floor(response, bin, points.len(), floor, own.background);
+        bin_events.background = floor / bin_events.norm.volume;
+        let shared =
+            |all: &Floors| all.floor(response, bin, points.len(), floor, bin_events.background);
         if let Some(shared) = self.floors.and_then(shared) {
-            own.share(shared, floor);
+            bin_events.share(shared, floor);
             return Ok(());
         }
         let volume: f64 = points.iter().map(|point| point.volume).sum();
         for point in points {
-            own.push(
+            bin_events.push(
                 &response.amplitudes().waves(bin, &point.event),
                 floor * point.volume / volume,
             );

@@ -81,7 +81,7 @@ impl Covariance {
         })
     }
 
-    /// Of a function of one bin's parameters that has this gradient.
+    /// The error of a function of one bin's parameters that has this gradient.
     pub(super) fn error(&self, bin: usize, gradient: &Parameters) -> f64 {
         let row = |parameter| row_of(self.scales.len(), bin, parameter);
         let block = Curvature::from_fn(|i, j| self.matrix[(row(i), row(j))]);

@@ -2,18 +2,18 @@
 
 use super::collect::{Collected, Collector, Origin};
 use super::covariance::Covariance;
+use super::diagnostics::examine;
 use super::events::Curvature;
-use super::findings::examine;
 use super::floor::Floors;
 use super::profile::{Profile, Scanned};
 use crate::error::{Error, Result};
-use crate::methods::findings::Findings;
+use crate::methods::diagnostics::FitDiagnostics;
 use crate::methods::objective::{Estimator, Objective};
 use crate::observer::{Observer, Silent};
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::response::waves::Parameters;
 use crate::samples::Data;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ const MOST_EVENTS: u64 = 20_000_000;
 pub(in crate::methods) struct Likelihood {
     dataset: Dataset,
     observed: Arc<Profile>,
-    findings: Findings,
+    diagnostics: FitDiagnostics,
     floors: Floors,
 }
 
@@ -80,11 +80,11 @@ impl Likelihood {
         let examined = sample
             .has_data()
             .then(|| examine(dataset, &collected, &scanned.fit));
-        let (covariance, findings) = examined.transpose()?.unwrap_or_default();
+        let (covariance, diagnostics) = examined.transpose()?.unwrap_or_default();
         Ok(Self {
             observed: profile(dataset, collected, scanned, covariance),
             dataset: dataset.clone(),
-            findings,
+            diagnostics,
             floors: Floors::default(),
         })
     }
@@ -103,7 +103,7 @@ impl Estimator for Likelihood {
         self.observed.clone()
     }
 
-    fn simulator(&self, phases: &[Phasor]) -> Result<Simulator> {
+    fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator> {
         self.dataset.event_toys(&self.waves(phases))
     }
 
@@ -127,7 +127,7 @@ impl Estimator for Likelihood {
         ))
     }
 
-    fn findings(&self) -> Vec<Findings> {
-        vec![self.findings.clone()]
+    fn diagnostics(&self) -> Vec<FitDiagnostics> {
+        vec![self.diagnostics.clone()]
     }
 }

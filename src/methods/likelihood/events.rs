@@ -6,7 +6,10 @@
 use super::floor::Floor;
 use super::packets::{Density, Packets, Sums};
 use crate::response::waves::parameter::*;
-use crate::response::waves::{Norm, Orientation, Parameters, Waves, bends, by_parameters, lengths};
+use crate::response::waves::{
+    NormalisationIntegrals, Orientation, Parameters, Waves, by_parameters, lengths,
+    second_derivatives,
+};
 use crate::samples::weight_sums::WeightSums;
 use nalgebra::{SMatrix, SVector};
 
@@ -27,19 +30,19 @@ pub(super) struct Expansion {
 pub(super) struct BinEvents {
     packets: Packets<f64>,
     floor: Option<Floor>,
-    /// Without those of a shared floor.
+    /// The events of a shared floor are not included.
     pub(super) len: usize,
     pub(super) total_weight: f64,
     pub(super) unit_weights: bool,
-    pub(super) norm: Norm,
+    pub(super) norm: NormalisationIntegrals,
     /// A known density, flat in the accepted phase space.
     pub(super) background: f64,
-    /// If not, the D wave's size must be zero, and the derivatives by it mean nothing.
+    /// Without a D wave, that wave's size must be zero, and the derivatives by it mean nothing.
     pub(super) d_wave: bool,
 }
 
 impl BinEvents {
-    pub(super) fn new(norm: Norm, amplitudes: usize) -> Self {
+    pub(super) fn new(norm: NormalisationIntegrals, amplitudes: usize) -> Self {
         Self {
             packets: Packets::new(amplitudes),
             floor: None,
@@ -91,7 +94,7 @@ impl BinEvents {
         sums
     }
 
-    /// Without those of a shared floor.
+    /// The events of a shared floor are not included.
     pub(super) fn weights(&self) -> &[f64] {
         self.packets.weights()
     }
@@ -171,9 +174,9 @@ impl BinEvents {
             stiffness[j] = 2.0 * lengths[j] * lengths[j] * along[j] + f64::from(j >= SIZES);
         }
         let slopes = 2.0 * (integrals - SVector::from(sums.first));
-        bends(x, &slopes)
+        second_derivatives(x, &slopes)
             .into_iter()
-            .for_each(|(i, j, bend)| curvature[(i, j)] += bend);
+            .for_each(|(i, j, entry)| curvature[(i, j)] += entry);
         curvature.fill_upper_triangle_with_lower_triangle();
         Expansion {
             value: (0..SIZES).map(|j| integrals[j] * x[j]).sum::<f64>() - sums.logarithms,

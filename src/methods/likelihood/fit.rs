@@ -22,7 +22,7 @@ const STARTING_PHASES: u32 = 8;
 /// The bins that have enough events.
 pub(super) struct Problem<'a> {
     pub(super) bins: Vec<BinEvents>,
-    /// Of the constraints on the shared parameters.
+    /// The inverse variances of the constraints on the shared parameters.
     pub(super) precisions: Vector3<f64>,
     /// ρ, r and d of the model, up to a common factor.
     pub(super) model_sizes: [f64; SIZES],
@@ -60,14 +60,14 @@ fn positive_inverse<const N: usize>(mut matrix: SMatrix<f64, N, N>) -> Option<SM
     for j in 0..N {
         let inverse = Some(rows[j][j]).filter(|pivot| *pivot > 0.0)?.recip();
         rows[j][j] = 1.0;
-        let own = rows[j].map(|entry| entry * inverse);
+        let pivot_row = rows[j].map(|entry| entry * inverse);
         for row in rows.iter_mut() {
             let factor = std::mem::take(&mut row[j]);
             row.iter_mut()
-                .zip(own)
-                .for_each(|(entry, own)| *entry -= factor * own);
+                .zip(pivot_row)
+                .for_each(|(entry, pivot_row)| *entry -= factor * pivot_row);
         }
-        rows[j] = own;
+        rows[j] = pivot_row;
     }
     Some(matrix)
 }
@@ -204,12 +204,12 @@ impl Problem<'_> {
             Vec::with_capacity(fit.points.len());
         for at in &fit.expansions {
             let inverse: Matrix4<f64> = damped_inverse(at, damping)?;
-            let (own, mixed) = (
+            let (of_bin, mixed) = (
                 at.gradient.fixed_rows::<OWN>(0),
                 at.curvature.fixed_view::<OWN, SHARED>(0, OWN),
             );
-            let (alone, response) = (inverse * own, inverse * mixed);
-            fall += 0.5 * alone.dot(&own);
+            let (alone, response) = (inverse * of_bin, inverse * mixed);
+            fall += 0.5 * alone.dot(&of_bin);
             gradient += at.gradient.fixed_rows::<SHARED>(OWN) - mixed.transpose() * alone;
             curvature +=
                 at.curvature.fixed_view::<SHARED, SHARED>(OWN, OWN) - mixed.transpose() * response;
@@ -219,8 +219,8 @@ impl Problem<'_> {
         }
         let shared = curvature.cholesky()?.solve(&gradient);
         let moved = |(x, (alone, response)): (&Parameters, (Vector4<f64>, Matrix4x3<f64>))| {
-            let own = alone - response * shared;
-            x - Parameters::from_iterator(own.iter().chain(&shared).copied())
+            let of_bin = alone - response * shared;
+            x - Parameters::from_iterator(of_bin.iter().chain(&shared).copied())
         };
         Some((
             fit.points.iter().zip(eliminated).map(moved).collect(),

@@ -15,7 +15,7 @@ const ALL: usize = MOMENTS + OWN;
 /// With fewer effective events a bin's statistic is far from a χ².
 const FEWEST_EVENTS: f64 = 200.0;
 
-/// Of low enough degree for [`FOR_MOMENTS`](crate::response::integrals::FOR_MOMENTS) to be exact.
+/// The functions are of low enough degree for [`FOR_MOMENTS`](crate::response::integrals::FOR_MOMENTS) to be exact.
 fn functions(event: &Event) -> SVector<f64, MOMENTS> {
     let at = angles_of(event);
     let (x, c, q2) = (at.cos_theta, at.cos_l, event.q2 / 5.0 - 1.0);

@@ -2,9 +2,9 @@
 
 mod collect;
 mod covariance;
+mod diagnostics;
 mod estimator;
 mod events;
-mod findings;
 mod fit;
 mod floor;
 mod goodness;

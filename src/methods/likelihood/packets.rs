@@ -92,11 +92,11 @@ pub(super) type ScoreProducts = [[[f64; COUNT]; COUNT]; 2];
 
 /// Calls a method that is generic over `PARTS` and `D_WAVE`. Only the commonest case leaves out the D wave.
 macro_rules! in_variant {
-    ($own:ident.$method:ident[$($rows:ident)?]($density:ident, $columns:ident)) => {
-        match ($own.amplitudes, $density.d_wave) {
-            (1, false) => vectorised!(simd => $own.$method::<_, $($rows,)? 1, false>(simd, $density, $columns)),
-            (1, true) => vectorised!(simd => $own.$method::<_, $($rows,)? 1, true>(simd, $density, $columns)),
-            _ => vectorised!(simd => $own.$method::<_, $($rows,)? 2, true>(simd, $density, $columns)),
+    ($packets:ident.$method:ident[$($rows:ident)?]($density:ident, $columns:ident)) => {
+        match ($packets.amplitudes, $density.d_wave) {
+            (1, false) => vectorised!(simd => $packets.$method::<_, $($rows,)? 1, false>(simd, $density, $columns)),
+            (1, true) => vectorised!(simd => $packets.$method::<_, $($rows,)? 1, true>(simd, $density, $columns)),
+            _ => vectorised!(simd => $packets.$method::<_, $($rows,)? 2, true>(simd, $density, $columns)),
         }
     };
 }
@@ -172,7 +172,7 @@ impl<P: Precision> Packets<P> {
         &mut bytemuck::cast_slice_mut(&mut self.weights)[..self.len]
     }
 
-    /// Over the columns that hold the first `events`. With no rows, only the logarithms are summed.
+    /// The sums over the columns that hold the first `events`. With no rows, only the logarithms are summed.
     pub(super) fn sums<const ROWS: usize>(
         &self,
         density: &Density<'_>,
@@ -255,9 +255,11 @@ impl<T: Number, const PARTS: usize> Rate<T, PARTS> {
             for half in 0..2 {
                 let (e, mut amplitude) = (rate.along[part][half], zero);
                 for wave in 0..if D_WAVE { SIZES } else { D_SIZE } {
-                    let own = e[wave] * zero.like(of.x[wave]);
-                    (amplitude, rate.incoherent) =
-                        (amplitude + own, own.times_plus(own, rate.incoherent));
+                    let of_wave = e[wave] * zero.like(of.x[wave]);
+                    (amplitude, rate.incoherent) = (
+                        amplitude + of_wave,
+                        of_wave.times_plus(of_wave, rate.incoherent),
+                    );
                 }
                 rate.density = amplitude.times_plus(amplitude, rate.density);
                 for i in 0..DIRECTIONS {

@@ -252,9 +252,11 @@ impl Profile {
             let block = curves[0].0 / WIDTH;
             let angles = argument_modulo_pi(point[block].load(simd)).to_array();
             for (bin, curve) in curves {
-                let [value, slope, bend] = curve.at_angle(simd, angles[bin % WIDTH]).0;
+                let [value, slope, second_derivative] = curve.at_angle(simd, angles[bin % WIDTH]).0;
                 total += value;
-                for (column, number) in terms[block].iter_mut().zip(slope.combine(bend).to_array())
+                for (column, number) in terms[block]
+                    .iter_mut()
+                    .zip(slope.combine(second_derivative).to_array())
                 {
                     column[bin % WIDTH] = number;
                 }
@@ -278,13 +280,13 @@ impl Profile {
                 -2.0,
             )
         };
-        for (block, own) in terms.iter().enumerate() {
+        for (block, of_block) in terms.iter().enumerate() {
             let zero = f64x8::splat(simd, 0.0);
             let (mut slopes, mut gradient, mut diagonal) = ([zero; 4], zero, zero);
             for part in 0..4 {
-                slopes[part] = f64x8::load_array_ref(simd, &own[part]);
+                slopes[part] = f64x8::load_array_ref(simd, &of_block[part]);
                 gradient += slopes[part] * by_total[part];
-                diagonal += f64x8::load_array_ref(simd, &own[4 + part]) * by_total[part];
+                diagonal += f64x8::load_array_ref(simd, &of_block[4 + part]) * by_total[part];
             }
             out.gradient[block].store(gradient);
             for (bin, row) in out.curvature.chunks_exact_mut(point.len()).enumerate() {

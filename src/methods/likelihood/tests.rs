@@ -93,10 +93,10 @@ fn the_derivatives_are_those_of_the_value() {
         let slope = (up.value - down.value) / (2.0 * step);
         assert!((slope / at.gradient[i] - 1.0).abs() < 1e-5, "{i}");
         for j in 0..7 {
-            let bend = (up.gradient[j] - down.gradient[j]) / (2.0 * step);
+            let second_derivative = (up.gradient[j] - down.gradient[j]) / (2.0 * step);
             let scale = (at.stiffness[i] * at.stiffness[j]).sqrt();
             assert!(
-                (bend - at.curvature[(i, j)]).abs() < 1e-4 * scale,
+                (second_derivative - at.curvature[(i, j)]).abs() < 1e-4 * scale,
                 "{i} {j}"
             );
         }

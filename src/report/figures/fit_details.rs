@@ -1,7 +1,7 @@
 //! The sections of a report that a reviewer asks for: yields, constraints, correlations and profiles.
 
 use crate::fit::result::Profiles;
-use crate::methods::findings::Correlations;
+use crate::methods::diagnostics::Correlations;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, literal};
 use crate::report::page::Report;
 use crate::report::text::samples::Samples;

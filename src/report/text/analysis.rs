@@ -5,7 +5,7 @@ use crate::fit::result::{
     Analysis, BinResult, CalibrationNote, Exclusion, FormResult, FurtherTerm, LengthResult,
     PairPhase, SampleResult,
 };
-use crate::methods::findings::FittedWaves;
+use crate::methods::diagnostics::FittedWaves;
 use crate::physics::poles::PoleKind;
 use crate::settings::FormName;
 use crate::spelling::setting;

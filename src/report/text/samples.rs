@@ -3,7 +3,7 @@
 use crate::fit::Analysis;
 use crate::fit::result::Reading;
 use crate::measure::blinding::Blinded;
-use crate::methods::findings::{Constraint, Correlations, Fitted, Goodness, Yield};
+use crate::methods::diagnostics::{Constraint, Correlations, Fitted, Goodness, Yield};
 use crate::samples::Count;
 use crate::table::Table;
 use std::fmt;

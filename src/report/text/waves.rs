@@ -1,6 +1,6 @@
 //! The waves that a likelihood has fitted, as text.
 
-use crate::methods::findings::{Fitted, FittedWaves};
+use crate::methods::diagnostics::{Fitted, FittedWaves};
 use crate::table::Table;
 use std::fmt;
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::fit::analyse;
 use crate::fit::checkpoints::all_shards;
 use crate::generator::{Engine, Generator};
-use crate::methods::Experiment;
+use crate::methods::CombinedFit;
 use crate::physics::channel::Channel;
 use crate::settings::Extra;
 use crate::spelling::setting;
@@ -145,7 +145,7 @@ impl StudyOptions {
                 luminosity_fb,
                 analysis: engine.install(|| {
                     analyse(
-                        &Experiment::new(datasets, method, observer)?,
+                        &CombinedFit::new(datasets, method, observer)?,
                         settings,
                         observer,
                     )

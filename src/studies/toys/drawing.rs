@@ -8,7 +8,7 @@ use crate::fit::calibration::Calibration;
 use crate::fit::critical_values::CriticalValues;
 use crate::generator::{Engine, Generator};
 use crate::io::provenance::Run;
-use crate::methods::{Experiment, Simulators};
+use crate::methods::{CombinedFit, ToyGenerators};
 use crate::response::toy::Toy;
 use crate::rng::{Purpose, Stream};
 use crate::stats::poisson::poisson;
@@ -30,11 +30,11 @@ enum Source {
     /// Whole events of one ideal sample, from the backend.
     Sampler(Box<Generator>),
     /// The experiment's own toys, drawn on the host.
-    Host(Simulators, Purpose),
+    Host(ToyGenerators, Purpose),
 }
 
 pub(super) struct Drawing<'a> {
-    experiment: Experiment,
+    experiment: CombinedFit,
     fitter: &'a Fitter,
     truth: &'a Truth,
     engine: &'a Engine,
@@ -139,9 +139,9 @@ impl<'a> Drawing<'a> {
                             .map(|batch| batch.and_then(|(run, toys)| Ok((run, self.fit(&toys)?)))),
                     )?
                 }
-                Source::Host(simulators, purpose) => ahead(
+                Source::Host(generators, purpose) => ahead(
                     scope,
-                    batches.map(|batch| self.draw_and_fit(simulators, *purpose, batch)),
+                    batches.map(|batch| self.draw_and_fit(generators, *purpose, batch)),
                 )?,
             };
             for batch in fitted {
@@ -154,12 +154,12 @@ impl<'a> Drawing<'a> {
 
     fn draw_and_fit(
         &self,
-        simulators: &Simulators,
+        generators: &ToyGenerators,
         purpose: Purpose,
         batch: Range<u64>,
     ) -> Result<(Run, Vec<Record>)> {
         let analyse =
-            |toy| self.analyse(&simulators.draw(&mut Stream::new(self.seed, purpose, toy)));
+            |toy| self.analyse(&generators.draw(&mut Stream::new(self.seed, purpose, toy)));
         let run = Run {
             backend: "cpu".to_owned(),
             device: "host".to_owned(),

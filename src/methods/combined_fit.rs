@@ -1,6 +1,6 @@
 //! All samples of a measurement under one method: their joint objective, and their toys.
 
-use super::findings::Findings;
+use super::diagnostics::FitDiagnostics;
 use super::folded::Folded;
 use super::likelihood::Likelihood;
 use super::moments::Moments;
@@ -14,7 +14,7 @@ use crate::response::Dataset;
 use crate::response::binning::{Binning, Phasor};
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
-use crate::response::toy::{Simulator, Toy};
+use crate::response::toy::{Toy, ToyGenerator};
 use crate::rng::Stream;
 use crate::samples::Data;
 use crate::settings::Method;
@@ -25,13 +25,13 @@ struct Part {
     estimator: Arc<dyn Estimator>,
     /// The samples that it fits together.
     samples: Vec<usize>,
-    /// From each bin's phase in the first sample to that in this part.
-    turns: Arc<[Phasor]>,
+    /// The offset from each bin's phase in the first sample to that in this part.
+    phase_offsets: Arc<[Phasor]>,
 }
 
 /// A function of the phases that the first sample's bins show.
 #[derive(Clone)]
-pub(crate) struct Experiment {
+pub(crate) struct CombinedFit {
     pub(crate) method: Method,
     pub(crate) datasets: Vec<Dataset>,
     pub(crate) observed: Arc<dyn Objective>,
@@ -58,14 +58,14 @@ impl Part {
     fn turned(&self, phases: &[Phasor]) -> Vec<Phasor> {
         phases
             .iter()
-            .zip(&*self.turns)
-            .map(|(phase, turn)| phase * turn)
+            .zip(&*self.phase_offsets)
+            .map(|(phase, offset)| phase * offset)
             .collect()
     }
 }
 
 /// What another threshold, δ₁ and weighting add to each bin's phase, for the first model's S wave.
-fn turns(first: &Dataset, other: &Dataset) -> Result<Arc<[Phasor]>> {
+fn phase_offsets(first: &Dataset, other: &Dataset) -> Result<Arc<[Phasor]>> {
     let (ours, theirs) = (&first.response, &other.response);
     if (&ours.model, &ours.bins) == (&theirs.model, &theirs.bins) {
         return Ok(vec![Phasor::ONE; ours.bins.len()].into());
@@ -85,7 +85,7 @@ fn turns(first: &Dataset, other: &Dataset) -> Result<Arc<[Phasor]>> {
     Ok(phases.map(|(ours, theirs)| theirs * ours.conj()).collect())
 }
 
-impl Experiment {
+impl CombinedFit {
     /// There is at least one data set.
     pub(crate) fn new(
         datasets: Vec<Dataset>,
@@ -113,7 +113,7 @@ impl Experiment {
                         .collect(),
                     observer,
                 )?,
-                turns: turns(&datasets[0], &datasets[samples[0]])?,
+                phase_offsets: phase_offsets(&datasets[0], &datasets[samples[0]])?,
                 samples,
             })
         };
@@ -125,7 +125,7 @@ impl Experiment {
         let observed = Sum::of(
             parts
                 .iter()
-                .map(|part| (part.estimator.observed(), part.turns.clone()))
+                .map(|part| (part.estimator.observed(), part.phase_offsets.clone()))
                 .collect(),
         );
         Self {
@@ -146,7 +146,7 @@ impl Experiment {
         let part = Part {
             estimator: Arc::new(GivenPhases::of_covariance(phases, covariance)?),
             samples: Vec::new(),
-            turns: vec![Phasor::ONE; phases.len()].into(),
+            phase_offsets: vec![Phasor::ONE; phases.len()].into(),
         };
         Some(Self::of_parts(
             self.method,
@@ -155,7 +155,7 @@ impl Experiment {
         ))
     }
 
-    /// With the S wave's `shape` within each bin, if the method depends on that.
+    /// The same fit with the S wave's `shape` within each bin, if the method depends on that.
     pub(crate) fn with_shape(&self, shape: &Shape) -> Result<Option<Self>> {
         let reshaped = |part: &Part| {
             Ok(part.estimator.with_shape(shape)?.map(|estimator| Part {
@@ -178,7 +178,7 @@ impl Experiment {
             part.samples
                 .iter()
                 .zip(of_part(part))
-                .for_each(|(sample, own)| all[*sample] = own);
+                .for_each(|(sample, of_sample)| all[*sample] = of_sample);
         }
         all
     }
@@ -191,9 +191,9 @@ impl Experiment {
         &self.first().response.binning
     }
 
-    /// Those of each sample.
-    pub(crate) fn findings(&self) -> Vec<Findings> {
-        self.by_sample(|part| part.estimator.findings())
+    /// The diagnostics of each sample.
+    pub(crate) fn diagnostics(&self) -> Vec<FitDiagnostics> {
+        self.by_sample(|part| part.estimator.diagnostics())
     }
 
     /// What each sample holds if the bins show `phases`.
@@ -202,17 +202,18 @@ impl Experiment {
     }
 
     /// The toys of the hypothesis that the bins show `phases`.
-    pub(crate) fn toys(&self, phases: &[Phasor]) -> Result<Simulators> {
-        let of_part = |part: &Part| part.estimator.simulator(&part.turned(phases));
+    pub(crate) fn toys(&self, phases: &[Phasor]) -> Result<ToyGenerators> {
+        let of_part = |part: &Part| part.estimator.toy_generator(&part.turned(phases));
         self.parts
             .iter()
             .map(of_part)
             .collect::<Result<_>>()
-            .map(Simulators)
+            .map(ToyGenerators)
     }
 
     pub(crate) fn of_toy(&self, toy: &[Toy]) -> Result<Arc<dyn Objective>> {
-        let term = |(part, toy): (&Part, _)| Ok((part.estimator.of_toy(toy)?, part.turns.clone()));
+        let term =
+            |(part, toy): (&Part, _)| Ok((part.estimator.of_toy(toy)?, part.phase_offsets.clone()));
         self.parts
             .iter()
             .zip(toy)
@@ -223,9 +224,9 @@ impl Experiment {
 }
 
 /// Draws the toys of a whole experiment, which have one [`Toy`] for each of its parts.
-pub(crate) struct Simulators(Vec<Simulator>);
+pub(crate) struct ToyGenerators(Vec<ToyGenerator>);
 
-impl Simulators {
+impl ToyGenerators {
     pub(crate) fn draw(&self, stream: &mut Stream) -> Vec<Toy> {
         self.0.iter().map(|part| part.draw(stream)).collect()
     }

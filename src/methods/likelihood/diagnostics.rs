@@ -7,7 +7,7 @@ use super::fit::Fit;
 use super::goodness::{MOMENTS, MomentTest};
 use crate::error::Result;
 use crate::events::Event;
-use crate::methods::findings::{BinWaves, Findings, Fitted, FittedWaves, Goodness};
+use crate::methods::diagnostics::{BinWaves, FitDiagnostics, Fitted, FittedWaves, Goodness};
 use crate::response::Dataset;
 use crate::response::integrals::{FOR_MOMENTS, integrate};
 use crate::response::simulated::points_of;
@@ -71,18 +71,20 @@ pub(super) fn examine(
     dataset: &Dataset,
     collected: &Collected<'_>,
     fit: &Fit,
-) -> Result<(Option<Covariance>, Findings)> {
+) -> Result<(Option<Covariance>, FitDiagnostics)> {
     let (problem, random) = (
         &collected.problem,
         Acceptance::of(dataset) == Acceptance::Simulated,
     );
     let densities: Vec<_> = fit.points.iter().map(density_at).collect();
     let mut tests = Vec::new();
-    for ((own, events), density) in problem.bins.iter().zip(&collected.events).zip(&densities) {
+    for ((bin_events, events), density) in
+        problem.bins.iter().zip(&collected.events).zip(&densities)
+    {
         problem.check_interruption()?;
-        let mut test = MomentTest::new(own.background);
-        for (row, (event, weight)) in events.iter().zip(own.weights()).enumerate() {
-            test.add_event(event, *weight, &density(&own.waves(row)));
+        let mut test = MomentTest::new(bin_events.background);
+        for (row, (event, weight)) in events.iter().zip(bin_events.weights()).enumerate() {
+            test.add_event(event, *weight, &density(&bin_events.waves(row)));
         }
         tests.push(test);
     }
@@ -104,10 +106,10 @@ pub(super) fn examine(
     }
     Ok((
         covariance,
-        Findings {
+        FitDiagnostics {
             waves,
             warnings,
-            ..Findings::default()
+            ..FitDiagnostics::default()
         },
     ))
 }

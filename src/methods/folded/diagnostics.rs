@@ -3,8 +3,8 @@
 use super::fit::Fit;
 use super::goodness::goodness;
 use super::template_model::{Origin, TemplateModel};
-use crate::methods::findings::{
-    BinWaves, Constraint, Correlations, Findings, Fitted, FittedWaves, TemplateSize, Yield,
+use crate::methods::diagnostics::{
+    BinWaves, Constraint, Correlations, FitDiagnostics, Fitted, FittedWaves, TemplateSize, Yield,
 };
 use crate::response::Dataset;
 use crate::response::waves::Parameters;
@@ -114,7 +114,7 @@ impl Examined<'_> {
                     "{} simulated events",
                     self.datasets
                         .iter()
-                        .map(|own| own.response.simulated_rows())
+                        .map(|dataset| dataset.response.simulated_rows())
                         .sum::<u64>()
                 ),
                 (None, true) => "an ideal detector".to_owned(),
@@ -128,7 +128,7 @@ impl Examined<'_> {
         }
     }
 
-    fn of_sample(&self, sample: usize) -> Findings {
+    fn of_sample(&self, sample: usize) -> FitDiagnostics {
         let (model, x, dataset) = (self.model, &self.fit.x, &self.datasets[sample]);
         let total = |values: &[f64]| model.in_sample(sample, values);
         let [means, variances] = model.means_and_variances(x);
@@ -149,8 +149,10 @@ impl Examined<'_> {
         };
         let mut warnings = Vec::new();
         let end = dataset.sample.bins.edges()[model.bins()];
-        if dataset.response.folding.as_ref().is_some_and(|own| {
-            dataset.sample.simulation.is_some() && own.has_mass_resolution && own.heaviest <= end
+        if dataset.response.folding.as_ref().is_some_and(|folding| {
+            dataset.sample.simulation.is_some()
+                && folding.has_mass_resolution
+                && folding.heaviest <= end
         }) {
             warnings.push(format!("no simulated event migrates in from above {end} GeV, as real ones do; simulate beyond the last bin, with a higher mass_max"));
         }
@@ -164,20 +166,20 @@ impl Examined<'_> {
                 events: self.fitted(component.row),
             }))
         };
-        Findings {
+        FitDiagnostics {
             waves: Some(self.waves(sample)),
             signal: Some(signal),
             backgrounds: Some(yields(true)),
             simulated_backgrounds: yields(false),
             templates: Some(size),
             warnings,
-            ..Findings::default()
+            ..FitDiagnostics::default()
         }
     }
 
     /// What concerns the whole channel stands with its first sample.
-    pub(super) fn findings(&self) -> Vec<Findings> {
-        let mut all: Vec<Findings> = (0..self.datasets.len())
+    pub(super) fn diagnostics(&self) -> Vec<FitDiagnostics> {
+        let mut all: Vec<FitDiagnostics> = (0..self.datasets.len())
             .map(|sample| self.of_sample(sample))
             .collect();
         let (first, fit) = (&mut all[0], self.fit);

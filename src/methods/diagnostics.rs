@@ -1,15 +1,15 @@
 //! What a method finds besides the phases.
 
 use crate::response::waves::parameter::{D_SIZE, P_SIZE, S_SIZE, SIZES};
-use crate::response::waves::{Norm, Parameters};
+use crate::response::waves::{NormalisationIntegrals, Parameters};
 use crate::stats::confidence::p_value_of;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Findings {
+pub(crate) struct FitDiagnostics {
     pub(crate) waves: Option<FittedWaves>,
     pub(crate) warnings: Vec<String>,
-    /// Within the mass bins. Like the backgrounds, it is `None` unless the method fits it.
+    /// The signal events within the mass bins. Like the backgrounds, it is `None` unless the method fits it.
     pub(crate) signal: Option<f64>,
     pub(crate) backgrounds: Option<Vec<Yield>>,
     /// What the simulation holds besides the signal.
@@ -19,7 +19,7 @@ pub(crate) struct Findings {
     pub(crate) constraints: Vec<Constraint>,
 }
 
-/// Within the mass bins.
+/// A background's events within the mass bins.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Yield {
     pub(crate) name: String,
@@ -32,11 +32,11 @@ pub(crate) struct TemplateSize {
     pub(crate) cells: usize,
     /// The number of unweighted events that the simulation is worth, once it is weighted to the fit.
     pub(crate) effective_events: f64,
-    /// Of the simulation and the backgrounds' samples in the cells' variance.
+    /// The share of the cells' variance that the simulation and the backgrounds' samples give.
     pub(crate) variance_share: f64,
 }
 
-/// Between the parameters of one channel's fit.
+/// The correlations between the parameters of one channel's fit.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Correlations {
     pub(crate) channel: &'static str,
@@ -67,7 +67,7 @@ pub(crate) struct BinWaves {
     pub(crate) s_share: Fitted,
     pub(crate) p_share: Fitted,
     pub(crate) d_share: Option<Fitted>,
-    /// Of the bin's moments. `None` if it has too few events.
+    /// The χ² of the bin's moments, or `None` if it has too few events.
     pub(crate) chi2: Option<f64>,
 }
 
@@ -83,13 +83,13 @@ pub(crate) struct FittedWaves {
     #[serde(skip)]
     pub(crate) is_binned: bool,
     pub(crate) converged: bool,
-    /// In words.
+    /// What the rate is normalised with, in words.
     pub(crate) normalisation: String,
     /// Factors on the model's g/f and F₁/f.
     pub(crate) g_ratio: Fitted,
     pub(crate) longitudinal_ratio: Fitted,
     pub(crate) s_wave_slope: Fitted,
-    /// Those that have enough events.
+    /// The bins that have enough events.
     pub(crate) bins: Vec<BinWaves>,
     pub(crate) goodness_of_fit: Option<Goodness>,
 }
@@ -98,7 +98,7 @@ impl BinWaves {
     /// `error` gives that of a function of the parameters `x` from its gradient.
     pub(super) fn new(
         (m_lo, m_hi): (f64, f64),
-        norm: &Norm,
+        norm: &NormalisationIntegrals,
         x: &Parameters,
         d_wave: bool,
         error: impl Fn(&Parameters) -> Option<f64>,

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from mock_ntuples import (
     BACKGROUNDS,
+    FLAGS,
     Mock,
     measurement,
     pdg_phases,
@@ -63,7 +64,7 @@ def closure(mock: Mock, options: argparse.Namespace) -> None:
     results = []
     for _ in range(options.samples):
         path = measurement(mock, options.events, named, tuple(options.set))
-        results.append(mock.result("measure", path, "--no-systematics"))
+        results.append(mock.result("measure", path, *FLAGS))
         if len(results) % 20 == 0 or len(results) == options.samples:
             summary(results)
 
@@ -71,7 +72,7 @@ def closure(mock: Mock, options: argparse.Namespace) -> None:
 def errors(mock: Mock, _: argparse.Namespace) -> None:
     mock.simulate(200_000, ("interference=false",))
     for d_wave in "no", "yes":
-        flags = f"--d-wave={d_wave}", "--s-wave-slope=fixed", "--no-systematics"
+        flags = f"--d-wave={d_wave}", "--s-wave-slope=fixed", *FLAGS
         result = mock.result("measure", projection(mock, 400, 0), *flags)
         found = [round(own["delta0_error_deg"], 1) for own in result["bins"]]
         print(f"D wave fitted: {d_wave}; errors in degrees {found}")
@@ -83,7 +84,7 @@ def reach(mock: Mock, _: argparse.Namespace) -> None:
         mock.write(f"{name}.h5", mock.background(200_000, name == "peaking"))
     for level in LEVELS:
         for form in "k-matrix:2", "k-matrix:3":
-            flags, events = ["--no-systematics", f"--form={form}"], 1000.0
+            flags, events = ["--no-systematics", "--nominal", f"--form={form}"], 1000.0
             # The square of the significance grows about as the events.
             for _step in range(3):
                 result = mock.result("measure", projection(mock, events, level), *flags)

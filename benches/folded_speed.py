@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 from iminuit import Minuit
 from likelihood import BINS, CENTRES, WIDTHS, Likelihood
-from mock_ntuples import BACKGROUNDS, EDGES, Mock, described
+from mock_ntuples import BACKGROUNDS, EDGES, FLAGS, Mock, described
 from rival_physics import B_MASS, Vector
 from timing import Job, alternate
 
@@ -137,7 +137,7 @@ def compare(mock: Mock, samples: int) -> None:
         data = np.hstack([mock.signal(EVENTS, ())[0], *parts])
         mock.write("data.h5", data)
         counts.append(rival.counts(data))
-        bins = mock.result("measure", path, "--no-systematics")["bins"]
+        bins = mock.result("measure", path, *FLAGS)["bins"]
         shifts = [own["delta0_deg"] - own["model_delta0_deg"] for own in bins]
         ours.append([shifts, [own["delta0_error_deg"] for own in bins]])
     found, theirs = np.array(ours), np.array([rival.fit(own) for own in counts])
@@ -154,7 +154,7 @@ def compare(mock: Mock, samples: int) -> None:
 
     def toys(count: int, luminosity: float) -> Job:
         def job() -> None:
-            flags = f"--luminosity={luminosity}", f"-n={count}"
+            flags = f"--luminosity={luminosity}", f"-n={count}", "--form=k-matrix:2"
             mock.run("toys", "--measurement", path, *flags)
 
         return Job("semilep", count, "toys", job)

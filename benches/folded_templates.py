@@ -13,13 +13,9 @@ from typing import Any
 
 import h5py
 import numpy as np
-from mock_ntuples import PDG, Mock, described, pdg_phases, phase_pulls
+from mock_ntuples import FLAGS, PDG, Mock, described, pdg_phases, phase_pulls
 from rival_physics import Vector
 from scipy import stats
-
-
-# Two terms hold the truth, so the pulls show the templates alone.
-FLAGS = "--no-systematics", "--nominal", "--form=k-matrix:2"
 
 
 def weighted_template(mock: Mock, kind: str) -> tuple[Vector, Vector]:
@@ -115,7 +111,9 @@ def main() -> None:
             for kind, found in results.items():
                 path = with_template(mock, kind, options.negative_simulation)
                 found.append(mock.result("measure", path, *FLAGS))
-    print(f"{options.samples} samples; a mean pull is known to {options.samples**-0.5:.2f}")
+    print(
+        f"{options.samples} samples; a mean pull is known to {options.samples**-0.5:.2f}"
+    )
     for kind, found in results.items():
         summary(kind, found, options.background)
 

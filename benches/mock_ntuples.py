@@ -27,6 +27,8 @@ EDGES = np.linspace(2.0, 2.3, 7)
 # The K matrix whose pole is the PDG's D0*(2300).
 M_R, G0, POLE = 2.376356, 13.02482, "2.343,0.229"
 PDG = ("s_wave.shape=k-matrix", f"s_wave.m_r={M_R}", f"s_wave.g0={G0}")
+# Two terms hold that truth, so a fit with these flags tests the templates alone.
+FLAGS = "--no-systematics", "--nominal", "--form=k-matrix:2"
 HEAVIEST = 2.36
 BACKGROUNDS = "peaking", "flat"
 # Of q², the mass, the two cosines and χ. A tenth of the events have 2.5 times as much.

@@ -8,6 +8,7 @@ import pytest
 from mock_ntuples import (
     B_MASS,
     BACKGROUNDS,
+    FLAGS,
     PDG,
     Mock,
     described,
@@ -26,7 +27,7 @@ def mock_in(folder, hadron_collider=False):
 
 
 def fitted(path, *flags):
-    return result("measure", path, "--no-systematics", *flags)
+    return result("measure", path, *FLAGS, *flags)
 
 
 def assert_true_pole_is_found(found):

@@ -6,13 +6,12 @@ import h5py
 import numpy as np
 import pytest
 from folded_templates import (
-    FLAGS,
     simulate_with_negative_weights,
     with_template,
     write_data,
     yield_pull,
 )
-from mock_ntuples import Mock, pdg_phases, phase_pulls
+from mock_ntuples import FLAGS, Mock, pdg_phases, phase_pulls
 from program import result
 from scipy import stats
 

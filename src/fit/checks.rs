@@ -5,6 +5,7 @@
 use super::bin_table::INELASTIC_FROM;
 use super::result::{Analysis, FitQuality};
 use super::samples::{goodness, overlays};
+use super::soundness::refuse_divergence;
 use crate::checks::{Alarm, Allowed, Check, CheckLog};
 use crate::error::Result;
 use crate::methods::CombinedFit;
@@ -18,13 +19,14 @@ use crate::response::overlay::Overlay;
 pub(crate) const BAD_FIT: f64 = 1e-6;
 /// Below this one a result warns.
 const DOUBTFUL_FIT: f64 = 1e-3;
-/// By so many of its errors must g/f lie below zero, and below the model's.
-const REVERSED_RATIO: [f64; 2] = [2.5, 5.0];
+/// By so many of its errors must g/f lie below zero. Beside a poorly known background it has long tails:
+/// one of 500 clean mock samples reached 3.2.
+const REVERSED_RATIO: f64 = 6.0;
 
 /// Reversing cosθℓ exchanges the helicity amplitudes H₊ and H₋, and so turns g into −g.
 fn reversed_lepton_angle(Fitted { value, error }: Fitted) -> Option<Alarm> {
     let error = error.filter(|error| *error > 0.0)?;
-    (-value > REVERSED_RATIO[0] * error && 1.0 - value > REVERSED_RATIO[1] * error).then(|| {
+    (-value > REVERSED_RATIO * error).then(|| {
         Check::ReversedAngle
             .alarm("the fitted form-factor ratio g/f has the wrong sign, as when cosθℓ is reversed")
     })
@@ -41,6 +43,7 @@ pub(super) fn after_fit(
     if !experiment.first().sample.has_data() || !experiment.method.capabilities().fits_waves() {
         return Ok(log);
     }
+    refuse_divergence(experiment, findings)?;
     let place = |index: usize| match &experiment.datasets[..] {
         [_] => String::new(),
         all => format!("sample `{}`: ", all[index].sample.name),
@@ -65,6 +68,7 @@ pub(super) fn after_fit(
         .iter()
         .any(|alarm| alarm.check == Check::ReversedAngle);
     let reversed = waves()
+        .filter(|(_, waves)| waves.converged)
         .find_map(|(index, waves)| Some(placed(index, reversed_lepton_angle(waves.g_ratio)?)));
     log.admit_symptoms(Vec::from_iter(reversed.filter(|_| !is_known)), allowed)?;
 

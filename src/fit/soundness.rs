@@ -2,6 +2,8 @@
 
 use super::result::Analysis;
 use crate::error::{Error, Result};
+use crate::methods::CombinedFit;
+use crate::methods::diagnostics::FitDiagnostics;
 use crate::physics::poles::PoleKind;
 use crate::stats::profile::Interval;
 
@@ -9,6 +11,7 @@ use crate::stats::profile::Interval;
 const LOWEST_CHI2: f64 = -5.0;
 /// In GeV and 1/fm. It would take 10¹³ events to measure either so well.
 const SHORTEST_INTERVAL: f64 = 1e-7;
+const MOST_SIGNAL_PER_EVENT: f64 = 3.0;
 
 fn breakdown(symptom: &str) -> Error {
     Error::Computation(format!(
@@ -20,6 +23,26 @@ fn breakdown(symptom: &str) -> Error {
 pub(super) fn refuse_negative_chi2(chi2: f64) -> Result<()> {
     if chi2 < LOWEST_CHI2 {
         return Err(breakdown(&format!("its Δχ² is negative, {chi2:.1e}")));
+    }
+    Ok(())
+}
+
+/// A fit of the waves that has run away predicts far more events than there are. The checks of its
+/// predictions would blame that on the input.
+pub(super) fn refuse_divergence(
+    experiment: &CombinedFit,
+    findings: &[FitDiagnostics],
+) -> Result<()> {
+    for (dataset, found) in experiment.datasets.iter().zip(findings) {
+        let has_failed = found.waves.as_ref().is_some_and(|waves| !waves.converged);
+        if let Some((signal, events)) = found.signal.zip(dataset.sample.counts.events)
+            && has_failed
+            && signal > MOST_SIGNAL_PER_EVENT * events.max(1.0)
+        {
+            return Err(breakdown(&format!(
+                "it has {signal:.1e} signal events in a sample of {events:.0}"
+            )));
+        }
     }
     Ok(())
 }

@@ -230,3 +230,64 @@ pub(crate) fn reversed_angle(
     };
     (is_large && (reversal > threshold || is_confirmed)).then(|| Check::ReversedAngle.alarm(cause))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rng::{Purpose, Stream};
+    use rand::RngExt;
+    use std::f64::consts::TAU;
+
+    /// It has a sinχ term as large as the default model's, and no P wave, which is the worst case.
+    fn clean_sample(index: u64) -> AngleSums {
+        let (mut random, mut sums) = (
+            Stream::new(1, Purpose::Example, index),
+            AngleSums::default(),
+        );
+        let events = 20.0 * 25_f64.powf(random.random());
+        let share_of_plus = if index.is_multiple_of(2) { 0.5 } else { 0.1 };
+        while ((sums.events[0] + sums.events[1]) as f64) < events {
+            let event = Event {
+                q2: random.random_range(0.0..10.0),
+                m_dpi: 2.1,
+                cos_theta: random.random_range(-1.0..1.0),
+                cos_theta_l: random.random_range(-1.0..1.0),
+                chi: random.random_range(0.0..TAU),
+            };
+            let sines =
+                ((1.0 - event.cos_theta.powi(2)) * (1.0 - event.cos_theta_l.powi(2))).sqrt();
+            // A third of the samples have heavy weights, and a third a flat sideband that is subtracted.
+            let (weight, term) = match index % 3 {
+                0 => (1.0, 0.65),
+                1 => (random.random_range(0.02_f64..1.0).recip().sqrt(), 0.65),
+                _ if random.random_bool(0.5) => (-0.5, 0.0),
+                _ => (1.0, 0.33),
+            };
+            if 1.65 * random.random::<f64>() < 1.0 + term * sines * event.chi.sin() {
+                sums.add_event(
+                    &event,
+                    weight,
+                    usize::from(random.random_bool(share_of_plus)),
+                );
+            }
+        }
+        sums
+    }
+
+    /// Gaussian tails would give 30 alarms. The limit is 50, which leaves half of the promised one in
+    /// 1,000 to the other checks.
+    #[test]
+    fn clean_samples_of_20_to_500_events_raise_few_alarms() {
+        let raises_alarm = |index: &u64| {
+            let sums = clean_sample(*index);
+            let flip = sums
+                .half_circle()
+                .or_else(|| sums.missed_flip(FLIP_IN_ALL_DATA));
+            flip.or_else(|| reversed_angle(&[&sums], REVERSAL_IN_ALL_DATA, true))
+                .is_some()
+        };
+        let alarms = (0..100_000).filter(raises_alarm).count();
+        println!("{alarms} of 100,000 clean samples raise an alarm");
+        assert!((1..50).contains(&alarms), "{alarms}");
+    }
+}

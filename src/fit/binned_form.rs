@@ -141,29 +141,25 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
         )
     }
 
-    /// The lowest of the minima of a restarted fit, but a singular one only if all are.
-    ///
-    /// A resonance far narrower than a bin can cancel that bin's integral. Its phase is then anything,
+    /// Whether a resonance far narrower than a bin cancels that bin's integral. Its phase is then anything,
     /// which gives a minimum of no width that means nothing.
+    fn is_singular(&self, minimum: &Minimum<Const<N>>) -> bool {
+        // Without cancellation an integral has the size one, and with a width of 10 MeV about 0.4.
+        const SMALLEST_INTEGRAL: f64 = 0.05;
+        let sums = &mut self.scratch.borrow_mut().sums;
+        self.binned.directions::<true>(&[minimum.x.into()], sums);
+        let size = |bin: usize| sums[bin / WIDTH].get(bin % WIDTH).norm_sqr();
+        (0..self.binned.bins).any(|bin| size(bin) < SMALLEST_INTEGRAL.powi(2))
+    }
+
+    /// The lowest of the minima of a restarted fit that are not singular.
     pub(super) fn lowest(
         &self,
         minima: impl Iterator<Item = Minimum<Const<N>>>,
     ) -> Option<Minimum<Const<N>>> {
-        // Without cancellation an integral has the size one, and with a width of 10 MeV about 0.4.
-        const SMALLEST_INTEGRAL: f64 = 0.05;
-        let is_singular = |minimum: &Minimum<Const<N>>| {
-            let sums = &mut self.scratch.borrow_mut().sums;
-            self.binned.directions::<true>(&[minimum.x.into()], sums);
-            let size = |bin: usize| sums[bin / WIDTH].get(bin % WIDTH).norm_sqr();
-            (0..self.binned.bins).any(|bin| size(bin) < SMALLEST_INTEGRAL.powi(2))
-        };
-        let marked = minima.map(|minimum| (is_singular(&minimum), minimum));
-        let better = |a: (bool, Minimum<_>), b: (bool, _)| match (a.0, b.0) {
-            (false, true) => a,
-            (true, false) => b,
-            (both, _) => (both, a.1.or_lower(b.1)),
-        };
-        marked.reduce(better).map(|(_, minimum)| minimum)
+        minima
+            .filter(|minimum| !self.is_singular(minimum))
+            .reduce(Minimum::or_lower)
     }
 
     /// For `rows` from [`BinnedForm::directions`].

@@ -46,7 +46,12 @@ impl<F: PoleForm<N>, const N: usize> PoleFitter for ProfiledPole<F, N> {
         let from = |start| binned.minimiser.minimise(&cost, &joined(first, start));
         let best = cost
             .lowest(self.starts.iter().map(from))
-            .unwrap_or_else(|| from(&[0.0; N]));
+            .unwrap_or_else(|| {
+                // Every descent has ended in a singular minimum, so the simpler form's fit stands.
+                let minimiser = binned.minimiser.clone();
+                let simpler = (2..N).fold(minimiser, |all, further| all.fixed(further, 0.0));
+                simpler.minimise(&cost, &joined(first, &[0.0; N]))
+            });
         Box::new(Fit {
             fitter: self,
             by_pole: ByPole { binned, cost },

@@ -40,7 +40,8 @@ impl<const N: usize> Restarts<N> {
         }
     }
 
-    /// The lowest of the minima downhill from the grid's lowest few valleys.
+    /// The lowest of the minima downhill from the grid's lowest few valleys, or from all its points if those
+    /// are singular.
     pub(super) fn minimise<F: Form<N>>(
         &self,
         minimiser: &Minimiser<Const<N>>,
@@ -49,8 +50,10 @@ impl<const N: usize> Restarts<N> {
         let found = self
             .valleys
             .lowest::<RESTARTS>(|values| cost.values_of(&self.directions, values));
-        cost.lowest(found.map(|flat| minimiser.minimise(cost, &self.points[flat])))
-            .unwrap_or_else(|| minimiser.minimise(cost, &self.points[0]))
+        let from = |start: &[f64; N]| minimiser.minimise(cost, start);
+        cost.lowest(found.map(|flat| from(&self.points[flat])))
+            .or_else(|| cost.lowest(self.points.iter().map(from)))
+            .unwrap_or_else(|| from(&self.points[0]))
     }
 }
 

@@ -136,7 +136,7 @@ pub(super) fn about_samples(
     let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
     if !analysis.has_gaussian_phases && of_events && analysis.calibration.is_none() {
         warnings.push(
-            "with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; calibrate them for a result to quote".to_owned(),
+            format!("with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; use {}", setting("calibrate")),
         );
     }
     if analysis.calibration.is_some()

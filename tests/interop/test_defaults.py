@@ -58,7 +58,8 @@ def test_a_significance_beyond_the_toys_is_a_bound(small):
     found = result("analyze", small, "--method", "likelihood")
     tested = found["reference"]
     assert tested["is_bound"]
-    assert 2.9 < tested["significance"] < 3.5 < 6 < tested["nominal_significance"]
+    assert 2.9 < tested["significance"] < 3.5
+    assert tested["nominal_significance"] > 6
     text = run("analyze", small, "--method", "likelihood").stdout
     assert "above 3.0σ by toys" in text
     assert "nominally" not in text

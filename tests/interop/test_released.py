@@ -1,12 +1,8 @@
-"""Every command still prints what the first release printed, to rounding.
-
-`SEMILEP=<that release> python test_released.py` records tests/released/outputs.jsonl.
-"""
+"""With the first release's settings, every command prints what that release printed, to rounding."""
 
 import json
 import math
 import re
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -27,12 +23,16 @@ RENAMED = {
     "use both channels": "use all samples",
 }
 LONG_LIST = 24
+PAPERS = ["--form", "k-matrix:2", "--reference", "2.343,0.229"]
+# That release's defaults.
+SPELT_OUT = {"analyze": [*PAPERS, "--nominal"], "toys": PAPERS, "significance": PAPERS}
 
 
 def outputs(case, folder):
     words = case.replace("REFERENCE", str(REFERENCE))
     words = words.replace("EXAMPLES", str(FOLDER.parents[1] / "examples")).split()
     words += ["--backend", "cpu"] * (words[0] in ON_A_BACKEND)
+    words += SPELT_OUT.get(words[0], [])
     words += ["--force"] * ("-o" in words)
     document, text = (
         run(*words, *flag, cwd=folder).stdout.replace(f"{FOLDER.parents[1]}/", "")
@@ -97,9 +97,3 @@ def test_output_is_that_of_the_release(index, folder):
     old, new = json.loads(recorded[index]), outputs(CASES[index], folder)
     assert list(differences(old["json"], new["json"], "")) == []
     assert list(lost_lines(old["text"], new["text"])) == []
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        lines = [json.dumps(outputs(c, scratch), ensure_ascii=False) for c in CASES]
-    (FOLDER / "outputs.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -1,16 +1,16 @@
 //! Times each kernel against the random stream alone, which is the limit of its speed, and then the fits.
 
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::events::MassBins;
-use crate::export::Export;
-use crate::generator::resample::Grouped;
-use crate::generator::{Engine, Generator, StreamedSums};
-use crate::io::table::BATCH_ROWS;
-use crate::physics::Model;
-use crate::settings::{CALIBRATION_TOYS, FEWEST_CALIBRATION_TOYS, Method};
 use crate::studies::toys::Toys;
 use cpu_time::ProcessTime;
+use semilep_core::error::{Error, Result};
+use semilep_core::events::MassBins;
+use semilep_core::input::table::BATCH_ROWS;
+use semilep_data::export::Export;
+use semilep_data::settings::{CALIBRATION_TOYS, FEWEST_CALIBRATION_TOYS, Method};
+use semilep_physics::Model;
+use semilep_sampler::generator::resample::Grouped;
+use semilep_sampler::generator::{Engine, Generator, StreamedSums};
 use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
@@ -141,7 +141,7 @@ impl BackendTimes {
             groups: &groups,
             group_count: 48,
         };
-        let toy_size = (TOY_LUMINOSITY_FB * crate::studies::projection::EVENTS_PER_FB) as u32;
+        let toy_size = (TOY_LUMINOSITY_FB * semilep_fit::spec::projection::EVENTS_PER_FB) as u32;
         let export = Export::new(file).overwrite(true);
 
         let mut kernels: Vec<KernelTime> = Vec::new();

@@ -27,65 +27,18 @@
 //! All are on by default: `gpu`, the formats `hdf5`, `parquet` and `root`, and the command line `cli`.
 //! The API is the same without them, and a call that needs a missing one fails with its name.
 
-// Code that only a part which is left out would call is not worth a condition of its own.
-#![cfg_attr(
-    not(all(
-        feature = "cli",
-        feature = "gpu",
-        feature = "hdf5",
-        feature = "parquet",
-        feature = "root"
-    )),
-    allow(dead_code, unused_imports, unused_variables)
-)]
+#![warn(missing_docs)]
+// Code that only the command line would call is not worth a condition of its own.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod checks;
-mod error;
-mod expression;
-mod math;
-mod observer;
-mod rng;
-mod spelling;
-mod stats;
-mod table;
-
-mod events;
-mod io;
-
-mod physics;
-
-mod plan;
-
-mod cpu;
-#[cfg_attr(not(feature = "gpu"), path = "gpu/left_out.rs")]
-mod gpu;
-
-mod generator;
-
-mod export;
-mod ntuple;
-mod spectrum;
-
-mod forms;
-mod methods;
-mod response;
-mod samples;
-mod settings;
-
-mod fit;
-
-mod spec;
-
+mod analysis;
 mod analyzer;
-mod studies;
-
-mod measure;
-
 pub mod b_to_pi;
-
 mod benchmark;
-
+mod measure;
 mod report;
+mod spectrum;
+mod studies;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -93,25 +46,26 @@ pub mod cli;
 
 // For the Python package alone.
 #[doc(hidden)]
-pub use {report::page::Report, spec::InMemory, spelling::Spelling};
+pub use {report::page::Report, semilep_core::spelling::Spelling, semilep_fit::spec::InMemory};
 
+pub use analysis::Analysis;
 pub use analyzer::{Analyzer, Objective};
 pub use benchmark::Benchmark;
-pub use error::{Error, Result};
-pub use events::{CellCounts, Event, Events, MassBins};
-pub use export::{Decayer, Export, Frame};
-pub use fit::Analysis;
-pub use generator::{Backend, Devices, Engine, Generated, Generator};
-pub use io::merge::{Merged, merge};
 pub use measure::{Measured, MeasurementFile};
-pub use ntuple::{
+pub use report::folder::check_report_folder;
+pub use semilep_core::error::{Error, Result};
+pub use semilep_core::events::{CellCounts, Event, Events, MassBins};
+pub use semilep_core::observer::Observer;
+pub use semilep_data::export::Export;
+pub use semilep_data::ntuple::{
     ChiConvention, EventSource, InputOptions, InputSummary, Inspection, Rates, Reweighted,
     Reweighting, SampleDensity,
 };
-pub use observer::Observer;
-pub use physics::Model;
-pub use report::folder::check_report_folder;
-pub use settings::{Freedom, Method};
+pub use semilep_data::settings::{Freedom, Method};
+pub use semilep_io::merge::{Merged, merge};
+pub use semilep_physics::Model;
+pub use semilep_sampler::generator::{Backend, Devices, Engine, Generated, Generator};
+pub use semilep_sampler::{Decayer, Frame};
 pub use spectrum::{Spectrum, SpectrumFit, SpectrumOptions};
 pub use studies::bootstrap::{BootstrapOptions, Convergence};
 pub use studies::significance::{SignificanceScan, Significances};

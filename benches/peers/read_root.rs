@@ -1,17 +1,7 @@
 //! `read_root FILE COLUMN...` reads columns of a ROOT file's first table and drops them, for
-//! `benches/root.py` to time. The reader is not public, so its source is included.
+//! `benches/root.py` to time.
 
-#[path = "../../src/io"]
-#[allow(dead_code, unused_imports)]
-mod io {
-    pub(crate) mod column;
-    pub(crate) mod element;
-    pub(crate) mod root {
-        pub(crate) mod format;
-    }
-}
-
-use io::root::format::RootFile;
+use semilep_io::root::format::RootFile;
 
 const BATCH_ROWS: u64 = 1 << 13;
 

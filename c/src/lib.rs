@@ -1,6 +1,6 @@
 //! The functions of `include/semilep.h`, which documents them. They only translate for [`Decayer`].
 
-use semilep::Decayer;
+use semilep_sampler::Decayer;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};

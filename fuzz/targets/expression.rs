@@ -1,7 +1,7 @@
 //! Parses any text as an expression, and evaluates it on awkward numbers.
 #![no_main]
 
-#[path = "../../src/expression/mod.rs"]
+#[path = "../../crates/data/src/expression/mod.rs"]
 mod expression;
 
 const VALUES: [f64; 8] = [

@@ -1,16 +1,7 @@
 //! Reads every column of every table of a ROOT file.
 #![no_main]
 
-#[path = "../../src/io"]
-mod io {
-    pub(crate) mod column;
-    pub(crate) mod element;
-    pub(crate) mod root {
-        pub(crate) mod format;
-    }
-}
-
-use io::root::format::RootFile;
+use semilep_io::root::format::RootFile;
 
 /// A sound file of a few bytes can hold any number of zeros.
 const MAX_ROWS: u64 = 300;

@@ -1,9 +1,9 @@
 //! The settings of an analysis.
 
-use crate::error::Result;
-use crate::physics::Model;
-use crate::settings::{Method, Settings};
-use crate::spec::{MeasurementSpec, SampleSpec};
+use semilep_core::error::Result;
+use semilep_data::settings::{Method, Settings};
+use semilep_fit::spec::{MeasurementSpec, SampleSpec};
+use semilep_physics::Model;
 
 /// The settings of an analysis, which turns data into phases, the pole and the scattering length.
 ///

@@ -1,15 +1,15 @@
 //! Samples, methods, forms, responses and calibration work in any combination.
 
 use super::builder::Analyzer;
-use super::testing::{engine, flat_events, generator, model};
-use crate::events::Events;
-use crate::fit::{Extent, Fitter, analyse_to};
-use crate::ntuple::names::VARIABLES;
-use crate::ntuple::{ColumnMap, EventSource, InputOptions, SampleDensity};
-use crate::physics::kinematics::Pole;
-use crate::rng::{Purpose, Stream};
-use crate::settings::{FormName, Method};
 use crate::studies::toys::Toys;
+use semilep_core::events::Events;
+use semilep_core::rng::{Purpose, Stream};
+use semilep_data::ntuple::names::VARIABLES;
+use semilep_data::ntuple::{ColumnMap, EventSource, InputOptions, SampleDensity};
+use semilep_data::settings::{FormName, Method};
+use semilep_fit::analysis::{Extent, Fitter, analyse_to};
+use semilep_fit::testing::{Setup, engine, flat_events, generator, model};
+use semilep_physics::kinematics::Pole;
 
 const DECAYS: [[(&str, &str); 3]; 3] = [
     [("channel", "D+pi-"), ("lepton", "e"), ("mass_min", "2.01")],
@@ -28,13 +28,13 @@ fn events_for(method: Method) -> u64 {
 
 /// The responses are the ideal one, the model's detector, and a simulation with a background.
 fn with_sample(
-    analyzer: Analyzer,
+    setup: Setup,
     shape: &str,
     index: usize,
     response: usize,
     events: u64,
     with_data: bool,
-) -> Analyzer {
+) -> Setup {
     let ideal = model(&[&DECAYS[index][..], &[("s_wave.shape", shape)]].concat());
     let signal = |seed: u64, count| {
         generator(&ideal, seed + index as u64)
@@ -51,12 +51,12 @@ fn with_sample(
             .take(count)
     };
     let mut data = signal(10, events);
-    let analyzer = match response {
-        0 => analyzer.next_sample(&ideal),
-        1 => analyzer.next_sample(&ideal.with(&[("detector.sigma_chi", "0.05")]).unwrap()),
+    let setup = match response {
+        0 => setup.next_sample(&ideal),
+        1 => setup.next_sample(&ideal.with(&[("detector.sigma_chi", "0.05")]).unwrap()),
         _ => {
             data = data.iter().chain(flat(40, 50)).collect();
-            analyzer
+            setup
                 .next_sample(&ideal)
                 .simulation(
                     with_truth(signal(20, 4000)),
@@ -65,11 +65,7 @@ fn with_sample(
                 .background(Events::from_iter(flat(30, 200)).into(), 50.0)
         }
     };
-    if with_data {
-        analyzer.data(&data)
-    } else {
-        analyzer
-    }
+    if with_data { setup.data(&data) } else { setup }
 }
 
 fn with_truth(events: Events) -> EventSource {
@@ -81,27 +77,21 @@ fn with_truth(events: Events) -> EventSource {
     EventSource::from(events).with_options(truth).unwrap()
 }
 
-fn analyzer(
-    method: Method,
-    form: usize,
-    samples: usize,
-    response: usize,
-    with_data: bool,
-) -> Analyzer {
-    let mut analyzer = Analyzer::new()
+fn setup(method: Method, form: usize, samples: usize, response: usize, with_data: bool) -> Setup {
+    let mut setup = Setup::default()
         .method(method)
         .in_bins("2.02,2.1,2.14,2.18,2.24,2.3");
-    analyzer.spec.settings.form = FormName::ALL.get(form).copied();
-    analyzer.spec.settings.free_g1 = form == FormName::ALL.len();
-    analyzer.spec.samples.clear();
+    setup.spec.settings.form = FormName::ALL.get(form).copied();
+    setup.spec.settings.free_g1 = form == FormName::ALL.len();
+    setup.spec.samples.clear();
     // The truth is of the form's own family, so that its pole has the same meaning.
-    let shape = match analyzer.spec.settings.form {
+    let shape = match setup.spec.settings.form {
         Some(FormName::BreitWigner) => "breit-wigner",
         _ => "k-matrix",
     };
-    (0..samples).fold(analyzer, |analyzer, index| {
+    (0..samples).fold(setup, |setup, index| {
         with_sample(
-            analyzer,
+            setup,
             shape,
             index,
             (response + index) % 3,
@@ -118,7 +108,7 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
         for form in 0..=FormName::ALL.len() {
             let (samples, response) = (1 + (row + form) % 3, (row + form / 2) % 3);
             let case = format!("{method}, form {form}, {samples} samples, response {response}");
-            let mut real = analyzer(method, form, samples, response, true)
+            let mut real = setup(method, form, samples, response, true)
                 .spec
                 .resolve()
                 .unwrap();
@@ -133,6 +123,7 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
                 engine().observer(),
             )
             .unwrap();
+            let found = crate::Analysis(found);
             assert_eq!(found.samples.len(), samples, "{case}");
             assert!(
                 found.calibration.is_some() && found.significance().is_finite(),
@@ -140,7 +131,8 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
             );
             let pulls = found.bins.iter().map(|bin| {
                 let miss = (bin.delta0_deg.unwrap() - bin.model_delta0_deg).to_radians();
-                crate::math::angles::modulo_pi(miss).to_degrees() / bin.delta0_error_deg.unwrap()
+                semilep_core::math::angles::modulo_pi(miss).to_degrees()
+                    / bin.delta0_error_deg.unwrap()
             });
             // The 99.99% point of χ² for five degrees of freedom.
             assert!(
@@ -163,9 +155,12 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
             let (mass, width) = found.pole().unwrap();
             assert!(delta_chi2(Pole { mass, width }) < 0.1, "{case}: {found}");
 
-            let toys = Toys::new(analyzer(method, form, samples, response, false), 1000.0)
-                .run(0..3, &engine())
-                .unwrap();
+            let toys = Toys::new(
+                Analyzer::of(setup(method, form, samples, response, false).spec),
+                1000.0,
+            )
+            .run(0..3, &engine())
+            .unwrap();
             let events = toys.summary().events.median.unwrap();
             assert!(
                 (400.0..900.0).contains(&(events / samples as f64)),

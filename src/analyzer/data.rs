@@ -1,12 +1,13 @@
 //! The calls that analyse data: events, or binned values.
 
 use super::builder::Analyzer;
-use crate::error::{Error, Result};
-use crate::fit::{Analysis, Extent};
-use crate::generator::Engine;
-use crate::ntuple::EventSource;
-use crate::samples::DataInput;
-use crate::samples::binned::{Binned, Values};
+use crate::analysis::Analysis;
+use semilep_core::error::{Error, Result};
+use semilep_data::ntuple::EventSource;
+use semilep_data::samples::DataInput;
+use semilep_data::samples::binned::{Binned, Values};
+use semilep_fit::analysis::Extent;
+use semilep_sampler::generator::Engine;
 
 impl Analyzer {
     pub(crate) fn with_data(&self, data: DataInput) -> Result<Self> {
@@ -42,7 +43,7 @@ impl Analyzer {
             .warnings
             .iter()
             .for_each(|warning| engine.observer().warning(warning));
-        Ok(analysis)
+        Ok(Analysis(analysis))
     }
 
     fn binned(&self, values: Values, covariance: &[f64], engine: &Engine) -> Result<Analysis> {

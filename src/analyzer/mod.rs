@@ -6,12 +6,6 @@ mod objective;
 
 #[cfg(test)]
 mod combination_tests;
-#[cfg(test)]
-mod event_tests;
-#[cfg(test)]
-mod reference_tests;
-#[cfg(test)]
-pub(crate) mod testing;
 
 pub use builder::Analyzer;
 pub use objective::Objective;

@@ -1,14 +1,14 @@
 //! The function that an analysis minimises, for a user's own minimiser or line shape.
 
 use super::builder::Analyzer;
-use crate::error::{Error, Result};
-use crate::fit::{Fitter, checks};
-use crate::generator::Engine;
-use crate::methods::objective;
-use crate::ntuple::EventSource;
-use crate::physics::kinematics::Pole;
-use crate::response::binning::Phasor;
-use crate::samples::DataInput;
+use semilep_core::error::{Error, Result};
+use semilep_data::ntuple::EventSource;
+use semilep_data::samples::DataInput;
+use semilep_fit::analysis::{Fitter, checks};
+use semilep_fit::methods::objective;
+use semilep_fit::response::binning::Phasor;
+use semilep_physics::kinematics::Pole;
+use semilep_sampler::generator::Engine;
 use std::sync::Arc;
 
 /// The χ² of a data set as a function of the S-wave phase, minimised over everything else.

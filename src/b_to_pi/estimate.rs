@@ -1,6 +1,6 @@
 //! Values with asymmetric errors, propagated linearly.
 
-use crate::stats::profile::Interval;
+use semilep_fit::stats::profile::Interval;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

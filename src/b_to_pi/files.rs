@@ -2,11 +2,11 @@
 
 use super::inputs::Inputs;
 use super::source::{Kind, Source};
-use crate::error::{Error, Result};
-use crate::io::column::Column;
-use crate::io::read_settings;
-use crate::io::small_table::SmallTable;
-use crate::io::table::Table;
+use semilep_core::error::{Error, Result};
+use semilep_core::files::text::read_settings;
+use semilep_core::input::column::Column;
+use semilep_core::input::small_table::SmallTable;
+use semilep_core::input::table::Table;
 use std::path::Path;
 
 const Q2: [&str; 4] = ["q2", "q^2", "q²", "qsq"];
@@ -35,7 +35,7 @@ impl Inputs {
 }
 
 fn lattice_points(path: &Path) -> Result<Source> {
-    let open = || Table::open(path, None, &[&Q2[..], &VALUE, &ERROR].concat());
+    let open = || semilep_io::open_table(path, None, &[&Q2[..], &VALUE, &ERROR].concat());
     refuse_f0(open()?)?;
     let table = SmallTable::of(open()?)?;
     let errors = table.any_of(&ERROR)?;
@@ -65,7 +65,7 @@ fn refuse_f0(mut table: Table) -> Result<()> {
     let Some(position) = table.find("form_factor")? else {
         return Ok(());
     };
-    table.infer_kinds(&[], &crate::observer::Silent)?;
+    table.infer_kinds(&[], &semilep_core::observer::Silent)?;
     table.scan(&[position], |batch| {
         let Column::Text(names) = &batch.columns[0] else {
             return Ok(());

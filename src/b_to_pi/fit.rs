@@ -8,8 +8,8 @@ use super::problem::Problem;
 use super::rate::Rate;
 use super::result::{Fit, Fitted, SourceChi2, propagated};
 use super::source::{Measurement, Source};
-use crate::error::{Error, Result};
-use crate::stats::minimiser::Minimum;
+use semilep_core::error::{Error, Result};
+use semilep_fit::stats::minimiser::Minimum;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 impl Inputs {

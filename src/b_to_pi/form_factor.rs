@@ -1,7 +1,7 @@
 //! The shapes of the form factor F₊(q²).
 
 use super::constants::Constants;
-use crate::error::{Error, Result, suggestion};
+use semilep_core::error::{Error, Result, suggestion};
 use std::fmt;
 
 /// How F₊ depends on q². It is read from and written as a name; below, x = q²/m(B*)².

@@ -5,8 +5,8 @@ use super::estimate::Measured;
 use super::form_factor::Shape;
 use super::rate::Rate;
 use super::source::{Kind, Measurement, Source};
-use crate::error::{Error, Result, suggestion};
-use crate::io::toml_text;
+use semilep_core::error::{Error, Result, suggestion};
+use semilep_core::files::toml_text;
 use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 1;

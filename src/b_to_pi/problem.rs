@@ -3,9 +3,9 @@
 use super::form_factor::Parameter;
 use super::inputs::Inputs;
 use super::source::{Kind, Measurement};
-use crate::error::{Error, Result};
-use crate::stats::cost::{Cost, LeastSquares};
-use crate::stats::minimiser::{Minimiser, Minimum};
+use semilep_core::error::{Error, Result};
+use semilep_fit::stats::cost::{Cost, LeastSquares};
+use semilep_fit::stats::minimiser::{Minimiser, Minimum};
 
 pub(super) struct Problem<'a> {
     pub(super) inputs: &'a Inputs,

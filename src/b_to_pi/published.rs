@@ -6,8 +6,8 @@ use super::form_factor::Shape;
 use super::inputs::{Inputs, Publication};
 use super::problem::Problem;
 use super::result::{Comparison, Fit, Row};
-use crate::error::Result;
-use crate::spelling::setting;
+use semilep_core::error::Result;
+use semilep_core::spelling::setting;
 
 const CRITERION: &str = "A row is reproduced if the value and both errors are within a fifth of the published error, or within 10% where there is none.";
 

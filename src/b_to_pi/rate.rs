@@ -2,8 +2,8 @@
 
 use super::constants::Constants;
 use super::form_factor::Shape;
-use crate::math::quadrature::Rule;
-use crate::physics::constants::HBAR;
+use semilep_core::math::quadrature::Rule;
+use semilep_physics::constants::HBAR;
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 

@@ -6,8 +6,8 @@ use super::form_factor::Shape;
 use super::inputs::Inputs;
 use super::rate::Rate;
 use super::source::Measurement;
-use crate::stats::cost::Cost;
 use nalgebra::{DMatrix, DVector};
+use semilep_fit::stats::cost::Cost;
 use serde::Serialize;
 
 /// The result of [`Inputs::fit`]. It prints as text and serialises to the JSON of `semilep b-to-pi`.

@@ -3,8 +3,8 @@
 use super::constants::Constants;
 use super::form_factor::Shape;
 use super::rate::Rate;
-use crate::stats::cost::Whitener;
 use nalgebra::{DMatrix, DVector};
+use semilep_fit::stats::cost::Whitener;
 use serde::{Deserialize, Serialize};
 
 /// Far above any published spectrum or set of lattice points.

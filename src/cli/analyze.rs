@@ -5,9 +5,9 @@ use super::input::InputFlags;
 use super::options::{EngineOptions, ModelOptions, count};
 use super::samples::{DataFiles, SampleFlags};
 use super::settings::SettingFlags;
+use crate::analysis::Analysis;
 use crate::analyzer::Analyzer;
-use crate::error::Result;
-use crate::fit::Analysis;
+use semilep_core::error::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

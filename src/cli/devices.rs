@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
                 timing => timings.push(timing),
             }
         }
-        devices.write_report(args.seed, &timings, folder, args.force)?;
+        crate::report::write_device_report(&devices, args.seed, &timings, folder, args.force)?;
         terminal::note(&format!("wrote {}", folder.join("report.html").display()));
     }
     if !devices.passed() {

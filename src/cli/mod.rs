@@ -113,14 +113,14 @@ pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn status_of(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    crate::error::hide_caught_panics();
+    semilep_core::error::hide_caught_panics();
     let arguments = Vec::from_iter(arguments);
     let line = arguments
         .iter()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let command = Cli::parse_from(arguments).command;
-    let Err(error) = crate::io::inputs::protected(|| run(command, line)) else {
+    let Err(error) = semilep_core::files::inputs::protected(|| run(command, line)) else {
         return 0;
     };
     if let Error::ShardFinished = error {

@@ -3,15 +3,15 @@
 
 use super::input::{Mappings, mappings};
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::ntuple::{ColumnMap, InputOptions, SampleDensity};
-use crate::physics::Model;
-use crate::physics::channel::Channel;
-use crate::settings::Settings;
-use crate::spec::{
+use semilep_core::error::{Error, Result};
+use semilep_core::spelling::{sample_setting, setting};
+use semilep_data::ntuple::{ColumnMap, InputOptions, SampleDensity};
+use semilep_data::settings::Settings;
+use semilep_fit::spec::{
     BackgroundSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection, SimulationSpec,
 };
-use crate::spelling::{sample_setting, setting};
+use semilep_physics::Model;
+use semilep_physics::channel::Channel;
 use std::path::PathBuf;
 
 /// The data of `analyze`.

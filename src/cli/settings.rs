@@ -2,11 +2,11 @@
 
 use super::options::{EngineOptions, ModelOptions, count};
 use crate::analyzer::Analyzer;
-use crate::checks::Check;
-use crate::error::Result;
-use crate::events::MassBins;
-use crate::settings::{Extra, FormName, Freedom, Method, Reference, Shard};
 use crate::{Engine, MeasurementFile};
+use semilep_core::error::Result;
+use semilep_core::events::MassBins;
+use semilep_data::checks::Check;
+use semilep_data::settings::{Extra, FormName, Freedom, Method, Reference, Shard};
 use serde::Serialize;
 use std::ops::Not;
 use std::path::{Path, PathBuf};

@@ -21,7 +21,7 @@ pub fn listen() {
 
 fn on_signal() {
     if RECEIVED.swap(true, Ordering::Relaxed) {
-        crate::io::partial::remove_unfinished_files();
+        semilep_core::files::partial::remove_unfinished_files();
         std::process::exit(1);
     }
 }

@@ -4,17 +4,17 @@
 //! that is added to a result stays hidden until it is added here.
 
 use super::systematics::{Quantities, Shift, Systematic, total};
-use crate::checks::Alarm;
-use crate::fit::Analysis;
-use crate::fit::provenance::Provenance;
-use crate::fit::result::{
+use crate::analysis::Analysis;
+use semilep_data::checks::Alarm;
+use semilep_data::samples::Count;
+use semilep_data::settings::{FormName, Method, Style};
+use semilep_fit::analysis::provenance::Provenance;
+use semilep_fit::analysis::result::{
     BinResult, CalibrationNote, FitQuality, FormPole, FormResult, FurtherTerm, InverseLength,
     Reading, SampleResult,
 };
-use crate::methods::diagnostics::{Constraint, Correlations, Goodness, Yield};
-use crate::samples::Count;
-use crate::settings::{FormName, Method, Style};
-use crate::stats::profile::Interval;
+use semilep_fit::methods::diagnostics::{Constraint, Correlations, Goodness, Yield};
+use semilep_fit::stats::profile::Interval;
 use serde::Serialize;
 use serde_json::Value;
 use std::array::from_fn;

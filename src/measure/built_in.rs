@@ -1,9 +1,9 @@
 //! The systematic variations that every measurement has.
 
-use crate::error::Result;
-use crate::settings::Freedom;
-use crate::spec::Resolved;
-use crate::spec::variation::{Q0_FACTORS, Variation};
+use semilep_core::error::Result;
+use semilep_data::settings::Freedom;
+use semilep_fit::spec::Resolved;
+use semilep_fit::spec::variation::{Q0_FACTORS, Variation};
 
 /// The model's inputs, and the yields that a method subtracts without their errors.
 pub(super) fn variations(nominal: &Resolved) -> Result<Vec<Variation>> {

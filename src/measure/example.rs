@@ -2,19 +2,19 @@
 //!
 //! The detector and the yields are our choice, of the size that a tagged analysis at a B factory might have.
 
-use crate::error::Result;
-use crate::events::Event;
-use crate::generator::{Engine, Generator};
-use crate::io::column::{Attributes, Column, Kind};
-use crate::io::output::{check_destination, write_folder};
-use crate::io::writer::TableWriter;
-use crate::physics::Model;
-use crate::physics::detector::Detector;
-use crate::rng::{Purpose, Stream};
-use crate::samples::mass_range::bins_for;
-use crate::stats::poisson::poisson;
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use semilep_core::error::Result;
+use semilep_core::events::Event;
+use semilep_core::files::output::{check_destination, write_folder};
+use semilep_core::input::column::{Attributes, Column, Kind};
+use semilep_core::math::poisson::poisson;
+use semilep_core::rng::{Purpose, Stream};
+use semilep_data::samples::mass_range::bins_for;
+use semilep_io::writer::TableWriter;
+use semilep_physics::Model;
+use semilep_physics::detector::Detector;
+use semilep_sampler::generator::{Engine, Generator};
 use std::f64::consts::TAU;
 use std::path::{Path, PathBuf};
 

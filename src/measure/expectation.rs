@@ -1,18 +1,18 @@
 //! A measurement's samples without their data, for toys and projections to other luminosities.
 
-use crate::error::{Error, Result};
-use crate::fit::samples::best_phases;
-use crate::fit::shape::with_fitted_shape;
-use crate::fit::{Fitter, checks};
-use crate::generator::Engine;
-use crate::math::angles::modulo_pi;
-use crate::methods::CombinedFit;
-use crate::response::Dataset;
-use crate::response::overlay::Prediction;
-use crate::response::waves::Parameters;
-use crate::response::waves::parameter::{P_SIZE, S_SIZE};
-use crate::settings::Freedom;
-use crate::spec::{MeasurementSpec, Resolved, SampleSpec};
+use semilep_core::error::{Error, Result};
+use semilep_core::math::angles::modulo_pi;
+use semilep_data::settings::Freedom;
+use semilep_fit::analysis::samples::best_phases;
+use semilep_fit::analysis::shape::with_fitted_shape;
+use semilep_fit::analysis::{Fitter, checks};
+use semilep_fit::methods::CombinedFit;
+use semilep_fit::response::Dataset;
+use semilep_fit::response::overlay::Prediction;
+use semilep_fit::response::waves::Parameters;
+use semilep_fit::response::waves::parameter::{P_SIZE, S_SIZE};
+use semilep_fit::spec::{MeasurementSpec, Resolved, SampleSpec};
+use semilep_sampler::generator::Engine;
 
 /// The table of the fitted phase starts above every channel's threshold, in GeV.
 const FIRST_ROW: f64 = 2.012;

@@ -4,12 +4,12 @@ use super::result::{Measured, Open};
 use super::systematics::{systematics, total};
 use super::{built_in, example, expectation};
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::fit::Extent;
-use crate::generator::Engine;
-use crate::settings::Settings;
-use crate::spec::{InMemory, MeasurementSpec};
-use crate::spelling::setting;
+use semilep_core::error::{Error, Result};
+use semilep_core::spelling::setting;
+use semilep_data::settings::Settings;
+use semilep_fit::analysis::Extent;
+use semilep_fit::spec::{InMemory, MeasurementSpec};
+use semilep_sampler::generator::Engine;
 use std::path::{Path, PathBuf};
 
 /// The description of a whole measurement: its samples with their simulation and backgrounds, its

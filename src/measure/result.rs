@@ -2,7 +2,7 @@
 
 use super::blinding::{Blinded, with_nulls};
 use super::systematics::{Quantities, Systematic};
-use crate::fit::Analysis;
+use crate::analysis::Analysis;
 use serde::Serialize;
 
 /// The phases, the pole and the scattering length of a [`MeasurementFile`](crate::MeasurementFile), with

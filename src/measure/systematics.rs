@@ -3,18 +3,19 @@
 //! With few events the data's own shift is mostly noise. So a variation is fitted to the expected data
 //! of the nominal fit wherever those can stay as they are.
 
-use crate::checks::{Alarm, Check};
-use crate::error::Result;
-use crate::fit::checks::BAD_FIT;
-use crate::fit::samples::{best_phases, goodness};
-use crate::fit::shape::with_fitted_shape;
-use crate::fit::{Analysis, Fitter, form_bias};
-use crate::generator::Engine;
-use crate::methods::CombinedFit;
-use crate::methods::diagnostics::Goodness;
-use crate::response::folding::AsimovData;
-use crate::spec::Resolved;
-use crate::spec::variation::{Shifts, Variation, shifts};
+use crate::analysis::Analysis;
+use semilep_core::error::Result;
+use semilep_data::checks::{Alarm, Check};
+use semilep_fit::analysis::checks::BAD_FIT;
+use semilep_fit::analysis::samples::{best_phases, goodness};
+use semilep_fit::analysis::shape::with_fitted_shape;
+use semilep_fit::analysis::{Fitter, form_bias};
+use semilep_fit::methods::CombinedFit;
+use semilep_fit::methods::diagnostics::Goodness;
+use semilep_fit::response::folding::AsimovData;
+use semilep_fit::spec::Resolved;
+use semilep_fit::spec::variation::{Shifts, Variation, shifts};
+use semilep_sampler::generator::Engine;
 use serde::Serialize;
 use std::array::from_fn;
 

@@ -2,10 +2,11 @@
 //!
 //! A report's page lists its files with a hash of each, which tells the next run what we wrote.
 
-use crate::error::{Error, Result};
-use crate::io::inputs::{is_input, refuse_as_output};
-use crate::io::{read_text, toml_text};
-use crate::spelling::setting;
+use semilep_core::error::{Error, Result};
+use semilep_core::files::inputs::{is_input, refuse_as_output};
+use semilep_core::files::text::read_text;
+use semilep_core::files::toml_text;
+use semilep_core::spelling::setting;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 

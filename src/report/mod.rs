@@ -5,3 +5,5 @@ mod figures;
 pub(crate) mod folder;
 pub(crate) mod page;
 mod text;
+
+pub(crate) use figures::devices::write_device_report;

@@ -2,11 +2,11 @@
 
 use super::canvas::{Figure, escape, to_html, to_plain};
 use super::folder::{Folder, PAGE, check_report_folder, listing};
-use crate::error::{Error, Result};
-use crate::fit::provenance::Provenance;
-use crate::io::output::replace_in_folder;
-use crate::spec::recipe;
-use crate::table::Table;
+use semilep_core::error::{Error, Result};
+use semilep_core::files::output::replace_in_folder;
+use semilep_core::table::Table;
+use semilep_fit::analysis::provenance::Provenance;
+use semilep_fit::spec::recipe;
 use std::path::{Path, PathBuf};
 
 /// Raised when a key of a stored JSON file or a column of a CSV file changes its meaning.

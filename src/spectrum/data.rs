@@ -1,11 +1,11 @@
 //! A measured mass spectrum.
 
 use super::belle;
-use crate::error::{Error, Result};
-use crate::io::small_table::SmallTable;
-use crate::physics::channel::Channel;
-use crate::physics::model::config::MASS_LIMIT;
-use crate::spelling::setting;
+use semilep_core::error::{Error, Result};
+use semilep_core::input::small_table::SmallTable;
+use semilep_core::spelling::setting;
+use semilep_physics::channel::Channel;
+use semilep_physics::model::config::MASS_LIMIT;
 use std::path::Path;
 
 const MAX_BINS: usize = 10_000;
@@ -66,7 +66,7 @@ impl Spectrum {
     /// As [`Self::new`], from a table with the columns `lo`, `hi`, `value`, and `error` or else
     /// `err_down` and `err_up`, of which the larger counts.
     pub fn read(path: &Path, total: f64, yields: bool) -> Result<Self> {
-        let table = SmallTable::read(
+        let table = semilep_io::read_small_table(
             path,
             &[&LOW[..], &HIGH, &["value"], &ERROR, &TWO_ERRORS].concat(),
         )?;

@@ -1,11 +1,11 @@
 //! The fit. The waves do not interfere in dB/dM, so it is linear in their branching fractions.
 
 use super::data::{Bin, Spectrum};
-use crate::error::{Error, Result};
-use crate::physics::Model;
-use crate::physics::model::config::{MASS_LIMIT, S_WAVE_RANGE_END};
-use crate::spelling::setting;
 use nalgebra::{Matrix2, Vector2};
+use semilep_core::error::{Error, Result};
+use semilep_core::spelling::setting;
+use semilep_physics::Model;
+use semilep_physics::model::config::{MASS_LIMIT, S_WAVE_RANGE_END};
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 

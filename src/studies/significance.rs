@@ -2,15 +2,15 @@
 
 use super::projection::{PAPER_LUMINOSITIES_FB, Projection, checked_events, default_events_per_fb};
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::fit::calibration::Calibration;
-use crate::fit::checkpoints::{all_shards, unless_shard};
-use crate::generator::Engine;
-use crate::physics::Model;
-use crate::settings::{FormName, Method, Style};
-use crate::spelling::setting;
-use crate::stats::confidence::quantile;
-use crate::stats::distribution::{Distribution, Histogram};
+use semilep_core::error::{Error, Result};
+use semilep_core::spelling::setting;
+use semilep_data::settings::{FormName, Method, Style};
+use semilep_fit::analysis::calibration::Calibration;
+use semilep_fit::analysis::checkpoints::{all_shards, unless_shard};
+use semilep_fit::stats::confidence::quantile;
+use semilep_fit::stats::distribution::{Distribution, Histogram};
+use semilep_physics::Model;
+use semilep_sampler::generator::Engine;
 use serde::Serialize;
 
 /// What Du et al. claim for the first three of their scenarios.

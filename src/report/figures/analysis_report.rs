@@ -1,13 +1,15 @@
 //! The report of `analyze`, and its parts that `study` shares.
 
 use super::{asymmetries, fit_details, overlay, phase, pole};
-use crate::error::Result;
-use crate::fit::Analysis;
+use crate::analysis::Analysis;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
+use crate::report::text::analysis::{LengthText, calibration_text, joint_note, significance_text};
 use crate::report::text::samples::Samples;
-use crate::settings::Extra;
-use crate::table::{Table, exact};
+use crate::report::text::waves;
+use semilep_core::error::Result;
+use semilep_core::table::{Table, exact};
+use semilep_data::settings::Extra;
 use std::path::Path;
 
 pub(super) const ASYMMETRY_CAPTION: &str =
@@ -187,7 +189,7 @@ impl Analysis {
             "The {} lies at Δ$χ^{{2}}$ = {:.1}, which is {} ({basis}).",
             reference.name,
             reference.delta_chi2,
-            reference.significance_text()
+            significance_text(reference.significance, reference.is_bound)
         ));
         report.figure(
             "pole",
@@ -202,7 +204,8 @@ impl Analysis {
         report.heading("Scattering length");
         report.preformatted(&format!(
             "Modified expansion {}\nPlain expansion, for comparison {}",
-            self.scattering_length, self.plain_effective_range
+            LengthText(&self.scattering_length),
+            LengthText(&self.plain_effective_range)
         ));
         add_phase_figure(
             report,
@@ -213,11 +216,15 @@ impl Analysis {
         report.heading("Phases and asymmetries");
         report.table(&self.phase_table());
         for sample in self.samples.iter().skip(1).filter(|_| !self.is_folded()) {
-            report.paragraph(&literal(&sample.joint_note()));
+            report.paragraph(&literal(&joint_note(sample)));
         }
         for (sample, waves) in self.wave_fits() {
-            report.paragraph(&literal(&format!("{}: {}", sample.name, waves.summary())));
-            report.table(&waves.table());
+            report.paragraph(&literal(&format!(
+                "{}: {}",
+                sample.name,
+                waves::summary(waves)
+            )));
+            report.table(&waves::table(waves));
         }
         if self.has_asymmetries() {
             report.table(&self.asymmetry_table());

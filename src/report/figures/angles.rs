@@ -1,8 +1,8 @@
 //! The distributions of the three angles and of q².
 
-use crate::physics::Model;
 use crate::report::canvas::{Axis, Colour, Figure, Panel, Series};
 use crate::studies::study::histograms::{Projections, Variable};
+use semilep_physics::Model;
 
 pub(super) fn figure(model: &Model, sample: &Projections) -> Figure {
     let panel = |(variable, label, density): (Variable, &str, &str)| {

@@ -1,13 +1,13 @@
 //! The five asymmetries against the Dπ mass, and the cross-check of the two phase ratios.
 
 use super::labels::MASS;
-use crate::fit::Analysis;
-use crate::fit::result::{BinResult, PairPhase};
-use crate::physics::Model;
-use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
+use crate::analysis::Analysis;
 use crate::report::canvas::{Axis, Colour, Figure, Marker, Panel, Series};
-use crate::samples::cell_sums::asymmetries;
-use crate::settings::Extra;
+use semilep_data::samples::cell_sums::asymmetries;
+use semilep_data::settings::Extra;
+use semilep_fit::analysis::result::{BinResult, PairPhase};
+use semilep_physics::Model;
+use semilep_physics::angular_integrals::{AngularIntegral, SpinDensity};
 
 const LABELS: [&str; 5] = [
     "$A$(sin $χ$)",

@@ -1,10 +1,10 @@
 //! The convergence of the bootstrap with replicas and with events, and the report of `bootstrap`.
 
-use crate::error::Result;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series, literal};
 use crate::report::page::Report;
 use crate::report::text::convergence::STATISTICS;
 use crate::studies::bootstrap::{Convergence, Deviations, Rung};
+use semilep_core::error::Result;
 use std::path::Path;
 
 fn y_axis(statistic: usize) -> Axis {

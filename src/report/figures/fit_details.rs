@@ -1,11 +1,11 @@
 //! The sections of a report that a reviewer asks for: yields, constraints, correlations and profiles.
 
-use crate::fit::result::Profiles;
-use crate::methods::diagnostics::Correlations;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, literal};
 use crate::report::page::Report;
 use crate::report::text::samples::Samples;
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
+use semilep_fit::analysis::result::Profiles;
+use semilep_fit::methods::diagnostics::Correlations;
 
 /// Its columns are numbered, since names would not fit a page.
 fn correlation_table(own: &Correlations, cell: fn(f64) -> String) -> Table {

@@ -1,10 +1,10 @@
 //! A submission to HEPData. Its files are YAML in the form of JSON, which quotes any name safely.
 
-use crate::fit::Analysis;
+use crate::analysis::Analysis;
 use crate::measure::result::Open;
 use crate::measure::systematics::Shift;
 use crate::report::page::Report;
-use crate::stats::profile::Interval;
+use semilep_fit::stats::profile::Interval;
 use serde_json::{Value, json};
 
 /// A name and its unit.

@@ -1,9 +1,9 @@
 //! The Dπ mass spectrum by partial wave.
 
 use super::labels::MASS;
-use crate::physics::Model;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, grid};
 use crate::studies::study::histograms::{Projections, Variable};
+use semilep_physics::Model;
 
 pub(super) fn figure(model: &Model, sample: &Projections) -> Figure {
     let (low, high) = model.mass_range();

@@ -2,7 +2,6 @@
 
 use super::analysis_report::TITLE;
 use super::{fit_details, hepdata, overlay};
-use crate::error::Result;
 use crate::measure::Measured;
 use crate::measure::result::Shown;
 use crate::measure::systematics::{Quantities, Systematic};
@@ -10,7 +9,8 @@ use crate::report::page::Report;
 use crate::report::text::analysis::form_table;
 use crate::report::text::measured::{BLINDED, SYSTEMATICS_NOTE, systematics_table};
 use crate::report::text::samples::Samples;
-use crate::table::{Table, exact};
+use semilep_core::error::Result;
+use semilep_core::table::{Table, exact};
 use std::path::Path;
 
 fn add_result(

@@ -5,7 +5,7 @@ mod angles;
 mod asymmetries;
 mod b_to_pi;
 mod convergence;
-mod devices;
+pub(super) mod devices;
 mod fit_details;
 mod hepdata;
 mod labels;

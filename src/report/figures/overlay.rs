@@ -1,12 +1,12 @@
 //! Data against the fit, with stacked components and pulls.
 
 use super::labels::MASS;
-use crate::fit::Analysis;
+use crate::analysis::Analysis;
 use crate::measure::blinding::Blinded;
 use crate::report::canvas::{Axis, Colour, Figure, Panel, Series, literal};
 use crate::report::page::Report;
-use crate::response::overlay::{PHASE_VIEW, Projection};
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
+use semilep_fit::response::overlay::{PHASE_VIEW, Projection};
 
 const HEADING: &str = "Data against the fit";
 const PULLS: &str = "A pull is the data less the fit, over the error that is expected of the data and the simulation together.";

@@ -1,11 +1,11 @@
 //! The S-wave phase with a fit and its band: Fig. 5 of Du et al.
 
 use super::labels::MASS;
-use crate::fit::Analysis;
-use crate::fit::result::CurvePoint;
-use crate::forms::effective_range::alice_phase_deg;
+use crate::analysis::Analysis;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series};
-use crate::settings::Extra;
+use semilep_data::settings::Extra;
+use semilep_fit::analysis::result::CurvePoint;
+use semilep_fit::forms::effective_range::alice_phase_deg;
 use std::f64::consts::PI;
 
 /// The phase of the model's production amplitude, which a decay measures, continuous from threshold.

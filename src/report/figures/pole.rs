@@ -1,12 +1,12 @@
 //! Confidence regions of the pole in mass and width: Fig. 4 of Du et al.
 
 use super::labels::PDG;
-use crate::fit::Analysis;
-use crate::fit::result::Contour;
-use crate::physics::constants::{PDG_MASS, PDG_MASS_ERROR, PDG_WIDTH, PDG_WIDTH_ERROR};
-use crate::physics::s_wave::SWave;
+use crate::analysis::Analysis;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
-use crate::settings::Extra;
+use semilep_data::settings::Extra;
+use semilep_fit::analysis::result::Contour;
+use semilep_physics::constants::{PDG_MASS, PDG_MASS_ERROR, PDG_WIDTH, PDG_WIDTH_ERROR};
+use semilep_physics::s_wave::SWave;
 
 /// Regions of small samples have long arms, which would squeeze the rest of the figure.
 const WIDEST_VIEW: [(f64, f64); 2] = [(1.85, 2.6), (0.0, 0.7)];

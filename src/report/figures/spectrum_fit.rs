@@ -1,10 +1,10 @@
 //! The report of `spectrum`.
 
-use crate::error::Result;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, grid, literal};
 use crate::report::page::Report;
 use crate::spectrum::SpectrumFit;
-use crate::table::{Table, exact};
+use semilep_core::error::Result;
+use semilep_core::table::{Table, exact};
 use std::path::Path;
 
 impl SpectrumFit {

@@ -2,11 +2,11 @@
 
 use super::analysis_report::{ASYMMETRY_CAPTION, add_csv_files, add_phase_figure};
 use super::{angles, asymmetries, labels, mass_spectrum, pole};
-use crate::error::Result;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
-use crate::settings::Extra;
 use crate::studies::study::Study;
+use semilep_core::error::Result;
+use semilep_data::settings::Extra;
 use std::path::Path;
 
 impl Study {

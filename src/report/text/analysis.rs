@@ -1,16 +1,17 @@
 //! An analysis as text.
 
 use super::samples::Samples;
-use crate::fit::result::{
-    Analysis, BinResult, CalibrationNote, Exclusion, FormResult, FurtherTerm, LengthResult,
-    PairPhase, SampleResult,
+use super::waves;
+use crate::analysis::Analysis;
+use semilep_core::spelling::setting;
+use semilep_core::table::Table;
+use semilep_data::settings::FormName;
+use semilep_fit::analysis::result::{
+    BinResult, CalibrationNote, FormResult, FurtherTerm, LengthResult, PairPhase, SampleResult,
 };
-use crate::methods::diagnostics::FittedWaves;
-use crate::physics::poles::PoleKind;
-use crate::settings::FormName;
-use crate::spelling::setting;
-use crate::stats::profile::Interval;
-use crate::table::Table;
+use semilep_fit::methods::diagnostics::FittedWaves;
+use semilep_fit::stats::profile::Interval;
+use semilep_physics::poles::PoleKind;
 use std::fmt;
 
 /// "[low, high]" in a unit that is `scale` times smaller, with unbounded ends as infinities.
@@ -66,13 +67,11 @@ pub(super) fn decimals_for(errors: impl Iterator<Item = Option<f64>>, fewest: us
     ((1.0 - smallest.log10().floor()) as usize).clamp(fewest, 7)
 }
 
-impl BinResult {
-    fn label(&self) -> String {
-        if self.m_lo == self.m_hi {
-            return format!("{:.4}", self.m_lo);
-        }
-        format!("{:.3}–{:.3}", self.m_lo, self.m_hi)
+fn bin_label(bin: &BinResult) -> String {
+    if bin.m_lo == bin.m_hi {
+        return format!("{:.4}", bin.m_lo);
     }
+    format!("{:.3}–{:.3}", bin.m_lo, bin.m_hi)
 }
 
 impl Analysis {
@@ -129,7 +128,7 @@ impl Analysis {
                 .into_iter()
                 .zip(bin.asymmetry_errors.all());
             table.row(
-                [bin.label(), total]
+                [bin_label(bin), total]
                     .into_iter()
                     .chain(values.map(|(value, error)| with_error(value, error, decimals))),
             );
@@ -157,7 +156,7 @@ impl Analysis {
                 .pair_pull
                 .map_or("–".to_owned(), |pull| format!("{pull:.1}"));
             table.row([
-                bin.label(),
+                bin_label(bin),
                 phase,
                 pair(bin.f_pair),
                 pair(bin.g_pair),
@@ -172,13 +171,11 @@ impl Analysis {
     }
 }
 
-impl SampleResult {
-    pub(crate) fn joint_note(&self) -> String {
-        format!(
-            "Joint fit with {}, worth {:.0} events. δ₀ and all that follows use all samples; the asymmetries and pairs only the first.",
-            self.name, self.effective_events
-        )
-    }
+pub(crate) fn joint_note(sample: &SampleResult) -> String {
+    format!(
+        "Joint fit with {}, worth {:.0} events. δ₀ and all that follows use all samples; the asymmetries and pairs only the first.",
+        sample.name, sample.effective_events
+    )
 }
 
 pub(crate) fn form_table(forms: &[FormResult]) -> Table {
@@ -212,7 +209,7 @@ impl Analysis {
             .form_notes
             .iter()
             .cloned()
-            .chain(self.further_term.map(|test| test.to_string()))
+            .chain(self.further_term.map(further_term_text))
             .map(|note| format!("{note}\n"))
             .collect();
         format!(
@@ -226,7 +223,7 @@ impl Analysis {
     }
 }
 
-struct PoleText<'a>(FormName, &'a crate::fit::result::PoleResult);
+struct PoleText<'a>(FormName, &'a semilep_fit::analysis::result::PoleResult);
 
 impl fmt::Display for PoleText<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -291,23 +288,26 @@ impl fmt::Display for PoleText<'_> {
     }
 }
 
-impl fmt::Display for LengthResult {
+pub(crate) struct LengthText<'a>(pub(crate) &'a LengthResult);
+
+impl fmt::Display for LengthText<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "({})", self.fit.in_words())?;
-        let Some(inverse) = self.inverse.value else {
+        let Self(length) = self;
+        writeln!(out, "({})", length.fit.in_words())?;
+        let Some(inverse) = length.inverse.value else {
             return Ok(());
         };
         let interval = interval_text(
             Interval {
-                lower: self.lower,
-                upper: self.upper,
+                lower: length.lower,
+                upper: length.upper,
             },
             1.0,
             3,
         );
         write!(out, "  a      {:.3} fm, 68% {interval}", inverse.recip())?;
-        if self.inverse.interval.contains(0.0) {
-            let end = self.inverse.interval.lower.map_or(0.0, f64::recip);
+        if length.inverse.interval.contains(0.0) {
+            let end = length.inverse.interval.lower.map_or(0.0, f64::recip);
             write!(
                 out,
                 ", unbounded; it continues through infinity to {end:.3}"
@@ -316,9 +316,9 @@ impl fmt::Display for LengthResult {
         writeln!(
             out,
             "\n  1/a    {inverse:.3} /fm, 68% {}",
-            interval_text(self.inverse.interval, 1.0, 3)
+            interval_text(length.inverse.interval, 1.0, 3)
         )?;
-        match self.lower_limit_90 {
+        match length.lower_limit_90 {
             Some(limit) if limit > 0.0 && inverse < 0.0 => {
                 writeln!(out, "  a is negative or above {limit:.3} fm at 90%")
             }
@@ -329,13 +329,7 @@ impl fmt::Display for LengthResult {
     }
 }
 
-impl Exclusion {
-    /// "3.2σ", or "above 6.1σ" where the toys ran out.
-    pub(crate) fn significance_text(&self) -> String {
-        significance_text(self.significance, self.is_bound)
-    }
-}
-
+/// "3.2σ", or "above 6.1σ" where the toys ran out.
 pub(crate) fn significance_text(significance: f64, is_bound: bool) -> String {
     if significance.is_nan() {
         return "undefined".to_owned();
@@ -355,8 +349,9 @@ impl Analysis {
             Samples::of(self),
             self.phase_table()
         )?;
-        self.wave_fits()
-            .try_for_each(|(sample, waves)| writeln!(out, "{}: {waves}", sample.channel))
+        self.wave_fits().try_for_each(|(sample, fitted)| {
+            writeln!(out, "{}: {}", sample.channel, waves::text(fitted))
+        })
     }
 
     fn write_unfolded(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -388,17 +383,17 @@ impl Analysis {
         }
         writeln!(out, "{}", self.phase_table())?;
         if let Some(report) = &self.likelihood {
-            writeln!(out, "{report}")?;
+            writeln!(out, "{}", waves::text(report))?;
         }
         for sample in &self.samples[1..] {
-            writeln!(out, "{}", sample.joint_note())?;
+            writeln!(out, "{}", joint_note(sample))?;
             writeln!(
                 out,
                 "{}",
                 sample
                     .likelihood
                     .as_ref()
-                    .map(ToString::to_string)
+                    .map(waves::text)
                     .unwrap_or_default()
             )?;
         }
@@ -417,17 +412,17 @@ impl fmt::Display for Analysis {
         writeln!(
             out,
             "Scattering length, modified expansion {}",
-            self.scattering_length
+            LengthText(&self.scattering_length)
         )?;
         writeln!(
             out,
             "For comparison, plain expansion {}",
-            self.plain_effective_range
+            LengthText(&self.plain_effective_range)
         )?;
         writeln!(out, "{}", self.exclusion_text())?;
         self.calibration
             .iter()
-            .try_for_each(|note| write!(out, "\n{note}"))
+            .try_for_each(|note| write!(out, "\n{}", calibration_text(note)))
     }
 }
 
@@ -436,7 +431,7 @@ impl Analysis {
     pub(crate) fn exclusion_text(&self) -> String {
         let reference = &self.reference;
         let (name, delta_chi2) = (capitalised(&reference.name), reference.delta_chi2);
-        let significance = reference.significance_text();
+        let significance = significance_text(reference.significance, reference.is_bound);
         let Some(calibration) = &self.calibration else {
             return format!("{name}: Δχ² = {delta_chi2:.1}, nominally {significance}");
         };
@@ -460,28 +455,22 @@ fn p_value_text(p_value: f64, is_bound: bool) -> String {
     }
 }
 
-impl fmt::Display for FurtherTerm {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let p_value = p_value_text(self.p_value, self.is_bound);
-        write!(
-            out,
-            "One more term lowers χ² by {:.1} ({p_value}).",
-            self.delta_chi2
-        )
-    }
+pub(crate) fn further_term_text(test: FurtherTerm) -> String {
+    let p_value = p_value_text(test.p_value, test.is_bound);
+    format!(
+        "One more term lowers χ² by {:.1} ({p_value}).",
+        test.delta_chi2
+    )
 }
 
-impl fmt::Display for CalibrationNote {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            out,
-            "Calibrated with {} toys for each hypothesis. At the best fit 68% is Δχ² = {:.2} for the mass, {:.2} for the width,\n\
-             {:.2} for 1/a and {:.2} for the pole's region. The errors of δ₀ and the comparisons are not calibrated.",
-            self.toys_per_point,
-            self.mass_delta_chi2_68,
-            self.width_delta_chi2_68,
-            self.scattering_length_delta_chi2_68,
-            self.pole_delta_chi2_68,
-        )
-    }
+pub(crate) fn calibration_text(note: &CalibrationNote) -> String {
+    format!(
+        "Calibrated with {} toys for each hypothesis. At the best fit 68% is Δχ² = {:.2} for the mass, {:.2} for the width,\n\
+             {:.2} for 1/a and {:.2} for the pole's region. The errors of δ₀ and the comparisons are not calibrated.\n",
+        note.toys_per_point,
+        note.mass_delta_chi2_68,
+        note.width_delta_chi2_68,
+        note.scattering_length_delta_chi2_68,
+        note.pole_delta_chi2_68,
+    )
 }

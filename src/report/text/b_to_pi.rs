@@ -1,7 +1,7 @@
 //! The fit of B → πℓν as tables and as text.
 
 use crate::b_to_pi::{Comparison, Estimate, Fit, Fitted};
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
 use std::fmt;
 
 const FACTORIZATION_CAVEAT: &str =

@@ -1,7 +1,7 @@
 //! The speed of the kernels as text.
 
 use crate::benchmark::Benchmark;
-use crate::table::Table;
+use semilep_core::table::Table;
 use std::fmt;
 
 impl fmt::Display for Benchmark {

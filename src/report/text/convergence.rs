@@ -1,7 +1,7 @@
 //! A convergence study as tables and as text.
 
 use crate::studies::bootstrap::{BinErrors, Convergence, Deviations};
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
 use std::fmt;
 
 pub(crate) const STATISTICS: [&str; 3] = ["Asymmetry errors", "Phase errors", "Correlations"];

@@ -2,13 +2,13 @@
 
 use super::analysis::{decimals_for, with_error, with_interval};
 use super::samples::Samples;
-use crate::fit::Analysis;
-use crate::fit::result::{FormPole, InverseLength};
+use crate::analysis::Analysis;
 use crate::measure::Measured;
 use crate::measure::blinding::Blinded;
 use crate::measure::result::{Open, Shown};
 use crate::measure::systematics::{Basis, Quantities, Shift, Systematic};
-use crate::table::Table;
+use semilep_core::table::Table;
+use semilep_fit::analysis::result::{FormPole, InverseLength};
 use std::fmt;
 
 pub(crate) const BLINDED: &str = "BLINDED: the phases, the pole and 1/a carry hidden offsets.";
@@ -188,7 +188,7 @@ impl fmt::Display for Measured {
         }
         let tests = [
             samples.goodness_text(),
-            further_term.map(|test| test.to_string()),
+            further_term.map(super::analysis::further_term_text),
             self.analysis().map(Analysis::exclusion_text),
         ];
         tests

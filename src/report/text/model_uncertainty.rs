@@ -1,10 +1,10 @@
 //! A study's model uncertainty as tables.
 
-use crate::stats::confidence::nominal_significance;
 use crate::studies::study::paper::scenario_name;
 use crate::studies::study::result::Scenario;
 use crate::studies::study::uncertainty::{ModelShift, ModelUncertainty, Outcome};
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
+use semilep_fit::stats::confidence::nominal_significance;
 
 impl ModelUncertainty {
     pub(crate) fn table(&self, scenarios: &[Scenario]) -> Table {

@@ -1,11 +1,11 @@
 //! What each sample holds, and how well the fit describes them.
 
-use crate::fit::Analysis;
-use crate::fit::result::Reading;
+use crate::analysis::Analysis;
 use crate::measure::blinding::Blinded;
-use crate::methods::diagnostics::{Constraint, Correlations, Fitted, Goodness, Yield};
-use crate::samples::Count;
-use crate::table::Table;
+use semilep_core::table::Table;
+use semilep_data::samples::Count;
+use semilep_fit::analysis::result::Reading;
+use semilep_fit::methods::diagnostics::{Constraint, Correlations, Fitted, Goodness, Yield};
 use std::fmt;
 
 pub(crate) struct Samples<'a> {

@@ -1,10 +1,10 @@
 //! A scan of the significance as text.
 
 use super::analysis::significance_text;
-use crate::fit::warnings::calibrated_ratio;
-use crate::stats::confidence::significance_of;
 use crate::studies::significance::{PlainCheck, Significances};
-use crate::table::Table;
+use semilep_core::table::Table;
+use semilep_fit::analysis::warnings::calibrated_ratio;
+use semilep_fit::stats::confidence::significance_of;
 use std::fmt;
 
 impl Significances {

@@ -1,7 +1,7 @@
 //! The fit of a mass spectrum as text.
 
 use crate::spectrum::SpectrumFit;
-use crate::table::Table;
+use semilep_core::table::Table;
 use std::fmt;
 
 impl SpectrumFit {

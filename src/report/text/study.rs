@@ -1,10 +1,10 @@
 //! A study as tables and as text.
 
 use super::analysis::with_interval;
-use crate::stats::profile::Interval;
 use crate::studies::study::paper::Published;
 use crate::studies::study::result::{Scenario, Study};
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
+use semilep_fit::stats::profile::Interval;
 use std::fmt;
 
 const NONE: &str = "–";
@@ -112,7 +112,7 @@ impl Study {
                 with_interval(pole.mass, pole.mass_interval, 1e3, 0),
                 with_interval(pole.width, pole.width_interval, 1e3, 0),
                 format!("{:.1}", analysis.reference.delta_chi2),
-                analysis.reference.significance_text(),
+                significance_text(analysis.reference.significance, analysis.reference.is_bound),
                 scenario.of_paper(|paper| paper.exclusion.map(str::to_owned)),
             ]);
         }

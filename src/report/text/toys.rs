@@ -3,7 +3,7 @@
 use super::analysis::{capitalised, significance_text};
 use crate::studies::toys::ToyStudy;
 use crate::studies::toys::summary::{BAND, Band, Recovery, ToySummary};
-use crate::table::Table;
+use semilep_core::table::Table;
 use std::fmt;
 
 impl Band {

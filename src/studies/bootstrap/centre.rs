@@ -1,12 +1,12 @@
 //! A sample's own asymmetries and phases, and how replicas and toys deviate from them.
 
 use super::spread::{Covariance, Observables as Deviation, PHASE};
-use crate::math::angles::modulo_pi;
-use crate::methods::objective::{Objective, PhaseEstimate};
-use crate::methods::ratio::ratio_chi2;
-use crate::samples::cell_sums::{CellSums, Cells, asymmetries};
-use crate::samples::observables::Observables;
 use nalgebra::Matrix5;
+use semilep_core::math::angles::modulo_pi;
+use semilep_data::samples::cell_sums::{CellSums, Cells, asymmetries};
+use semilep_data::samples::observables::Observables;
+use semilep_fit::methods::objective::{Objective, PhaseEstimate};
+use semilep_fit::methods::ratio::ratio_chi2;
 
 /// The central values about which replicas scatter.
 pub(super) struct Centre {

@@ -4,14 +4,14 @@ use super::ladder;
 use super::result::Convergence;
 use super::run::{Consumer, Run, check_size};
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::events::MassBins;
-use crate::generator::{Engine, Generator};
-use crate::ntuple::EventSource;
-use crate::physics::Model;
-use crate::response::Response;
-use crate::settings::Method;
-use crate::spelling::setting;
+use semilep_core::error::{Error, Result};
+use semilep_core::events::MassBins;
+use semilep_core::spelling::setting;
+use semilep_data::ntuple::EventSource;
+use semilep_data::settings::Method;
+use semilep_fit::response::Response;
+use semilep_physics::Model;
+use semilep_sampler::generator::{Engine, Generator};
 use std::sync::Arc;
 
 /// Two sizes of group, with at least two groups each, are needed for a slope.
@@ -111,7 +111,7 @@ impl BootstrapOptions {
             let observer = if input.get().is_none() {
                 engine.observer()
             } else {
-                &crate::observer::Silent
+                &semilep_core::observer::Silent
             };
             let summary = source.for_each_chunk(observer, consume)?;
             input.get_or_init(|| summary);
@@ -165,8 +165,8 @@ impl BootstrapOptions {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::generator::Backend;
-    use crate::generator::fault_tests::counting_runs;
+    use semilep_sampler::generator::Backend;
+    use semilep_sampler::generator::testing::counting_runs;
 
     #[test]
     fn a_card_does_not_wait_for_each_chunk_of_rows() {

@@ -2,8 +2,8 @@
 
 use super::ladder::{PowerLaw, Rung};
 use super::spread::{Covariance, Deviations};
-use crate::ntuple::InputSummary;
-use crate::physics::Model;
+use semilep_data::ntuple::InputSummary;
+use semilep_physics::Model;
 use serde::Serialize;
 
 /// How the bootstrap converges for one sample. It prints as text and serialises to the JSON of `semilep bootstrap`.

@@ -1,8 +1,8 @@
 //! Histograms of a sample in each variable, and what the model predicts for them.
 
-use crate::events::Event;
-use crate::physics::Model;
-use crate::physics::angular_integrals::{AngularIntegral, SpinDensity};
+use semilep_core::events::Event;
+use semilep_physics::Model;
+use semilep_physics::angular_integrals::{AngularIntegral, SpinDensity};
 use std::f64::consts::TAU;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,15 +6,15 @@ use super::result::{Scenario, Study, Truth};
 use super::sample::LargeSample;
 use super::uncertainty::ModelUncertainty;
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::fit::analyse;
-use crate::fit::checkpoints::all_shards;
-use crate::generator::{Engine, Generator};
-use crate::methods::CombinedFit;
-use crate::physics::channel::Channel;
-use crate::settings::Extra;
-use crate::spelling::setting;
-use crate::studies::projection::{PAPER_LUMINOSITIES_FB, Projection, default_events_per_fb};
+use semilep_core::error::{Error, Result};
+use semilep_core::spelling::setting;
+use semilep_data::settings::Extra;
+use semilep_fit::analysis::analyse;
+use semilep_fit::analysis::checkpoints::all_shards;
+use semilep_fit::methods::CombinedFit;
+use semilep_fit::spec::projection::{PAPER_LUMINOSITIES_FB, Projection, default_events_per_fb};
+use semilep_physics::channel::Channel;
+use semilep_sampler::generator::{Engine, Generator};
 
 const MAX_SCENARIOS: usize = 32;
 /// A hundred times what Belle II will ever have.

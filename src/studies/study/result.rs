@@ -3,10 +3,10 @@
 use super::histograms::Projections;
 use super::paper::Published;
 use super::uncertainty::ModelUncertainty;
-use crate::fit::Analysis;
-use crate::physics::Model;
-use crate::physics::kinematics::Pole;
-use crate::settings::{Method, Style};
+use crate::analysis::Analysis;
+use semilep_data::settings::{Method, Style};
+use semilep_physics::Model;
+use semilep_physics::kinematics::Pole;
 use serde::Serialize;
 
 /// The luminosity of the paper's Fig. 5.

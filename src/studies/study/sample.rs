@@ -1,14 +1,14 @@
 //! The study's one large sample, and the replicas drawn from it.
 
 use super::histograms::Projections;
-use crate::error::Result;
-use crate::events::{CELLS_PER_BIN, CellCounts, MassBins, cell_group};
-use crate::generator::Generator;
-use crate::generator::resample::{Grouped, MAX_POOL, replica_batches};
-use crate::samples::Counts;
-use crate::samples::cell_sums::{CellSums, Cells};
-use crate::samples::replicas::replica_covariance;
 use nalgebra::Matrix4;
+use semilep_core::error::Result;
+use semilep_core::events::{CELLS_PER_BIN, CellCounts, MassBins, cell_group};
+use semilep_data::samples::Counts;
+use semilep_data::samples::cell_sums::{CellSums, Cells};
+use semilep_data::samples::replicas::replica_covariance;
+use semilep_sampler::generator::Generator;
+use semilep_sampler::generator::resample::{Grouped, MAX_POOL, replica_batches};
 
 pub(super) struct LargeSample<'a> {
     generator: &'a Generator,

@@ -1,15 +1,15 @@
 //! Model uncertainty: the expected data of a varied model, analysed as if nothing had changed.
 
-use crate::error::Result;
-use crate::fit::Fitter;
-use crate::fit::critical_values::CriticalValues;
-use crate::generator::Engine;
-use crate::methods::objective::Objective;
-use crate::physics::Model;
-use crate::settings::{FormName, PDG_POLE};
-use crate::spec::variation::{Q0_FACTORS, Shifts, Variation, shifts};
-use crate::spec::{MeasurementSpec, Resolved};
-use crate::studies::projection::Projection;
+use semilep_core::error::Result;
+use semilep_data::settings::{FormName, PDG_POLE};
+use semilep_fit::analysis::Fitter;
+use semilep_fit::analysis::critical_values::CriticalValues;
+use semilep_fit::methods::objective::Objective;
+use semilep_fit::spec::projection::Projection;
+use semilep_fit::spec::variation::{Q0_FACTORS, Shifts, Variation, shifts};
+use semilep_fit::spec::{MeasurementSpec, Resolved};
+use semilep_physics::Model;
+use semilep_sampler::generator::Engine;
 use serde::Serialize;
 
 /// The relative error of the S wave in our fit to Belle's spectrum, 0.676(75)e-3.

@@ -4,12 +4,12 @@
 
 use super::identity::Identity;
 use super::record::{Record, file_columns, file_schema};
-use crate::error::{Error, Result};
-use crate::io::output::check_destination;
-use crate::io::provenance::{Content, Run};
-use crate::io::shards::{Shards, difference, joined_runs};
-use crate::io::writer::{TableFormat, TableWriter};
-use crate::observer::Observer;
+use semilep_core::error::{Error, Result};
+use semilep_core::files::output::check_destination;
+use semilep_core::observer::Observer;
+use semilep_io::provenance::{Content, Run};
+use semilep_io::shards::{Shards, difference, joined_runs};
+use semilep_io::writer::{TableFormat, TableWriter};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

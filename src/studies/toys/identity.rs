@@ -2,14 +2,14 @@
 
 use super::truth::Truth;
 use crate::analyzer::Analyzer;
-use crate::error::Result;
-use crate::events::MassBins;
-use crate::generator::{Backend, Engine};
-use crate::io::provenance::{Content, FINGERPRINT, Provenance, Run};
-use crate::observer::Observer;
-use crate::physics::Model;
-use crate::settings::Settings;
-use crate::studies::projection::Projection;
+use semilep_core::error::Result;
+use semilep_core::events::MassBins;
+use semilep_core::observer::Observer;
+use semilep_data::settings::Settings;
+use semilep_fit::spec::projection::Projection;
+use semilep_io::provenance::{Content, FINGERPRINT, Provenance, Run};
+use semilep_physics::Model;
+use semilep_sampler::generator::{Backend, Engine};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

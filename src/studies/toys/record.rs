@@ -2,10 +2,10 @@
 //!
 //! NaN is a value that does not exist, and an infinity the end of an unbounded interval.
 
-use crate::fit::ToyFits;
-use crate::io::column::{Column, Kind};
-use crate::io::writer::Schema;
-use crate::stats::profile::Interval;
+use semilep_core::input::column::{Column, Kind};
+use semilep_fit::analysis::ToyFits;
+use semilep_fit::stats::profile::Interval;
+use semilep_io::writer::Schema;
 
 macro_rules! fields {
     ($($variant:ident $name:literal $kind:ident,)*) => {

@@ -5,11 +5,11 @@ use super::drawing::Drawing;
 use super::identity::Identity;
 use super::study::ToyStudy;
 use crate::analyzer::Analyzer;
-use crate::error::{Error, Result};
-use crate::generator::Engine;
+use semilep_core::error::{Error, Result};
+use semilep_sampler::generator::Engine;
 
-use crate::io::shards::joined_runs;
-use crate::studies::projection::{Projection, checked_events, default_events_per_fb};
+use semilep_fit::spec::projection::{Projection, checked_events, default_events_per_fb};
+use semilep_io::shards::joined_runs;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;

@@ -3,11 +3,11 @@
 use super::identity::{Description, Identity};
 use super::record::{Record, record_schema};
 use super::tally::{Mark, Tally};
-use crate::error::{Error, Result};
-use crate::io::provenance::{Content, Run};
-use crate::io::shards::{Shards, conflict, joined_runs};
-use crate::io::table::Table;
-use crate::observer::Observer;
+use semilep_core::error::{Error, Result};
+use semilep_core::input::table::Table;
+use semilep_core::observer::Observer;
+use semilep_io::provenance::{Content, Run};
+use semilep_io::shards::{Shards, conflict, joined_runs};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::path::Path;
@@ -67,7 +67,7 @@ impl ToyStudy {
             shards.provenance.range(),
         );
         for path in &shards.paths {
-            let table = Table::open(path, None, &["toy"])?;
+            let table = semilep_io::open_table(path, None, &["toy"])?;
             let wanted = schema
                 .iter()
                 .map(|(name, _)| table.require(name))

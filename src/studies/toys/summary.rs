@@ -2,10 +2,10 @@
 
 use super::study::ToyStudy;
 use super::tally::{Estimates, Mark, Plain};
-use crate::io::provenance::Run;
-use crate::spelling::setting;
-use crate::stats::confidence::CONFIDENCE_68;
-use crate::stats::distribution::{Distribution, Histogram};
+use semilep_core::events::Run;
+use semilep_core::spelling::setting;
+use semilep_fit::stats::confidence::CONFIDENCE_68;
+use semilep_fit::stats::distribution::{Distribution, Histogram};
 use serde::Serialize;
 
 /// The quantile levels of a median and of the ends of its 68% band.

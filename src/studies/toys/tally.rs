@@ -2,7 +2,7 @@
 
 use super::record::{Field, Record};
 use super::truth::Truth;
-use crate::stats::distribution::Distribution;
+use semilep_fit::stats::distribution::Distribution;
 use serde::{Deserialize, Serialize};
 
 /// One fitted quantity, measured from its true value.

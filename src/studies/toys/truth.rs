@@ -1,10 +1,10 @@
 //! What a toy study should recover.
 
-use crate::error::Result;
-use crate::fit::bin_table::model_phases_deg;
-use crate::fit::pole::Point;
-use crate::observer::Silent;
-use crate::studies::projection::Projection;
+use semilep_core::error::Result;
+use semilep_core::observer::Silent;
+use semilep_fit::analysis::bin_table::model_phases_deg;
+use semilep_fit::analysis::pole::Point;
+use semilep_fit::spec::projection::Projection;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,9 +4,9 @@ mod curves;
 mod ellipses;
 
 use crate::b_to_pi::Fit;
-use crate::error::Result;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
+use semilep_core::error::Result;
 use std::path::Path;
 
 impl Fit {

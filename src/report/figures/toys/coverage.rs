@@ -1,8 +1,8 @@
 //! How often the toys' intervals hold the truth.
 
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series, grid};
-use crate::stats::confidence::{CONFIDENCE_68, nominal_region};
 use crate::studies::toys::summary::ToySummary;
+use semilep_fit::stats::confidence::{CONFIDENCE_68, nominal_region};
 
 /// As many as have room for a label.
 const MOST_PHASES: usize = 6;

@@ -3,7 +3,7 @@
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series};
 use crate::studies::significance::MedianSignificance;
 use crate::studies::significance::Significances;
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
 
 /// The scenarios and the points of the search, by luminosity.
 fn points(scan: &Significances) -> Vec<&MedianSignificance> {

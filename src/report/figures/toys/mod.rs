@@ -5,12 +5,12 @@ mod luminosity;
 mod pulls;
 mod statistic;
 
-use crate::error::Result;
 use crate::report::canvas::{Series, grid};
 use crate::report::page::Report;
-use crate::stats::distribution::Histogram;
 use crate::studies::significance::Significances;
 use crate::studies::toys::ToyStudy;
+use semilep_core::error::Result;
+use semilep_fit::stats::distribution::Histogram;
 use std::path::Path;
 
 /// A histogram of shares as a probability density.

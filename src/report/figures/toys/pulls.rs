@@ -3,7 +3,7 @@
 use super::density;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, grid};
 use crate::studies::toys::summary::{Recovery, ToySummary};
-use crate::table::{Table, exact};
+use semilep_core::table::{Table, exact};
 use std::f64::consts::TAU;
 
 /// More panels than this would not fit a page.

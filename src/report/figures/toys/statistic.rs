@@ -3,10 +3,10 @@
 use super::density;
 use crate::report::canvas::{Axis, Colour, Dash, Figure, Marker, Panel, Series, grid};
 use crate::report::figures::labels::{self};
-use crate::stats::distribution::Histogram;
 use crate::studies::significance::MedianSignificance;
 use crate::studies::significance::Significances;
 use crate::studies::toys::summary::ToySummary;
+use semilep_fit::stats::distribution::Histogram;
 
 const STATISTIC: &str = "Δ$χ^{2}$ of the reference";
 const NOMINAL: &str = "$χ^{2}$ with two degrees of freedom";

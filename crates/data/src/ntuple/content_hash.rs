@@ -1,0 +1,31 @@
+//! A hash of what a source of events holds and of how it is read, whatever its files are called.
+
+use super::options::InputOptions;
+use super::source::EventSource;
+use semilep_core::error::Result;
+use semilep_core::observer::Observer;
+use semilep_io::file_hash::file_hash;
+use serde_json::json;
+use xxhash_rust::xxh3::xxh3_128;
+
+impl EventSource {
+    /// It hashes the stored bytes, since computed values differ between machines in their last digits.
+    pub(crate) fn content_hash(&self, observer: &dyn Observer) -> Result<String> {
+        let mut contents = Vec::new();
+        for file in self.files().iter().chain(self.friends()) {
+            contents.push((file.table.clone(), file_hash(&file.path, observer)?));
+        }
+        for (name, values) in self.columns_in_memory() {
+            contents.push((Some(name.clone()), xxh3_128(bytemuck::cast_slice(values))));
+        }
+        let reading = InputOptions {
+            friends: Vec::new(),
+            ..self.options().clone()
+        };
+        let contents = contents
+            .iter()
+            .map(|(name, hash)| json!([name, hash.to_string()]));
+        let all = json!([Vec::from_iter(contents), reading, reading.truth]);
+        Ok(format!("{:032x}", xxh3_128(all.to_string().as_bytes())))
+    }
+}

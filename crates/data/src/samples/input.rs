@@ -1,0 +1,82 @@
+//! A sample whose files are open, before any event is read.
+
+use super::background::Background;
+use super::binned::Binned;
+use super::simulation::Simulation;
+use crate::ntuple::{EventSource, InputOptions};
+use semilep_core::error::{Error, Result};
+use semilep_core::events::MassBins;
+use semilep_core::spelling::setting;
+use semilep_physics::Model;
+use std::path::Path;
+
+#[derive(Clone, Debug)]
+pub enum DataInput {
+    Events(EventSource),
+    Binned(Binned),
+}
+
+impl DataInput {
+    pub fn events(&self) -> Option<&EventSource> {
+        match self {
+            Self::Events(source) => Some(source),
+            Self::Binned(_) => None,
+        }
+    }
+
+    /// Files of events, or one table of cell yields, asymmetries or phases. The columns tell them apart.
+    pub fn open(
+        paths: &[impl AsRef<Path>],
+        options: &InputOptions,
+        covariance: Option<&Path>,
+        bins: Option<&MassBins>,
+    ) -> Result<Self> {
+        let first = paths.first().map(AsRef::as_ref);
+        let Some(path) = first.filter(|path| covariance.is_some() || Binned::is_in(path, options))
+        else {
+            return EventSource::open(paths, options).map(Self::Events);
+        };
+        if paths.len() > 1 || options.change_anything() {
+            return Err(Error::in_file(
+                path,
+                "a table of mass bins is read alone, and takes none of the settings for reading events",
+            ));
+        }
+        let table = Binned::read(path, covariance)?;
+        if bins.is_some() && bins != table.bins.as_ref() {
+            return Err(Error::in_file(
+                path,
+                format!(
+                    "has its own mass bins, which differ from {bins}",
+                    bins = setting("bins")
+                ),
+            ));
+        }
+        Ok(Self::Binned(table))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SampleInput {
+    pub name: String,
+    pub model: Model,
+    /// Without data a sample serves for projections and toys.
+    pub data: Option<DataInput>,
+    pub simulation: Option<Simulation>,
+    pub backgrounds: Vec<Background>,
+    pub size: Size,
+}
+
+/// What a projection scales a sample from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Size {
+    /// The reconstructed signal within the mass bins.
+    pub events: Option<f64>,
+    pub luminosity_fb: Option<f64>,
+}
+
+impl Size {
+    pub fn events_per_fb(self) -> Option<f64> {
+        Some(self.events? / self.luminosity_fb?)
+    }
+}

@@ -1,0 +1,4 @@
+//! How each result displays, one file for each.
+
+mod devices;
+mod generated;

@@ -22,7 +22,7 @@ fn events_for(method: Method) -> u64 {
     match method {
         Method::Ratio | Method::Asymmetry => 30_000,
         Method::Moments => 4000,
-        Method::Likelihood | Method::Folded => 1000,
+        _ => 1000,
     }
 }
 

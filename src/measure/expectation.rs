@@ -82,7 +82,7 @@ fn take_yields(sample: &mut SampleSpec, dataset: &Dataset, fit: &Prediction) -> 
         stated.yield_error = match background.freedom {
             Freedom::Fixed => None,
             Freedom::Constrained(error) => Some(worth * error),
-            Freedom::Free => Some(f64::INFINITY),
+            _ => Some(f64::INFINITY),
         };
     }
     Ok(())

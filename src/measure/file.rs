@@ -3,6 +3,7 @@
 use super::result::{Measured, Open};
 use super::systematics::{systematics, total};
 use super::{built_in, example, expectation};
+use crate::analysis::Analysis;
 use crate::analyzer::Analyzer;
 use semilep_core::error::{Error, Result};
 use semilep_core::spelling::setting;
@@ -130,12 +131,13 @@ impl MeasurementFile {
         // Expected data would show the model's known pole, and so the offsets themselves.
         let phrase = phrase.filter(|_| resolved.samples.iter().any(|sample| sample.data.is_some()));
         let extent = phrase.as_ref().map_or(Extent::Whole, |_| Extent::Blind);
-        let (mut analysis, experiment) = resolved.analyse(extent, &self.command, engine)?;
+        let (fitted, experiment) = resolved.analyse(extent, &self.command, engine)?;
+        let mut analysis = Analysis(fitted);
 
         let vary = || systematics(&resolved, &experiment, &analysis, &variations, engine);
         let varied = (self.systematics && can_vary).then(|| engine.install(vary));
         let (systematics, alarms) = varied.transpose()?.unwrap_or_default();
-        analysis.admit(alarms, &resolved.settings.allow)?;
+        analysis.0.admit(alarms, &resolved.settings.allow)?;
         let lost = systematics.iter().filter(|row| row.is_lost()).map(|row| {
             format!(
                 "a fit of the systematic `{}` gives no pole, so the total lacks it",
@@ -149,8 +151,8 @@ impl MeasurementFile {
             )
         });
         for warning in lost.chain(skipped) {
-            analysis.warnings.push(warning.clone());
-            analysis.blind_warnings.push(warning);
+            analysis.0.warnings.push(warning.clone());
+            analysis.0.blind_warnings.push(warning);
         }
         let open = Open {
             blinded: false,

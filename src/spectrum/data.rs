@@ -2,7 +2,6 @@
 
 use super::belle;
 use semilep_core::error::{Error, Result};
-use semilep_core::input::small_table::SmallTable;
 use semilep_core::spelling::setting;
 use semilep_physics::channel::Channel;
 use semilep_physics::model::config::MASS_LIMIT;

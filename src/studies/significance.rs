@@ -1,12 +1,14 @@
 //! The median significance against the reference, calibrated by toys, as luminosity grows.
 
-use super::projection::{PAPER_LUMINOSITIES_FB, Projection, checked_events, default_events_per_fb};
 use crate::analyzer::Analyzer;
 use semilep_core::error::{Error, Result};
 use semilep_core::spelling::setting;
 use semilep_data::settings::{FormName, Method, Style};
 use semilep_fit::analysis::calibration::Calibration;
 use semilep_fit::analysis::checkpoints::{all_shards, unless_shard};
+use semilep_fit::spec::projection::{
+    PAPER_LUMINOSITIES_FB, Projection, checked_events, default_events_per_fb,
+};
 use semilep_fit::stats::confidence::quantile;
 use semilep_fit::stats::distribution::{Distribution, Histogram};
 use semilep_physics::Model;

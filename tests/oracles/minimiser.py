@@ -1,4 +1,4 @@
-"""Writes tests/reference/iminuit_cases.json: iminuit's answers for src/math/iminuit_cases.rs."""
+"""Writes tests/reference/iminuit_cases.json: iminuit's answers for the tests of the minimiser."""
 
 import json
 from collections.abc import Callable

@@ -37,15 +37,15 @@ pub fn projection(setup: &Setup) -> Projection {
     Projection::new(&setup.spec.resolve().unwrap(), 1.0, &engine()).unwrap()
 }
 
-pub(crate) fn expecting(setup: &Setup, events: f64) -> CombinedFit {
+pub fn expecting(setup: &Setup, events: f64) -> CombinedFit {
     projection(setup).at(events, &Silent).unwrap()
 }
 
-pub(crate) fn expected(setup: Setup, events: f64) -> FitResult {
+pub fn expected(setup: Setup, events: f64) -> FitResult {
     analyse(&expecting(&setup, events), &setup.spec.settings, &Silent).unwrap()
 }
 
-pub(crate) fn observing(setup: &Setup, events: &Events) -> CombinedFit {
+pub fn observing(setup: &Setup, events: &Events) -> CombinedFit {
     let resolved = setup.clone().data(events).spec.resolve().unwrap();
     resolved.experiment(&[], &engine()).unwrap()
 }
@@ -97,7 +97,7 @@ impl Setup {
         self.with(&[("bins", bins)]).unwrap()
     }
 
-    pub(crate) fn calibrating(self, toys: u64) -> Self {
+    pub fn calibrating(self, toys: u64) -> Self {
         let settings = [
             ("calibrate", "true"),
             ("calibration_toys", &toys.to_string()),

@@ -1,9 +1,9 @@
 //! Checks that files are shards of one run of events or toys, and joins them.
 
 use crate::provenance::{Content, FINGERPRINT, Provenance};
-use semilep_core::events::Run;
 use crate::writer::{Schema, TableWriter};
 use semilep_core::error::{Error, Result};
+use semilep_core::events::Run;
 use semilep_core::input::column::Attribute;
 use semilep_core::input::table::Table;
 use semilep_core::observer::Observer;

@@ -5,8 +5,6 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use semilep_core::error::{Error, Result};
 use semilep_core::input::column::{Attributes, Column, Kind};
-use semilep_core::input::small_table::SmallTable;
-use semilep_core::input::table::Table;
 use std::path::Path;
 
 fn seeded(cases: u32) -> ProptestConfig {

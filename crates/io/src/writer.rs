@@ -7,7 +7,6 @@ use crate::sink::Sink;
 use semilep_core::error::{Error, Result};
 use semilep_core::files::output::PendingFile;
 use semilep_core::input::column::{Attributes, Column, Kind};
-use semilep_core::input::text;
 use std::path::Path;
 
 /// About 20 MB.

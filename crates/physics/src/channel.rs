@@ -6,7 +6,6 @@ use semilep_core::events::species::{CHANNELS, Species};
 
 /// In the order of [`CHANNELS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(clippy::enum_variant_names, reason = "each begins with its D meson")]
 pub enum Channel {
     /// B⁻ → D⁺π⁻ℓ⁻ν̄, through the D*⁰, which lies below threshold.
     DPlusPiMinus,

@@ -8,12 +8,12 @@ use super::channel::Channel;
 use super::k_matrix::KMatrix;
 use super::kinematics::{Pair, Pole};
 use super::loops::{Sigma1, sigma0};
-use super::reference::{assert_close, table};
 use super::s_wave::{Chiral, LowEnergyConstants, SWave, Shape};
 use super::*;
 use num_complex::Complex64;
 use semilep_core::events::{Event, MassBins};
 use semilep_core::math::quadrature::Rule;
+use semilep_core::reference::{assert_close, table};
 use std::collections::HashMap;
 use std::f64::consts::{PI, TAU};
 

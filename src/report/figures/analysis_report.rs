@@ -4,7 +4,7 @@ use super::{asymmetries, fit_details, overlay, phase, pole};
 use crate::analysis::Analysis;
 use crate::report::canvas::literal;
 use crate::report::page::Report;
-use crate::report::text::analysis::{LengthText, calibration_text, joint_note, significance_text};
+use crate::report::text::analysis::{LengthText, joint_note, significance_text};
 use crate::report::text::samples::Samples;
 use crate::report::text::waves;
 use semilep_core::error::Result;

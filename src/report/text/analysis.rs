@@ -463,7 +463,7 @@ pub(crate) fn further_term_text(test: FurtherTerm) -> String {
     )
 }
 
-pub(crate) fn calibration_text(note: &CalibrationNote) -> String {
+fn calibration_text(note: &CalibrationNote) -> String {
     format!(
         "Calibrated with {} toys for each hypothesis. At the best fit 68% is Δχ² = {:.2} for the mass, {:.2} for the width,\n\
              {:.2} for 1/a and {:.2} for the pole's region. The errors of δ₀ and the comparisons are not calibrated.\n",

@@ -1,6 +1,6 @@
 //! A study as tables and as text.
 
-use super::analysis::with_interval;
+use super::analysis::{significance_text, with_interval};
 use crate::studies::study::paper::Published;
 use crate::studies::study::result::{Scenario, Study};
 use semilep_core::table::{Table, exact};

@@ -5,6 +5,7 @@ use super::paper;
 use super::result::{Scenario, Study, Truth};
 use super::sample::LargeSample;
 use super::uncertainty::ModelUncertainty;
+use crate::analysis::Analysis;
 use crate::analyzer::Analyzer;
 use semilep_core::error::{Error, Result};
 use semilep_core::spelling::setting;
@@ -149,6 +150,7 @@ impl StudyOptions {
                         settings,
                         observer,
                     )
+                    .map(Analysis)
                 })?,
                 paper: paper::published(luminosity_fb).filter(|_| projection.is_papers()),
             })

@@ -4,7 +4,6 @@ use super::identity::{Description, Identity};
 use super::record::{Record, record_schema};
 use super::tally::{Mark, Tally};
 use semilep_core::error::{Error, Result};
-use semilep_core::input::table::Table;
 use semilep_core::observer::Observer;
 use semilep_io::provenance::{Content, Run};
 use semilep_io::shards::{Shards, conflict, joined_runs};

@@ -15,7 +15,6 @@ fn noted() -> MutexGuard<'static, Option<BTreeSet<PathBuf>>> {
 }
 
 /// Runs a `command`, during which no file that has been read can be replaced.
-#[cfg(feature = "cli")]
 pub fn protected<T>(command: impl FnOnce() -> T) -> T {
     *noted() = Some(BTreeSet::new());
     let outcome = command();

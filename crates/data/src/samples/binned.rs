@@ -5,7 +5,6 @@ use nalgebra::DMatrix;
 use semilep_core::error::{Error, Result};
 use semilep_core::events::{CELLS_PER_BIN, MassBins};
 use semilep_core::input::small_table::SmallTable;
-use semilep_core::input::table::Table;
 use semilep_core::spelling::sample_setting;
 use std::path::{Path, PathBuf};
 

@@ -104,7 +104,7 @@ fn pole_is_covered(setup: &Setup, truth: &Model, luminosity_fb: f64, count: u64)
 
 /// Whether the default intervals of the mass, the width and 1/a each hold the truth in 68% of samples.
 fn intervals_cover(method: Method, truth: &Model, luminosity_fb: f64, count: u64) -> [bool; 3] {
-    let (s_wave, engine) = (truth.s_wave(), engine());
+    let s_wave = truth.s_wave();
     let (pole, length) = (s_wave.pole().unwrap(), s_wave.scattering_length().unwrap());
     let holds = |(index, events): (usize, Events)| {
         let setup = Setup::default().method(method).seed(index as u64);

@@ -77,12 +77,7 @@ fn mean_and_width(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
 }
 
 fn analyse(setup: Setup, events: &Events) -> FitResult {
-    setup
-        .events(
-            &events.clone().into(),
-            &crate::Engine::new(crate::Backend::Cpu).unwrap(),
-        )
-        .unwrap()
+    setup.data(events).run().unwrap()
 }
 
 fn unbinned() -> Setup {
@@ -274,7 +269,8 @@ fn an_efficiency_biases_the_fit_unless_accepted_events_are_given() {
     let ignored = analyse(unbinned(), &data);
     assert!(
         chi2(&ignored) > CHI2_LIMIT && goodness(&ignored) < 1e-10,
-        "{ignored}"
+        "{:?}",
+        ignored.phases()
     );
 
     let flat = select(flat_events(
@@ -285,7 +281,7 @@ fn an_efficiency_biases_the_fit_unless_accepted_events_are_given() {
         .clone()
         .with_column("density", vec![1.0; flat.len()])
         .unwrap();
-    let other = super::testing::model(&[("s_wave.shape", "breit-wigner"), ("lepton", "mu")]);
+    let other = crate::testing::model(&[("s_wave.shape", "breit-wigner"), ("lepton", "mu")]);
     let simulated = select(
         generator(&other, 8)
             .events(0..300_000)
@@ -300,7 +296,8 @@ fn an_efficiency_biases_the_fit_unless_accepted_events_are_given() {
         let corrected = analyse(unbinned().simulation(events.into(), density), &data);
         assert!(
             chi2(&corrected) < CHI2_LIMIT && goodness(&corrected) > 1e-3,
-            "{corrected}"
+            "{:?}",
+            corrected.phases()
         );
     }
 }
@@ -316,13 +313,15 @@ fn a_background_biases_the_fit_unless_it_is_subtracted() {
     let ignored = analyse(unbinned(), &data);
     assert!(
         chi2(&ignored) > CHI2_LIMIT && goodness(&ignored) < 1e-10,
-        "{ignored}"
+        "{:?}",
+        ignored.phases()
     );
     let sample = EventSource::from(Events::from_iter(flat_events(45_000, &mut stream)));
     let subtracted = analyse(unbinned().background(sample, 15_000.0), &data);
     assert!(
         chi2(&subtracted) < CHI2_LIMIT && goodness(&subtracted) > 1e-3,
-        "{subtracted}"
+        "{:?}",
+        subtracted.phases()
     );
     assert_eq!(subtracted.events.unwrap().0, 75_000.0);
 }

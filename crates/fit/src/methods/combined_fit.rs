@@ -51,7 +51,11 @@ fn estimator(
         (_, Method::Moments) => Arc::new(Moments::new(dataset, observer)?),
         (_, Method::Likelihood) => Arc::new(Likelihood::new(dataset, observer)?),
         (_, Method::Folded) => Arc::new(Folded::new(datasets, observer)?),
-        _ => return Err(Error::input(format!("the method {method} has no estimator"))),
+        _ => {
+            return Err(Error::input(format!(
+                "the method {method} has no estimator"
+            )));
+        }
     })
 }
 

@@ -7,15 +7,14 @@ use super::replica_tasks::WeightedSums;
 use super::resample::Grouped;
 use super::testing::*;
 use super::*;
+use crate::gpu::Gpu;
 use crate::gpu::faults::{Fault, Faults};
-use crate::gpu::{Gpu, adapters};
 use crate::plan::resampling::{Member, SumTile};
 use crate::plan::work::TILE_EVENTS;
 use semilep_core::error::{Error, Result};
 use semilep_core::events::MassBins;
-use semilep_core::observer::Observer;
 use semilep_physics::Model;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 const FAULTS: [Fault; 5] = [
     Fault::DroppedCommands,

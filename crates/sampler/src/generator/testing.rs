@@ -3,7 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 use super::choice::Choice;
-use super::{Backend, Engine, Generator};
+use super::{Engine, Generator};
 use crate::gpu::faults::{Fault, Faults};
 use crate::gpu::{Gpu, adapters};
 use crate::plan::work::TILE_EVENTS;
@@ -20,6 +20,7 @@ impl Observer for Warnings {
     }
 }
 
+#[cfg(test)]
 impl Warnings {
     pub(crate) fn take(&self) -> Vec<String> {
         std::mem::take(&mut self.0.lock().unwrap())
@@ -64,8 +65,9 @@ pub fn counting_runs() -> (Engine, impl Fn() -> usize) {
     (named(&card), move || *card.faults.runs.lock().unwrap())
 }
 
+#[cfg(test)]
 pub(crate) fn cpu() -> Engine {
-    Engine::new(Backend::Cpu).unwrap()
+    Engine::new(super::Backend::Cpu).unwrap()
 }
 
 /// With equal batches, an old result has the very shape of the new one.

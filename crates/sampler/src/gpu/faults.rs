@@ -6,6 +6,10 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "other crates ask for one fault")
+)]
 pub(crate) enum Fault {
     /// The commands do nothing, yet count as finished.
     DroppedCommands,

@@ -112,7 +112,7 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
                 .spec
                 .resolve()
                 .unwrap();
-            real.settings.calibrate = true;
+            (real.settings.nominal, real.settings.calibrate) = (false, true);
             // So few toys only show that every part runs. Coverage is tested elsewhere.
             let experiment = real.experiment(&[], &engine()).unwrap();
             real.settings.calibration_toys = Some(2);

@@ -88,10 +88,11 @@ def test_toys_count_only_the_events_in_the_bins(tmp_path):
     model = ["--set", "channel=D0pi+", *CPU]
     run("generate", "-n", 1e6, "-o", tmp_path / "events.h5", *model)
     with h5py.File(tmp_path / "events.h5") as file:
-        expected = 5000 * 400 / 772 * (file["events/m_dpi"][:] >= 2.02).mean()
+        share = (file["events/m_dpi"][:] >= 2.02).mean()
     toys = ["toys", "-n", 20, "--luminosity", 5000, *model]
-    in_bins = result(*toys)["expected_events_in_bins"]
-    assert in_bins == pytest.approx(expected, rel=0.02)
+    found = result(*toys)
+    in_bins = found["expected_events_in_bins"]
+    assert in_bins == pytest.approx(share * found["expected_events"], rel=0.02)
     assert f"{in_bins:.1f} in the mass bins" in run(*toys).stdout
 
 

@@ -90,7 +90,7 @@ def test_hepdata_accepts_systematic_errors(plain):
 def test_systematic_shifts_and_their_total(plain):
     found, _, folder = plain
     rows = {own["name"]: own for own in found["systematics"]}
-    assert {"form factors", "q0", "D wave", "three terms against two"} < set(rows)
+    assert {"form factors", "q0", "D wave", "form"} < set(rows)
     assert (
         abs(rows["nothing"]["mass"]["up"]) < 1e-5 < abs(rows["angle"]["mass"]["down"])
     )

@@ -27,6 +27,13 @@ PAPERS = ["--form", "k-matrix:2", "--reference", "2.343,0.229"]
 # That release's defaults.
 SPELT_OUT = {"analyze": [*PAPERS, "--nominal"], "toys": PAPERS, "significance": PAPERS}
 
+# What CHANGELOG.md lists as changed: a part of a case, and the keys and lines that it changes.
+CHANGED = {
+    "--free-g": r"_interval|contours|^(mass|width) ",
+    "--calibrate ": r"(mass|width)_interval|pole_(mass|width)\.(cover|pull)|^pole |^2/ab 1036",
+    "study --exact --luminosity 2000 --method moments --model": r"\.paper|^Scenario|^2/ab",
+}
+
 
 def outputs(case, folder):
     words = case.replace("REFERENCE", str(REFERENCE))
@@ -95,5 +102,6 @@ def folder(tmp_path_factory):
 def test_output_is_that_of_the_release(index, folder):
     recorded = (FOLDER / "outputs.jsonl").read_text(encoding="utf-8").splitlines()
     old, new = json.loads(recorded[index]), outputs(CASES[index], folder)
-    assert list(differences(old["json"], new["json"], "")) == []
-    assert list(lost_lines(old["text"], new["text"])) == []
+    found = [*differences(old["json"], new["json"], ""), *lost_lines(old["text"], new["text"])]
+    changed = [keys for part, keys in CHANGED.items() if part in CASES[index]]
+    assert [own for own in found if not any(re.search(keys, own) for keys in changed)] == []

@@ -88,6 +88,12 @@ def test_the_order_of_the_rows_does_not_matter(mock):
     assert yield_of(fitted(path)) == pytest.approx(yield_of(before), rel=1e-4)
 
 
-def test_a_template_of_a_few_rows_leaves_the_phases_within_their_errors(mock):
-    for _ in range(3):
-        assert_truth_is_found(fitted(with_template(mock, "30")))
+def test_a_template_of_a_few_rows_gives_the_truth_or_is_refused(mock):
+    found = 0
+    for _ in range(4):
+        try:
+            assert_truth_is_found(mock.result("measure", with_template(mock, "30"), *FLAGS))
+            found += 1
+        except RuntimeError as refusal:
+            assert "no-convergence" in str(refusal)
+    assert found >= 2

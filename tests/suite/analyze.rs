@@ -10,6 +10,15 @@ fn engine() -> Engine {
     Engine::new(Backend::Cpu).unwrap()
 }
 
+fn nominal() -> Analyzer {
+    Analyzer::new().with(&[("nominal", "true")]).unwrap()
+}
+
+/// The check takes the weight −1 beside uneven ones for a placeholder.
+fn with_sidebands() -> Analyzer {
+    nominal().with(&[("allow", "placeholder-weight")]).unwrap()
+}
+
 fn sample(model: &Model, count: u64) -> Events {
     Generator::new(model, 3, &engine())
         .unwrap()
@@ -68,7 +77,7 @@ fn the_phases_of_the_reference_table_come_back_and_mirror_with_chi() {
             (1.0, events.clone()),
             (-1.0, events.iter().map(mirror).collect()),
         ] {
-            let found = analyse(&Analyzer::new().method(method), events);
+            let found = analyse(&nominal().method(method), events);
             let [delta0, delta1, error] =
                 ["/delta0_deg", "/delta1_deg", "/delta0_error_deg"].map(|key| column(&found, key));
             let pull = |(bin, row): (usize, &std::collections::HashMap<String, f64>)| {
@@ -96,7 +105,10 @@ fn an_injected_pole_comes_back_in_either_channel() {
     for channel in [&[][..], &[("channel", "D0pi+"), ("mass_min", "2.02")]] {
         let model = Model::default().with(&[&pdg, channel].concat()).unwrap();
         let found = analyse(
-            &Analyzer::new().model(model.clone()),
+            &nominal()
+                .model(model.clone())
+                .with(&[("reference", "2.343,0.229")])
+                .unwrap(),
             sample(&model, 300_000),
         );
         assert!(
@@ -112,21 +124,13 @@ fn an_injected_pole_comes_back_in_either_channel() {
 fn unit_weights_give_the_unweighted_result_and_a_common_factor_changes_no_error() {
     let events = sample(&Model::default(), 3000);
     let weighted = |weight: f64| events.clone().with_weights(vec![weight; 3000]).unwrap();
-    for analyzer in [
-        Analyzer::new(),
-        Analyzer::new().with(&[("replicas", "200")]).unwrap(),
-    ] {
+    for analyzer in [nominal(), nominal().with(&[("replicas", "200")]).unwrap()] {
         assert_eq!(
             analyse(&analyzer, weighted(1.0)),
             analyse(&analyzer, events.clone())
         );
     }
-    let errors = |weight| {
-        column(
-            &analyse(&Analyzer::new(), weighted(weight)),
-            "/delta0_error_deg",
-        )
-    };
+    let errors = |weight| column(&analyse(&nominal(), weighted(weight)), "/delta0_error_deg");
     errors(0.01)
         .into_iter()
         .zip(errors(1.0))
@@ -166,7 +170,7 @@ fn weighted_errors_match_the_spread_over_toys() {
     let mut random = rand::rngs::SmallRng::seed_from_u64(1);
     let toys: Vec<Value> = signal
         .chunks(20_000)
-        .map(|toy| analyse(&Analyzer::new(), subtracted(toy, &mut random)))
+        .map(|toy| analyse(&with_sidebands(), subtracted(toy, &mut random)))
         .collect();
     for name in [
         "sin_chi",
@@ -192,14 +196,14 @@ fn weighted_errors_match_the_spread_over_toys() {
         println!("pull width of {name}: {width:.3}");
         assert_close(width, 1.0, 0.08);
     }
-    // The fit's χ² also tests the correlations. It has 10 degrees of freedom, so its mean is known to 3.7%.
+    // The fit's χ² also tests the correlations. It has 9 degrees of freedom, so its mean is known to 3.8%.
     let mean_chi2 = toys
         .iter()
         .map(|toy| toy["pole"]["chi2"].as_f64().unwrap())
         .sum::<f64>()
         / TOYS as f64;
     println!("mean χ² of the pole fit: {mean_chi2:.2}");
-    assert_close(mean_chi2, 10.0, 0.12);
+    assert_close(mean_chi2, 9.0, 0.12);
 }
 
 #[test]
@@ -216,9 +220,9 @@ fn replicas_reproduce_the_exact_errors_with_and_without_weights() {
                 "/asymmetry_errors/cos_chi",
             )
         };
-        for (drawn, exact) in errors(Analyzer::new().with(&[("replicas", "5000")]).unwrap())
+        for (drawn, exact) in errors(with_sidebands().with(&[("replicas", "5000")]).unwrap())
             .into_iter()
-            .zip(errors(Analyzer::new()))
+            .zip(errors(with_sidebands()))
         {
             // Four times the error of an error from 5,000 replicas.
             assert_close(drawn, exact, 0.04);
@@ -228,10 +232,10 @@ fn replicas_reproduce_the_exact_errors_with_and_without_weights() {
 }
 
 #[test]
-fn the_command_gives_the_promised_keys_and_warns_until_calibrated() {
+fn the_command_gives_the_promised_keys_and_warns_of_nominal_intervals() {
     let folder = tempfile::tempdir().unwrap();
     let file = csv_file(&folder, &sample(&Model::default(), 1000));
-    let nominal = json(&["analyze", &file]);
+    let nominal = json(&["analyze", &file, "--nominal"]);
     assert_eq!(nominal["events"], 1000);
     let cells = nominal["bins"]
         .as_array()

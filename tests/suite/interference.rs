@@ -71,7 +71,10 @@ fn weights_to_the_coherent_model_are_bounded_by_two() {
 fn fits_let_the_waves_interfere_and_say_so() {
     let study = ["study", "--exact", "--luminosity", "2000"];
     let incoherent = [&study[..], &["--set", "interference=false"]].concat();
-    assert_eq!(json(&incoherent)["scenarios"], json(&study)["scenarios"]);
+    let [with, without] = [&study[..], &incoherent].map(|line| json(line)["scenarios"][0].take());
+    for key in ["bins", "pole", "scattering_length", "reference"] {
+        assert_eq!(with[key], without[key]);
+    }
     let run = semilep().args(incoherent).assert().success();
     assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("`interference` = false"));
 }

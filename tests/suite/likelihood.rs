@@ -4,7 +4,7 @@ use crate::scratch::Scratch;
 use crate::support::{json, refusal, semilep};
 use serde_json::Value;
 
-const UNBINNED: [&str; 2] = ["--method", "likelihood"];
+const UNBINNED: [&str; 3] = ["--method", "likelihood", "--nominal"];
 const EFFICIENCY: [&str; 4] = [
     "--set",
     "detector.pion_momentum=0.2",
@@ -32,19 +32,23 @@ fn worst_miss(analysis: &Value) -> (f64, f64) {
 }
 
 #[test]
-fn data_that_are_read_again_in_another_role_get_a_warning() {
+fn data_that_are_read_again_in_another_role_are_refused() {
     let scratch = Scratch::new();
     let data = scratch.generate("data.h5", &["-n", "3000", "--seed", "1"]);
-    let other = scratch.generate("other.h5", &["-n", "3000", "--seed", "2"]);
     let respelled = scratch.path("./data.h5");
-    let warnings = |flags: &[&str]| {
-        json(&[&["analyze", &data][..], &UNBINNED, flags].concat())["warnings"].to_string()
-    };
-    let background = |file| warnings(&["--background", file, "--background-yield", "300"]);
-
-    assert!(background(&respelled).contains("as the data and as `background`"));
-    assert!(warnings(&["--accepted", &data]).contains("as the data and as the simulation"));
-    assert!(!background(&other).contains("as the data and as"));
+    for (flags, role) in [
+        (
+            &["--background", &respelled, "--background-yield", "300"][..],
+            "background",
+        ),
+        (&["--accepted", &data], "simulation"),
+    ] {
+        let message = refusal(&[&["analyze", &data][..], &UNBINNED, flags].concat());
+        assert!(
+            message.contains(&format!("in both the data and the {role}")),
+            "{message}"
+        );
+    }
 }
 
 #[test]
@@ -91,7 +95,10 @@ fn a_file_is_fitted_with_accepted_events_a_background_and_the_other_channel() {
     assert!((0.09..0.1).contains(&number(&held["likelihood"]["s_wave_slope"]["error"])));
 
     for (flags, cause) in [
-        (&["--accepted", &simulated][..], "need --method likelihood"),
+        (
+            &["--accepted", &simulated, "--nominal"][..],
+            "need --method likelihood",
+        ),
         (&["--joint", &sidebands], "both sets are of D+pi-"),
         (
             &["--background", &sidebands, "--background-yield", "6000"],

@@ -120,6 +120,11 @@ checks! {
         "The data have events where the simulation has next to none, or the reverse",
         "Apply the same cuts to the data and the simulation, and give every background",
     }
+    NoConvergence {
+        "no-convergence",
+        "The fit of the waves has not found its minimum",
+        "Constrain the free yields, give larger samples of the backgrounds, or use fewer mass bins",
+    }
     BadFit {
         "bad-fit",
         "The fit of the waves does not describe the data",

@@ -60,6 +60,7 @@ impl Default for Setup {
     fn default() -> Self {
         let mut spec = MeasurementSpec::default();
         spec.samples.push(SampleSpec::default());
+        spec.settings.nominal = true;
         Self { spec }
     }
 }
@@ -91,6 +92,16 @@ impl Setup {
             .resolve()?
             .analyse(Extent::Usual, &[], &engine())?
             .0)
+    }
+
+    /// With the form and the reference of Du et al., which the reference tables have.
+    pub fn as_in_the_paper(self) -> Self {
+        self.with(&[("form", "k-matrix:2"), ("reference", "2.343,0.229")])
+            .unwrap()
+    }
+
+    pub fn allowing(self, check: &str) -> Self {
+        self.with(&[("allow", check)]).unwrap()
     }
 
     pub fn in_bins(self, bins: &str) -> Self {

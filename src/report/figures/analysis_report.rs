@@ -238,7 +238,12 @@ impl Analysis {
                 },
             );
         }
-        fit_details::add_samples(report, &Samples::of(self));
+        let mut samples = Samples::of(self);
+        // The test of a single unbinned fit stands with its waves.
+        samples
+            .goodness
+            .take_if(|_| self.samples.len() == 1 && self.likelihood.is_some() && !self.is_folded());
+        fit_details::add_samples(report, &samples);
         overlay::add_projections(report, self);
         self.profiles
             .iter()

@@ -63,6 +63,10 @@ pub(super) fn after_fit(
             .enumerate()
             .filter_map(|(index, found)| Some((index, found.waves.as_ref()?)))
     };
+    let failed = waves().find(|(_, waves)| !waves.converged);
+    let failed =
+        failed.map(|_| Check::NoConvergence.alarm("the fit of the waves did not converge"));
+    log.admit_symptoms(Vec::from_iter(failed), allowed)?;
     let is_known = log
         .allowed
         .iter()

@@ -108,7 +108,9 @@ fn intervals_cover(method: Method, truth: &Model, luminosity_fb: f64, count: u64
     let (pole, length) = (s_wave.pole().unwrap(), s_wave.scattering_length().unwrap());
     let holds = |(index, events): (usize, Events)| {
         let setup = Setup::default().method(method).seed(index as u64);
-        let setup = setup.with(&[("calibration_toys", "100")]).unwrap();
+        let setup = setup
+            .with(&[("nominal", "false"), ("calibration_toys", "100")])
+            .unwrap();
         let found = setup.clone().data(&events).run().unwrap();
         [
             found.pole.mass_interval.contains(pole.mass),

@@ -266,7 +266,7 @@ fn an_efficiency_biases_the_fit_unless_accepted_events_are_given() {
             .iter()
             .collect(),
     );
-    let ignored = analyse(unbinned(), &data);
+    let ignored = analyse(unbinned().allowing("bad-fit"), &data);
     assert!(
         chi2(&ignored) > CHI2_LIMIT && goodness(&ignored) < 1e-10,
         "{:?}",
@@ -310,7 +310,7 @@ fn a_background_biases_the_fit_unless_it_is_subtracted() {
         .iter()
         .chain(flat_events(15_000, &mut stream))
         .collect();
-    let ignored = analyse(unbinned(), &data);
+    let ignored = analyse(unbinned().allowing("bad-fit"), &data);
     assert!(
         chi2(&ignored) > CHI2_LIMIT && goodness(&ignored) < 1e-10,
         "{:?}",
@@ -385,7 +385,13 @@ fn the_two_channels_together_have_the_errors_of_their_sum() {
 fn with_the_d_wave_the_fit_follows_arg_f_through_the_thresholds() {
     let model = model(&[D_WAVE, ("mass_max", "2.6"), ("lepton", "mu")]);
     let events = generator(&model, 13).events(0..200_000).unwrap();
-    let analysis = analyse(unbinned().model(model.clone()).in_bins("2:2.6:12"), &events);
+    let analysis = analyse(
+        unbinned()
+            .model(model.clone())
+            .in_bins("2:2.6:12")
+            .allowing("inelastic-bins"),
+        &events,
+    );
     // The 99.9% point for twelve degrees of freedom.
     assert!(
         chi2(&analysis) < 32.9 && goodness(&analysis) > 1e-3,

@@ -165,11 +165,8 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64) {
         let held = self.holding(point).with_steps(4 * MOST_STEPS);
         let from = |start| self.by_pole.minimise(&held, &joined(point, start));
-        let starts = &self.fitter.starts;
-        let found = starts[1..]
-            .iter()
-            .map(from)
-            .fold(from(&starts[0]), Minimum::or_lower);
+        let (starts, of_best) = (self.fitter.starts.iter(), self.best.x.into());
+        let found = starts.map(from).fold(from(&of_best), Minimum::or_lower);
         let phases = self.by_pole.phases(found.x.as_slice());
         (phases, (found.value - self.best.value).max(0.0))
     }

@@ -33,7 +33,9 @@ fn asymmetries_phases_and_errors_match_the_reference() {
 fn fits_to_the_expected_counts_match_the_reference() {
     for (index, row) in table("sensitivity_default.csv").into_iter().enumerate() {
         let found = expected(
-            Setup::default().method(SIGN_METHODS[index / 5]),
+            Setup::default()
+                .as_in_the_paper()
+                .method(SIGN_METHODS[index / 5]),
             row["events"],
         );
         let (pole, length) = (&found.pole, &found.scattering_length);
@@ -86,7 +88,7 @@ fn an_injected_k_matrix_comes_back_with_its_couplings() {
     assert_close(free.pole.g2, 150.0, 0.03);
     assert_close(free.pole.mass.unwrap(), truth.mass, 1e-4);
     assert_close(free.pole.width.unwrap(), truth.width, 2e-3);
-    let fixed = expected(Setup::default().model(model), 1e6);
+    let fixed = expected(Setup::default().as_in_the_paper().model(model), 1e6);
     let span =
         |pole: &PoleResult| pole.width_interval.upper.unwrap() - pole.width_interval.lower.unwrap();
     assert!(span(&free.pole) > span(&fixed.pole) && free.pole.contours.len() == 2);

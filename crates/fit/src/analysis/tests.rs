@@ -300,8 +300,9 @@ fn toys_of_real_data_have_the_sizes_of_its_waves() {
 
 #[test]
 fn restarts_find_the_lowest_point_of_a_dense_scan() {
-    for method in SIGN_METHODS {
-        let (experiment, fitter) = set_up(&Setup::default().method(method), 589.0);
+    let papers = SIGN_METHODS.map(|method| Setup::default().as_in_the_paper().method(method));
+    for setup in papers.into_iter().chain([Setup::default()]) {
+        let (experiment, fitter) = set_up(&setup, 589.0);
         let grid = |i: u32| {
             [
                 3.1 * (f64::from(i % 60) + 0.5) / 60.0,
@@ -322,7 +323,11 @@ fn restarts_find_the_lowest_point_of_a_dense_scan() {
                 .any(|phases| objective.value(phases) < best - 0.05)
         };
         let missed = (0..500).filter(is_missed).count();
-        assert!(missed <= 5, "{method} missed {missed} of 500");
+        assert!(
+            missed <= 5,
+            "{:?} missed {missed} of 500",
+            setup.spec.settings
+        );
     }
 }
 
@@ -343,6 +348,7 @@ fn calibration_toys_have_the_tail_of_background_subtracted_samples() {
     let signals = generator(&pdg, 15).toy_events(0, &[600; SAMPLES]).unwrap();
     let samples: Vec<Events> = signals.into_iter().map(with_background).collect();
     let setup = Setup::default()
+        .as_in_the_paper()
         .method(Method::Likelihood)
         .model(pdg)
         .calibrating(100);

@@ -136,6 +136,15 @@ impl Amplitudes {
         self.shapes[bin].masses
     }
 
+    /// Whether a reconstructed `mass` lies within the bins and the model's mass range, where the data end.
+    pub(crate) fn covers(&self, mass: f64) -> bool {
+        let threshold = self.model.channel().pair().threshold();
+        self.bins.index(mass).is_some_and(|bin| {
+            let (low, high) = self.masses(bin);
+            (low..=high).contains(&mass.max(threshold))
+        })
+    }
+
     /// Resolution and rounding can put an event just outside phase space, or on its edge, where the
     /// rate vanishes. Such an event is moved inside.
     #[inline(always)]

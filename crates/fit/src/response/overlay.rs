@@ -264,6 +264,8 @@ impl<'a> Axes<'a> {
             &dataset.sample,
             observer,
             |candidate| match candidate.cause {
+                _ if fit.simulated_backgrounds.is_none()
+                    && !amplitudes.covers(candidate.event.m_dpi) => {}
                 Cause::SimulatedBackground(kind) => self.fill(
                     simulated_backgrounds
                         .entry(kind)

@@ -19,19 +19,11 @@ pub(crate) fn points_of<'a>(
     events: &'a [Simulated],
     amplitudes: &'a Amplitudes,
 ) -> impl Iterator<Item = (usize, Point)> + 'a {
-    let threshold = amplitudes.model.channel().pair().threshold();
     events
         .iter()
+        .filter(|simulated| amplitudes.covers(simulated.event.m_dpi))
         .filter_map(move |&Simulated { event, truth, .. }| {
-            let holds = |bin: &usize| {
-                let (low, high) = amplitudes.masses(*bin);
-                (low..=high).contains(&event.m_dpi.max(threshold))
-            };
-            let (bin, (truth, volume)) = amplitudes
-                .bins
-                .index(event.m_dpi)
-                .filter(holds)
-                .zip(truth)?;
+            let (bin, (truth, volume)) = amplitudes.bins.index(event.m_dpi).zip(truth)?;
             Some((
                 bin,
                 Point {

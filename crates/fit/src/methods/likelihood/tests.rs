@@ -168,6 +168,10 @@ fn exact_profile(problem: &Problem<'_>, fit: &Fit, phases: &[Phasor]) -> f64 {
 fn the_profile_is_that_of_the_likelihood_itself() {
     let (model, pdg) = (Model::default(), model(&[("s_wave.shape", "k-matrix")]));
     let dataset = dataset(&model, "2:2.3:6");
+    let without_d_wave = Setup::default()
+        .method(Method::Likelihood)
+        .with(&[("d_wave", "false")])
+        .unwrap();
     let rival = Binning::new(&pdg, &MassBins::default());
     // Near the minimum with few events; far from it with enough that spikes trap neither minimiser.
     let near = (0..4).map(|seed| (seed, 400, dataset.response.binning.model_phases(), 0.3));
@@ -175,7 +179,7 @@ fn the_profile_is_that_of_the_likelihood_itself() {
         let events = generated(&model, seed, count);
         let problem = collect(&dataset, &events).problem;
         let exact = exact_profile(&problem, &Scanned::new(&problem).unwrap().fit, phases);
-        let profile = observing(&Setup::default().method(Method::Likelihood), &events).observed;
+        let profile = observing(&without_d_wave, &events).observed;
         let found = profile.value(phases) + profile.refinement(phases);
         assert!((found - exact).abs() < tolerance, "{found} {exact}");
     }

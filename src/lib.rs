@@ -24,8 +24,9 @@
 //!
 //! # Cargo features
 //!
-//! All are on by default: `gpu`, the formats `hdf5`, `parquet` and `root`, and the command line `cli`.
-//! The API is the same without them, and a call that needs a missing one fails with its name.
+//! All are on by default: `gpu`, the formats `hdf5`, `parquet` and `root`, `pdf` for figures, and the command line `cli`.
+//! The API is the same without them, and a call that needs a missing one fails with its name. Without
+//! `pdf`, a report has its figures as SVG alone.
 
 #![warn(missing_docs)]
 // Code that only the command line would call is not worth a condition of its own.

@@ -59,9 +59,7 @@ def measure(
 
     def fit(run: _native.Run, **more: object) -> Delivered:
         fitting = fitting_of(settings | more)
-        # A worker is there for the toys alone.
-        varies = systematics and "calibration_shard" not in more
-        return run.measure(description.handle(), fitting, unblind, varies)
+        return run.measure(description.handle(), fitting, unblind, systematics)
 
     return reported(with_calibration(fit, {**options, "measurement": description}))
 

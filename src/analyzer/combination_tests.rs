@@ -120,6 +120,7 @@ fn every_method_works_with_every_form_number_of_samples_and_response() {
                 Extent::Usual,
                 &experiment,
                 &real.settings,
+                &mut |_, _| Ok(None),
                 engine().observer(),
             )
             .unwrap();

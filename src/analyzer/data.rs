@@ -34,7 +34,13 @@ impl Analyzer {
                 Some(DataInput::Binned(table)) => table.files.last(),
                 _ => None,
             });
-        let analysed = resolved.analyse(Extent::Usual, &self.command, engine);
+        let analysed = resolved.analyse(
+            &resolved.variations()?,
+            Extent::Usual,
+            &self.command,
+            &mut |_, _| Ok(None),
+            engine,
+        );
         let (analysis, _) = analysed.map_err(|error| match (error, table) {
             (Error::Input(cause), Some(path)) => Error::in_file(path, cause),
             (other, _) => other,

@@ -31,7 +31,7 @@ impl Analyzer {
     pub fn objective_of_samples(&self, engine: &Engine) -> Result<Objective> {
         let mut resolved = self.spec.resolve()?;
         resolved.settings = resolved.settings.without_calibration();
-        let experiment = resolved.experiment(&[], engine)?;
+        let experiment = resolved.experiment(&resolved.variations()?, engine)?;
         engine.install(|| {
             checks::without_analysis(&experiment, &resolved.settings.allow, engine.observer())
         })?;

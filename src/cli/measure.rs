@@ -18,7 +18,7 @@ pub struct Args {
     /// Show the true result, although the file has a blinding phrase
     #[arg(long)]
     unblind: bool,
-    /// Leave out the systematic variations, for a quick look
+    /// Leave out the file's systematics and the built-in ones, for a quick look
     #[arg(long)]
     no_systematics: bool,
     #[command(flatten)]

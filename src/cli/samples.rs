@@ -84,6 +84,7 @@ fn background_of(
             ..Selection::default()
         }),
         reading,
+        ..BackgroundSpec::default()
     })
 }
 

@@ -3,17 +3,21 @@
 //! [`Blinded`] lists what is shown. Its text, its report and its JSON are made from it alone, so a key
 //! that is added to a result stays hidden until it is added here.
 
-use super::systematics::{Quantities, Shift, Systematic, total};
-use crate::analysis::Analysis;
+use super::result::Open;
+use super::systematics::{Basis, Shift, Systematic, total};
 use semilep_data::checks::Alarm;
 use semilep_data::samples::Count;
 use semilep_data::settings::{FormName, Method, Style};
+use semilep_fit::analysis::error_parts::Nuisance;
+use semilep_fit::analysis::groups::GroupComparison;
 use semilep_fit::analysis::provenance::Provenance;
+use semilep_fit::analysis::quantity::Quantities;
 use semilep_fit::analysis::result::{
     BinResult, CalibrationNote, FitQuality, FormPole, FormResult, FurtherTerm, InverseLength,
     Reading, SampleResult,
 };
 use semilep_fit::methods::diagnostics::{Constraint, Correlations, Goodness, Yield};
+use semilep_fit::response::overlay::Projection;
 use semilep_fit::stats::profile::Interval;
 use serde::Serialize;
 use serde_json::Value;
@@ -41,6 +45,10 @@ pub(crate) struct Blinded {
     events: Option<Count>,
     pub(crate) bins: Vec<BlindBin>,
     phase_covariance: Vec<Vec<f64>>,
+    statistical_phase_covariance: Vec<Vec<f64>>,
+    pub(crate) statistical_intervals: Quantities<Interval>,
+    pub(crate) nuisances: Vec<Nuisance>,
+    pub(crate) comparisons: Vec<GroupComparison>,
     pub(crate) pole: BlindFit<FormPole>,
     pub(crate) forms: Vec<FormResult>,
     pub(crate) further_term: Option<FurtherTerm>,
@@ -67,6 +75,7 @@ pub(crate) struct BlindBin {
     pub(crate) m_hi: f64,
     pub(crate) delta0_deg: Option<f64>,
     pub(crate) delta0_error_deg: Option<f64>,
+    delta0_statistical_error_deg: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -95,15 +104,58 @@ pub(crate) struct BlindSample {
     pub(crate) backgrounds: Vec<Yield>,
     pub(crate) simulated_backgrounds: Vec<Yield>,
     pub(crate) read: Vec<Reading>,
-    pub(crate) projections: Vec<Pulls>,
+    pub(crate) goodness_of_fit: Option<Goodness>,
+    pub(crate) projections: Vec<BlindProjection>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub(crate) enum BlindProjection {
+    /// It cannot show the phase, and is without the waves' parts.
+    Whole(Box<Projection>),
+    Pulls(Pulls),
+}
+
+impl BlindProjection {
+    fn of(all: &Projection) -> Self {
+        match all.shows_phase {
+            true => Self::Pulls(Pulls::of(all)),
+            false => Self::Whole(all.without_waves().into()),
+        }
+    }
+
+    pub(crate) fn whole(&self) -> Option<&Projection> {
+        match self {
+            Self::Whole(all) => Some(all),
+            Self::Pulls(_) => None,
+        }
+    }
+
+    pub(crate) fn pulls(&self) -> Pulls {
+        match self {
+            Self::Whole(all) => Pulls::of(all),
+            Self::Pulls(pulls) => pulls.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Pulls {
-    pub(crate) variable: &'static str,
+    pub(crate) variable: String,
     pub(crate) masses: (f64, f64),
     pub(crate) edges: Vec<f64>,
     pub(crate) pulls: Vec<f64>,
+}
+
+impl Pulls {
+    fn of(all: &Projection) -> Self {
+        Self {
+            variable: all.variable.clone(),
+            masses: all.masses,
+            edges: all.edges.clone(),
+            pulls: all.pulls.clone(),
+        }
+    }
 }
 
 struct Offsets<'a>(&'a str);
@@ -129,6 +181,7 @@ impl Offsets<'_> {
             m_hi: bin.m_hi,
             delta0_deg,
             delta0_error_deg: bin.delta0_error_deg,
+            delta0_statistical_error_deg: bin.delta0_statistical_error_deg,
         }
     }
 
@@ -204,7 +257,7 @@ fn free_shifts(
             side(shifts.map(|shift| shift.down)),
         );
         Systematic {
-            shifts: quantities(from_fn(|at| Shift {
+            shifts: Quantities::from(from_fn(|at| Shift {
                 up: up[at],
                 down: down[at],
             })),
@@ -215,17 +268,36 @@ fn free_shifts(
     let totals = total(&shown).all();
     (
         shown,
-        quantities(from_fn(
+        Quantities::from(from_fn(
             |at| if complete[at] { totals[at] } else { f64::NAN },
         )),
     )
 }
 
-fn quantities<T>([mass, width, inverse_scattering_length]: [T; 3]) -> Quantities<T> {
-    Quantities {
-        mass,
-        width,
-        inverse_scattering_length,
+/// An impact is withheld where a shift of that size to either side would be.
+fn free_impacts(nuisance: &Nuisance, values: [Option<f64>; 3]) -> Nuisance {
+    let impact = nuisance.impact.all();
+    let both_sides = Systematic::new(
+        "",
+        [1.0, -1.0].map(|side| Some(impact.map(|size| side * size))),
+        Basis::Expected,
+    );
+    let is_shown = free_shifts(&[both_sides], values)
+        .1
+        .all()
+        .map(f64::is_finite);
+    Nuisance {
+        impact: from_fn(|at| if is_shown[at] { impact[at] } else { f64::NAN }).into(),
+        shifts: Default::default(),
+        ..nuisance.clone()
+    }
+}
+
+/// A statistical end is shown only beside the `total` one, from which the systematic part follows.
+fn beside(statistical: Interval, total: Interval) -> Interval {
+    Interval {
+        lower: total.lower.and(statistical.lower),
+        upper: total.upper.and(statistical.upper),
     }
 }
 
@@ -239,12 +311,6 @@ fn with_quality<T>(values: T, fit: FitQuality) -> BlindFit<T> {
 }
 
 fn sample(result: &SampleResult) -> BlindSample {
-    let pulls = result.projections.iter().map(|all| Pulls {
-        variable: all.variable,
-        masses: all.masses,
-        edges: all.edges.clone(),
-        pulls: all.pulls.clone(),
-    });
     BlindSample {
         name: result.name.clone(),
         channel: result.channel,
@@ -254,20 +320,41 @@ fn sample(result: &SampleResult) -> BlindSample {
         backgrounds: result.backgrounds.clone(),
         simulated_backgrounds: result.simulated_backgrounds.clone(),
         read: result.read.clone(),
-        projections: pulls.collect(),
+        goodness_of_fit: result.goodness_of_fit,
+        projections: result.projections.iter().map(BlindProjection::of).collect(),
     }
 }
 
 impl Blinded {
-    pub(super) fn new(phrase: &str, analysis: &Analysis, systematics: &[Systematic]) -> Self {
+    pub(super) fn new(phrase: &str, open: &Open) -> Self {
+        let analysis = &open.analysis;
         let (offsets, pole, length) =
             (Offsets(phrase), &analysis.pole, &analysis.scattering_length);
         let inverse = InverseLength {
             value: offsets.inverse_length().value(length.inverse.value),
             interval: offsets.inverse_length().interval(length.inverse.interval),
         };
-        let (systematics, systematic_total) =
-            free_shifts(systematics, [pole.mass, pole.width, length.inverse.value]);
+        let values = [pole.mass, pole.width, length.inverse.value];
+        let (systematics, systematic_total) = free_shifts(&open.systematics, values);
+        let [mass_interval, width_interval, inverse_interval] =
+            analysis.statistical_intervals.all();
+        let [total, statistical] = [
+            pole.estimate(),
+            FormPole {
+                mass_interval,
+                width_interval,
+                ..pole.estimate()
+            },
+        ]
+        .map(|pole| offsets.pole(pole));
+        let statistical_intervals = [
+            beside(statistical.mass_interval, total.mass_interval),
+            beside(statistical.width_interval, total.width_interval),
+            beside(
+                offsets.inverse_length().interval(inverse_interval),
+                inverse.interval,
+            ),
+        ];
         let form = |fitted: &FormResult| FormResult {
             name: fitted.name,
             chi2: fitted.chi2,
@@ -288,7 +375,15 @@ impl Blinded {
             events: analysis.events,
             bins: analysis.bins.iter().map(|bin| offsets.bin(bin)).collect(),
             phase_covariance: analysis.phase_covariance.clone(),
-            pole: with_quality(offsets.pole(pole.estimate()), pole.fit),
+            statistical_phase_covariance: analysis.statistical_phase_covariance.clone(),
+            statistical_intervals: statistical_intervals.into(),
+            nuisances: analysis
+                .nuisances
+                .iter()
+                .map(|nuisance| free_impacts(nuisance, values))
+                .collect(),
+            comparisons: open.comparisons.clone(),
+            pole: with_quality(total, pole.fit),
             forms: analysis.forms.iter().map(form).collect(),
             further_term: analysis.further_term,
             scattering_length: with_quality(
@@ -342,7 +437,6 @@ pub(super) fn with_nulls(whole: &Value, shown: Option<&Value>) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use super::super::systematics::Basis;
     use super::*;
 
     fn ends(lower: f64, upper: f64) -> Interval {
@@ -388,7 +482,7 @@ mod tests {
         let shifts = [(-0.11, 0.01), (-0.2, 0.02), (0.3, -0.4)];
         let systematic = [Systematic {
             name: String::new(),
-            shifts: quantities(shifts.map(|(up, down)| Shift {
+            shifts: Quantities::from(shifts.map(|(up, down)| Shift {
                 up: Some(up),
                 down: Some(down),
             })),

@@ -27,22 +27,32 @@ const SAMPLES: [(&str, &str, &str, &str, f64); 4] = [
     ("neutral B, muons", "neutral_mu", "D0pi+", "mu", 190.0),
 ];
 /// For each signal event: feed-down, combinatorial background, unmatched candidates, and second candidates.
-const FEED_DOWN: f64 = 0.2;
-const COMBINATORIAL: f64 = 0.12;
+const FEED_DOWN: f64 = 0.3;
+const COMBINATORIAL: f64 = 0.4;
 const UNMATCHED: f64 = 0.03;
 const SECOND_CANDIDATES: f64 = 0.1;
-/// Within the bins: of the signal, and of each background.
-const SIMULATED: [f64; 2] = [30_000.0, 10_000.0];
+/// The simulated signal within the bins.
+const SIMULATED: f64 = 30_000.0;
+/// The data's background for each event of its sample.
+const FEED_DOWN_SCALE: f64 = 0.02;
+const WRONG_SIGN_SCALE: f64 = 0.5;
+/// The missing mass squared in GeV²: the range that the ntuples keep, and the mean and the width of each kind of event.
+const KEPT_M2MISS: std::ops::Range<f64> = -1.0..2.0;
+const M2MISS_OF_SIGNAL: (f64, f64) = (0.0, 0.1);
+const M2MISS_OF_FEED_DOWN: (f64, f64) = (0.4, 0.25);
+const M2MISS_OF_COMBINATORIAL: (f64, f64) = (0.8, 0.9);
 /// Of q², cosθ, cosθℓ and χ. A tenth of the events have 2.5 times as much.
 const RESOLUTION: [f64; 4] = [0.3, 0.06, 0.06, 0.18];
 /// The masses that the ntuples keep, in GeV.
 const KEPT_MASSES: std::ops::Range<f64> = 2.0..2.33;
 
 const HEADER: &str = r#"# A mock of a tagged measurement at a B factory. Its truth is the default model, with a D wave.
-# docs/measure.md goes through it, and docs/measurement-file.md lists every key.
+# docs/tutorial.md goes through it, and docs/measurement-file.md lists every key.
 
 bins = "2.0:2.3:6"
 label = "Mock data"
+plots = ["m2miss", "p_pi"]
+compare = ["lepton", "channel"]
 # blind = "any phrase"
 
 [model]
@@ -55,8 +65,16 @@ up = { simulation.weight = "w_pid*w_slow_up" }
 down = { simulation.weight = "w_pid*w_slow_down" }
 
 [[systematic]]
-name = "lepton identification"
-up = { simulation.weight = "1" }
+name = "electron ID {k}"
+each = { k = [1, 2] }
+sample = ["charged B, electrons", "neutral B, electrons"]
+up = { simulation.weight = "w_pid*w_id{k}" }
+
+[[systematic]]
+name = "muon ID {k}"
+each = { k = [1, 2] }
+sample = ["charged B, muons", "neutral B, muons"]
+up = { simulation.weight = "w_pid*w_id{k}" }
 
 [[systematic]]
 name = "mass scale"
@@ -64,13 +82,16 @@ up = { simulation.columns = { m_dpi = "M + 0.0005" } }
 down = { simulation.columns = { m_dpi = "M - 0.0005" } }
 
 [[systematic]]
+name = "missing-mass resolution"
+up = { simulation.discriminant.column = "1.05*m2miss" }
+
+[[systematic]]
 name = "feed-down shape"
 up = { background.feed-down.weight = "1 + 0.05*(q2 - 5)" }
 down = { background.feed-down.weight = "1 - 0.05*(q2 - 5)" }
 "#;
 
-fn keys_of((name, stem, channel, lepton, events): (&str, &str, &str, &str, f64)) -> String {
-    let feed_down = FEED_DOWN * events;
+fn keys_of((name, stem, channel, lepton, _): (&str, &str, &str, &str, f64)) -> String {
     format!(
         r#"
 [[sample]]
@@ -82,6 +103,7 @@ data = ["{stem}_data.parquet"]
 cut = "rank == 1"
 columns = {{ m_dpi = "M" }}
 chi_convention = "semilep"
+discriminant = {{ column = "m2miss", edges = [-1, -0.2, 0.2, 0.4, 0.8, 2] }}
 
 [sample.simulation]
 files = ["{stem}_signal.parquet"]
@@ -92,14 +114,18 @@ truth = {{ q2 = "mc_q2", m_dpi = "mc_M", cos_theta = "mc_ct", cos_theta_l = "mc_
 [[sample.background]]
 name = "feed-down"
 files = ["{stem}_feed_down.parquet"]
-yield = {feed_down:.0}
-yield_error = {:.0}
+scale = {FEED_DOWN_SCALE}
+scale_error = {}
+parameter = "BF(D* pi)"
 
 [[sample.background]]
 name = "combinatorial"
-files = ["{stem}_sidebands.parquet"]
+files = ["{stem}_wrong_sign.parquet"]
+scale = {WRONG_SIGN_SCALE}
+scale_error = {}
 "#,
-        0.25 * feed_down
+        0.25 * FEED_DOWN_SCALE,
+        0.2 * WRONG_SIGN_SCALE
     )
 }
 
@@ -108,6 +134,7 @@ struct Row {
     event: Event,
     truth: Option<Event>,
     rank: f64,
+    m2miss: f64,
 }
 
 /// The real detector's lepton efficiency over the simulated one.
@@ -122,7 +149,8 @@ struct Mock {
 }
 
 impl Mock {
-    fn reconstructed(&mut self, truth: Event) -> Option<Event> {
+    /// `m2miss` is the mean and the width of the missing mass squared.
+    fn reconstructed(&mut self, truth: Event, m2miss: (f64, f64)) -> Option<Row> {
         let detector = Detector {
             half_efficiency: [Some(0.1), Some(0.6)],
             ..Detector::default()
@@ -144,9 +172,19 @@ impl Mock {
             cos_theta_l: mirrored(smeared(truth.cos_theta_l, RESOLUTION[2])),
             chi: smeared(truth.chi, RESOLUTION[3]).rem_euclid(TAU),
         };
+        // The missing mass and q² both come from the neutrino, so their errors go together.
+        let m2miss = smeared(m2miss.0, m2miss.1) + 0.2 * (event.q2 - truth.q2);
         // Of the D* peak only what comes near the bins is kept.
-        (is_found && KEPT_MASSES.contains(&event.m_dpi) && event.m_dpi > self.first_edge - 0.004)
-            .then_some(event)
+        (is_found
+            && KEPT_MASSES.contains(&event.m_dpi)
+            && event.m_dpi > self.first_edge - 0.004
+            && KEPT_M2MISS.contains(&m2miss))
+        .then_some(Row {
+            event,
+            truth: None,
+            rank: 1.0,
+            m2miss,
+        })
     }
 
     /// Rows from `next` until a Poisson number of this mean lie within the bins.
@@ -178,29 +216,24 @@ impl Mock {
             let truth = block
                 .pop()
                 .filter(|truth| !is_data || mock.stream.random_bool(pid_correction(truth)));
-            Ok(truth
-                .and_then(|truth| mock.reconstructed(truth))
-                .map(|event| Row {
-                    event,
-                    truth,
-                    rank: 1.0,
-                }))
+            let row = truth.and_then(|truth| mock.reconstructed(truth, M2MISS_OF_SIGNAL));
+            Ok(row.map(|row| Row { truth, ..row }))
         })
     }
 
-    fn background(
-        &mut self,
-        mean: f64,
-        rank: f64,
-        draw: fn(&Model, &mut Stream) -> Event,
-    ) -> Result<Vec<Row>> {
+    fn feed_down(&mut self, mean: f64) -> Result<Vec<Row>> {
         self.rows(mean, |mock| {
-            let event = draw(&mock.model, &mut mock.stream);
-            Ok(mock.reconstructed(event).map(|event| Row {
-                event,
-                truth: None,
-                rank,
-            }))
+            let event = mock.model.feed_down_event(&mut mock.stream);
+            Ok(mock.reconstructed(event, M2MISS_OF_FEED_DOWN))
+        })
+    }
+
+    fn combinatorial(&mut self, mean: f64, rank: f64) -> Result<Vec<Row>> {
+        self.rows(mean, |mock| {
+            let event = combinatorial(&mock.model, &mut mock.stream);
+            Ok(mock
+                .reconstructed(event, M2MISS_OF_COMBINATORIAL)
+                .map(|row| Row { rank, ..row }))
         })
     }
 }
@@ -220,7 +253,13 @@ fn combinatorial(model: &Model, stream: &mut Stream) -> Event {
     }
 }
 
-fn write_rows(path: &Path, overwrite: bool, rows: &[Row], is_simulation: bool) -> Result<()> {
+fn write_rows(
+    path: &Path,
+    overwrite: bool,
+    model: &Model,
+    rows: &[Row],
+    is_simulation: bool,
+) -> Result<()> {
     let variables = |event: Event| {
         [
             event.q2,
@@ -240,8 +279,22 @@ fn write_rows(path: &Path, overwrite: bool, rows: &[Row], is_simulation: bool) -
             row.truth.as_ref().map_or(0.92, pid_correction),
             1.0 + slow,
             1.0 - slow,
+            1.0 + 0.03 * row.event.cos_theta_l,
+            1.0 + 0.005 * (row.event.q2 - 4.0),
         ];
-        [&variables(row.event)[..], &[row.rank], &truth, &weights].concat()
+        let (q2, m_dpi) = model.nearest_physical(row.event.q2, row.event.m_dpi);
+        let [pion, _] = model.squared_momenta(&Event {
+            q2,
+            m_dpi,
+            ..row.event
+        });
+        [
+            &variables(row.event)[..],
+            &[row.rank, row.m2miss, pion.sqrt()],
+            &truth,
+            &weights,
+        ]
+        .concat()
     };
     let names = [
         "q2",
@@ -250,6 +303,8 @@ fn write_rows(path: &Path, overwrite: bool, rows: &[Row], is_simulation: bool) -
         "cos_theta_l",
         "chi",
         "rank",
+        "m2miss",
+        "p_pi",
         "mc_q2",
         "mc_M",
         "mc_ct",
@@ -258,8 +313,10 @@ fn write_rows(path: &Path, overwrite: bool, rows: &[Row], is_simulation: bool) -
         "w_pid",
         "w_slow_up",
         "w_slow_down",
+        "w_id1",
+        "w_id2",
     ];
-    let schema: Vec<_> = names[..if is_simulation { names.len() } else { 6 }]
+    let schema: Vec<_> = names[..if is_simulation { names.len() } else { 8 }]
         .iter()
         .map(|name| ((*name).to_owned(), Kind::F64))
         .collect();
@@ -300,29 +357,30 @@ pub(super) fn write(folder: &Path, seed: u64, overwrite: bool, engine: &Engine) 
             [&model, &incoherent].map(|model| Generator::new(model, mock.stream.random(), &quiet));
         let data = [
             mock.signal(&of_data?, events, true)?,
-            mock.background(FEED_DOWN * events, 1.0, Model::feed_down_event)?,
-            mock.background((COMBINATORIAL + UNMATCHED) * events, 1.0, combinatorial)?,
-            mock.background(SECOND_CANDIDATES * events, 2.0, combinatorial)?,
+            mock.feed_down(FEED_DOWN * events)?,
+            mock.combinatorial((COMBINATORIAL + UNMATCHED) * events, 1.0)?,
+            mock.combinatorial(SECOND_CANDIDATES * events, 2.0)?,
         ];
         let simulation = [
-            mock.signal(&of_simulation?, SIMULATED[0], false)?,
-            mock.background(UNMATCHED * SIMULATED[0], 1.0, combinatorial)?,
+            mock.signal(&of_simulation?, SIMULATED, false)?,
+            mock.combinatorial(UNMATCHED * SIMULATED, 1.0)?,
         ];
         for (part, rows) in [
             ("data", data.concat()),
             ("signal", simulation.concat()),
             (
                 "feed_down",
-                mock.background(SIMULATED[1], 1.0, Model::feed_down_event)?,
+                mock.feed_down(FEED_DOWN * events / FEED_DOWN_SCALE)?,
             ),
             (
-                "sidebands",
-                mock.background(SIMULATED[1], 1.0, combinatorial)?,
+                "wrong_sign",
+                mock.combinatorial(COMBINATORIAL * events / WRONG_SIGN_SCALE, 1.0)?,
             ),
         ] {
             write_rows(
                 &folder.join(format!("{stem}_{part}.parquet")),
                 overwrite,
+                &model,
                 &rows,
                 part == "signal",
             )?;

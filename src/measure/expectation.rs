@@ -17,6 +17,7 @@ use semilep_sampler::generator::Engine;
 /// The table of the fitted phase starts above every channel's threshold, in GeV.
 const FIRST_ROW: f64 = 2.012;
 const ROWS: u32 = 150;
+const LEAST_YIELD: f64 = 1e-3;
 
 /// Rows of the mass and of δ₀ in degrees, on one branch, up to 3.2 GeV.
 fn table_of(delta0: impl Fn(f64) -> f64) -> Vec<Vec<f64>> {
@@ -78,12 +79,33 @@ fn take_yields(sample: &mut SampleSpec, dataset: &Dataset, fit: &Prediction) -> 
     (sample.data, sample.events) = (None, Some(signal.ok_or_else(refuse)?));
     let fitted = read.backgrounds.iter().zip(&fit.backgrounds);
     for (stated, (background, events)) in sample.backgrounds.iter_mut().zip(fitted) {
-        (stated.events, stated.yield_for) = (Some(worth * events.max(0.0)), None);
-        stated.yield_error = match background.freedom {
+        // A shared parameter keeps its relative width, and needs a yield to multiply.
+        let (events, freedom) = match &background.parameter {
+            Some(_) => {
+                let events = events.max(LEAST_YIELD);
+                (
+                    events,
+                    background
+                        .scaled(events / background.events.unwrap_or(events))
+                        .freedom,
+                )
+            }
+            None => (events.max(0.0), background.freedom),
+        };
+        let error = match freedom {
             Freedom::Fixed => None,
             Freedom::Constrained(error) => Some(worth * error),
             _ => Some(f64::INFINITY),
         };
+        if background.has_scale {
+            (stated.scale, stated.scale_error) = (
+                Some(worth * events / background.size),
+                error.map(|error| error / background.size),
+            );
+        } else {
+            (stated.events, stated.yield_error, stated.yield_for) =
+                (Some(worth * events), error, None);
+        }
     }
     Ok(())
 }
@@ -106,7 +128,13 @@ pub(super) fn without_data(
     if with_data.samples.is_empty() {
         return Ok(spec);
     }
-    let experiment = with_data.experiment(&[], engine)?;
+    let has_all_samples = with_data.samples.len() == resolved.samples.len();
+    let variations = if has_all_samples {
+        resolved.variations()?
+    } else {
+        Vec::new()
+    };
+    let experiment = with_data.experiment(&variations, engine)?;
     let fitter = Fitter::new(
         &resolved.settings,
         &experiment.first().sample.model,

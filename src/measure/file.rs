@@ -1,15 +1,17 @@
 //! A measurement file, and what can be done with it.
 
+use super::refits::Nominal;
 use super::result::{Measured, Open};
 use super::systematics::{systematics, total};
-use super::{built_in, example, expectation};
+use super::{example, expectation};
 use crate::analysis::Analysis;
 use crate::analyzer::Analyzer;
 use semilep_core::error::{Error, Result};
 use semilep_core::spelling::setting;
 use semilep_data::settings::Settings;
 use semilep_fit::analysis::Extent;
-use semilep_fit::spec::{InMemory, MeasurementSpec};
+use semilep_fit::analysis::groups::compare;
+use semilep_fit::spec::{InMemory, MeasurementSpec, SampleSpec};
 use semilep_sampler::generator::Engine;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +30,6 @@ use std::path::{Path, PathBuf};
 pub struct MeasurementFile {
     pub(crate) spec: MeasurementSpec,
     unblind: bool,
-    systematics: bool,
     pub(crate) command: Vec<String>,
 }
 
@@ -37,7 +38,6 @@ impl MeasurementFile {
         Self {
             spec,
             unblind: false,
-            systematics: true,
             command: Vec::new(),
         }
     }
@@ -75,16 +75,24 @@ impl MeasurementFile {
         self
     }
 
-    /// Whether to fit the systematic variations, as by default. They take most of an uncalibrated run's time.
+    /// With `false` it leaves out the systematics, as the key `no_systematics` does.
     pub fn systematics(mut self, yes: bool) -> Self {
-        self.systematics = yes;
+        if !yes {
+            self.spec.no_systematics = Some(true);
+        }
         self
     }
 
     /// The phrase that blinds this run: the file's, or that of the file to which it points.
     fn phrase(&self) -> Result<Option<String>> {
+        let is_mock = |sample: &SampleSpec| sample.mock == Some(true);
+        let is_real = |sample: &SampleSpec| sample.data.is_some() && !is_mock(sample);
+        let (mock, has_real_data) = (
+            self.spec.samples.iter().position(is_mock),
+            self.spec.samples.iter().any(is_real),
+        );
         let phrase = match (&self.spec.blind, &self.spec.blind_from) {
-            _ if self.unblind => None,
+            _ if self.unblind || mock.is_some() && !has_real_data => None,
             (None, Some(path)) => {
                 let phrase = MeasurementSpec::phrase_in(path).and_then(|phrase| {
                     phrase.ok_or_else(|| Error::in_file(path, "has no `blind`"))
@@ -97,6 +105,11 @@ impl MeasurementFile {
             }
             (phrase, _) => phrase.clone(),
         };
+        if let Some(index) = mock.filter(|_| phrase.is_some()) {
+            return Err(self.spec.origin.top().key("sample").key(index).key("mock").error(
+                "mock data cannot be fitted together with blinded real data: their known truth would show the offsets",
+            ));
+        }
         Ok(phrase.map(|phrase| phrase.0))
     }
 
@@ -121,30 +134,47 @@ impl MeasurementFile {
         let engine = &engine.without_repeats();
         let (phrase, resolved, observer) =
             (self.phrase()?, self.spec.resolve()?, engine.observer());
-        let mut variations = resolved.stated_variations()?;
-        if self.systematics {
-            variations.extend(built_in::variations(&resolved)?);
-        }
-        // Expected data would follow each variation, unless they are counts that can be held.
         let has_data = resolved.samples.iter().all(|sample| sample.data.is_some());
+        // Expected data would follow each variation, unless that is a nuisance parameter.
         let can_vary = has_data || resolved.settings.method().capabilities().has_templates();
+        let (is_wanted, mut variations) = (
+            self.spec.no_systematics != Some(true),
+            resolved.variations()?,
+        );
+        variations.retain(|_| can_vary);
         // Expected data would show the model's known pole, and so the offsets themselves.
         let phrase = phrase.filter(|_| resolved.samples.iter().any(|sample| sample.data.is_some()));
         let extent = phrase.as_ref().map_or(Extent::Whole, |_| Extent::Blind);
-        let (fitted, experiment) = resolved.analyse(extent, &self.command, engine)?;
-        let mut analysis = Analysis(fitted);
-
-        let vary = || systematics(&resolved, &experiment, &analysis, &variations, engine);
-        let varied = (self.systematics && can_vary).then(|| engine.install(vary));
-        let (systematics, alarms) = varied.transpose()?.unwrap_or_default();
-        analysis.0.admit(alarms, &resolved.settings.allow)?;
+        let mut refits = Vec::new();
+        let mut vary = |experiment: &_, goodness| {
+            let least;
+            let nominal = Nominal {
+                resolved: &resolved,
+                variations: &variations,
+                experiment,
+                goodness,
+            };
+            (refits, least) = nominal.refits(engine)?;
+            Ok(least)
+        };
+        let (fitted, experiment) =
+            resolved.analyse(&variations, extent, &self.command, &mut vary, engine)?;
+        let (fitted_intervals, mut analysis) = (fitted.intervals(), Analysis(fitted));
+        let systematics = match is_wanted && can_vary {
+            true => systematics(&resolved, &experiment, &mut analysis, &variations, refits)?,
+            false => Vec::new(),
+        };
+        let mut comparisons = Vec::new();
+        for by in &self.spec.compare {
+            comparisons.extend(engine.install(|| compare(&experiment, *by, observer))?);
+        }
         let lost = systematics.iter().filter(|row| row.is_lost()).map(|row| {
             format!(
                 "a fit of the systematic `{}` gives no pole, so the total lacks it",
                 row.name
             )
         });
-        let skipped = (self.systematics && !can_vary).then(|| {
+        let skipped = (is_wanted && !can_vary).then(|| {
             format!(
                 "without data, only {folded} can find systematic errors",
                 folded = setting("method").to("folded")
@@ -159,6 +189,8 @@ impl MeasurementFile {
             analysis,
             systematic_total: total(&systematics),
             systematics,
+            comparisons,
+            fitted_intervals,
         };
         let measured = Measured::new(open, phrase.as_deref());
         measured

@@ -1,10 +1,10 @@
 //! Runs a whole measurement: its fit, its systematic errors and its blinding.
 
 pub(crate) mod blinding;
-mod built_in;
 mod example;
 mod expectation;
 mod file;
+mod refits;
 pub(crate) mod result;
 pub(crate) mod systematics;
 

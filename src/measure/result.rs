@@ -1,8 +1,11 @@
 //! The result of a measurement file.
 
 use super::blinding::{Blinded, with_nulls};
-use super::systematics::{Quantities, Systematic};
+use super::systematics::Systematic;
 use crate::analysis::Analysis;
+use semilep_fit::analysis::groups::GroupComparison;
+use semilep_fit::analysis::quantity::Quantities;
+use semilep_fit::stats::profile::Interval;
 use serde::Serialize;
 
 /// The phases, the pole and the scattering length of a [`MeasurementFile`](crate::MeasurementFile), with
@@ -27,6 +30,10 @@ pub(crate) struct Open {
     pub(crate) analysis: Analysis,
     pub(crate) systematics: Vec<Systematic>,
     pub(crate) systematic_total: Quantities<f64>,
+    pub(crate) comparisons: Vec<GroupComparison>,
+    /// Of the mass, the width and 1/a, before the shifts that the fit cannot hold are added.
+    #[serde(skip)]
+    pub(crate) fitted_intervals: [Interval; 3],
 }
 
 impl Measured {
@@ -34,7 +41,7 @@ impl Measured {
         let Some(phrase) = phrase else {
             return Self(Shown::Open(open.into()));
         };
-        let blinded = Blinded::new(phrase, &open.analysis, &open.systematics);
+        let blinded = Blinded::new(phrase, &open);
         let json = with_nulls(
             &serde_json::to_value(&open).unwrap_or_default(),
             serde_json::to_value(&blinded).ok().as_ref(),

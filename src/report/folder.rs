@@ -10,6 +10,9 @@ use semilep_core::spelling::setting;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+/// A name and a content.
+pub(super) type File = (String, Vec<u8>);
+
 pub(super) const PAGE: &str = "report.html";
 const OUR_PAGE: &str = "<dt>Program</dt><dd>semilep ";
 const LIST_START: &str = "<dt>Files</dt><dd>";
@@ -52,14 +55,9 @@ fn hash(content: &[u8]) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(content))
 }
 
-/// The line of the page that lists these named texts.
-pub(super) fn listing(files: &[(String, String)]) -> String {
-    let entry = |(name, text): &(String, String)| {
-        format!(
-            "<code data-xxh3=\"{}\">{name}</code>",
-            hash(text.as_bytes())
-        )
-    };
+/// The line of the page that lists these files.
+pub(super) fn listing(files: &[File]) -> String {
+    let entry = |(name, text): &File| format!("<code data-xxh3=\"{}\">{name}</code>", hash(text));
     let entries: Vec<_> = files.iter().map(entry).collect();
     format!("{LIST_START}{}</dd>\n", entries.join(", "))
 }
@@ -95,12 +93,12 @@ impl<'a> Folder<'a> {
     }
 
     /// Whether the file `name` is there with exactly this `text`.
-    fn holds(&self, name: &str, text: &str) -> bool {
+    fn holds(&self, name: &str, text: &[u8]) -> bool {
         let path = self.path.join(name);
         let is_as_long = path
             .metadata()
             .is_ok_and(|file| file.is_file() && file.len() == text.len() as u64);
-        is_as_long && std::fs::read(path).is_ok_and(|content| content == text.as_bytes())
+        is_as_long && std::fs::read(path).is_ok_and(|content| content == text)
     }
 
     /// Whether the earlier report wrote this file, and nobody has changed it since.
@@ -141,13 +139,13 @@ impl<'a> Folder<'a> {
             }
         };
         path.is_file()
-            && !self.holds(name, text)
+            && !self.holds(name, text.as_bytes())
             && (is_input(&path, self.inputs) || mark.is_some_and(is_users))
     }
 
     /// The files of the earlier report that are not among the new `files`, nor inputs: those to be
     /// removed, and the names of those that have been changed since.
-    pub(super) fn left_over(&self, files: &[(String, String)]) -> (Vec<PathBuf>, Vec<&str>) {
+    pub(super) fn left_over(&self, files: &[File]) -> (Vec<PathBuf>, Vec<&str>) {
         let is_left = |name: &&str| {
             let path = self.path.join(name);
             files.iter().all(|(new, _)| new != name)
@@ -163,7 +161,7 @@ impl<'a> Folder<'a> {
     }
 
     /// Leaves out of `files` the inputs that hold the same text already, and refuses any other input.
-    pub(super) fn spare_inputs(&self, files: &mut Vec<(String, String)>) -> Result<()> {
+    pub(super) fn spare_inputs(&self, files: &mut Vec<File>) -> Result<()> {
         files.retain(|(name, text)| {
             !(is_input(&self.path.join(name), self.inputs) && self.holds(name, text))
         });

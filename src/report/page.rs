@@ -1,7 +1,7 @@
 //! The folder that `--out` writes: one self-contained HTML page, and its figures and numbers as files.
 
 use super::canvas::{Figure, escape, to_html, to_plain};
-use super::folder::{Folder, PAGE, check_report_folder, listing};
+use super::folder::{File, Folder, PAGE, check_report_folder, listing};
 use semilep_core::error::{Error, Result};
 use semilep_core::files::output::replace_in_folder;
 use semilep_core::table::Table;
@@ -19,7 +19,7 @@ pub struct Report {
     title: String,
     body: String,
     provenance: String,
-    files: Vec<(String, String)>,
+    files: Vec<File>,
     attachments: Vec<Attachment>,
     /// The files that the result was made from.
     inputs: Vec<PathBuf>,
@@ -78,7 +78,7 @@ impl Report {
             attachments: Vec::new(),
             inputs: Vec::new(),
             figures: Vec::new(),
-            files: vec![(format!("{name}.json"), json + "\n")],
+            files: vec![(format!("{name}.json"), (json + "\n").into())],
         };
         report.provenance("Program", concat!("semilep ", env!("CARGO_PKG_VERSION")));
         Ok(report)
@@ -134,18 +134,18 @@ impl Report {
             "<figure>\n{svg}<figcaption>{} <code>{name}.svg</code></figcaption>\n</figure>\n",
             to_html(caption)
         );
-        self.files.push((format!("{name}.svg"), svg));
+        self.file(&format!("{name}.svg"), svg);
         self.figures
             .push((name.to_owned(), figure.clone(), to_plain(caption)));
     }
 
     /// Stores a table as `<name>.csv`.
     pub(crate) fn csv(&mut self, name: &str, table: &Table) {
-        self.files.push((format!("{name}.csv"), table.to_csv()));
+        self.file(&format!("{name}.csv"), table.to_csv());
     }
 
     pub(crate) fn file(&mut self, name: &str, text: String) {
-        self.files.push((name.to_owned(), text));
+        self.files.push((name.to_owned(), text.into()));
     }
 
     /// Says how a result was made, and stores the `recipe` that makes it again.
@@ -189,7 +189,7 @@ impl Report {
                 escape(&attachment.summary),
                 escape(&attachment.text)
             );
-            self.files.push((name, attachment.text));
+            self.file(&name, attachment.text);
         }
     }
 
@@ -239,10 +239,26 @@ impl Report {
         serde_json::json!({ "html": html, "figures": serde_json::Value::from_iter(self.figures.iter().map(figure)) })
     }
 
+    #[cfg(feature = "pdf")]
+    fn add_pdfs(&mut self) -> Result<()> {
+        use rayon::prelude::*;
+        let pdf = |(name, figure, _): &(String, Figure, String)| {
+            Ok((
+                format!("{name}.pdf"),
+                super::pdf::of_svg(&figure.to_svg(self.label.as_deref()))?,
+            ))
+        };
+        let files: Vec<File> = self.figures.par_iter().map(pdf).collect::<Result<_>>()?;
+        self.files.extend(files);
+        Ok(())
+    }
+
     /// Writes `report.html` and the other files into the folder at `path`, all or none. Those of an
     /// earlier report there are removed, since they may show what this one withholds.
     pub(crate) fn write(mut self, path: &Path, overwrite: bool) -> Result<()> {
         check_report_folder(path, overwrite)?;
+        #[cfg(feature = "pdf")]
+        self.add_pdfs()?;
         let inputs = std::mem::take(&mut self.inputs);
         let folder = Folder::open(path, &inputs);
         self.attach(&folder);
@@ -253,7 +269,7 @@ impl Report {
                 changed.join(", ")
             ));
         }
-        self.files.push((PAGE.to_owned(), self.page()));
+        self.file(PAGE, self.page());
         folder.spare_inputs(&mut self.files)?;
         replace_in_folder(path, &outdated, &self.files, overwrite)
     }

@@ -90,7 +90,7 @@ impl Setup {
         Ok(self
             .spec
             .resolve()?
-            .analyse(Extent::Usual, &[], &engine())?
+            .analyse(&[], Extent::Usual, &[], &mut |_, _| Ok(None), &engine())?
             .0)
     }
 

@@ -13,7 +13,7 @@ pub(crate) struct Axis {
     low: Option<f64>,
     high: Option<f64>,
     /// If there are any, they are the only ticks.
-    names: Vec<(f64, String)>,
+    pub(super) names: Vec<(f64, String)>,
 }
 
 impl Axis {

@@ -18,6 +18,8 @@ pub(crate) struct Figure {
     columns: usize,
     panel_size: (f64, f64),
     shared_legend: bool,
+    /// Further room on the left, for long names on the first y axis.
+    indent: f64,
     /// A low panel under each, or under none.
     strips: Vec<Panel>,
 }
@@ -45,7 +47,19 @@ impl Figure {
             columns,
             panel_size,
             shared_legend: false,
+            indent: 0.0,
             strips: Vec::new(),
+        }
+    }
+
+    /// Narrow panels side by side, whose y axes have so many `rows`. The first may name them.
+    pub(crate) fn of_rows(rows: usize, panels: impl IntoIterator<Item = Panel>) -> Self {
+        let figure = Self::grid(usize::MAX, panels);
+        let names = figure.panels.first().map_or(0.0, Panel::width_of_names);
+        Self {
+            panel_size: (250.0, 70.0 + 21.0 * rows as f64),
+            indent: (names + 20.0 - LEFT_MARGIN).max(0.0),
+            ..figure
         }
     }
 
@@ -88,7 +102,7 @@ impl Figure {
         let (mut panels, mut unexplained) = (String::new(), Vec::new());
         for (i, panel) in self.panels.iter().enumerate() {
             let (left, top) = (
-                width * (i % self.columns) as f64,
+                self.indent + width * (i % self.columns) as f64,
                 row_height * (i / self.columns) as f64,
             );
             let drawn = panel.draw(
@@ -118,7 +132,7 @@ impl Figure {
                 unexplained.extend(&panel.series);
             }
         }
-        let page_width = width * self.columns as f64;
+        let page_width = self.indent + width * self.columns as f64;
         let (legend, above) =
             Legend::of(unexplained).across(LEFT_MARGIN, page_width - RIGHT_MARGIN);
         let (label, lowered) = label.map_or((String::new(), 0.0), |label| {

@@ -64,6 +64,15 @@ impl Panel {
         })
     }
 
+    /// Of the longest name on the y axis.
+    pub(super) fn width_of_names(&self) -> f64 {
+        self.y
+            .names
+            .iter()
+            .map(|(_, name)| text::width(name, TICK_SIZE))
+            .fold(0.0, f64::max)
+    }
+
     fn scales(&self, headroom: f64) -> (Scale, Scale) {
         let points = || self.series.iter().flat_map(Series::extent);
         let x = self.x.fit(points().map(|point| point.0), 0.0);

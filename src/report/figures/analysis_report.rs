@@ -191,6 +191,13 @@ impl Analysis {
             reference.delta_chi2,
             significance_text(reference.significance, reference.is_bound)
         ));
+        if let Some(least) = &reference.least {
+            report.paragraph(&format!(
+                "That is the least significance over the variations: with {} the reference lies at Δ$χ^{{2}}$ = {:.1}.",
+                literal(&least.systematic),
+                least.delta_chi2
+            ));
+        }
         report.figure(
             "pole",
             &pole::of_analysis(self),
@@ -198,7 +205,7 @@ impl Analysis {
         );
         report.figure(
             "phase_k_matrix",
-            &phase::figure(self, &self.pole.curve, &self.form.to_string(), "Data"),
+            &phase::figure(self, &self.pole.curve, &self.form.in_words(), "Data"),
             "The phase, with the fit that gives the pole.",
         );
         report.heading("Scattering length");

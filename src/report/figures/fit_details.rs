@@ -42,9 +42,7 @@ pub(super) fn add_samples(report: &mut Report, samples: &Samples<'_>) {
         .for_each(|text| report.paragraph(&literal(text)));
     if !samples.correlations.is_empty() {
         report.heading("Correlations");
-        report.paragraph(
-            "In per cent, within each channel's own fit. The channels share only the phases.",
-        );
+        report.paragraph("In per cent, in a fit in which each channel has its own phases.");
     }
     for (number, own) in (1..).zip(samples.correlations) {
         report.table(&correlation_table(own, |entry| {

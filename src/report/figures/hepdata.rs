@@ -2,8 +2,9 @@
 
 use crate::analysis::Analysis;
 use crate::measure::result::Open;
-use crate::measure::systematics::Shift;
+use crate::measure::systematics::{Basis, Shift};
 use crate::report::page::Report;
+use crate::report::text::errors::Estimate;
 use semilep_fit::stats::profile::Interval;
 use serde_json::{Value, json};
 
@@ -114,21 +115,34 @@ fn estimate<'a>(
 }
 
 fn results(open: &Open) -> DataTable {
-    let (analysis, inverse) = (&open.analysis, open.analysis.scattering_length.inverse);
-    let estimates = [
-        (POLE_MASS, analysis.pole.mass, analysis.pole.mass_interval),
-        (
-            POLE_WIDTH,
-            analysis.pole.width,
-            analysis.pole.width_interval,
-        ),
-        (INVERSE_LENGTH, inverse.value, inverse.interval),
-    ];
-    let of_quantity = |(at, (header, value, interval)): (usize, _)| {
-        let shifts = open.systematics.iter();
-        let shifts =
-            shifts.map(|systematic| (systematic.name.as_str(), systematic.shifts.all()[at]));
-        estimate(header, value, interval, shifts)
+    let (analysis, estimates) = (&open.analysis, open.errors().estimates);
+    let of_quantity = |(at, header): (usize, Header<'_>)| {
+        // The parts add up in quadrature to the total: the fit's own, and the shifts that it cannot hold.
+        let of_fit = Estimate {
+            total: open.fitted_intervals[at],
+            ..estimates[at]
+        };
+        let [up, down] = of_fit
+            .systematic_sides()
+            .map(|side| Some(side.unwrap_or(f64::NAN)));
+        let fitted = (!analysis.nuisances.is_empty()).then_some((
+            "nuisance parameters",
+            Shift {
+                up,
+                down: down.map(|down| -down),
+            },
+        ));
+        let added = open
+            .systematics
+            .iter()
+            .filter(|systematic| systematic.basis != Basis::Expected);
+        let added = added.map(|systematic| (systematic.name.as_str(), systematic.shifts.all()[at]));
+        estimate(
+            header,
+            of_fit.value,
+            of_fit.statistical,
+            fitted.into_iter().chain(added),
+        )
     };
     let intervals = if analysis.calibration.is_some() {
         "calibrated with toys"
@@ -142,7 +156,11 @@ fn results(open: &Open) -> DataTable {
             "The second-sheet pole of the S-wave $D\\pi$ amplitude, at $\\sqrt{{s}}$ = mass - i width/2, and the inverse scattering length from the modified effective-range expansion. The statistical intervals are {intervals}."
         ),
         independent: vec![variable(("Form", ""), [json!({ "value": analysis.form })])],
-        dependent: estimates.into_iter().enumerate().map(of_quantity).collect(),
+        dependent: [POLE_MASS, POLE_WIDTH, INVERSE_LENGTH]
+            .into_iter()
+            .enumerate()
+            .map(of_quantity)
+            .collect(),
     }
 }
 
@@ -165,7 +183,34 @@ fn phases(analysis: &Analysis) -> [DataTable; 2] {
                 .map(|pair| range(pair[side].1.m_lo, pair[side].1.m_hi)),
         )
     };
-    let measured = known.iter().map(|(_, bin)| json!({ "value": bin.delta0_deg, "errors": [{ "label": "stat", "symerror": bin.delta0_error_deg }] }));
+    let measured = known.iter().map(|(_, bin)| {
+        let (total, statistical) = (
+            bin.delta0_error_deg.unwrap_or(0.0),
+            bin.delta0_statistical_error_deg.unwrap_or(0.0),
+        );
+        let parts = [
+            ("stat", statistical),
+            ("sys", (total.powi(2) - statistical.powi(2)).sqrt()),
+        ];
+        let errors = parts
+            .into_iter()
+            .filter(|(_, size)| *size > 0.0)
+            .map(|(label, size)| json!({ "label": label, "symerror": size }));
+        json!({ "value": bin.delta0_deg, "errors": Vec::from_iter(errors) })
+    });
+    let covariances = [
+        ("Covariance", &analysis.phase_covariance),
+        (
+            "Statistical covariance",
+            &analysis.statistical_phase_covariance,
+        ),
+    ]
+    .map(|(name, matrix)| {
+        plain(
+            (name, "degrees$^2$"),
+            pairs.clone().map(|[row, column]| matrix[row.0][column.0]),
+        )
+    });
     [
         DataTable {
             file: "phases",
@@ -177,11 +222,34 @@ fn phases(analysis: &Analysis) -> [DataTable; 2] {
         DataTable {
             file: "phase_covariance",
             name: "Covariance of the phases",
-            description: "The statistical covariance of the phases, which includes the backgrounds' yields and the simulation's size where they are fitted.".to_owned(),
+            description: "The total covariance of the phases, and its statistical part, which includes the free yields and the simulation's size where they are fitted.".to_owned(),
             independent: vec![masses(0), masses(1)],
-            dependent: vec![plain(("Covariance", "degrees$^2$"), pairs.clone().map(|[row, column]| analysis.phase_covariance[row.0][column.0]))],
+            dependent: covariances.into(),
         },
     ]
+}
+
+fn nuisances(analysis: &Analysis) -> Option<DataTable> {
+    let all = || analysis.nuisances.iter();
+    let pulls = all().map(
+        |nuisance| json!({ "value": nuisance.value, "errors": [{ "symerror": nuisance.error }] }),
+    );
+    let impacts = [POLE_MASS, POLE_WIDTH, INVERSE_LENGTH]
+        .into_iter()
+        .enumerate();
+    let impacts = impacts.map(|(at, (name, unit))| {
+        plain(
+            (&format!("Impact: {name}"), unit),
+            all().map(|nuisance| nuisance.impact.all()[at]),
+        )
+    });
+    (!analysis.nuisances.is_empty()).then(|| DataTable {
+        file: "nuisances",
+        name: "Nuisance parameters",
+        description: "Each parameter's fitted value in widths of its constraint, and the move of the result if it is raised by its fitted error.".to_owned(),
+        independent: vec![variable(("Parameter", ""), all().map(|nuisance| json!({ "value": nuisance.name })))],
+        dependent: [variable(("Pull", ""), pulls)].into_iter().chain(impacts).collect(),
+    })
 }
 
 /// The last column is the dependent one.
@@ -215,6 +283,7 @@ fn tables(open: &Open) -> Vec<DataTable> {
             .into_iter()
             .filter(|_| analysis.bins.iter().any(|bin| bin.delta0_deg.is_some())),
     );
+    tables.extend(nuisances(analysis));
     let edges = analysis.pole.contours.iter().flat_map(|own| {
         own.points
             .iter()
@@ -224,7 +293,7 @@ fn tables(open: &Open) -> Vec<DataTable> {
     tables.extend(of_rows(
         "pole_contours",
         "Regions of the pole",
-        "Points around the statistical confidence regions of the pole.",
+        "Points around the confidence regions of the pole, which include the nuisance parameters.",
         headers,
         &Vec::from_iter(edges),
     ));
@@ -241,8 +310,7 @@ fn tables(open: &Open) -> Vec<DataTable> {
             PHASE,
             DELTA_CHI2,
         ];
-        let description =
-            "The profile, minimised over all other parameters. It holds no systematic variation.";
+        let description = "The profile, minimised over all other parameters, the nuisance parameters among them. It holds no other systematic error.";
         tables.extend(of_rows(
             "profile_phases",
             "Profiles of the phases",

@@ -8,6 +8,7 @@ mod convergence;
 pub(super) mod devices;
 mod fit_details;
 mod hepdata;
+mod impacts;
 mod labels;
 mod mass_spectrum;
 mod measured_report;

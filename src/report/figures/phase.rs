@@ -2,7 +2,8 @@
 
 use super::labels::MASS;
 use crate::analysis::Analysis;
-use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series};
+use crate::report::canvas::{Axis, Colour, Dash, Figure, Panel, Series, literal};
+use crate::report::text::analysis::capitalised;
 use semilep_data::settings::Extra;
 use semilep_fit::analysis::result::CurvePoint;
 use semilep_fit::forms::effective_range::alice_phase_deg;
@@ -92,6 +93,12 @@ pub(super) fn figure(
                 .dash(Dash::Dashed)
                 .label("ALICE, $a$ = 0.02 fm")
         }))
+        .with(
+            Series::curve(analysis.reference.curve.iter().map(|point| (*point).into()))
+                .colour(Colour::GREEN)
+                .dash(Dash::Mixed)
+                .label(literal(&capitalised(&analysis.reference.name))),
+        )
         .with(data.label(data_label)),
     )
 }

@@ -432,8 +432,13 @@ impl Analysis {
         let reference = &self.reference;
         let (name, delta_chi2) = (capitalised(&reference.name), reference.delta_chi2);
         let significance = significance_text(reference.significance, reference.is_bound);
+        let least = reference
+            .least
+            .iter()
+            .map(|least| format!(" ({:.1} with `{}`)", least.delta_chi2, least.systematic));
+        let delta_chi2 = format!("{delta_chi2:.1}{}", String::from_iter(least));
         let Some(calibration) = &self.calibration else {
-            return format!("{name}: Δχ² = {delta_chi2:.1}, nominally {significance}");
+            return format!("{name}: Δχ² = {delta_chi2}, nominally {significance}");
         };
         let further = match reference.is_bound && !calibration.precise {
             true => format!(
@@ -443,7 +448,7 @@ impl Analysis {
             false => String::new(),
         };
         let p_value = p_value_text(reference.p_value, reference.is_bound);
-        format!("{name}: Δχ² = {delta_chi2:.1}, {p_value}, {significance} by toys{further}")
+        format!("{name}: Δχ² = {delta_chi2}, {p_value}, {significance} by toys{further}")
     }
 }
 

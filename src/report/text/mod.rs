@@ -4,6 +4,7 @@ pub(super) mod analysis;
 mod b_to_pi;
 mod benchmark;
 pub(super) mod convergence;
+pub(super) mod errors;
 pub(super) mod measured;
 mod model_uncertainty;
 pub(super) mod samples;

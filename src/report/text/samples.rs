@@ -17,8 +17,16 @@ pub(crate) struct Samples<'a> {
     pub(crate) correlations: &'a [Correlations],
 }
 
-/// A sample's name, its events, its signal, and its two kinds of backgrounds.
-type Row<'a> = (&'a str, Option<Count>, Option<f64>, [&'a [Yield]; 2]);
+/// A sample's name, its events, its signal, its goodness of fit, and its two kinds of backgrounds.
+type Row<'a> = (
+    &'a str,
+    Option<Count>,
+    Option<f64>,
+    Option<Goodness>,
+    [&'a [Yield]; 2],
+);
+
+const P_VALUE: &str = "p of the fit";
 
 fn yields<'a>(samples: impl Iterator<Item = Row<'a>> + Clone) -> Table {
     let mut names: Vec<&str> = Vec::new();
@@ -29,9 +37,19 @@ fn yields<'a>(samples: impl Iterator<Item = Row<'a>> + Clone) -> Table {
     {
         names.extend((!names.contains(&own.name.as_str())).then_some(own.name.as_str()));
     }
-    let mut table = Table::new(["Sample", "events", "signal"].iter().chain(&names));
+    let mut table = Table::new(
+        ["Sample", "events", "signal"]
+            .iter()
+            .chain(&names)
+            .chain([&P_VALUE]),
+    );
     let whole = |value: Option<f64>| value.map_or("–".to_owned(), |value| format!("{value:.0}"));
-    for (name, events, signal, backgrounds) in samples {
+    let has_tests = samples
+        .clone()
+        .filter(|(.., test, _)| test.is_some())
+        .count()
+        > 1;
+    for (name, events, signal, test, backgrounds) in samples {
         let of_name = |name: &&str| match backgrounds
             .into_iter()
             .flatten()
@@ -51,10 +69,15 @@ fn yields<'a>(samples: impl Iterator<Item = Row<'a>> + Clone) -> Table {
                 whole(signal),
             ]
             .into_iter()
-            .chain(names.iter().map(of_name)),
+            .chain(names.iter().map(of_name))
+            .chain([test.map_or("–".to_owned(), |test| test.p_value_text())]),
         );
     }
-    table
+    if has_tests {
+        table
+    } else {
+        table.without(P_VALUE)
+    }
 }
 
 fn read<'a>(samples: impl Iterator<Item = (&'a str, &'a [Reading])>) -> Table {
@@ -89,6 +112,7 @@ impl<'a> Samples<'a> {
                 own.name.as_str(),
                 own.events,
                 own.signal,
+                own.goodness_of_fit,
                 [&own.backgrounds[..], &own.simulated_backgrounds],
             )
         });
@@ -132,6 +156,7 @@ impl<'a> Samples<'a> {
                 own.name.as_str(),
                 own.events,
                 own.signal,
+                own.goodness_of_fit,
                 [&own.backgrounds[..], &own.simulated_backgrounds],
             )
         });

@@ -159,13 +159,13 @@ impl ModelUncertainty {
                 found.converged,
             ))
         };
-        let found = engine.install(|| shifts(&all, engine.observer(), shift))?;
+        let found = engine.install(|| shifts(&Vec::from_iter(&all), engine.observer(), shift))?;
         let row = |(variation, Shifts { sides, fits }): (&Variation, Shifts<5, bool>)| ModelShift {
             name: variation.name.clone(),
             symmetric: variation.is_symmetric,
             shift: Outcome::from_numbers(
                 sides[0].unwrap_or([f64::NAN; 5]),
-                nominal.converged && !fits.contains(&false),
+                nominal.converged && !fits.concat().contains(&false),
             ),
         };
         Ok(Self {

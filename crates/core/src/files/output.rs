@@ -184,16 +184,16 @@ pub fn write_folder(folder: &Path, files: &[(String, String)], overwrite: bool) 
 pub fn replace_in_folder(
     folder: &Path,
     outdated: &[PathBuf],
-    files: &[(String, String)],
+    files: &[(String, impl AsRef<[u8]>)],
     overwrite: bool,
 ) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(|cause| Error::write(folder, cause))?;
-    let write = |(name, text): &(String, String)| {
+    let written = files.iter().map(|(name, content)| {
         let path = folder.join(name);
         std::fs::create_dir_all(folder_of(&path)).map_err(|cause| Error::write(&path, cause))?;
-        pending_file(&path, text.as_bytes(), overwrite)
-    };
-    let written: Vec<PendingFile> = files.iter().map(write).collect::<Result<_>>()?;
+        pending_file(&path, content.as_ref(), overwrite)
+    });
+    let written: Vec<PendingFile> = written.collect::<Result<_>>()?;
     for path in outdated {
         std::fs::remove_file(path).map_err(|cause| Error::write(path, cause))?;
         if let Some(subfolder) = path.parent().filter(|parent| *parent != folder) {

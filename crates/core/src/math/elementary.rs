@@ -64,6 +64,18 @@ pub fn cos_sin<T: Number>(angle: T) -> (T, T) {
     even_and_odd::<T, 2>(angle - turns * angle.like(TAU), -1.0)
 }
 
+/// eˣ, for an `x` within ±13.6.
+#[inline(always)]
+pub fn exponential<T: Number>(x: T) -> T {
+    const HALVINGS: u32 = 4;
+    let (cosh, sinh) = even_and_odd::<_, 0>(x * x.like(1.0 / f64::from(1 << HALVINGS)), 1.0);
+    let mut power = cosh + sinh;
+    for _ in 0..HALVINGS {
+        power = power * power;
+    }
+    power
+}
+
 /// cosh z and sinh z, for a real and an imaginary part within ±6.8.
 #[inline(always)]
 pub fn cosh_sinh<S: Simd>(z: Complexes<S>) -> (Complexes<S>, Complexes<S>) {

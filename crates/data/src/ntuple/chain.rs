@@ -11,7 +11,7 @@ use semilep_io::friends::{Friend, FriendPass};
 use semilep_io::hepmc;
 use semilep_io::location::Location;
 use semilep_io::provenance::{Content, Provenance};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 const IN_MEMORY: &str = "the given events";
 const NAMED_IN_WARNING: usize = 5;
@@ -27,6 +27,8 @@ pub(super) struct Chain {
     origin: Origin,
     friends: Vec<Arc<Friend>>,
     without_tree: Vec<Location>,
+    /// The name and the hash of each file or column. Hundreds of variations of the weight can ask for them.
+    pub(super) hashes: OnceLock<Vec<(Option<String>, u128)>>,
 }
 
 impl Chain {
@@ -35,6 +37,7 @@ impl Chain {
             origin: Origin::Memory(columns),
             friends: Vec::new(),
             without_tree: Vec::new(),
+            hashes: OnceLock::new(),
         }
     }
 
@@ -59,6 +62,7 @@ impl Chain {
             origin,
             friends,
             without_tree,
+            hashes: OnceLock::new(),
         })
     }
 

@@ -9,15 +9,23 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_128;
 
 impl EventSource {
-    /// It hashes the stored bytes, since computed values differ between machines in their last digits.
-    pub(crate) fn content_hash(&self, observer: &dyn Observer) -> Result<String> {
-        let mut contents = Vec::new();
+    /// They are of the stored bytes, since computed values differ between machines in their last digits.
+    fn hashes(&self, observer: &dyn Observer) -> Result<&[(Option<String>, u128)]> {
+        if let Some(known) = self.chain.hashes.get() {
+            return Ok(known);
+        }
+        let mut hashes = Vec::new();
         for file in self.files().iter().chain(self.friends()) {
-            contents.push((file.table.clone(), file_hash(&file.path, observer)?));
+            hashes.push((file.table.clone(), file_hash(&file.path, observer)?));
         }
         for (name, values) in self.columns_in_memory() {
-            contents.push((Some(name.clone()), xxh3_128(bytemuck::cast_slice(values))));
+            hashes.push((Some(name.clone()), xxh3_128(bytemuck::cast_slice(values))));
         }
+        Ok(self.chain.hashes.get_or_init(|| hashes))
+    }
+
+    pub(crate) fn content_hash(&self, observer: &dyn Observer) -> Result<String> {
+        let contents = self.hashes(observer)?;
         let reading = InputOptions {
             friends: Vec::new(),
             ..self.options().clone()

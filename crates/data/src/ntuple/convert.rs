@@ -176,6 +176,14 @@ impl<'a> Ntuple<'a> {
             formula.evaluate(&self.table, rows, &mut buffers.stack, values)?;
         }
         let columns = &buffers.columns[..];
+        if let Some(discriminant) = &options.discriminant {
+            let (values, before) = (
+                &columns[layout.first_carried + options.carried.len()],
+                buffers.rows.len(),
+            );
+            buffers.rows.retain(|row| discriminant.holds(values[*row]));
+            counts.removed_by_cut += (before - buffers.rows.len()) as u64;
+        }
         let units = buffers
             .units
             .add(layout.kinematics, columns, &buffers.rows, options);
@@ -402,8 +410,14 @@ impl<'a> Ntuple<'a> {
         if let Some(charges) = layout.charge.map(pick).or_else(stated) {
             events = events.with_column(CHARGE, charges)?;
         }
-        for (at, name) in (layout.first_carried..).zip(&options.carried) {
-            events = events.with_column(name, pick(at))?;
+        let first_weight =
+            layout.first_carried + options.travelling().count() - options.other_weights.len();
+        for (at, (name, _)) in (layout.first_carried..).zip(options.travelling()) {
+            let mut values = pick(at);
+            if let Some(factor) = self.table.tree_weight().filter(|_| at >= first_weight) {
+                values.iter_mut().for_each(|weight| *weight *= factor);
+            }
+            events = events.with_column(name, values)?;
         }
         if layout.truth.is_some() {
             for (at, name) in TRUE_VARIABLES.into_iter().enumerate() {

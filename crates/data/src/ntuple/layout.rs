@@ -133,7 +133,7 @@ impl Layout {
         let (weight, charge) = (optional(WEIGHT)?, optional(CHARGE)?);
         check_distinct(table, &names, &values)?;
         let first_carried = values.len();
-        for text in &options.carried {
+        for (_, text) in options.travelling() {
             values.push(Formula::of(table, text)?);
         }
         let mut truth = None;

@@ -1,6 +1,8 @@
 //! What a user can say about their tables.
 
+use super::discriminant::Discriminant;
 use super::names;
+use super::other_weights::OtherWeight;
 use crate::expression::names_in;
 use semilep_core::error::{Error, Result, suggestion};
 use semilep_core::events::four_vectors::{flip_chi, wrap_chi};
@@ -162,12 +164,17 @@ pub struct InputOptions {
     #[serde(skip_serializing_if = "is_default")]
     #[doc(hidden)]
     pub skip_bad_rows: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    #[doc(hidden)]
+    pub discriminant: Option<Discriminant>,
     /// Even a column that is called `chi` needs its convention stated, as in a measurement file.
     #[serde(skip)]
     #[doc(hidden)]
     pub requires_chi_convention: bool,
     #[serde(skip)]
     pub(super) carried: Vec<String>,
+    #[serde(skip)]
+    pub(super) other_weights: Vec<OtherWeight>,
     /// The true variables or four-vectors of simulated events, in the units and conventions of the
     /// reconstructed ones. The events then have the columns [`names::TRUE_VARIABLES`], which hold a
     /// physical point, or NaN throughout for a candidate that matches no true decay.
@@ -285,6 +292,21 @@ impl InputOptions {
         stated != Self::default()
     }
 
+    /// The further columns of the events, each with its name and its source: those that are carried, the
+    /// discriminant, and last the other weights.
+    pub(super) fn travelling(&self) -> impl Iterator<Item = (&str, &String)> {
+        let carried = self.carried.iter().map(|name| (name.as_str(), name));
+        let discriminant = self
+            .discriminant
+            .iter()
+            .map(|stated| (Discriminant::COLUMN, &stated.column));
+        let weights = self
+            .other_weights
+            .iter()
+            .map(|weight| (weight.column.as_str(), &weight.expression));
+        carried.chain(discriminant).chain(weights)
+    }
+
     /// The cut, unless it is blank.
     pub(super) fn selection(&self) -> Option<&str> {
         self.cut
@@ -302,7 +324,9 @@ impl InputOptions {
             .iter()
             .flat_map(|map| &map.0)
             .map(|entry| &entry.1);
-        let further = truth.chain(&self.carried).map(String::as_str);
+        let further = truth
+            .chain(self.travelling().map(|(_, source)| source))
+            .map(String::as_str);
         let sources = standard.chain(further).chain(self.selection());
         // Only a table can tell whether a source is a name or an expression.
         let names = sources.flat_map(|source| names_in(source).into_iter().chain([source]));

@@ -18,7 +18,7 @@ use semilep_sampler::generator::Engine;
 use std::path::Path;
 
 /// The distribution that a sample follows before it is reweighted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum SampleDensity {
     /// That of the model stored in the sample's files.

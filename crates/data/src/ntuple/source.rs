@@ -44,14 +44,18 @@ const MAX_EVENTS_IN_MEMORY: usize = 100_000_000;
 #[derive(Clone)]
 pub struct EventSource {
     origin: Origin,
-    options: InputOptions,
-    chain: Arc<Chain>,
+    options: Box<InputOptions>,
+    pub(super) chain: Arc<Chain>,
     survey: Arc<Survey>,
     /// Otherwise the rows are points to evaluate something at.
     is_sample: bool,
     /// What the first pass found, which later ones neither look for nor announce again.
     audited: Arc<OnceLock<Arc<Audited>>>,
+    /// The chunks of the first pass and its summary, if they are to spare the later ones.
+    kept: Option<Arc<OnceLock<Pass>>>,
 }
+
+type Pass = (Vec<Events>, InputSummary);
 
 impl EventSource {
     /// Checks every file's columns, but reads no events yet. A path may be a pattern such as
@@ -95,11 +99,12 @@ impl EventSource {
         let survey = Survey::of(chain.ntuples(options))?;
         Ok(Self {
             origin,
-            options: options.clone(),
+            options: options.clone().into(),
             chain: chain.into(),
             survey: survey.into(),
             is_sample: true,
             audited: Arc::default(),
+            kept: None,
         })
     }
 
@@ -141,7 +146,37 @@ impl EventSource {
         observer: &dyn Observer,
         mut each: impl FnMut(&Events) -> Result<()>,
     ) -> Result<InputSummary> {
-        self.scan(observer, |_| Ok(Vec::new()), |_, chunk| each(&chunk.events))
+        if let Some((chunks, summary)) = self.kept.as_ref().and_then(|kept| kept.get()) {
+            return chunks.iter().try_for_each(each).map(|()| summary.clone());
+        }
+        let mut chunks = Vec::new();
+        let summary = self.scan(
+            observer,
+            |_| Ok(Vec::new()),
+            |_, chunk| {
+                chunks.extend(self.kept.as_ref().map(|_| chunk.events.clone()));
+                each(&chunk.events)
+            },
+        )?;
+        if let Some(kept) = &self.kept {
+            kept.get_or_init(|| (chunks, summary.clone()));
+        }
+        Ok(summary)
+    }
+
+    /// Makes it read its files only once, if its events fit into the `bytes` that are left.
+    #[doc(hidden)]
+    pub fn keep_within(&mut self, bytes: &mut u64) {
+        // The five variables and their true values, the weight and the charge.
+        const COLUMNS: usize = 12;
+        let columns = COLUMNS + self.options.travelling().count();
+        let needed = self
+            .survey
+            .rows
+            .saturating_mul((columns * size_of::<f64>()) as u64);
+        if let Some(left) = bytes.checked_sub(needed) {
+            (*bytes, self.kept) = (left, Some(Arc::default()));
+        }
     }
 
     /// All events at once, up to 10⁸ of them.
@@ -166,7 +201,7 @@ impl EventSource {
     pub(super) fn physical(&self) -> Self {
         let mut physical = self.clone();
         physical.options.physical_only = true;
-        physical.audited = Arc::default();
+        (physical.audited, physical.kept) = (Arc::default(), None);
         physical
     }
 
@@ -215,7 +250,38 @@ impl EventSource {
 
     #[doc(hidden)]
     pub fn with_options(&self, change: impl FnOnce(InputOptions) -> InputOptions) -> Result<Self> {
-        Self::surveyed(self.origin.clone(), &change(self.options.clone()))
+        Self::surveyed(self.origin.clone(), &change(self.options().clone()))
+    }
+
+    /// The same files under `options` that differ only in the weight. Only the first file is opened to check it.
+    #[doc(hidden)]
+    pub fn with_weight_of(&self, options: &InputOptions) -> Result<Self> {
+        let options = InputOptions {
+            columns: options.columns.clone(),
+            ..self.options().clone()
+        };
+        let survey = Survey {
+            weight: Survey::of(self.chain.ntuples(&options).take(1))?.weight,
+            ..Survey::clone(&self.survey)
+        };
+        Ok(Self {
+            options: options.into(),
+            survey: survey.into(),
+            audited: Arc::default(),
+            kept: None,
+            ..self.clone()
+        })
+    }
+
+    /// Whether it has the events of `other`, whatever their weights.
+    #[doc(hidden)]
+    pub fn has_rows_of(&self, other: &Self) -> bool {
+        let is_same = match (&self.origin, &other.origin) {
+            (Origin::Files(ours), Origin::Files(theirs)) => ours == theirs,
+            (Origin::Memory(ours), Origin::Memory(theirs)) => Arc::ptr_eq(ours, theirs),
+            _ => false,
+        };
+        is_same && self.options.reads_rows_as(&other.options)
     }
 
     pub(super) fn ntuples(&self) -> impl Iterator<Item = Result<Ntuple<'_>>> {
@@ -344,7 +410,8 @@ impl From<Events> for EventSource {
                 .iter()
                 .fold(InputOptions::default(), |options, (name, _)| {
                     options.carry(name)
-                }),
+                })
+                .into(),
             survey: Arc::new(Survey {
                 rows: events.len() as u64,
                 weight: events.weights().map(|_| WEIGHT.to_owned()),
@@ -352,6 +419,7 @@ impl From<Events> for EventSource {
             }),
             is_sample: true,
             audited: Arc::default(),
+            kept: None,
         }
     }
 }

@@ -53,6 +53,11 @@ pub struct InputSummary {
 }
 
 impl InputSummary {
+    #[doc(hidden)]
+    pub fn alarms(&self) -> &[crate::checks::Alarm] {
+        &self.audit.alarms
+    }
+
     /// The number of events that were read and kept.
     pub fn events(&self) -> u64 {
         self.events

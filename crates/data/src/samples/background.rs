@@ -34,6 +34,10 @@ pub struct Background {
     /// The width of a constraint is in events.
     pub freedom: Freedom,
     pub scope: YieldScope,
+    /// The yield is a scale times the sum of the weights. Until it is read, `events` and the width are those of the scale.
+    pub has_scale: bool,
+    /// Backgrounds that name one parameter move together.
+    pub parameter: Option<String>,
     /// Once it is read, the sum of the weights within the bins.
     pub size: f64,
     pub input: InputSummary,
@@ -52,9 +56,22 @@ impl Background {
                 _ => Freedom::Fixed,
             },
             scope: YieldScope::default(),
+            has_scale: false,
+            parameter: None,
             size: 0.0,
             input: InputSummary::default(),
         }
+    }
+
+    /// What the error of its yield is called among the systematic errors, if it is in this `sample`.
+    pub fn nuisance_name(&self, sample: &str) -> String {
+        let alone = || format!("{sample}: yield of {}", self.name);
+        self.parameter.clone().unwrap_or_else(alone)
+    }
+
+    /// How far a fit may move the factor on its yield.
+    pub fn relative_freedom(&self) -> Freedom {
+        self.scaled(self.events.map_or(1.0, f64::recip)).freedom
     }
 
     /// With the yield and its error multiplied by `factor`.
@@ -131,7 +148,7 @@ impl Background {
             scope: YieldScope::default(),
             size,
             input,
-            ..self.scaled(size / counted)
+            ..self.scaled(if self.has_scale { size } else { size / counted })
         })
     }
 

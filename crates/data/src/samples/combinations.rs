@@ -63,6 +63,13 @@ pub fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<()> {
             ));
         }
     }
+    let needs_columns = !sample.plots.is_empty()
+        || sample.discriminant.is_some() && method.capabilities().has_templates();
+    if needs_columns && sample.simulation.is_none() {
+        return refuse(
+            "a `discriminant` and `plots` need a simulation, which gives the signal's distribution in them",
+        );
+    }
     if sample.simulation.is_some() && model.detector().is_some() {
         return refuse(
             "the acceptance is given twice, by accepted events and by the model's [detector]",

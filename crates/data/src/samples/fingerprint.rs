@@ -3,7 +3,9 @@
 //!
 //! It leaves out the names of files and samples, so that jobs may run in different folders.
 
+use super::input::SampleInput;
 use super::sample::{Data, Sample};
+use super::simulation::Simulation;
 use crate::ntuple::SampleDensity;
 use crate::settings::{Freedom, Settings};
 use semilep_core::error::Result;
@@ -46,22 +48,27 @@ fn of_settings(settings: &Settings) -> Value {
     keys
 }
 
-fn of_sample(sample: &Sample, observer: &dyn Observer) -> Result<Value> {
-    let data = match &sample.data {
-        Data::Events(source, _) => source.content_hash(observer)?,
-        Data::Expected(events) => rounded(*events),
-        Data::Asymmetries | Data::Phases(_) => "binned".to_owned(),
-    };
-    let mut simulation = Vec::new();
-    for (source, density) in sample.simulation.iter().flat_map(|all| &all.parts) {
+fn of_simulation(simulation: Option<&Simulation>, observer: &dyn Observer) -> Result<Value> {
+    let mut parts = Vec::new();
+    for (source, density) in simulation.iter().flat_map(|all| &all.parts) {
         let density = match density {
             SampleDensity::Model(model) => of_model(model),
             SampleDensity::Column(name) => json!({ "column": name }),
             SampleDensity::PhaseSpace => json!("phase-space"),
             SampleDensity::Stored => json!("stored"),
         };
-        simulation.push(json!([source.content_hash(observer)?, density]));
+        parts.push(json!([source.content_hash(observer)?, density]));
     }
+    Ok(parts.into())
+}
+
+fn of_sample(sample: &Sample, observer: &dyn Observer) -> Result<Value> {
+    let data = match &sample.data {
+        Data::Events(source, _) => source.content_hash(observer)?,
+        Data::Expected(events) => rounded(*events),
+        Data::Asymmetries | Data::Phases(_) => "binned".to_owned(),
+    };
+    let simulation = of_simulation(sample.simulation.as_ref(), observer)?;
     let mut backgrounds = Vec::new();
     for background in &sample.backgrounds {
         let freedom = match background.freedom {
@@ -70,6 +77,8 @@ fn of_sample(sample: &Sample, observer: &dyn Observer) -> Result<Value> {
         };
         let content = background.source.content_hash(observer)?;
         backgrounds.push(json!([content, background.events.map(rounded), freedom]));
+        backgrounds.extend(background.has_scale.then(|| json!("scale")));
+        backgrounds.extend(background.parameter.as_ref().map(|name| json!(name)));
     }
     let size = [sample.size.events, sample.size.luminosity_fb].map(|size| size.map(rounded));
     let model = of_model(&sample.model);
@@ -83,16 +92,33 @@ fn of_sample(sample: &Sample, observer: &dyn Observer) -> Result<Value> {
     ]))
 }
 
+/// What a side of a nuisance parameter makes of a sample.
+fn of_varied(varied: &SampleInput, observer: &dyn Observer) -> Result<Value> {
+    let mut all = vec![
+        of_model(&varied.model),
+        of_simulation(varied.simulation.as_ref(), observer)?,
+    ];
+    for background in &varied.backgrounds {
+        all.push(json!([
+            background.source.content_hash(observer)?,
+            background.events.map(rounded)
+        ]));
+    }
+    Ok(all.into())
+}
+
 /// Data that are given as binned values count only as such. A caller that depends on their values adds those.
 pub fn fingerprint<'a>(
     settings: &Settings,
     samples: impl IntoIterator<Item = &'a Sample>,
+    varied: impl IntoIterator<Item = &'a SampleInput>,
     observer: &dyn Observer,
 ) -> Result<String> {
     let samples = samples
         .into_iter()
         .map(|sample| of_sample(sample, observer));
-    let all = json!([of_settings(settings), samples.collect::<Result<Vec<_>>>()?]);
+    let inputs = samples.chain(varied.into_iter().map(|side| of_varied(side, observer)));
+    let all = json!([of_settings(settings), inputs.collect::<Result<Vec<_>>>()?]);
     let hash = xxhash_rust::xxh3::xxh3_128(all.to_string().as_bytes());
     Ok(format!("{hash:032x}"))
 }

@@ -3,7 +3,7 @@
 use super::background::Background;
 use super::binned::Binned;
 use super::simulation::Simulation;
-use crate::ntuple::{EventSource, InputOptions};
+use crate::ntuple::{Discriminant, EventSource, InputOptions};
 use semilep_core::error::{Error, Result};
 use semilep_core::events::MassBins;
 use semilep_core::spelling::setting;
@@ -65,6 +65,29 @@ pub struct SampleInput {
     pub simulation: Option<Simulation>,
     pub backgrounds: Vec<Background>,
     pub size: Size,
+    pub discriminant: Option<Discriminant>,
+    /// The further columns that all its events carry, to be compared with the fit.
+    pub plots: Vec<String>,
+}
+
+impl SampleInput {
+    /// Those of its data, its backgrounds and its simulation.
+    pub fn sources_mut(&mut self) -> impl Iterator<Item = &mut EventSource> {
+        let data = self.data.iter_mut().filter_map(|data| match data {
+            DataInput::Events(source) => Some(source),
+            DataInput::Binned(_) => None,
+        });
+        let backgrounds = self
+            .backgrounds
+            .iter_mut()
+            .map(|background| &mut background.source);
+        let simulated = self
+            .simulation
+            .iter_mut()
+            .flat_map(|simulation| &mut simulation.parts);
+        data.chain(backgrounds)
+            .chain(simulated.map(|(source, _)| source))
+    }
 }
 
 /// What a projection scales a sample from.

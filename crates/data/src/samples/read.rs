@@ -114,6 +114,8 @@ impl Reader<'_> {
             backgrounds: backgrounds.collect::<Result<_>>()?,
             capabilities: self.settings.method().capabilities(),
             size: self.input.size,
+            discriminant: self.input.discriminant.clone(),
+            plots: self.input.plots.clone(),
             tables: Vec::new(),
             alarms: Vec::new(),
             model,

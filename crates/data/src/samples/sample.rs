@@ -7,7 +7,7 @@ use super::input::Size;
 use super::observables::Observables;
 use super::simulation::Simulation;
 use crate::checks::Alarm;
-use crate::ntuple::{EventSource, InputSummary};
+use crate::ntuple::{Discriminant, EventSource, InputSummary};
 use crate::settings::{Capabilities, WaveSettings};
 use semilep_core::error::Result;
 use semilep_core::events::{Events, MassBins};
@@ -28,6 +28,8 @@ pub struct Sample {
     /// Those of the method that it was read for.
     pub capabilities: Capabilities,
     pub size: Size,
+    pub discriminant: Option<Discriminant>,
+    pub plots: Vec<String>,
     /// The files of binned data.
     pub tables: Vec<std::path::PathBuf>,
     /// What speaks against its model. The sources of its events keep what they show by themselves.

@@ -4,7 +4,7 @@ use crate::ntuple::names::TRUE_VARIABLES;
 use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space};
 use rayon::prelude::*;
 use semilep_core::error::{Error, Result};
-use semilep_core::events::Event;
+use semilep_core::events::{Event, Events};
 use semilep_core::observer::Observer;
 use semilep_core::spelling::sample_setting;
 use semilep_physics::Model;
@@ -25,9 +25,10 @@ pub struct Simulated {
     /// As it was reconstructed.
     pub event: Event,
     pub weight: f64,
-    /// The true point and the phase space that it stands for, which is the weight over the density.
-    /// A candidate that matches no true decay has none.
+    /// The true point, and the density that generated it. A candidate that matches no true decay has none.
     pub truth: Option<(Event, f64)>,
+    /// Its place in its chunk, which has its further columns.
+    pub row: usize,
 }
 
 impl SampleDensity {
@@ -108,12 +109,12 @@ impl Simulation {
                 .any(|(_, density)| !matches!(density, SampleDensity::Column(_)))
     }
 
-    /// Streams the events, and returns what was read of each part.
+    /// Streams the events with the chunks that they come from, and returns what was read of each part.
     pub fn for_each(
         &self,
         model: &Model,
         observer: &dyn Observer,
-        mut each: impl FnMut(&[Simulated]),
+        mut each: impl FnMut(&[Simulated], &Events) -> Result<()>,
     ) -> Result<Vec<InputSummary>> {
         let (mut rows, mut unphysical, mut inputs) = (0, 0, Vec::new());
         for (source, generated) in &self.parts {
@@ -144,6 +145,7 @@ impl Simulation {
                             event: *event,
                             weight,
                             truth: None,
+                            row,
                         }));
                     }
                     // The data keep their events outside phase space too.
@@ -158,7 +160,8 @@ impl Simulation {
                         true => Ok(Some(Simulated {
                             event: if truths.is_some() { *event } else { truth },
                             weight,
-                            truth: Some((truth, weight / density)),
+                            truth: Some((truth, density)),
+                            row,
                         })),
                         false if column.is_none() => Ok(None),
                         false => Err(Error::input(format!(
@@ -178,7 +181,8 @@ impl Simulation {
                         .into_iter()
                         .filter_map(Result::transpose)
                         .collect::<Result<Vec<_>>>()?,
-                );
+                    events,
+                )?;
                 let is_outside = |event: &Event| {
                     (model.nearest_physical(event.q2, event.m_dpi).0 - event.q2).abs() > Q2_ROUNDING
                 };

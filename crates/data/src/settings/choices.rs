@@ -109,6 +109,13 @@ impl FormName {
         Self::KMatrix(5),
         Self::BreitWigner,
     ];
+
+    pub fn in_words(self) -> String {
+        match self {
+            Self::KMatrix(terms) => format!("K matrix of {terms} terms"),
+            Self::BreitWigner => "Breit–Wigner".to_owned(),
+        }
+    }
 }
 
 impl fmt::Display for FormName {

@@ -7,7 +7,7 @@ use super::fitter::{Fitter, pole_result};
 use super::length::LengthFitter;
 use super::profiles::profiles;
 use super::quantity::Quantity;
-use super::result::{CalibrationNote, FitResult, FurtherTerm};
+use super::result::{CalibrationNote, FitResult, FurtherTerm, Least};
 use super::samples::{folded_asymmetries, goodness, overlays, sample_result};
 use super::shape::with_fitted_shape;
 use super::soundness::{refuse_empty_intervals, refuse_negative_chi2};
@@ -36,12 +36,23 @@ pub enum Extent {
     Blind,
 }
 
+/// Is called with the nominal fit and its goodness, once that has passed its checks. It may fit variations,
+/// and return the one that excludes the reference least.
+pub type Vary<'a> = dyn FnMut(&CombinedFit, Option<Goodness>) -> Result<Option<Least>> + Send + 'a;
+
 pub fn analyse(
     experiment: &CombinedFit,
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<FitResult> {
-    Ok(analyse_to(Extent::Usual, experiment, settings, observer)?.0)
+    Ok(analyse_to(
+        Extent::Usual,
+        experiment,
+        settings,
+        &mut |_, _| Ok(None),
+        observer,
+    )?
+    .0)
 }
 
 /// For expected data a calibrated significance is the median over toys. No warning is announced, and
@@ -50,6 +61,7 @@ pub fn analyse_to(
     extent: Extent,
     experiment: &CombinedFit,
     settings: &Settings,
+    vary: &mut Vary<'_>,
     observer: &dyn Observer,
 ) -> Result<(FitResult, CombinedFit)> {
     let (first, binning) = (&experiment.first().sample, experiment.binning());
@@ -71,11 +83,22 @@ pub fn analyse_to(
     let informative = estimates.iter().flatten().count();
     let (fit, length) = (fitter.pole.fit(objective), fitter.length.fit(objective));
     let determined = !fit.best(informative).fit.is_undetermined();
-    let mut reference = fitter.exclusion(fitter.under_reference(&*fit, objective).1, determined);
 
     refuse_negative_chi2(fit.chi2())?;
     let inelastic = checks::inelastic_bins(experiment, &estimates, fit.best(informative).fit);
     log.admit_symptoms(Vec::from_iter(inelastic), &settings.allow)?;
+    let quality = fit.best(informative).fit;
+    let of_form = quality
+        .ndf
+        .filter(|_| determined)
+        .and_then(|ndf| Goodness::new(quality.chi2, ndf));
+    let goodness_of_fit = goodness(&findings).or(of_form).filter(|_| first.has_data());
+    let least = vary(experiment, goodness_of_fit)?;
+    let mut reference = fitter.exclusion(
+        fitter.under_reference(&*fit, objective).1,
+        least,
+        determined,
+    );
     let mut further_term = fitter
         .gain_of_further_term(objective)
         .filter(|_| determined && informative > fit.best(informative).fit.parameters)
@@ -100,7 +123,11 @@ pub fn analyse_to(
         (critical, tail) = calibration.run(if extent == Extent::Blind {
             0.0
         } else {
-            reference.median_delta_chi2.unwrap_or(reference.delta_chi2)
+            let least = reference.least.as_ref().map(|least| least.delta_chi2);
+            reference
+                .median_delta_chi2
+                .or(least)
+                .unwrap_or(reference.delta_chi2)
         })?;
         reference.calibrate(&tail);
         if let Some(test) = further_term.as_mut().filter(|_| first.has_data()) {
@@ -125,6 +152,7 @@ pub fn analyse_to(
     }
 
     let masses = curve_masses(binning);
+    reference.curve = fitter.reference_curve(&masses);
     let mut pole = pole_result(&*fit, &critical, informative);
     if determined {
         let contour = |(level, confidence)| {
@@ -150,11 +178,6 @@ pub fn analyse_to(
         .enumerate()
         .map(of_sample)
         .collect();
-    let of_form = pole
-        .fit
-        .ndf
-        .filter(|_| determined)
-        .and_then(|ndf| Goodness::new(pole.fit.chi2, ndf));
     let own = (settings.free_couplings() == [false; 2]).then_some(&*fit);
     let forms = comparison::forms(settings.form(), own, binning, objective, informative);
     let plain = LengthFitter::<2>::new(binning).fit(objective).result(
@@ -175,6 +198,9 @@ pub fn analyse_to(
             &first.counts,
         ),
         phase_covariance: phase_covariance(objective, &estimates),
+        statistical_phase_covariance: Vec::new(),
+        statistical_intervals: Default::default(),
+        nuisances: Vec::new(),
         pole,
         form_notes: comparison::notes(&forms),
         forms,
@@ -187,7 +213,7 @@ pub fn analyse_to(
         second_channel: samples.get(1).cloned(),
         input: samples[0].input.clone(),
         samples,
-        goodness_of_fit: goodness(&findings).or(of_form).filter(|_| first.has_data()),
+        goodness_of_fit,
         correlations: findings
             .iter()
             .filter_map(|own| own.correlations.clone())
@@ -207,6 +233,7 @@ pub fn analyse_to(
         style: settings.style(),
         model: first.model.clone(),
     };
+    analysis.split_errors(experiment, &fitter, &critical);
     analysis.profiles = (extent == Extent::Whole).then(|| profiles(&analysis, &fitter, objective));
     let of_samples = warnings::about_samples(&analysis, experiment, &findings, reshaped.is_some());
     analysis.blind_warnings = [log.warnings, of_samples, warnings::about_fits(&analysis)].concat();

@@ -29,6 +29,14 @@ fn delta0_deg(binning: &Binning, bin: usize, difference: f64, centre: f64) -> f6
     centre + modulo_pi(difference + binning.mean_delta1(bin) - centre.to_radians()).to_degrees()
 }
 
+/// Each bin's δ₀ in degrees, modulo 180°.
+pub fn phases_deg(binning: &Binning, estimates: &[Option<PhaseEstimate>]) -> Vec<Option<f64>> {
+    let of_bin = |(bin, estimate): (usize, &Option<PhaseEstimate>)| {
+        Some(delta0_deg(binning, bin, estimate.as_ref()?.value, 0.0))
+    };
+    estimates.iter().enumerate().map(of_bin).collect()
+}
+
 /// Each bin's δ₀ on the branch nearest to the `centre` that its index and the δ₀ before it give. From
 /// the Dη threshold on, where no form holds, that is the δ₀ before it.
 fn on_branch(
@@ -126,6 +134,7 @@ pub(super) fn bin_results(
             cells: cells.as_ref().map(|cells| cells[bin].map(Count)),
             delta0_deg: phases[bin],
             delta0_error_deg: estimates[bin].map(|own| own.error.to_degrees()),
+            delta0_statistical_error_deg: estimates[bin].map(|own| own.error.to_degrees()),
             delta1_deg: binning.mean_delta1(bin).to_degrees(),
             model_delta0_deg: model_phases[bin],
             asymmetries: Asymmetries::new(

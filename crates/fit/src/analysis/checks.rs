@@ -40,6 +40,11 @@ pub(super) fn after_fit(
     allowed: &Allowed,
 ) -> Result<CheckLog> {
     let mut log = CheckLog::clone(&experiment.first().checks);
+    for alarm in findings.iter().flat_map(|found| &found.alarms) {
+        if log.allowed.iter().all(|known| known.check != alarm.check) {
+            log.admit(vec![alarm.clone()], allowed)?;
+        }
+    }
     if !experiment.first().sample.has_data() || !experiment.method.capabilities().fits_waves() {
         return Ok(log);
     }
@@ -76,8 +81,8 @@ pub(super) fn after_fit(
         .find_map(|(index, waves)| Some(placed(index, reversed_lepton_angle(waves.g_ratio)?)));
     log.admit_symptoms(Vec::from_iter(reversed.filter(|_| !is_known)), allowed)?;
 
-    // The samples that one fit holds together have one test, which stands with the first.
-    let each = waves().filter_map(|(index, waves)| Some((place(index), waves.goodness_of_fit?)));
+    let each = findings.iter().enumerate().filter(|_| findings.len() > 1);
+    let each = each.filter_map(|(index, found)| Some((place(index), found.goodness_of_sample()?)));
     let all = goodness(findings).map(|test| (String::new(), test));
     if let Some((place, test)) = each
         .chain(all)

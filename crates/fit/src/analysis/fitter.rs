@@ -6,17 +6,18 @@ use super::length::LengthFitter;
 use super::pole::{Point, PoleFit, PoleFitter};
 use super::profiled_pole::ProfiledPole;
 use super::quantity::Quantity;
-use super::result::{Exclusion, LengthResult, PoleResult};
+use super::result::{Exclusion, Least, LengthResult, PoleResult};
 use super::scan::Profile;
 use super::two_parameters::TwoParameters;
 use crate::forms::couplings::Couplings;
-use crate::forms::form::PoleForm;
+use crate::forms::form::{Form, PoleForm};
 use crate::forms::polynomial::Polynomial;
 use crate::methods::objective::Objective;
 use crate::response::binning::{Binning, Phasor};
 use crate::stats::confidence::{nominal_significance, p_value_of};
 use crate::stats::profile::Interval;
 use semilep_core::error::Result;
+use semilep_core::math::angles::modulo_pi;
 use semilep_data::settings::{FormName, Reference, Settings};
 use semilep_physics::Model;
 use semilep_physics::kinematics::Pole;
@@ -206,9 +207,17 @@ impl Fitter {
         nominal_significance(delta_chi2, self.degrees_of_freedom())
     }
 
-    /// A fit that is not `determined` has no significance.
-    pub(super) fn exclusion(&self, delta_chi2: f64, determined: bool) -> Exclusion {
-        let statistic = if determined { delta_chi2 } else { f64::NAN };
+    /// The significance is that of the `least` Δχ², if a variation has a lower one. A fit that is not
+    /// `determined` has none.
+    pub(super) fn exclusion(
+        &self,
+        delta_chi2: f64,
+        least: Option<Least>,
+        determined: bool,
+    ) -> Exclusion {
+        let least = least.filter(|least| least.delta_chi2 < delta_chi2);
+        let statistic = least.as_ref().map_or(delta_chi2, |least| least.delta_chi2);
+        let statistic = if determined { statistic } else { f64::NAN };
         let pole: Option<Pole> = match &self.reference {
             Reference::Pdg => SWave::pdg_breit_wigner(self.binning.pair).pole(),
             Reference::Pole(pole) => Some(*pole),
@@ -225,6 +234,8 @@ impl Fitter {
             significance_error: None,
             is_bound: false,
             median_delta_chi2: None,
+            least,
+            curve: Vec::new(),
         }
     }
 
@@ -253,9 +264,39 @@ impl Fitter {
         self.binning.phases_of(&Vec::from_iter(delta0))
     }
 
+    /// The best mass and width of the pole, and 1/a; NaN where the fit gives none.
+    pub fn quantities(&self, objective: &dyn Objective, informative_bins: usize) -> [f64; 3] {
+        let pole = self.pole.fit(objective).best(informative_bins);
+        let [mass, width] = [pole.mass, pole.width].map(|value| value.unwrap_or(f64::NAN));
+        [mass, width, self.inverse_length(objective)]
+    }
+
     /// The best 1/a, in 1/fm.
     pub fn inverse_length(&self, objective: &dyn Objective) -> f64 {
         self.length.fit(objective).inverse_length()
+    }
+
+    /// The reference's δ₀ in degrees at these `masses`. That of a pole is drawn as a K matrix of two terms.
+    pub(super) fn reference_curve(&self, masses: &[f64]) -> Vec<[f64; 2]> {
+        let (pair, mut phase) = (self.binning.pair, 0.0);
+        let (pdg, two_terms) = (
+            SWave::pdg_breit_wigner(pair),
+            Polynomial::<2>::k_matrix(pair, centre_of(&self.binning)),
+        );
+        let point = |&mass: &f64| {
+            let delta0 = match &self.reference {
+                Reference::Pdg => pdg.production_amplitude(mass).arg(),
+                Reference::Pole(pole) => {
+                    two_terms.delta0(mass, &two_terms.with_pole(*pole, &[0.0; 2]))
+                }
+                Reference::Model(model) => model.s_wave().production_amplitude(mass).arg(),
+            };
+            delta0.is_finite().then(|| {
+                phase += modulo_pi(delta0 - phase);
+                [mass, phase.to_degrees()]
+            })
+        };
+        masses.iter().filter_map(point).collect()
     }
 
     /// The fits and intervals of an analysis, without its contours and curves.

@@ -62,9 +62,8 @@ pub fn form_bias(
     let bias = |shape: LineShape| {
         let phases = binning.phases_of(&shape.delta0);
         let expected = experiment.of_gaussian_phases(&phases, &analysis.phase_covariance)?;
-        let pole = fitter.pole.fit(&*expected.observed).best(informative);
-        let inverse_length = fitter.inverse_length(&*expected.observed);
-        let found = [pole.mass?, pole.width?, inverse_length];
+        let found = Some(fitter.quantities(&*expected.observed, informative))
+            .filter(|found| !found[0].is_nan())?;
         Some(from_fn::<_, 3, _>(|at| found[at] - shape.truth[at]))
     };
     let shapes = matched

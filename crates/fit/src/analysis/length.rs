@@ -144,25 +144,31 @@ impl<const N: usize> LengthFit<'_, N> {
         let profile = self.profile();
         let critical = |level, at| critical.interval(Quantity::InverseLength, level, at);
         let interval = profile.interval(&|at| critical(Level::OneSigma, at));
-        let length = |inverse: f64| Some(inverse.recip()).filter(|length| length.is_finite());
-        result.inverse = InverseLength {
-            value: Some(self.inverse_length()),
-            interval,
-        };
+        result.inverse.value = Some(self.inverse_length());
         result.value = length(self.inverse_length());
-        // Where the interval of 1/a is open, that of a ends at zero.
-        result.lower = interval.upper.map_or(Some(0.0), length);
-        // An interval that reaches 1/a = 0 has no upper end in a.
-        let crosses_zero = interval.contains(0.0);
-        result.upper = interval
-            .lower
-            .map_or(Some(0.0), length)
-            .filter(|_| !crosses_zero);
-        result.lower_limit_90 = profile
-            .end(1.0, &|at| critical(Level::Wider, at))
-            .and_then(length);
+        result.set_ends(interval, profile.end(1.0, &|at| critical(Level::Wider, at)));
         result.coefficients = self.fitter.binned.form.coefficients(self.best.x.as_slice());
         result.curve = self.cost.curve(&self.best, masses);
         result
+    }
+}
+
+fn length(inverse: f64) -> Option<f64> {
+    Some(inverse.recip()).filter(|length| length.is_finite())
+}
+
+impl LengthResult {
+    /// From the 68% `interval` of 1/a, and the upper end of its 90% interval.
+    pub(super) fn set_ends(&mut self, interval: Interval, upper_90: Option<f64>) {
+        self.inverse.interval = interval;
+        // Where the interval of 1/a is open, that of a ends at zero.
+        self.lower = interval.upper.map_or(Some(0.0), length);
+        // An interval that reaches 1/a = 0 has no upper end in a.
+        let crosses_zero = interval.contains(0.0);
+        self.upper = interval
+            .lower
+            .map_or(Some(0.0), length)
+            .filter(|_| !crosses_zero);
+        self.lower_limit_90 = upper_90.and_then(length);
     }
 }

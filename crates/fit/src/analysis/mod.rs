@@ -12,15 +12,17 @@ pub mod checkpoints;
 pub mod checks;
 mod comparison;
 pub mod critical_values;
+pub mod error_parts;
 mod fitter;
 mod form_bias;
+pub mod groups;
 mod length;
 mod outline;
 pub mod pole;
 mod profiled_pole;
 mod profiles;
 pub mod provenance;
-mod quantity;
+pub mod quantity;
 mod restarts;
 pub mod result;
 pub mod samples;
@@ -39,7 +41,7 @@ mod reference_tests;
 #[cfg(test)]
 mod tests;
 
-pub use analyse::{Extent, analyse, analyse_to};
+pub use analyse::{Extent, Vary, analyse, analyse_to};
 pub use fitter::{Fitter, ToyFits};
 pub use form_bias::form_bias;
 pub use result::FitResult;

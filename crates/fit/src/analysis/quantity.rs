@@ -1,6 +1,31 @@
 //! The quantities that a result quotes with an interval.
 
 use crate::forms::effective_range::LARGEST_INVERSE_LENGTH;
+use serde::Serialize;
+
+/// Something of each [`Quantity`].
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Quantities<T> {
+    pub mass: T,
+    pub width: T,
+    pub inverse_scattering_length: T,
+}
+
+impl<T> From<[T; 3]> for Quantities<T> {
+    fn from([mass, width, inverse_scattering_length]: [T; 3]) -> Self {
+        Self {
+            mass,
+            width,
+            inverse_scattering_length,
+        }
+    }
+}
+
+impl<T: Copy> Quantities<T> {
+    pub fn all(&self) -> [T; 3] {
+        [self.mass, self.width, self.inverse_scattering_length]
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantity {

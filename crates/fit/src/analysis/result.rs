@@ -1,6 +1,8 @@
 //! The result of one analysis. `docs/results.md` explains its JSON keys.
 
+use super::error_parts::Nuisance;
 use super::provenance::Provenance;
+use super::quantity::Quantities;
 use crate::methods::diagnostics::{
     Constraint, Correlations, FittedWaves, Goodness, TemplateSize, Yield,
 };
@@ -32,6 +34,10 @@ pub struct FitResult {
     pub bins: Vec<BinResult>,
     /// Of the bins' `delta0_deg`.
     pub phase_covariance: Vec<Vec<f64>>,
+    /// The same, and the intervals of the pole and of 1/a, without any systematic error.
+    pub statistical_phase_covariance: Vec<Vec<f64>>,
+    pub statistical_intervals: Quantities<Interval>,
+    pub nuisances: Vec<Nuisance>,
     pub pole: PoleResult,
     pub forms: Vec<FormResult>,
     /// Where the choice between them matters.
@@ -111,6 +117,7 @@ pub struct SampleResult {
     pub simulated_backgrounds: Vec<Yield>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub templates: Option<TemplateSize>,
+    pub goodness_of_fit: Option<Goodness>,
     pub read: Vec<Reading>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<InputSummary>,
@@ -179,6 +186,7 @@ pub struct BinResult {
     /// `None` if the bin is empty or carries no information.
     pub delta0_deg: Option<f64>,
     pub delta0_error_deg: Option<f64>,
+    pub delta0_statistical_error_deg: Option<f64>,
     /// The bin's mean P-wave phase, which `delta0_deg` includes.
     pub(crate) delta1_deg: f64,
     /// What this bin would show for the model, on the same branch.
@@ -376,6 +384,17 @@ pub struct Exclusion {
     /// For expected data, the median Δχ² of the model's toys, to which a calibrated p-value belongs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub median_delta_chi2: Option<f64>,
+    /// The variation with the lowest Δχ², if that is below the nominal one. The significance is then its own.
+    pub least: Option<Least>,
+    /// Rows of the mass and of δ₀ in degrees.
+    #[serde(skip)]
+    pub curve: Vec<[f64; 2]>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Least {
+    pub systematic: String,
+    pub delta_chi2: f64,
 }
 
 impl Exclusion {

@@ -7,6 +7,7 @@ use crate::methods::objective::PhaseEstimate;
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Overlay;
+use crate::response::overlay_axes::Axis;
 use semilep_core::error::Result;
 use semilep_core::observer::Observer;
 use semilep_data::ntuple::InputSummary;
@@ -76,6 +77,7 @@ pub(super) fn sample_result(
             .unwrap_or_else(|| sample.backgrounds.iter().map(subtracted).collect()),
         simulated_backgrounds: findings.simulated_backgrounds.clone(),
         templates: findings.templates,
+        goodness_of_fit: findings.goodness_of_sample(),
         input: sample.input().cloned(),
         likelihood: findings.waves.clone(),
         projections: overlay
@@ -105,12 +107,18 @@ pub(super) fn overlays(
     observer: &dyn Observer,
 ) -> Result<Vec<Overlay>> {
     let predictions = experiment.predictions(&best_phases(experiment, estimates));
-    let frame = &experiment.first().sample.bins;
+    let first = &experiment.first().sample;
+    let samples = || experiment.datasets.iter().map(|dataset| &dataset.sample);
+    let plots = first
+        .plots
+        .iter()
+        .map(|column| Axis::of_plot(column, samples(), observer));
+    let plots: Vec<_> = plots.collect::<Result<_>>()?;
     experiment
         .datasets
         .iter()
         .zip(&predictions)
-        .map(|(dataset, fit)| Overlay::new(dataset, fit, frame, observer))
+        .map(|(dataset, fit)| Overlay::new(dataset, fit, &first.bins, &plots, observer))
         .collect()
 }
 

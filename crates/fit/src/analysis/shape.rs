@@ -31,9 +31,7 @@ fn is_resolved(binning: &Binning, delta0: impl Fn(f64) -> f64) -> bool {
 /// In a small sample a form with more terms can follow the noise. Two terms then give the shape.
 pub fn with_fitted_shape(experiment: &CombinedFit, fitter: &Fitter) -> Result<Option<CombinedFit>> {
     let first = experiment.first();
-    if !experiment.method.capabilities().has_templates()
-        || !first.sample.has_data() && first.given.is_none()
-    {
+    if !experiment.method.capabilities().has_templates() || !first.sample.has_data() {
         return Ok(Some(experiment.clone()));
     }
     if let Some(reshaped) = settled(experiment, &*fitter.pole)? {

@@ -50,7 +50,7 @@ fn about_sample(sample: &Sample, method: Method) -> Vec<String> {
     let is_constrained = |own: &Background| matches!(own.freedom, Freedom::Constrained(_));
     if sample.capabilities.subtracts_backgrounds() && sample.backgrounds.iter().any(is_constrained)
     {
-        warnings.push(format!("the method {method} subtracts each background's central yield, and its statistical errors leave out the yield's; {folded} fits it", folded = setting("method").to("folded")));
+        warnings.push(format!("the method {method} subtracts each background's central yield, and its fit leaves out the yield's error; {folded} fits it", folded = setting("method").to("folded")));
     }
     if sample.simulation.is_some() && !method.capabilities().fits_waves() {
         warnings.push(format!("the method {method} does not correct for the acceptance; the simulation only shapes the toys and the figures"));

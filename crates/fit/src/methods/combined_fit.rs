@@ -4,10 +4,11 @@ use super::diagnostics::FitDiagnostics;
 use super::folded::Folded;
 use super::likelihood::Likelihood;
 use super::moments::Moments;
+use super::nuisances::{NuisanceFit, Nuisances};
 use super::objective::{Estimator, Objective};
 use super::phases::GivenPhases;
 use super::signs::Signs;
-use super::sum::Sum;
+use super::sum::{Link, Sum, Term, linked};
 use crate::response::Dataset;
 use crate::response::binning::{Binning, Phasor};
 use crate::response::overlay::Prediction;
@@ -25,8 +26,7 @@ struct Part {
     estimator: Arc<dyn Estimator>,
     /// The samples that it fits together.
     samples: Vec<usize>,
-    /// The offset from each bin's phase in the first sample to that in this part.
-    phase_offsets: Arc<[Phasor]>,
+    links: Arc<[Link]>,
 }
 
 /// A function of the phases that the first sample's bins show.
@@ -35,13 +35,17 @@ pub struct CombinedFit {
     pub method: Method,
     pub datasets: Vec<Dataset>,
     pub observed: Arc<dyn Objective>,
+    /// The number of phases.
+    bins: usize,
     parts: Vec<Part>,
 }
 
-/// The `datasets` are one, unless the method fits a channel's samples together.
+/// The `datasets` are one, unless the method fits all together. Those with the same entry in `wave_sets`
+/// then share their waves.
 fn estimator(
     method: Method,
     datasets: Vec<Dataset>,
+    wave_sets: Vec<usize>,
     observer: &dyn Observer,
 ) -> Result<Arc<dyn Estimator>> {
     let dataset = &datasets[0];
@@ -50,7 +54,7 @@ fn estimator(
         (_, Method::Ratio | Method::Asymmetry) => Arc::new(Signs::new(dataset, method)),
         (_, Method::Moments) => Arc::new(Moments::new(dataset, observer)?),
         (_, Method::Likelihood) => Arc::new(Likelihood::new(dataset, observer)?),
-        (_, Method::Folded) => Arc::new(Folded::new(datasets, observer)?),
+        (_, Method::Folded) => Arc::new(Folded::new(datasets, wave_sets, observer)?),
         _ => {
             return Err(Error::input(format!(
                 "the method {method} has no estimator"
@@ -60,20 +64,19 @@ fn estimator(
 }
 
 impl Part {
-    fn turned(&self, phases: &[Phasor]) -> Vec<Phasor> {
-        phases
-            .iter()
-            .zip(&*self.phase_offsets)
-            .map(|(phase, offset)| phase * offset)
-            .collect()
+    fn term(&self, objective: Arc<dyn Objective>) -> Term {
+        Term {
+            objective,
+            links: self.links.clone(),
+        }
     }
 }
 
 /// What another threshold, δ₁ and weighting add to each bin's phase, for the first model's S wave.
-fn phase_offsets(first: &Dataset, other: &Dataset) -> Result<Arc<[Phasor]>> {
+fn phase_offsets(first: &Dataset, other: &Dataset) -> Result<Vec<Phasor>> {
     let (ours, theirs) = (&first.response, &other.response);
     if (&ours.model, &ours.bins) == (&theirs.model, &theirs.bins) {
-        return Ok(vec![Phasor::ONE; ours.bins.len()].into());
+        return Ok(vec![Phasor::ONE; ours.bins.len()]);
     }
     let (low, high) = theirs.model.mass_range();
     let twin = ours.model.with(&[
@@ -93,48 +96,122 @@ fn phase_offsets(first: &Dataset, other: &Dataset) -> Result<Arc<[Phasor]>> {
 impl CombinedFit {
     /// There is at least one data set.
     pub fn new(datasets: Vec<Dataset>, method: Method, observer: &dyn Observer) -> Result<Self> {
-        let mut groups: Vec<Vec<usize>> = Vec::new();
-        for (index, dataset) in datasets.iter().enumerate() {
-            let shares_waves = |group: &&mut Vec<usize>| {
-                method.capabilities().shares_waves
-                    && datasets[group[0]].sample.model.channel() == dataset.sample.model.channel()
-            };
-            match groups.iter_mut().find(shares_waves) {
-                Some(group) => group.push(index),
-                None => groups.push(vec![index]),
+        let groups = vec![0; datasets.len()];
+        Self::in_groups(datasets, &groups, method, observer)
+    }
+
+    /// A function of the phases of each group of samples in turn. `groups` has each sample's, counted from zero.
+    pub(crate) fn in_groups(
+        datasets: Vec<Dataset>,
+        groups: &[usize],
+        method: Method,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let (shares_waves, bins) = (
+            method.capabilities().shares_waves,
+            datasets[0].response.bins.len(),
+        );
+        let key = |index: usize| (groups[index], datasets[index].sample.model.channel());
+        let mut sets: Vec<Vec<usize>> = Vec::new();
+        for index in 0..datasets.len() {
+            match sets
+                .iter_mut()
+                .find(|set| shares_waves && key(set[0]) == key(index))
+            {
+                Some(set) => set.push(index),
+                None => sets.push(vec![index]),
             }
         }
-        let part = |samples: Vec<usize>| {
+        let part = |sets: &[Vec<usize>]| {
+            let (samples, mut links) = (sets.concat(), Vec::new());
+            for set in sets {
+                let offsets =
+                    (groups[set[0]] * bins..).zip(phase_offsets(&datasets[0], &datasets[set[0]])?);
+                links.extend(offsets.map(|(bin, offset)| Link { bin, offset }));
+            }
+            let wave_sets = sets
+                .iter()
+                .enumerate()
+                .flat_map(|(index, set)| vec![index; set.len()]);
+            let fitted = samples.iter().map(|index| datasets[*index].clone());
             Ok(Part {
-                estimator: estimator(
-                    method,
-                    samples
-                        .iter()
-                        .map(|index| datasets[*index].clone())
-                        .collect(),
-                    observer,
-                )?,
-                phase_offsets: phase_offsets(&datasets[0], &datasets[samples[0]])?,
+                estimator: estimator(method, fitted.collect(), wave_sets.collect(), observer)?,
+                links: links.into(),
                 samples,
             })
         };
-        let parts = groups.into_iter().map(part).collect::<Result<_>>()?;
-        Ok(Self::of_parts(method, datasets, parts))
+        let parts = sets
+            .chunks(if shares_waves { sets.len() } else { 1 })
+            .map(part)
+            .collect::<Result<_>>()?;
+        let count = 1 + groups.iter().max().unwrap_or(&0);
+        Ok(Self::of_parts(method, datasets, count * bins, parts))
     }
 
-    fn of_parts(method: Method, datasets: Vec<Dataset>, parts: Vec<Part>) -> Self {
-        let observed = Sum::of(
-            parts
-                .iter()
-                .map(|part| (part.estimator.observed(), part.phase_offsets.clone()))
-                .collect(),
-        );
+    fn of_parts(method: Method, datasets: Vec<Dataset>, bins: usize, parts: Vec<Part>) -> Self {
+        let terms = parts
+            .iter()
+            .map(|part| part.term(part.estimator.observed()));
         Self {
+            observed: Sum::of(bins, terms.collect()),
             method,
             datasets,
-            observed,
+            bins,
             parts,
         }
+    }
+
+    /// The objective of a fit [in groups](Self::in_groups), if this `group` has the phases of the first.
+    pub(crate) fn with_tied_group(&self, group: usize) -> Arc<dyn Objective> {
+        let bins = self.binning().bins();
+        let tied = |&Link { bin, offset }: &Link| Link {
+            bin: if bin / bins == group { bin % bins } else { bin },
+            offset,
+        };
+        let term = |part: &Part| Term {
+            objective: part.estimator.observed(),
+            links: part.links.iter().map(tied).collect(),
+        };
+        Sum::of(self.bins, self.parts.iter().map(term).collect())
+    }
+
+    /// Only a method that fits all samples together has any.
+    pub(crate) fn nuisances(&self) -> Option<Nuisances<Arc<dyn Objective>>> {
+        let [part] = &self.parts[..] else { return None };
+        let (
+            Nuisances {
+                statistical,
+                parameters,
+            },
+            total,
+        ) = (part.estimator.nuisances()?, part.estimator.observed());
+        let shifted = |objective: &Arc<dyn Objective>, moves: Vec<f64>| {
+            let link = |(link, moved): (&Link, f64)| Link {
+                offset: link.offset * Phasor::cis(-moved),
+                ..*link
+            };
+            let links = part.links.iter().zip(moves).map(link).collect();
+            Sum::of(
+                self.bins,
+                vec![Term {
+                    objective: objective.clone(),
+                    links,
+                }],
+            )
+        };
+        let with_objectives = |fit: NuisanceFit<Vec<f64>>| NuisanceFit {
+            moved: fit.moved.map(|moves| shifted(&total, moves)),
+            sides: fit.sides.map(|moves| shifted(&statistical, moves)),
+            name: fit.name,
+            systematic: fit.systematic,
+            value: fit.value,
+            error: fit.error,
+            misfit: fit.misfit,
+        };
+        Some(Nuisances {
+            parameters: parameters.into_iter().map(with_objectives).collect(),
+            statistical: Sum::of(self.bins, vec![part.term(statistical)]),
+        })
     }
 
     /// The experiment as if it had measured `phases` with Gaussian errors of this `covariance`, in square
@@ -147,11 +224,17 @@ impl CombinedFit {
         let part = Part {
             estimator: Arc::new(GivenPhases::of_covariance(phases, covariance)?),
             samples: Vec::new(),
-            phase_offsets: vec![Phasor::ONE; phases.len()].into(),
+            links: (0..phases.len())
+                .map(|bin| Link {
+                    bin,
+                    offset: Phasor::ONE,
+                })
+                .collect(),
         };
         Some(Self::of_parts(
             self.method,
             self.datasets.clone(),
+            self.bins,
             vec![part],
         ))
     }
@@ -169,7 +252,7 @@ impl CombinedFit {
             .iter()
             .map(reshaped)
             .collect::<Result<Option<_>>>()?;
-        Ok(parts.map(|parts| Self::of_parts(self.method, self.datasets.clone(), parts)))
+        Ok(parts.map(|parts| Self::of_parts(self.method, self.datasets.clone(), self.bins, parts)))
     }
 
     /// What each part gives for its samples, in the order of all samples.
@@ -199,12 +282,12 @@ impl CombinedFit {
 
     /// What each sample holds if the bins show `phases`.
     pub fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
-        self.by_sample(|part| part.estimator.predictions(&part.turned(phases)))
+        self.by_sample(|part| part.estimator.predictions(&linked(&part.links, phases)))
     }
 
     /// The toys of the hypothesis that the bins show `phases`.
     pub fn toys(&self, phases: &[Phasor]) -> Result<ToyGenerators> {
-        let of_part = |part: &Part| part.estimator.toy_generator(&part.turned(phases));
+        let of_part = |part: &Part| part.estimator.toy_generator(&linked(&part.links, phases));
         self.parts
             .iter()
             .map(of_part)
@@ -213,14 +296,14 @@ impl CombinedFit {
     }
 
     pub fn of_toy(&self, toy: &[Toy]) -> Result<Arc<dyn Objective>> {
-        let term =
-            |(part, toy): (&Part, _)| Ok((part.estimator.of_toy(toy)?, part.phase_offsets.clone()));
-        self.parts
+        let term = |(part, toy): (&Part, _)| Ok(part.term(part.estimator.of_toy(toy)?));
+        let terms = self
+            .parts
             .iter()
             .zip(toy)
             .map(term)
-            .collect::<Result<_>>()
-            .map(Sum::of)
+            .collect::<Result<_>>()?;
+        Ok(Sum::of(self.bins, terms))
     }
 }
 

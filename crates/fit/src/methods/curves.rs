@@ -34,6 +34,7 @@ pub(super) struct Node {
 }
 
 /// One bin's nodes, in order of their phase. They span more than π, and less than 2π.
+#[derive(Clone)]
 pub(super) struct Curve {
     nodes: Vec<Node>,
     /// The node of the best fit.
@@ -47,6 +48,7 @@ pub(super) struct Curve {
 }
 
 /// Hermite's cubic from one node to the next.
+#[derive(Clone)]
 struct Piece {
     start: f64,
     coefficients: [[f64; 4]; 4],

@@ -3,6 +3,7 @@
 use crate::response::waves::parameter::{D_SIZE, P_SIZE, S_SIZE, SIZES};
 use crate::response::waves::{NormalisationIntegrals, Parameters};
 use crate::stats::confidence::p_value_of;
+use semilep_data::checks::Alarm;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,18 @@ pub struct FitDiagnostics {
     pub templates: Option<TemplateSize>,
     pub correlations: Option<Correlations>,
     pub constraints: Vec<Constraint>,
+    /// Of this sample's cells, in a fit that may hold other samples too.
+    pub goodness_of_cells: Option<Goodness>,
+    /// What the inputs of its nuisance parameters have shown.
+    pub alarms: Vec<Alarm>,
+}
+
+impl FitDiagnostics {
+    pub fn goodness_of_sample(&self) -> Option<Goodness> {
+        let unbinned = self.waves.as_ref().filter(|waves| !waves.is_binned);
+        self.goodness_of_cells
+            .or(unbinned.and_then(|waves| waves.goodness_of_fit))
+    }
 }
 
 /// A background's events within the mass bins.
@@ -36,10 +49,11 @@ pub struct TemplateSize {
     pub variance_share: f64,
 }
 
-/// The correlations between the parameters of one channel's fit.
+/// The correlations between the parameters of a fit.
 #[derive(Clone, Debug, Serialize)]
 pub struct Correlations {
-    pub channel: &'static str,
+    /// Those that the fit holds.
+    pub channel: String,
     pub parameters: Vec<String>,
     pub matrix: Vec<Vec<f64>>,
 }
@@ -142,14 +156,19 @@ impl Goodness {
         })
     }
 
-    pub fn in_words(&self) -> String {
-        let p_value = match self.p_value {
+    pub fn p_value_text(&self) -> String {
+        match self.p_value {
             tiny @ ..1e-3 => format!("{tiny:.1e}"),
             usual => format!("{usual:.3}"),
-        };
+        }
+    }
+
+    pub fn in_words(&self) -> String {
         format!(
-            "χ² = {:.1} for {} degrees of freedom, p = {p_value}",
-            self.chi2, self.ndf
+            "χ² = {:.1} for {} degrees of freedom, p = {}",
+            self.chi2,
+            self.ndf,
+            self.p_value_text()
         )
     }
 }

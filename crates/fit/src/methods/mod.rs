@@ -11,6 +11,7 @@ mod folded;
 mod interference;
 mod likelihood;
 mod moments;
+pub mod nuisances;
 pub mod objective;
 mod parameters;
 pub(crate) mod phases;

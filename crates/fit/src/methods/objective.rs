@@ -2,6 +2,7 @@
 
 use super::diagnostics::FitDiagnostics;
 use super::directions::{Derivatives, Directions, blocks, directions_of, phasors_of};
+use super::nuisances::Nuisances;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
@@ -144,7 +145,7 @@ impl Cost for ByAngles<'_> {
     }
 }
 
-/// A method, applied to the samples that it fits together.
+/// A method, applied to the samples that it fits together. Its phases are those of each set of waves in turn.
 pub(crate) trait Estimator: Send + Sync {
     /// Of the data, real or expected. Data too sparse to say anything are no error: their bins have no estimate.
     fn observed(&self) -> Arc<dyn Objective>;
@@ -160,8 +161,13 @@ pub(crate) trait Estimator: Send + Sync {
         Vec::new()
     }
 
-    /// What each of its samples holds if the bins show `phases`, with all else as in [`Self::simulator`].
+    /// What each of its samples holds if the bins show `phases`, with all else as in [`Self::toy_generator`].
     fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction>;
+
+    /// If it has any: its nuisance parameters, with the moves of its phases in radians.
+    fn nuisances(&self) -> Option<Nuisances<Vec<f64>>> {
+        None
+    }
 
     /// The same fit with the S wave's `shape` within each bin, if the method depends on that.
     fn with_shape(&self, _shape: &Shape) -> Result<Option<Arc<dyn Estimator>>> {

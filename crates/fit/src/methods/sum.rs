@@ -10,16 +10,68 @@ use std::cell::Cell;
 use std::f64::consts::{FRAC_PI_2, PI};
 use std::sync::Arc;
 
-/// An objective, and for each bin the offset from the first objective's phase to this one's.
-type Term = (Arc<dyn Objective>, Arc<[Phasor]>);
+/// A phase of a term is that of this `bin` of the sum, times the `offset`.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub(super) bin: usize,
+    pub(super) offset: Phasor,
+}
 
-pub(super) struct Sum(Vec<Term>);
+/// An objective, with a link for each of its phases. A fit of two channels has two for each bin.
+#[derive(Clone)]
+pub(super) struct Term {
+    pub(super) objective: Arc<dyn Objective>,
+    pub(super) links: Arc<[Link]>,
+}
+
+/// The phases of a term, for those of the sum.
+pub(super) fn linked(links: &[Link], phases: &[Phasor]) -> Vec<Phasor> {
+    Vec::from_iter(links.iter().map(|link| phases[link.bin] * link.offset))
+}
+
+impl Term {
+    fn has_phases_of(&self, bins: usize) -> bool {
+        let is_plain = |(bin, link): (usize, &Link)| link.bin == bin && link.offset == Phasor::ONE;
+        self.links.len() == bins && self.links.iter().enumerate().all(is_plain)
+    }
+
+    /// Its own points for those of a sum of so many `bins`. They are put into `room` unless they are the same.
+    fn points<'a>(
+        &self,
+        bins: usize,
+        points: &'a [Directions],
+        room: &'a mut Vec<Directions>,
+    ) -> &'a [Directions] {
+        if self.has_phases_of(bins) {
+            return points;
+        }
+        room.clear();
+        for point in points.chunks(blocks(bins)) {
+            for links in self.links.chunks(WIDTH) {
+                let mut block = point[0];
+                for (lane, link) in links.iter().enumerate() {
+                    block.set(
+                        lane,
+                        point[link.bin / WIDTH].get(link.bin % WIDTH) * link.offset,
+                    );
+                }
+                room.push(block);
+            }
+        }
+        room
+    }
+}
+
+pub(super) struct Sum {
+    bins: usize,
+    terms: Vec<Term>,
+}
 
 impl Sum {
-    pub(super) fn of(terms: Vec<Term>) -> Arc<dyn Objective> {
+    pub(super) fn of(bins: usize, terms: Vec<Term>) -> Arc<dyn Objective> {
         match &terms[..] {
-            [(only, _)] => only.clone(),
-            _ => Arc::new(Self(terms)),
+            [only] if only.has_phases_of(bins) => only.objective.clone(),
+            _ => Arc::new(Self { bins, terms }),
         }
     }
 }
@@ -37,30 +89,6 @@ thread_local! {
     static SCRATCH: Cell<Scratch> = Cell::default();
 }
 
-/// Rows of blocks, with each bin's phase turned. They are put into `room` unless they stay as they are.
-fn turned<'a>(
-    points: &'a [Directions],
-    phase_offsets: &[Phasor],
-    room: &'a mut Vec<Directions>,
-) -> &'a [Directions] {
-    if phase_offsets.iter().all(|offset| *offset == Phasor::ONE) {
-        return points;
-    }
-    points.clone_into(room);
-    for (block, phase_offsets) in room.iter_mut().zip(phase_offsets.chunks(WIDTH).cycle()) {
-        for (lane, offset) in phase_offsets.iter().enumerate() {
-            block.set(lane, block.get(lane) * offset);
-        }
-    }
-    room
-}
-
-fn add(sums: &mut [f64], terms: &[f64]) {
-    sums.iter_mut()
-        .zip(terms)
-        .for_each(|(sum, term)| *sum += term);
-}
-
 impl Objective for Sum {
     fn value(&self, phases: &[Phasor]) -> f64 {
         value_by_lanes(self, phases)
@@ -74,39 +102,45 @@ impl Objective for Sum {
         let mut scratch = SCRATCH.take();
         scratch.values.resize(values.len(), 0.0);
         values.fill(0.0);
-        for (term, phase_offsets) in &self.0 {
-            term.values_in_lanes(
-                bins,
-                turned(points, phase_offsets, &mut scratch.points),
-                &mut scratch.values,
-            );
-            add(values, &scratch.values);
+        for term in &self.terms {
+            let points = term.points(bins, points, &mut scratch.points);
+            term.objective
+                .values_in_lanes(term.links.len(), points, &mut scratch.values);
+            values
+                .iter_mut()
+                .zip(&scratch.values)
+                .for_each(|(sum, value)| *sum += value);
         }
         SCRATCH.set(scratch);
     }
 
     fn expand_in_lanes(&self, bins: usize, point: &[Directions], sums: Derivatives<'_>) -> f64 {
         let (mut value, row, mut scratch) = (0.0, WIDTH * blocks(bins), SCRATCH.take());
-        sums.gradient.fill(Lanes::ZERO);
-        sums.curvature.fill(Lanes::ZERO);
-        for (term, phase_offsets) in &self.0 {
-            let storage = &mut scratch.derivatives;
-            storage.clear();
-            storage.resize(Derivatives::size(bins, term.couples_bins()), Lanes::ZERO);
-            value += term.expand_in_lanes(
-                bins,
-                turned(point, phase_offsets, &mut scratch.points),
-                Derivatives::within(storage, bins),
+        let (gradient, curvature) = (flat_mut(sums.gradient), flat_mut(sums.curvature));
+        gradient.fill(0.0);
+        curvature.fill(0.0);
+        for term in &self.terms {
+            let (storage, count, is_coupled) = (
+                &mut scratch.derivatives,
+                term.links.len(),
+                term.objective.couples_bins(),
             );
-            let (slopes, curvature) = flat(storage).split_at(row);
-            add(flat_mut(sums.gradient), slopes);
-            if term.couples_bins() {
-                add(flat_mut(sums.curvature), curvature);
-            } else {
-                let diagonal = flat_mut(sums.curvature).iter_mut().step_by(row + 1);
-                diagonal
-                    .zip(curvature)
-                    .for_each(|(sum, entry)| *sum += entry);
+            storage.clear();
+            storage.resize(Derivatives::size(count, is_coupled), Lanes::ZERO);
+            let point = term.points(bins, point, &mut scratch.points);
+            value +=
+                term.objective
+                    .expand_in_lanes(count, point, Derivatives::within(storage, count));
+            let (slopes, rows) = flat(storage).split_at(WIDTH * blocks(count));
+            for (at, link) in term.links.iter().enumerate() {
+                gradient[link.bin] += slopes[at];
+                let sums = &mut curvature[link.bin * row..];
+                if is_coupled {
+                    let entries = term.links.iter().zip(&rows[at * slopes.len()..]);
+                    entries.for_each(|(other, entry)| sums[other.bin] += entry);
+                } else {
+                    sums[link.bin] += rows[at];
+                }
             }
         }
         SCRATCH.set(scratch);
@@ -114,14 +148,8 @@ impl Objective for Sum {
     }
 
     fn refinement(&self, phases: &[Phasor]) -> f64 {
-        let of_term = |(term, phase_offsets): &Term| {
-            let turned = phases
-                .iter()
-                .zip(&**phase_offsets)
-                .map(|(phase, offset)| phase * offset);
-            term.refinement(&Vec::from_iter(turned))
-        };
-        self.0.iter().map(of_term).sum()
+        let of_term = |term: &Term| term.objective.refinement(&linked(&term.links, phases));
+        self.terms.iter().map(of_term).sum()
     }
 
     fn couples_bins(&self) -> bool {
@@ -130,14 +158,11 @@ impl Objective for Sum {
 
     fn estimates(&self) -> Vec<Option<PhaseEstimate>> {
         const STARTS: u32 = 24;
-        let mut starts: Vec<Option<f64>> = vec![None; self.0[0].1.len()];
-        for (term, phase_offsets) in &self.0 {
-            for ((starts, found), offset) in starts
-                .iter_mut()
-                .zip(term.estimates())
-                .zip(&**phase_offsets)
-            {
-                *starts = starts.or(found.map(|found| found.value - offset.arg()));
+        let mut starts: Vec<Option<f64>> = vec![None; self.bins];
+        for term in &self.terms {
+            for (link, found) in term.links.iter().zip(term.objective.estimates()) {
+                starts[link.bin] =
+                    starts[link.bin].or(found.map(|found| found.value - link.offset.arg()));
             }
         }
         let cost = ByAngles(self);
@@ -176,9 +201,9 @@ impl Objective for Sum {
     }
 
     fn degrees_of_freedom(&self) -> Option<usize> {
-        self.0
+        self.terms
             .iter()
-            .map(|(term, _)| term.degrees_of_freedom())
+            .map(|term| term.objective.degrees_of_freedom())
             .sum()
     }
 }

@@ -43,6 +43,8 @@ pub(crate) struct Candidate {
     /// The weight is as simulated, except in the peak, where it is the model's rate times the volume.
     pub(crate) weight: f64,
     pub(crate) cause: Cause,
+    /// Its place in the chunk of a simulation, which has its further columns.
+    pub(crate) row: usize,
 }
 
 pub(super) fn of_simulation<'a>(
@@ -60,13 +62,14 @@ pub(super) fn of_simulation<'a>(
                   event,
                   weight,
                   truth,
+                  row,
               }| {
             let (weight, cause) = match truth {
-                Some((truth, volume)) if has_peak && truth.m_dpi < peak_end => (
-                    model.rate(&truth) * volume,
+                Some((truth, density)) if has_peak && truth.m_dpi < peak_end => (
+                    model.rate(&truth) * (weight / density),
                     Cause::SimulatedBackground(SimulatedBackground::Peak),
                 ),
-                Some((truth, volume)) => (weight, Cause::Signal(truth, volume)),
+                Some((truth, density)) => (weight, Cause::Signal(truth, weight / density)),
                 None => (
                     weight,
                     Cause::SimulatedBackground(SimulatedBackground::Unmatched),
@@ -76,6 +79,7 @@ pub(super) fn of_simulation<'a>(
                 event,
                 weight,
                 cause,
+                row,
             }
         },
     )
@@ -106,6 +110,7 @@ pub(super) fn of_pool(pool: &Pool) -> impl Iterator<Item = Candidate> + '_ {
             event: point.event,
             weight,
             cause,
+            row: 0,
         })
     });
     with_causes.filter(|candidate| candidate.weight > 0.0)

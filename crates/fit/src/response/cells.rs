@@ -6,8 +6,9 @@
 
 use super::amplitudes::Amplitudes;
 use num_complex::Complex64;
-use semilep_core::events::Event;
+use semilep_core::events::{Event, Events};
 use semilep_core::math::quadrature::halton;
+use semilep_data::ntuple::Discriminant;
 use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -19,20 +20,22 @@ pub(crate) const SECTORS: usize = 8;
 const MIDDLE_Q2: f64 = 0.45;
 /// Eight sectors, four rings and two ranges of q². The last gains 1% in the phases and 7% in the backgrounds.
 const HALVINGS: usize = 6;
-/// The bits of a finest cell's index that hold its sector, its ring, its range of q² and its mass bin.
+/// The bits of a finest cell's index that hold its sector, its ring and its range of q². The higher ones
+/// count the slices of the discriminant, and then the mass bins.
 const SECTOR_BITS: usize = 0b110100;
 const RING_BITS: usize = 0b001010;
 const Q2_BITS: usize = 0b000001;
-const BIN_BITS: usize = usize::MAX << HALVINGS;
+const ALL_BITS: usize = (1 << HALVINGS) - 1;
 /// So many points in each mass bin measure the phase space of its cells.
 const PHASE_SPACE_POINTS: usize = 2048;
 
-/// The finest cells. Within a mass bin, each further bit of the index halves a cell.
+/// The finest cells. Within a mass bin and a slice, each further bit of the index halves a cell.
 #[derive(Clone, Debug)]
 pub(crate) struct FineBinning {
     amplitudes: Amplitudes,
     /// The S wave's size, if the P wave's is one.
     s_size: f64,
+    discriminant: Option<Discriminant>,
 }
 
 /// The P and the S wave's parts of the amplitude a, without the bin's phase.
@@ -51,18 +54,27 @@ pub(super) fn sector(amplitudes: &Amplitudes, bin: usize, event: &Event) -> usiz
 }
 
 impl FineBinning {
-    pub(super) fn new(amplitudes: &Amplitudes, s_size: f64) -> Self {
+    pub(super) fn new(
+        amplitudes: &Amplitudes,
+        s_size: f64,
+        discriminant: Option<Discriminant>,
+    ) -> Self {
         Self {
             amplitudes: amplitudes.clone(),
             s_size,
+            discriminant,
         }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.amplitudes.bins.len() << HALVINGS
+    fn slices(&self) -> usize {
+        self.discriminant.as_ref().map_or(1, Discriminant::slices)
     }
 
-    pub(super) fn index(&self, event: &Event) -> Option<usize> {
+    pub(super) fn len(&self) -> usize {
+        (self.amplitudes.bins.len() * self.slices()) << HALVINGS
+    }
+
+    pub(super) fn index(&self, event: &Event, slice: usize) -> Option<usize> {
         let bin = self.amplitudes.bins.index(event.m_dpi)?;
         let (p, s) = parts(&self.amplitudes, bin, event);
         let (sector, s_square) = (sector_of((p, s)), (s * self.s_size).norm_sqr());
@@ -79,7 +91,9 @@ impl FineBinning {
         Some(
             halves
                 .iter()
-                .fold(bin, |index, &upper| 2 * index + usize::from(upper)),
+                .fold(bin * self.slices() + slice, |index, &upper| {
+                    2 * index + usize::from(upper)
+                }),
         )
     }
 
@@ -99,8 +113,8 @@ impl FineBinning {
                     cos_theta_l: 2.0 * cos_theta_l - 1.0,
                     chi: TAU * chi,
                 };
-                if let Some(cell) = self.index(&event) {
-                    points[cell] += 1.0;
+                if let Some(cell) = self.index(&event, 0) {
+                    (0..self.slices()).for_each(|slice| points[cell + (slice << HALVINGS)] += 1.0);
                 }
             }
         }
@@ -151,9 +165,9 @@ impl Cells {
             phase_space: OnceLock::new(),
             fine_binning,
         };
-        let per_bin = 1 << HALVINGS;
-        for bin in 0..entries.len() / per_bin {
-            cells.split(bin, bin * per_bin..(bin + 1) * per_bin, entries);
+        for whole in 0..entries.len() >> HALVINGS {
+            let finest = whole << HALVINGS..(whole + 1) << HALVINGS;
+            cells.split(whole / cells.fine_binning.slices(), finest, entries);
         }
         cells
     }
@@ -177,9 +191,13 @@ impl Cells {
         self.bins.len()
     }
 
-    pub(crate) fn index(&self, event: &Event) -> Option<usize> {
-        self.fine_binning
-            .index(event)
+    /// The slice of each row of `events`.
+    pub(crate) fn slices_of<'a>(&'a self, events: &'a Events) -> impl Fn(usize) -> usize + 'a {
+        Discriminant::slices_of(self.fine_binning.discriminant.as_ref(), events)
+    }
+
+    pub(crate) fn index(&self, event: &Event, slice: usize) -> Option<usize> {
+        self.finest_index(event, slice)
             .map(|finest| self.of_finest[finest])
     }
 
@@ -187,8 +205,8 @@ impl Cells {
         self.fine_binning.len()
     }
 
-    pub(crate) fn finest_index(&self, event: &Event) -> Option<usize> {
-        self.fine_binning.index(event)
+    pub(crate) fn finest_index(&self, event: &Event, slice: usize) -> Option<usize> {
+        self.fine_binning.index(event, slice)
     }
 
     /// Sums a histogram of the finest cells into these.
@@ -201,27 +219,46 @@ impl Cells {
         merged
     }
 
-    /// Each finest cell's share of events that are flat in the mass bins, in q² and in the angles.
+    /// Each finest cell's share of events that are flat in the mass bins and the slices, in q² and in the angles.
     pub(super) fn phase_space(&self) -> &[f64] {
         self.phase_space
             .get_or_init(|| self.fine_binning.phase_space())
     }
 
     /// Ways to group the finest cells, from coarse to fine. Each gives the group of every cell.
-    pub(super) fn groupings(&self) -> impl Iterator<Item = Vec<usize>> {
-        let shared_bits = [
-            BIN_BITS,
-            Q2_BITS,
-            SECTOR_BITS,
-            RING_BITS,
-            !BIN_BITS,
-            BIN_BITS | Q2_BITS,
-            BIN_BITS | RING_BITS,
-            BIN_BITS | SECTOR_BITS,
+    pub(super) fn groupings(&self) -> Vec<Vec<usize>> {
+        // Whether a group's cells share their mass bin and their slice, and which bits.
+        const SHARED: [(bool, bool, usize); 13] = [
+            (false, true, 0),
+            (true, false, 0),
+            (false, false, Q2_BITS),
+            (false, false, SECTOR_BITS),
+            (false, false, RING_BITS),
+            (false, false, ALL_BITS),
+            (true, true, 0),
+            (false, true, Q2_BITS),
+            (true, false, Q2_BITS),
+            (true, false, RING_BITS),
+            (true, false, SECTOR_BITS),
+            (false, true, RING_BITS),
+            (false, true, SECTOR_BITS),
         ];
-        let grouping = |bits| Vec::from_iter((0..self.finest_len()).map(|cell| cell & bits));
-        let merged = self.of_finest.clone();
-        shared_bits.into_iter().map(grouping).chain([merged])
+        let slices = self.fine_binning.slices();
+        let grouping = |(by_bin, by_slice, bits): (bool, bool, usize)| {
+            let group = |cell: usize| {
+                let (bin, slice) = ((cell >> HALVINGS) / slices, (cell >> HALVINGS) % slices);
+                let whole = usize::from(by_bin) * bin * slices + usize::from(by_slice) * slice;
+                whole << HALVINGS | cell & bits
+            };
+            Vec::from_iter((0..self.finest_len()).map(group))
+        };
+        let distinct = SHARED
+            .into_iter()
+            .filter(|(_, by_slice, _)| slices > 1 || !by_slice);
+        distinct
+            .map(grouping)
+            .chain([self.of_finest.clone()])
+            .collect()
     }
 }
 
@@ -257,17 +294,18 @@ impl Histogram {
         self.weights.iter().sum()
     }
 
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
+        let mut scaled = Self::new(self.weights.len());
+        scaled.absorb(self, factor);
+        scaled
+    }
+
     /// The same histogram with weights that add up to one, unless there are none.
     pub(crate) fn normalised(&self) -> Self {
-        let mut unit = Self::new(self.weights.len());
-        unit.absorb(
-            self,
-            if self.total() > 0.0 {
-                self.total().recip()
-            } else {
-                0.0
-            },
-        );
-        unit
+        self.scaled(if self.total() > 0.0 {
+            self.total().recip()
+        } else {
+            0.0
+        })
     }
 }

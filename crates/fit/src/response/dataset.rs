@@ -2,9 +2,9 @@
 
 use super::binning::Phasor;
 use super::detector::Response;
-use super::folding::AsimovData;
 use super::toy::{DrawEvents, Toy, ToyGenerator};
 use super::toy_weights::ToyWeights;
+use super::varied::SampleVariations;
 use super::waves::Parameters;
 use super::waves::parameter::{P_SIZE, PHASE, S_SIZE};
 use rand_distr::Distribution;
@@ -16,7 +16,7 @@ use semilep_core::observer::{Observer, WithoutWarnings};
 use semilep_data::checks::CheckLog;
 use semilep_data::samples::cell_sums::{Cells, asymmetries, bin_means, signs};
 use semilep_data::samples::observables::{Observables, Projectors};
-use semilep_data::samples::{Counts, Data, Measurement, Sample, checks};
+use semilep_data::samples::{Counts, Data, Measurement, Sample, checks, fingerprint};
 use semilep_data::settings::Settings;
 use std::sync::Arc;
 
@@ -29,22 +29,20 @@ pub struct Dataset {
     pub response: Arc<Response>,
     /// The weights that toys imitate, if toys will be drawn and need them.
     weights: Option<Arc<ToyWeights>>,
-    /// What the method `folded` fits in place of the sample's data.
-    pub(crate) given: Option<AsimovData>,
+    pub variations: Arc<SampleVariations>,
     /// What the checks before the fit found in all samples of its measurement.
     pub checks: Arc<CheckLog>,
 }
 
 impl Dataset {
-    /// Reads the simulations, and refuses the mistakes that show before a fit. `given` has counts for the first samples, or for none.
+    /// Reads the simulations, and refuses the mistakes that show before a fit. Each sample has its `variations`.
     pub fn all(
         measurement: Measurement,
         settings: &Settings,
-        given: &[AsimovData],
+        variations: Vec<SampleVariations>,
         observer: &dyn Observer,
     ) -> Result<Vec<Self>> {
-        let of_sample = |(index, sample): (usize, Sample)| {
-            let given = given.get(index).cloned();
+        let of_sample = |(sample, variations): (Sample, SampleVariations)| {
             let weighted = !settings.nominal
                 && sample.capabilities.subtracts_backgrounds()
                 && sample.has_data()
@@ -54,17 +52,13 @@ impl Dataset {
                     .then(|| ToyWeights::of(&sample, None, observer))
                     .transpose()?
                     .map(Arc::new),
-                response: Arc::new(Response::new(
-                    &sample,
-                    given.as_ref().map(|asimov| asimov.cells.clone()),
-                    &WithoutWarnings(observer),
-                )?),
+                response: Arc::new(Response::new(&sample, &WithoutWarnings(observer))?),
                 sample,
-                given,
+                variations: Arc::new(variations),
                 checks: Arc::default(),
             })
         };
-        let samples = measurement.samples.into_iter().enumerate();
+        let samples = measurement.samples.into_iter().zip(variations);
         let mut datasets: Vec<Self> = samples.map(of_sample).collect::<Result<_>>()?;
         let read = Vec::from_iter(
             datasets
@@ -83,6 +77,23 @@ impl Dataset {
             .iter_mut()
             .for_each(|dataset| dataset.checks = log.clone());
         Ok(datasets)
+    }
+
+    /// Of all that a fit of the `datasets` depends on.
+    pub fn fingerprint(
+        datasets: &[Self],
+        settings: &Settings,
+        observer: &dyn Observer,
+    ) -> Result<String> {
+        let varied = datasets
+            .iter()
+            .flat_map(|dataset| dataset.variations.inputs());
+        fingerprint(
+            settings,
+            datasets.iter().map(|dataset| &dataset.sample),
+            varied,
+            observer,
+        )
     }
 
     /// As [`Self::expecting`], for a sample that states its size: `factor` times its signal and backgrounds.
@@ -120,7 +131,7 @@ impl Dataset {
             sample,
             response: self.response.clone(),
             weights: weights.map(Arc::new),
-            given: self.given.clone(),
+            variations: self.variations.clone(),
             checks: self.checks.clone(),
         })
     }

@@ -3,16 +3,16 @@
 use super::amplitudes::Amplitudes;
 use super::binning::Binning;
 use super::candidates::{self, Candidate};
-use super::cells::Cells;
-use super::folding::{Folding, MOST_BINS, TemplateBuilder};
+use super::cells::FineBinning;
+use super::folding::{Folding, MOST_BINS, MOST_SLICED_BINS, TemplateBuilder};
 use super::integrals::{FOR_RATE, integrate};
 use super::pool::{Point, Pool};
 use super::simulated::SimulatedBin;
 use super::waves::NormalisationIntegrals;
 use semilep_core::error::{Error, Result};
-use semilep_core::events::MassBins;
+use semilep_core::events::{Events, MassBins};
 use semilep_core::observer::Observer;
-use semilep_data::ntuple::InputSummary;
+use semilep_data::ntuple::{Discriminant, InputSummary};
 use semilep_data::samples::cell_sums::CellSums;
 use semilep_data::samples::{Data, Sample};
 use semilep_physics::Model;
@@ -50,12 +50,7 @@ pub struct Response {
 }
 
 impl Response {
-    /// Templates have these `cells`, if any are given.
-    pub fn new(
-        sample: &Sample,
-        cells: Option<Arc<Cells>>,
-        observer: &dyn Observer,
-    ) -> Result<Self> {
+    pub fn new(sample: &Sample, observer: &dyn Observer) -> Result<Self> {
         let mut response = Self::of_model(&sample.model, &sample.bins);
         // Real data have the D₂*'s tail. Only events that bring their model are known to lack it.
         let is_real = matches!(&sample.data, Data::Events(source, _) if source.model().is_none());
@@ -71,14 +66,23 @@ impl Response {
                 "the method folded takes {MOST_BINS} mass bins at most, not {count}"
             )));
         }
-        // Expected data, which come with their cells, have no noise against the templates.
-        let measures_noise = sample.simulation.is_some() && sample.has_data() && cells.is_none();
+        let slices = sample.discriminant.as_ref().map_or(1, Discriminant::slices);
+        if folds && count * slices > MOST_SLICED_BINS {
+            return Err(Error::input(format!(
+                "the mass bins times the discriminant's slices can be {MOST_SLICED_BINS} at most, not {count} × {slices}"
+            )));
+        }
         let mut builder = folds.then(|| {
-            TemplateBuilder::new(
-                response.amplitudes(),
+            let amplitudes = response.amplitudes();
+            let finest = FineBinning::new(
+                amplitudes,
                 response.typical_s_size(),
-                cells,
-                measures_noise,
+                sample.discriminant.clone(),
+            );
+            TemplateBuilder::new(
+                amplitudes,
+                finest,
+                sample.simulation.is_some() && sample.has_data(),
             )
         });
         let (mut simulated, mut inputs) = (None, Vec::new());
@@ -89,15 +93,18 @@ impl Response {
                     .map(|_| SimulatedBin::new(MOST_KEPT[usize::from(folds)] / count))
                     .collect(),
             );
-            inputs = simulation.for_each(&sample.model, observer, |events| {
+            inputs = simulation.for_each(&sample.model, observer, |events, chunk| {
                 SimulatedBin::add_all(bins, events, amplitudes);
                 if let Some(builder) = &mut builder {
                     candidates::of_simulation(events, amplitudes)
-                        .for_each(|candidate| builder.add(candidate));
+                        .for_each(|candidate| builder.add(candidate, chunk));
                 }
+                Ok(())
             })?;
         } else if let Some(builder) = &mut builder {
-            response.for_each_candidate(sample, observer, |candidate| builder.add(candidate))?;
+            response.for_each_candidate(sample, observer, |candidate, chunk| {
+                builder.add(candidate, chunk)
+            })?;
         }
         let folding = builder.map(TemplateBuilder::finish);
         Ok(Self {
@@ -125,26 +132,34 @@ impl Response {
         }
     }
 
-    /// Streams the events of this `sample`'s simulation, or else the points of its pool.
+    /// The pool that stands in for a simulation of this `sample`.
+    pub(super) fn pool_of(&self, sample: &Sample) -> &Pool {
+        // Templates have few points in a cell, so they need the large pool sooner than toys do.
+        let demand = if sample.capabilities.has_templates() {
+            20.0
+        } else {
+            1.0
+        };
+        self.pool_for(demand * sample.counts.events.unwrap_or(0.0))
+    }
+
+    /// Streams the events of this `sample`'s simulation, each with its chunk, or else the points of its pool.
     pub(crate) fn for_each_candidate(
         &self,
         sample: &Sample,
         observer: &dyn Observer,
-        mut each: impl FnMut(Candidate),
+        mut each: impl FnMut(Candidate, &Events),
     ) -> Result<()> {
         let Some(simulation) = &sample.simulation else {
-            // Templates have few points in a cell, so they need the large pool sooner than toys do.
-            let events = sample.counts.events.unwrap_or(0.0)
-                * if sample.capabilities.has_templates() {
-                    20.0
-                } else {
-                    1.0
-                };
-            candidates::of_pool(self.pool_for(events)).for_each(each);
+            let none = Events::default();
+            candidates::of_pool(self.pool_of(sample)).for_each(|candidate| each(candidate, &none));
             return Ok(());
         };
-        let visit =
-            |events: &[_]| candidates::of_simulation(events, self.amplitudes()).for_each(&mut each);
+        let visit = |events: &[_], chunk: &Events| {
+            candidates::of_simulation(events, self.amplitudes())
+                .for_each(|candidate| each(candidate, chunk));
+            Ok(())
+        };
         simulation.for_each(&self.model, observer, visit).map(drop)
     }
 

@@ -13,6 +13,7 @@ use super::shape::Shape;
 use super::waves::parameter::{D_SIZE, P_SIZE, S_SIZE};
 use super::waves::{NormalisationIntegrals, Parameters, Terms, Waves, terms_of};
 use nalgebra::{Matrix2, SMatrix};
+use semilep_core::events::Events;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,6 +21,8 @@ type Square = SMatrix<f64, 8, 8>;
 
 /// The most mass bins. The memory of the templates grows with their square where the resolution is wider than a bin.
 pub(crate) const MOST_BINS: usize = 40;
+/// The most mass bins times slices of a discriminant. Summing a simulation then takes about 200 MB.
+pub(crate) const MOST_SLICED_BINS: usize = 200;
 
 /// Templates are kept in steps of true mass, so that the S wave's shape can change without a second
 /// pass over the files. Beyond the outer bins the steps go on for as far again, twice.
@@ -117,22 +120,15 @@ pub(super) struct TemplateBuilder<'a> {
     /// Until the end its cells are the finest ones.
     sums: Folding,
     entries: Vec<Entries>,
-    given: Option<Arc<Cells>>,
 }
 
 impl<'a> TemplateBuilder<'a> {
-    /// With `cells` it keeps to those, and otherwise chooses them for an S wave of `s_size`.
     /// It keeps the parts of the jackknife if it `measures_noise`.
     pub(super) fn new(
         amplitudes: &'a Amplitudes,
-        s_size: f64,
-        cells: Option<Arc<Cells>>,
+        fine_binning: FineBinning,
         measures_noise: bool,
     ) -> Self {
-        let fine_binning = cells.as_ref().map_or_else(
-            || FineBinning::new(amplitudes, s_size),
-            |cells| cells.fine_binning.clone(),
-        );
         let (threshold, bins) = (
             amplitudes.model.channel().pair().threshold(),
             amplitudes.bins.len(),
@@ -141,7 +137,6 @@ impl<'a> TemplateBuilder<'a> {
         Self {
             amplitudes,
             entries: vec![Entries::default(); fine_binning.len()],
-            given: cells,
             sums: Folding {
                 cells: Arc::new(Cells::merged(fine_binning, &[])),
                 steps: Sliced::new(),
@@ -159,16 +154,22 @@ impl<'a> TemplateBuilder<'a> {
         }
     }
 
+    /// `chunk` has the candidate's further columns.
     pub(super) fn add(
         &mut self,
         Candidate {
             event,
             weight,
             cause,
+            row,
         }: Candidate,
+        chunk: &Events,
     ) {
         let (amplitudes, sums) = (self.amplitudes, &mut self.sums);
-        let Some(cell) = sums.cells.fine_binning.index(&event) else {
+        let Some(cell) = sums
+            .cells
+            .finest_index(&event, sums.cells.slices_of(chunk)(row))
+        else {
             return;
         };
         let (truth, volume) = match cause {
@@ -204,12 +205,10 @@ impl<'a> TemplateBuilder<'a> {
     }
 
     pub(super) fn finish(self) -> Folding {
-        let cells = self.given.unwrap_or_else(|| {
-            Arc::new(Cells::merged(
-                self.sums.cells.fine_binning.clone(),
-                &self.entries,
-            ))
-        });
+        let cells = Arc::new(Cells::merged(
+            self.sums.cells.fine_binning.clone(),
+            &self.entries,
+        ));
         Folding {
             steps: merged(self.sums.steps, &cells),
             parts: self.sums.parts.map(|parts| merged(parts, &cells)),
@@ -264,13 +263,4 @@ impl Folding {
         }
         bins
     }
-}
-
-/// Counts that stand in for a sample's data, in given cells.
-#[derive(Clone, Debug)]
-pub struct AsimovData {
-    pub cells: Arc<Cells>,
-    pub counts: Vec<f64>,
-    /// Σw²/Σw of each.
-    pub weights: Vec<f64>,
 }

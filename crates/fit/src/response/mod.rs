@@ -13,11 +13,15 @@ pub mod folding;
 pub(crate) mod integrals;
 pub(crate) mod jackknife;
 pub mod overlay;
+pub(crate) mod overlay_axes;
+mod part_sums;
 pub(crate) mod pool;
 pub mod shape;
 pub(crate) mod simulated;
+pub(crate) mod tally;
 pub mod toy;
 mod toy_weights;
+pub mod varied;
 pub mod waves;
 
 pub use dataset::Dataset;

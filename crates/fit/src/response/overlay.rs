@@ -1,30 +1,33 @@
 //! A sample's data against a fit, in each variable, with the fit folded as the data are.
 
-use super::amplitudes::Amplitudes;
 use super::candidates::{Cause, SimulatedBackground};
-use super::cells::{Histogram, SECTORS, sector};
-use super::coverage::{self, Comparison};
+use super::cells::{Histogram, SECTORS};
+use super::coverage::Comparison;
 use super::dataset::Dataset;
-use super::folding::AsimovData;
+use super::overlay_axes::{Axes, Axis};
 use super::shape::Shape;
+use super::tally::Part;
+use super::waves::parameter::{D_SIZE, P_SIZE, PHASE, S_SIZE, SIZES};
 use super::waves::{Parameters, rates_at};
 use semilep_core::error::Result;
-use semilep_core::events::{CELLS_PER_BIN, Event, MassBins, sign_cell};
+use semilep_core::events::{Event, Events, MassBins};
 use semilep_core::observer::Observer;
 use semilep_data::ntuple::EventSource;
-use semilep_data::ntuple::names::VARIABLES;
 use semilep_data::samples::Data;
-use semilep_data::samples::cell_sums::asymmetries;
 use semilep_data::settings::Freedom;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_PI_2, PI};
+use std::ops::Range;
 
 /// The name of a projection on arg(a_P/a_S) in degrees, of which each mass bin has one.
 pub const PHASE_VIEW: &str = "interference_angle";
-const STEPS: usize = 12;
-/// The sign cells, for either sign of cosθ.
-const SIGNS: usize = 2 * CELLS_PER_BIN;
+const WAVES: [(usize, &str); SIZES] = [(S_SIZE, "S wave"), (P_SIZE, "P wave"), (D_SIZE, "D wave")];
+/// A column is safe to show while blind if these changes of all phases, and a mass spectrum that is tilted
+/// by this much at either end, each change its distribution by less than this χ².
+const OTHER_PHASES: [f64; 2] = [FRAC_PI_2, PI];
+const TILT: f64 = 0.5;
+const VISIBLE_CHI2: f64 = 4.0;
 
 /// What a fit says a sample holds.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +40,8 @@ pub struct Prediction {
     pub backgrounds: Vec<f64>,
     /// Without them `signal` includes the response's simulated_backgrounds, in their simulated proportions.
     pub simulated_backgrounds: Option<BTreeMap<SimulatedBackground, f64>>,
-    pub counts: Option<AsimovData>,
+    /// What the fitted nuisance parameters make of the cells of the parts that they change.
+    pub(crate) cell_factors: BTreeMap<Part, Vec<f64>>,
 }
 
 impl Prediction {
@@ -72,7 +76,13 @@ pub struct Component {
 /// Events beyond the edges count in the outer steps.
 #[derive(Clone, Debug, Serialize)]
 pub struct Projection {
-    pub variable: &'static str,
+    pub variable: String,
+    /// Whether it is the discriminant or one of the plots.
+    #[serde(skip)]
+    pub is_column: bool,
+    /// Whether the phases or the mass spectrum could be read from it.
+    #[serde(skip)]
+    pub shows_phase: bool,
     /// The range of the Dπ mass that it holds.
     pub masses: (f64, f64),
     pub edges: Vec<f64>,
@@ -80,6 +90,10 @@ pub struct Projection {
     pub data_errors: Vec<f64>,
     /// The backgrounds, and last the signal.
     pub components: Vec<Component>,
+    /// What each wave alone gives to the signal. The rest of it is their interference.
+    pub waves: Vec<Component>,
+    /// From the size of the simulation and of the backgrounds' samples.
+    pub fit_errors: Vec<f64>,
     /// The variance of the data less the fit: that expected of the data, and that of the simulation.
     #[serde(skip)]
     pub(crate) variances: Vec<f64>,
@@ -96,6 +110,13 @@ impl Projection {
                     .sum()
             })
             .collect()
+    }
+
+    pub fn without_waves(&self) -> Self {
+        Self {
+            waves: Vec::new(),
+            ..self.clone()
+        }
     }
 
     fn with_pulls(self) -> Self {
@@ -121,10 +142,13 @@ impl Projection {
         };
         add(&mut self.data, &other.data);
         add(&mut self.variances, &other.variances);
-        self.data_errors
-            .iter_mut()
-            .zip(&other.data_errors)
+        let errors = self.data_errors.iter_mut().chain(&mut self.fit_errors);
+        errors
+            .zip(other.data_errors.iter().chain(&other.fit_errors))
             .for_each(|(error, more)| *error = error.hypot(*more));
+        for (wave, more) in self.waves.iter_mut().zip(&other.waves) {
+            add(&mut wave.events, &more.events);
+        }
         for more in &other.components {
             match self
                 .components
@@ -148,190 +172,160 @@ pub(crate) struct Overlay {
     pub(crate) mismatch: Option<String>,
 }
 
-/// All histograms of a sample in one row: the five variables, each mass bin's sectors and signs, and
-/// last those of the [`coverage`].
-struct Axes<'a> {
-    amplitudes: &'a Amplitudes,
-    edges: [Vec<f64>; 5],
+/// The histograms of the signal.
+struct Signal {
+    fitted: Histogram,
+    /// Of each of the [`WAVES`] alone.
+    waves: Vec<Histogram>,
+    /// With other phases, and with a tilted mass spectrum.
+    others: Vec<Histogram>,
 }
 
-impl<'a> Axes<'a> {
-    fn new(amplitudes: &'a Amplitudes, frame: &MassBins) -> Self {
-        let even = |low: f64, high: f64| {
-            (0..=STEPS)
-                .map(|step| low + (high - low) * step as f64 / STEPS as f64)
-                .collect()
+/// Fills the histograms of one sample.
+struct Filling<'a> {
+    axes: Axes<'a>,
+    dataset: &'a Dataset,
+    fit: &'a Prediction,
+    observer: &'a dyn Observer,
+}
+
+impl Filling<'_> {
+    fn cell_factor(&self, part: Option<Part>, event: &Event, chunk: &Events, row: usize) -> f64 {
+        let factor = || {
+            let factors = self.fit.cell_factors.get(&part?)?;
+            let cells = &self.dataset.response.folding.as_ref()?.cells;
+            Some(factors[cells.index(event, cells.slices_of(chunk)(row))?])
         };
-        let halved = frame
-            .ranges()
-            .flat_map(|(low, high)| [low, 0.5 * (low + high)])
-            .chain([frame.edges()[frame.len()]]);
-        Self {
-            amplitudes,
-            edges: [
-                even(0.0, 10.8),
-                halved.collect(),
-                even(-1.0, 1.0),
-                even(-1.0, 1.0),
-                even(0.0, TAU),
-            ],
-        }
+        factor().unwrap_or(1.0)
     }
 
-    fn start(&self, variable: usize) -> usize {
-        self.edges[..variable]
-            .iter()
-            .map(|edges| edges.len() - 1)
-            .sum()
-    }
-
-    fn start_of_bin(&self, bin: usize) -> usize {
-        self.start(self.edges.len()) + bin * (SECTORS + SIGNS)
-    }
-
-    fn empty(&self) -> Histogram {
-        Histogram::new(self.start_of_bin(self.amplitudes.bins.len()) + coverage::LENGTH)
-    }
-
-    fn fill(&self, histogram: &mut Histogram, event: &Event, weight: f64) {
-        let Some(bin) = self.amplitudes.bins.index(event.m_dpi) else {
-            return;
-        };
-        for (variable, value) in [
-            event.q2,
-            event.m_dpi,
-            event.cos_theta,
-            event.cos_theta_l,
-            event.chi,
-        ]
-        .into_iter()
-        .enumerate()
-        {
-            let edges = &self.edges[variable];
-            histogram.add(
-                self.start(variable)
-                    + edges[1..edges.len() - 1].partition_point(|edge| *edge <= value),
-                weight,
-            );
-        }
-        let signs = CELLS_PER_BIN * usize::from(event.cos_theta >= 0.0)
-            + sign_cell(event.cos_theta_l, event.chi);
-        histogram.add(
-            self.start_of_bin(bin) + sector(self.amplitudes, bin, event),
-            weight,
-        );
-        histogram.add(self.start_of_bin(bin) + SECTORS + signs, weight);
-        let start = histogram.weights.len() - coverage::LENGTH;
-        for place in coverage::places(&self.amplitudes.model, &self.amplitudes.bins, event) {
-            histogram.add(start + place, weight);
-        }
-    }
-
-    fn of_source(&self, source: &EventSource, observer: &dyn Observer) -> Result<Histogram> {
-        let mut histogram = self.empty();
-        source.for_each_chunk(observer, |events| {
-            events
-                .weighted()
-                .for_each(|(event, weight)| self.fill(&mut histogram, &event, weight));
+    /// The data are no `part`.
+    fn of_source(&self, source: &EventSource, part: Option<Part>) -> Result<Histogram> {
+        let mut histogram = self.axes.empty();
+        source.for_each_chunk(self.observer, |chunk| {
+            for (row, (event, weight)) in chunk.weighted().enumerate() {
+                let weight = weight * self.cell_factor(part, &event, chunk, row);
+                self.axes
+                    .places(&event, chunk, row)
+                    .into_iter()
+                    .for_each(|place| histogram.add(place, weight));
+            }
             Ok(())
         })?;
         Ok(histogram)
     }
 
-    fn events_in(&self, histogram: &Histogram) -> f64 {
-        histogram.weights[..STEPS].iter().sum()
+    fn scaled(&self, histogram: &Histogram, events: f64) -> Histogram {
+        histogram.scaled(self.axes.scale(histogram, events))
     }
 
-    /// Adds `part` to `whole`, scaled to so many `events`.
-    fn add_scaled(&self, whole: &mut Histogram, part: &Histogram, events: f64) {
-        if self.events_in(part) != 0.0 {
-            whole.absorb(part, events / self.events_in(part));
+    /// `bins` has for each mass bin the histograms of the fit, of the [`WAVES`] and of the [`OTHER_PHASES`].
+    /// The signal is a `share` of the fit's.
+    fn signal(&self, bins: &[Vec<Histogram>], share: f64) -> Signal {
+        let sum = |shown: usize, scaled_as: usize, tilt: f64| {
+            let mut sum = self.axes.empty();
+            for (bin, (all, events)) in bins.iter().zip(&self.fit.signal).enumerate() {
+                let position = (2 * bin + 1) as f64 / bins.len() as f64 - 1.0;
+                sum.absorb(
+                    &all[shown],
+                    self.axes
+                        .scale(&all[scaled_as], share * events * (1.0 + tilt * position)),
+                );
+            }
+            sum
+        };
+        let (fitted, turned) = (sum(0, 0, 0.0), (1 + SIZES..).take(OTHER_PHASES.len()));
+        let tilted = self.scaled(&sum(0, 0, TILT), self.axes.events_in(&fitted));
+        Signal {
+            waves: (1..=SIZES).map(|wave| sum(wave, 0, 0.0)).collect(),
+            others: turned
+                .map(|other| sum(other, other, 0.0))
+                .chain([tilted])
+                .collect(),
+            fitted,
         }
     }
 
-    /// The response's simulated_backgrounds, and last the signal.
-    fn simulated(
-        &self,
-        dataset: &Dataset,
-        fit: &Prediction,
-        observer: &dyn Observer,
-    ) -> Result<Vec<(String, Histogram)>> {
-        let (amplitudes, threshold) = (self.amplitudes, dataset.response.binning.pair.threshold());
-        let rates: Vec<_> = fit.waves.iter().map(rates_at).collect();
-        let (mut bins, mut simulated_backgrounds, mut simulated) =
-            (vec![self.empty(); rates.len()], BTreeMap::new(), 0.0);
-        dataset.response.for_each_candidate(
-            &dataset.sample,
+    /// The backgrounds that the response holds, and the signal.
+    fn simulated(&self) -> Result<(Vec<(String, Histogram)>, Signal)> {
+        let Self {
+            axes,
+            dataset,
+            fit,
             observer,
-            |candidate| match candidate.cause {
-                _ if fit.simulated_backgrounds.is_none()
-                    && !amplitudes.covers(candidate.event.m_dpi) => {}
-                Cause::SimulatedBackground(kind) => self.fill(
-                    simulated_backgrounds
-                        .entry(kind)
-                        .or_insert_with(|| self.empty()),
-                    &candidate.event,
-                    candidate.weight,
-                ),
-                Cause::Signal(truth, volume) => {
-                    let bin = amplitudes.nearest_bin(truth.m_dpi);
-                    let mut waves = amplitudes.waves(bin, &truth);
-                    waves
-                        .iter_mut()
-                        .for_each(|part| part.s *= fit.shape.factor(bin, truth.m_dpi - threshold));
-                    self.fill(
-                        &mut bins[amplitudes.nearest_bin(candidate.event.m_dpi)],
-                        &candidate.event,
-                        volume * rates[bin](&waves)[0],
-                    );
-                    simulated += candidate.weight;
+        } = self;
+        let (amplitudes, threshold) = (axes.amplitudes, dataset.response.binning.pair.threshold());
+        let rates_of = |x: &Parameters| {
+            let alone = WAVES.map(|(wave, _)| {
+                x.map_with_location(|i, _, value| if i < SIZES && i != wave { 0.0 } else { value })
+            });
+            let turned = OTHER_PHASES.map(|turn| x + Parameters::ith(PHASE, turn));
+            Vec::from_iter([*x].iter().chain(&alone).chain(&turned).map(rates_at))
+        };
+        let rates = Vec::from_iter(fit.waves.iter().map(rates_of));
+        let mut bins = Vec::from_iter(rates.iter().map(|all| vec![axes.empty(); all.len()]));
+        let (mut backgrounds, mut simulated) = (BTreeMap::new(), 0.0);
+        dataset
+            .response
+            .for_each_candidate(&dataset.sample, *observer, |candidate, chunk| {
+                let (event, row) = (&candidate.event, candidate.row);
+                if fit.simulated_backgrounds.is_none() && !amplitudes.covers(event.m_dpi) {
+                    return;
                 }
-            },
-        )?;
-        simulated_backgrounds.retain(|kind, _| {
-            fit.simulated_backgrounds.is_some() || *kind != SimulatedBackground::Peak
-        });
+                let places = axes.places(event, chunk, row);
+                let fill = |histogram: &mut Histogram, weight| {
+                    places
+                        .iter()
+                        .for_each(|place| histogram.add(*place, weight))
+                };
+                match candidate.cause {
+                    Cause::SimulatedBackground(kind) => fill(
+                        backgrounds.entry(kind).or_insert_with(|| axes.empty()),
+                        candidate.weight
+                            * self.cell_factor(Some(Part::Simulated(kind)), event, chunk, row),
+                    ),
+                    Cause::Signal(truth, volume) => {
+                        let bin = amplitudes.nearest_bin(truth.m_dpi);
+                        let mut waves = amplitudes.waves(bin, &truth);
+                        waves.iter_mut().for_each(|part| {
+                            part.s *= fit.shape.factor(bin, truth.m_dpi - threshold)
+                        });
+                        let volume =
+                            volume * self.cell_factor(Some(Part::Signal), event, chunk, row);
+                        for (histogram, rate) in bins[amplitudes.nearest_bin(event.m_dpi)]
+                            .iter_mut()
+                            .zip(&rates[bin])
+                        {
+                            fill(histogram, volume * rate(&waves)[0]);
+                        }
+                        simulated += candidate.weight;
+                    }
+                }
+            })?;
+        let fitted = fit.simulated_backgrounds.as_ref();
+        backgrounds.retain(|kind, _| fitted.is_some() || *kind != SimulatedBackground::Peak);
         let all = simulated
-            + simulated_backgrounds
+            + backgrounds
                 .values()
-                .map(|part| self.events_in(part))
+                .map(|part| axes.events_in(part))
                 .sum::<f64>();
-        let mut components = Vec::new();
-        for (kind, part) in &simulated_backgrounds {
-            let in_proportion = fit.signal.iter().sum::<f64>() * self.events_in(part) / all;
-            let mut scaled = self.empty();
-            self.add_scaled(
-                &mut scaled,
-                part,
-                fit.simulated_backgrounds
-                    .as_ref()
-                    .and_then(|fitted| fitted.get(kind).copied())
-                    .unwrap_or(in_proportion),
-            );
-            components.push((kind.name().to_owned(), scaled));
-        }
-        let (mut signal, share) = (
-            self.empty(),
-            if fit.simulated_backgrounds.is_some() {
-                1.0
-            } else {
-                simulated / all
-            },
-        );
-        bins.iter()
-            .zip(&fit.signal)
-            .for_each(|(part, events)| self.add_scaled(&mut signal, part, share * events));
-        components.push(("signal".to_owned(), signal));
-        Ok(components)
-    }
-
-    fn asymmetries(&self, fit: &Histogram, bin: usize) -> [f64; 5] {
-        let (backward, forward) =
-            fit.weights[self.start_of_bin(bin) + SECTORS..][..SIGNS].split_at(CELLS_PER_BIN);
-        let [a, b, c, d] = asymmetries(&std::array::from_fn(|cell| backward[cell] + forward[cell]))
-            .unwrap_or([f64::NAN; 4]);
-        let [backward, forward] = [backward, forward].map(|cells| cells.iter().sum::<f64>());
-        [a, b, c, d, (forward - backward) / (forward + backward)]
+        let component = |(kind, part): (&SimulatedBackground, &Histogram)| {
+            let in_proportion = fit.signal.iter().sum::<f64>() * axes.events_in(part) / all;
+            let events = fitted.and_then(|fitted| fitted.get(kind).copied());
+            (
+                kind.name().to_owned(),
+                self.scaled(part, events.unwrap_or(in_proportion)),
+            )
+        };
+        let share = if fitted.is_some() {
+            1.0
+        } else {
+            simulated / all
+        };
+        Ok((
+            backgrounds.iter().map(component).collect(),
+            self.signal(&bins, share),
+        ))
     }
 }
 
@@ -341,22 +335,36 @@ impl Overlay {
         dataset: &Dataset,
         fit: &Prediction,
         frame: &MassBins,
+        plots: &[Axis],
         observer: &dyn Observer,
     ) -> Result<Self> {
         let sample = &dataset.sample;
         let Data::Events(source, _) = &sample.data else {
             return Ok(Self::default());
         };
-        let axes = Axes::new(dataset.response.amplitudes(), frame);
-        let (data, mut components) = (axes.of_source(source, observer)?, Vec::new());
-        let mut fitted_backgrounds = Vec::new();
-        for (background, events) in sample.backgrounds.iter().zip(&fit.backgrounds) {
-            let (mut scaled, shape) = (axes.empty(), axes.of_source(&background.source, observer)?);
-            axes.add_scaled(&mut scaled, &shape, *events);
+        let discriminant = sample
+            .discriminant
+            .as_ref()
+            .filter(|_| sample.simulation.is_some());
+        let axes = Axes::new(dataset.response.amplitudes(), frame, discriminant, plots);
+        let filling = Filling {
+            axes,
+            dataset,
+            fit,
+            observer,
+        };
+        let (axes, data) = (&filling.axes, filling.of_source(source, None)?);
+        let (mut components, mut fitted_backgrounds) = (Vec::new(), Vec::new());
+        for (index, (background, events)) in
+            sample.backgrounds.iter().zip(&fit.backgrounds).enumerate()
+        {
+            let shape = filling.of_source(&background.source, Some(Part::Background(index)))?;
+            components.push((background.name.clone(), filling.scaled(&shape, *events)));
             fitted_backgrounds.extend((background.freedom != Freedom::Fixed).then_some(shape));
-            components.push((background.name.clone(), scaled));
         }
-        components.extend(axes.simulated(dataset, fit, observer)?);
+        let (of_response, signal) = filling.simulated()?;
+        components.extend(of_response);
+        components.push(("signal".to_owned(), signal.fitted.clone()));
         let sum_from = |first: usize| {
             let mut sum = axes.empty();
             components[first..]
@@ -364,55 +372,73 @@ impl Overlay {
                 .for_each(|(_, part)| sum.absorb(part, 1.0));
             sum
         };
-        let (total, counted) = (
-            sum_from(0),
-            sum_from(if sample.capabilities.subtracts_backgrounds() {
-                sample.backgrounds.len()
-            } else {
-                0
-            }),
-        );
-        let mean_weight = data.squares[..STEPS].iter().sum::<f64>() / axes.events_in(&data);
-        let projection = |variable, masses, edges: Vec<f64>, start: usize| {
-            let steps = start..start + edges.len() - 1;
-            let component = |(name, part): &(String, Histogram)| Component {
-                name: name.clone(),
-                events: part.weights[steps.clone()].to_vec(),
+        let subtracted =
+            usize::from(sample.capabilities.subtracts_backgrounds()) * sample.backgrounds.len();
+        let (total, counted, mean_weight) =
+            (sum_from(0), sum_from(subtracted), axes.mean_weight(&data));
+        let projection =
+            |variable: &str, is_column: bool, masses, edges: Vec<f64>, steps: Range<usize>| {
+                let component = |name: &str, part: &Histogram| Component {
+                    name: name.to_owned(),
+                    events: part.weights[steps.clone()].to_vec(),
+                };
+                let errors = |of: &Histogram| {
+                    Vec::from_iter(of.squares[steps.clone()].iter().map(|square| square.sqrt()))
+                };
+                let variance =
+                    |step: usize| mean_weight * total.weights[step] + total.squares[step];
+                let is_visible = |other: &Histogram| {
+                    let chi2 = |step: usize| {
+                        (other.weights[step] - signal.fitted.weights[step]).powi(2) / variance(step)
+                    };
+                    steps
+                        .clone()
+                        .map(chi2)
+                        .filter(|chi2| chi2.is_finite())
+                        .sum::<f64>()
+                        > VISIBLE_CHI2
+                };
+                let projection = Projection {
+                    variable: variable.to_owned(),
+                    is_column,
+                    shows_phase: !is_column || signal.others.iter().any(is_visible),
+                    masses,
+                    edges,
+                    data: data.weights[steps.clone()].to_vec(),
+                    data_errors: errors(&data),
+                    components: components
+                        .iter()
+                        .map(|(name, part)| component(name, part))
+                        .collect(),
+                    waves: WAVES
+                        .iter()
+                        .zip(&signal.waves)
+                        .map(|((_, name), part)| component(name, part))
+                        .collect(),
+                    fit_errors: errors(&total),
+                    variances: steps.clone().map(variance).collect(),
+                    pulls: Vec::new(),
+                };
+                projection.with_pulls()
             };
-            let projection = Projection {
-                variable,
-                masses,
-                edges,
-                data: data.weights[steps.clone()].to_vec(),
-                data_errors: data.squares[steps.clone()]
-                    .iter()
-                    .map(|square| square.sqrt())
-                    .collect(),
-                components: components.iter().map(component).collect(),
-                variances: steps
-                    .clone()
-                    .map(|step| mean_weight * total.weights[step] + total.squares[step])
-                    .collect(),
-                pulls: Vec::new(),
-            };
-            projection.with_pulls()
-        };
         let all_masses = (frame.edges()[0], frame.edges()[frame.len()]);
-        let of_variable = |(at, name)| {
+        let of_axis = |(at, axis): (usize, &Axis)| {
             projection(
-                name,
+                &axis.name,
+                axis.column.is_some(),
                 all_masses,
-                Vec::clone(&axes.edges[at]),
-                axes.start(at),
+                axis.edges.clone(),
+                axes.steps(at),
             )
         };
         let of_bin = |(bin, masses)| {
             let degrees = (0..=SECTORS).map(|step| (360 * step / SECTORS) as f64);
             projection(
                 PHASE_VIEW,
+                false,
                 masses,
                 degrees.collect(),
-                axes.start_of_bin(bin),
+                axes.sectors(bin),
             )
         };
         let comparison = Comparison {
@@ -420,15 +446,13 @@ impl Overlay {
             components: components.iter().map(|(_, part)| part).collect(),
             fitted_backgrounds: &fitted_backgrounds,
         };
+        let of_axes = axes.axes.iter().enumerate().map(of_axis);
         Ok(Self {
             mismatch: sample
                 .simulation
                 .as_ref()
                 .and_then(|_| comparison.mismatch(&sample.bins)),
-            projections: VARIABLES
-                .into_iter()
-                .enumerate()
-                .map(of_variable)
+            projections: of_axes
                 .chain(frame.ranges().enumerate().map(of_bin))
                 .collect(),
             asymmetries: (0..frame.len())

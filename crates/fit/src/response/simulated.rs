@@ -22,18 +22,25 @@ pub(crate) fn points_of<'a>(
     events
         .iter()
         .filter(|simulated| amplitudes.covers(simulated.event.m_dpi))
-        .filter_map(move |&Simulated { event, truth, .. }| {
-            let (bin, (truth, volume)) = amplitudes.bins.index(event.m_dpi).zip(truth)?;
-            Some((
-                bin,
-                Point {
-                    event,
-                    truth,
-                    volume,
-                    feed_down: 0.0,
-                },
-            ))
-        })
+        .filter_map(
+            move |&Simulated {
+                      event,
+                      truth,
+                      weight,
+                      ..
+                  }| {
+                let (bin, (truth, density)) = amplitudes.bins.index(event.m_dpi).zip(truth)?;
+                Some((
+                    bin,
+                    Point {
+                        event,
+                        truth,
+                        volume: weight / density,
+                        feed_down: 0.0,
+                    },
+                ))
+            },
+        )
 }
 
 impl SimulatedBin {

@@ -1,10 +1,11 @@
 //! The types of a measurement's description. A field's name is its key in a measurement file.
 
 use super::inputs::{InMemory, Opened};
-use super::keys::{Paths, remaining_keys};
+use super::keys::{OneOrMany, Paths, remaining_keys};
 use super::model::ModelSpec;
 use super::origin::Origin;
 use super::reading::Reading;
+use crate::analysis::groups::Grouping;
 use semilep_core::events::MassBins;
 use semilep_data::ntuple::ColumnMap;
 use semilep_data::settings::Settings;
@@ -22,12 +23,19 @@ pub struct MeasurementSpec {
     pub blind: Option<Phrase>,
     /// Another measurement file, which holds the phrase.
     pub blind_from: Option<PathBuf>,
+    /// Leaves out the stated systematics and the built-in ones.
+    pub no_systematics: Option<bool>,
+    /// Further columns in which the data are compared with the fit.
+    pub(super) plots: Vec<String>,
+    pub compare: Vec<Grouping>,
     /// The model of every sample, before the sample's changes to it.
     pub(super) model: Option<ModelSpec>,
     #[serde(rename = "sample")]
     pub samples: Vec<SampleSpec>,
     #[serde(rename = "systematic")]
     pub(super) systematics: Vec<SystematicSpec>,
+    #[serde(skip)]
+    pub(super) is_variation: bool,
     #[serde(skip)]
     pub origin: Origin,
     #[serde(skip)]
@@ -51,6 +59,8 @@ pub struct SampleSpec {
     /// The mass bins that `events` counts, if they are not those that are fitted.
     pub events_bins: Option<MassBins>,
     pub luminosity_fb: Option<f64>,
+    /// The data are simulated, and so are never blinded.
+    pub mock: Option<bool>,
     #[serde(flatten, deserialize_with = "remaining_keys")]
     pub reading: Reading,
     pub simulation: Option<SimulationSpec>,
@@ -80,6 +90,11 @@ pub struct BackgroundSpec {
     /// The width of the yield's constraint. If it is infinite, the yield is free and only toys use it.
     pub yield_error: Option<f64>,
     pub yield_for: Option<Selection>,
+    /// In place of the yield: its ratio to the sum of the weights.
+    pub scale: Option<f64>,
+    pub scale_error: Option<f64>,
+    /// Backgrounds that name one parameter move together.
+    pub parameter: Option<String>,
     #[serde(flatten, deserialize_with = "remaining_keys")]
     pub reading: Reading,
 }
@@ -100,8 +115,10 @@ pub struct Selection {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(super) struct SystematicSpec {
     pub(super) name: Option<String>,
-    /// The name of the one sample that changes. Without it all do.
-    pub(super) sample: Option<String>,
+    /// The names of the samples that change. Without it all do.
+    pub(super) sample: Option<OneOrMany<String>>,
+    /// Lists of values, each of which takes the place of its key in braces.
+    pub(super) each: Option<Table>,
     /// The keys that change, which may be any of the settings and of a sample.
     pub(super) up: Option<Table>,
     pub(super) down: Option<Table>,

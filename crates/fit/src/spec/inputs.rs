@@ -87,6 +87,17 @@ impl Opened {
         found.map(|(.., source)| source.clone())
     }
 
+    /// A source of these files that differs from the `options` in its weight at most.
+    pub(super) fn with_rows(
+        &self,
+        paths: &[PathBuf],
+        options: &InputOptions,
+    ) -> Option<&EventSource> {
+        let mut all = self.events.iter();
+        all.find(|opened| opened.0 == paths && opened.1.reads_rows_as(options))
+            .map(|(.., source)| source)
+    }
+
     pub(super) fn add(&mut self, paths: &[PathBuf], options: &InputOptions, source: &EventSource) {
         self.events
             .push((paths.to_vec(), options.clone(), source.clone()));

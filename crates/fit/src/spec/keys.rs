@@ -10,31 +10,30 @@ use toml::{Table, Value};
 
 /// One name, or a list of names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "OneOrMany")]
-pub struct Paths(pub Vec<PathBuf>);
+#[serde(from = "Written<T>")]
+pub struct OneOrMany<T>(pub Vec<T>);
+
+pub type Paths = OneOrMany<PathBuf>;
 
 #[derive(Deserialize)]
-#[serde(
-    untagged,
-    expecting = "expected a file's name in quotes, or a list of names"
-)]
-enum OneOrMany {
-    One(PathBuf),
-    Many(Vec<PathBuf>),
+#[serde(untagged, expecting = "expected a name in quotes, or a list of names")]
+enum Written<T> {
+    One(T),
+    Many(Vec<T>),
 }
 
-impl From<OneOrMany> for Paths {
-    fn from(written: OneOrMany) -> Self {
+impl<T> From<Written<T>> for OneOrMany<T> {
+    fn from(written: Written<T>) -> Self {
         Self(match written {
-            OneOrMany::One(path) => vec![path],
-            OneOrMany::Many(paths) => paths,
+            Written::One(name) => vec![name],
+            Written::Many(names) => names,
         })
     }
 }
 
-impl From<Vec<PathBuf>> for Paths {
-    fn from(paths: Vec<PathBuf>) -> Self {
-        Self(paths)
+impl<T> From<Vec<T>> for OneOrMany<T> {
+    fn from(names: Vec<T>) -> Self {
+        Self(names)
     }
 }
 
@@ -135,4 +134,19 @@ pub(super) fn check_count(count: usize, most: usize, place: &Place, key: &str) -
         return Err(first_too_many.error(format!("there can be {most} of `{key}` at most")));
     }
     Ok(())
+}
+
+/// Refuses a stated number unless it is finite and above zero, or else `is_allowed`.
+pub(super) fn check_size(
+    value: Option<f64>,
+    is_allowed: fn(f64) -> bool,
+    place: &Place,
+    key: &str,
+) -> Result<()> {
+    match value {
+        Some(value) if !(value.is_finite() && value > 0.0 || is_allowed(value)) => Err(place
+            .key(key)
+            .error(format!("`{key}` must be a positive number, not {value}"))),
+        _ => Ok(()),
+    }
 }

@@ -4,12 +4,16 @@
 //! the files and refuses mistakes. A systematic variation is a function from one description to another.
 
 mod analysis;
+mod backgrounds;
+mod built_in;
 mod defaults;
 mod description;
+mod family;
 mod inputs;
 mod keys;
 mod migration;
 mod model;
+mod nuisances;
 mod origin;
 mod paths;
 pub mod projection;

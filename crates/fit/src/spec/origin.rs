@@ -78,6 +78,15 @@ impl Place {
         inner
     }
 
+    /// The whole description, unless all mistakes are named with this place.
+    pub(super) fn top(&self) -> Self {
+        if self.is_final {
+            self.clone()
+        } else {
+            self.origin.top()
+        }
+    }
+
     pub(super) fn for_all_within(self) -> Self {
         Self {
             is_final: true,

@@ -30,9 +30,11 @@ fn is_keyword(key: &str, text: &str) -> bool {
 pub(super) fn change_paths(table: &mut Table, change: &mut dyn FnMut(&str) -> String) {
     fn visit(parent: &str, key: &str, value: &mut Value, change: &mut dyn FnMut(&str) -> String) {
         match value {
-            Value::Table(table) if !["columns", "truth", "reference"].contains(&key) => table
-                .iter_mut()
-                .for_each(|(inner, value)| visit(key, inner, value, change)),
+            Value::Table(table) if !["columns", "truth", "reference", "each"].contains(&key) => {
+                table
+                    .iter_mut()
+                    .for_each(|(inner, value)| visit(key, inner, value, change))
+            }
             Value::Array(items) => items
                 .iter_mut()
                 .for_each(|item| visit(parent, key, item, change)),

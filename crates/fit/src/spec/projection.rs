@@ -7,7 +7,6 @@ use crate::spec::{MeasurementSpec, Resolved};
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::Observer;
 use semilep_core::spelling::setting;
-use semilep_data::samples::fingerprint;
 use semilep_data::samples::mass_range::rate_over_papers_bins;
 use semilep_data::settings::{FormName, PDG_POLE, Reference, Settings};
 use semilep_physics::Model;
@@ -67,7 +66,10 @@ impl Projection {
         // A study needs critical values for all that its toys may find, which only the precise calibration has.
         resolved.settings.nominal = !resolved.settings.calibrate;
         resolved.settings.check()?;
-        let (datasets, settings) = (resolved.datasets(&[], engine)?, resolved.settings);
+        let (datasets, settings) = (
+            resolved.datasets(&resolved.variations()?, engine)?,
+            resolved.settings,
+        );
         let fitter = Fitter::new(
             &settings,
             &datasets[0].sample.model,
@@ -121,8 +123,7 @@ impl Projection {
     }
 
     pub fn fingerprint(&self, observer: &dyn Observer) -> Result<String> {
-        let samples = self.datasets.iter().map(|dataset| &dataset.sample);
-        fingerprint(&self.settings, samples, observer)
+        Dataset::fingerprint(&self.datasets, &self.settings, observer)
     }
 
     pub fn model(&self) -> &Model {

@@ -67,10 +67,12 @@ impl Reading {
         }
     }
 
-    /// States the columns that it would inherit, so that a change to one of them keeps the others.
+    /// States the columns and the discriminant that it would inherit, so that a change to one of them keeps the others.
     pub(super) fn adopt_columns(&mut self, sample: &Self) {
-        if let Some(columns) = self.inheriting(sample).stated.remove("columns") {
-            self.state("columns", columns);
+        for key in ["columns", "discriminant"] {
+            if let Some(inherited) = self.inheriting(sample).stated.remove(key) {
+                self.state(key, inherited);
+            }
         }
     }
 

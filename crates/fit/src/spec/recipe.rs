@@ -20,6 +20,7 @@ impl Resolved {
         if spec.origin.is_measurement() {
             return spec;
         }
+        spec.no_systematics = Some(true);
         for (index, resolved) in self.samples.iter().enumerate() {
             spec.set_model(index, resolved.model.clone());
             let sample = &mut spec.samples[index];

@@ -1,8 +1,9 @@
 //! From a description to settings and samples. Files are opened and checked, and no event is read.
 
+use super::backgrounds::check_parameters;
 use super::description::{BackgroundSpec, MeasurementSpec, SampleSpec, SimulationSpec};
 use super::inputs::{Held, Opened};
-use super::keys::{check_count, check_name, required};
+use super::keys::{check_count, check_name, check_size, required};
 use super::model::ModelSpec;
 use super::origin::Place;
 use super::sources::Files;
@@ -18,6 +19,7 @@ use semilep_data::settings::Settings;
 use semilep_physics::Model;
 
 const MOST_BACKGROUNDS: usize = 16;
+const MOST_PLOTS: usize = 20;
 
 /// A description with its defaults applied and its files open.
 #[derive(Clone, Debug)]
@@ -29,21 +31,6 @@ pub struct Resolved {
     pub samples: Vec<SampleInput>,
     /// About what was stated and is not used.
     pub(super) warnings: Vec<String>,
-}
-
-/// Refuses a stated number unless it is finite and above zero, or else `is_allowed`.
-fn check_size(
-    value: Option<f64>,
-    is_allowed: fn(f64) -> bool,
-    place: &Place,
-    key: &str,
-) -> Result<()> {
-    match value {
-        Some(value) if !(value.is_finite() && value > 0.0 || is_allowed(value)) => Err(place
-            .key(key)
-            .error(format!("`{key}` must be a positive number, not {value}"))),
-        _ => Ok(()),
-    }
 }
 
 struct Resolver<'a> {
@@ -67,7 +54,7 @@ impl Resolver<'_> {
             reading: &sample.reading,
             truth: None,
             sample: None,
-            requires_chi_convention: self.spec.origin.is_measurement(),
+            spec: self.spec,
         };
         let (covariance, bins) = (
             sample.covariance.as_deref(),
@@ -158,7 +145,7 @@ impl Resolver<'_> {
             reading: &simulation.reading,
             truth: simulation.truth.as_ref(),
             sample: Some((&sample.reading, of_sample)),
-            requires_chi_convention: self.spec.origin.is_measurement(),
+            spec: self.spec,
         };
         let source = files.events(&files.options(), (&mut self.opened, &self.spec.in_memory))?;
         let checked = self.density(simulation, &source).and_then(|density| {
@@ -174,14 +161,7 @@ impl Resolver<'_> {
         place: &Place,
         (sample, of_sample): (&SampleSpec, &Place),
     ) -> Result<Background> {
-        let (events, error) = (background.events, background.yield_error);
-        check_size(events, |value| value == 0.0, place, "yield")?;
-        check_size(error, |value| value >= 0.0, place, "yield_error")?;
-        if error.is_some() && events.is_none() {
-            return Err(place
-                .key("yield_error")
-                .error("`yield_error` needs a `yield`"));
-        }
+        let (size, error) = background.size_and_error(place)?;
         let files = Files {
             paths: &required(&background.files, place, "files")?.0,
             key: "files",
@@ -189,7 +169,7 @@ impl Resolver<'_> {
             reading: &background.reading,
             truth: None,
             sample: Some((&sample.reading, of_sample)),
-            requires_chi_convention: self.spec.origin.is_measurement(),
+            spec: self.spec,
         };
         let mut open =
             |options: &_| files.events(options, (&mut self.opened, &self.spec.in_memory));
@@ -213,7 +193,9 @@ impl Resolver<'_> {
         let name = required(&background.name, place, "name")?;
         Ok(Background {
             scope,
-            ..Background::new(name, source, events, error)
+            has_scale: background.scale.is_some(),
+            parameter: background.parameter.clone(),
+            ..Background::new(name, source, size, error)
         })
     }
 
@@ -271,6 +253,8 @@ impl Resolver<'_> {
             backgrounds: self.backgrounds(sample, place)?,
             model,
             data,
+            discriminant: sample.reading.options().discriminant,
+            plots: self.spec.plots.clone(),
             size: Size {
                 events: sample.events.map(|events| rescaling * events),
                 luminosity_fb: sample.luminosity_fb,
@@ -336,9 +320,25 @@ impl MeasurementSpec {
             return Err(top.error("a measurement needs at least one [[sample]]"));
         }
         check_count(self.samples.len(), MOST_SAMPLES, top, "sample")?;
+        check_count(self.plots.len(), MOST_PLOTS, top, "plots")?;
         let (mut resolver, place_of) = (self.resolver(top)?, |index| top.key("sample").key(index));
         for (index, sample) in self.samples.iter().enumerate() {
             resolver.add_sample(sample, &place_of(index))?;
+        }
+        // A variation may move the scale of one background, and leave its error.
+        if !self.is_variation {
+            check_parameters(&resolver.samples, top)?;
+        }
+        let models = || resolver.samples.iter().map(|sample| &sample.model);
+        if let Some(by) = self
+            .compare
+            .iter()
+            .find(|by| by.groups(models()).0.len() < 2)
+        {
+            return Err(top.key("compare").error(format!(
+                "all samples have the same {}, so there is nothing to compare",
+                by.name()
+            )));
         }
         let settings = self.settings_with_defaults(top)?;
         self.check_settings(&settings, of_caller, top)?;

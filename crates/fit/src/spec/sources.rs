@@ -1,5 +1,6 @@
 //! Opens the files that a description names, and finds the key that is at fault if they do not open.
 
+use super::description::MeasurementSpec;
 use super::inputs::{Held, InMemory, Opened};
 use super::origin::Place;
 use super::reading::Reading;
@@ -9,7 +10,15 @@ use semilep_data::samples::DataInput;
 use std::path::PathBuf;
 
 /// The keys that can keep sound files from opening.
-const SUSPECTS: [&str; 5] = ["cut", "weight", "truth", "columns", "table"];
+const SUSPECTS: [&str; 7] = [
+    "cut",
+    "weight",
+    "truth",
+    "discriminant",
+    "plots",
+    "columns",
+    "table",
+];
 
 /// A table of a description that names files.
 pub(super) struct Files<'a> {
@@ -21,7 +30,7 @@ pub(super) struct Files<'a> {
     pub(super) truth: Option<&'a ColumnMap>,
     /// The sample that it inherits from, unless it is the sample.
     pub(super) sample: Option<(&'a Reading, &'a Place)>,
-    pub(super) requires_chi_convention: bool,
+    pub(super) spec: &'a MeasurementSpec,
 }
 
 impl Files<'_> {
@@ -33,8 +42,9 @@ impl Files<'_> {
         };
         let mut options = reading.without(left_out).options();
         options.truth = self.truth.filter(|_| left_out != "truth").cloned();
-        options.requires_chi_convention = self.requires_chi_convention;
-        options
+        options.requires_chi_convention = self.spec.origin.is_measurement();
+        let plots = self.spec.plots.iter().filter(|_| left_out != "plots");
+        plots.fold(options, |options, column| options.carry(column))
     }
 
     pub(super) fn options(&self) -> InputOptions {
@@ -43,6 +53,9 @@ impl Files<'_> {
 
     /// Where `key` is stated for these files.
     fn place_of(&self, key: &str) -> Option<Place> {
+        if key == "plots" {
+            return Some(self.place.top().key(key));
+        }
         if self.reading.states(key) || key == "truth" && self.truth.is_some() {
             return Some(self.place.key(key));
         }
@@ -69,7 +82,10 @@ impl Files<'_> {
             }
             _ => open_files(options),
         };
-        let error = match open(options) {
+        let reweighted = opened
+            .with_rows(self.paths, options)
+            .map(|source| source.with_weight_of(options).map(DataInput::Events));
+        let error = match reweighted.unwrap_or_else(|| open(options)) {
             Ok(data) => {
                 data.events()
                     .inspect(|source| opened.add(self.paths, options, source));
@@ -95,6 +111,21 @@ impl Files<'_> {
         options: &InputOptions,
         inputs: (&mut Opened, &InMemory),
     ) -> Result<EventSource> {
+        let edges = |options: &InputOptions| {
+            options
+                .discriminant
+                .as_ref()
+                .map(|stated| stated.edges.clone())
+        };
+        if self
+            .sample
+            .is_some_and(|(sample, _)| edges(&sample.options()) != edges(options))
+        {
+            return Err(self
+                .place
+                .key("discriminant")
+                .error("a `discriminant` here must have the `edges` of the sample's"));
+        }
         let open = |options: &_| EventSource::open(self.paths, options).map(DataInput::Events);
         let events = self.open(options, inputs, open)?.events().cloned();
         events.ok_or_else(|| self.place.key(self.key).error("these are no events"))

@@ -1,7 +1,7 @@
 //! The variations that a measurement file lists under `[[systematic]]`.
 
 use super::description::{MeasurementSpec, SampleSpec, SystematicSpec};
-use super::keys::{check_count, check_name, merge, required};
+use super::keys::{OneOrMany, check_count, check_name, merge, required};
 use super::model::ModelSpec;
 use super::origin::Place;
 use super::resolve::Resolved;
@@ -12,7 +12,7 @@ use semilep_core::spelling::Spelling;
 use semilep_data::settings::Settings;
 use semilep_physics::Model;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use toml::Table;
 
 const MOST_SYSTEMATICS: usize = 200;
@@ -56,7 +56,9 @@ impl Change {
             let Some(keys) = keys_of(&background.name) else {
                 continue;
             };
-            if keys.contains_key("yield") && background.events.is_none() {
+            if (keys.contains_key("yield") || keys.contains_key("scale"))
+                && background.events.or(background.scale).is_none()
+            {
                 return Err(place.error(format!(
                     "the yield of `{}` is free, so its error is in the statistical one already",
                     background.name.as_deref().unwrap_or_default()
@@ -148,14 +150,25 @@ impl SystematicSpec {
     /// The indices of the samples that it changes.
     fn chosen(&self, nominal: &Resolved, place: &Place) -> Result<Vec<usize>> {
         let names = nominal.samples.iter().map(|sample| sample.name.as_str());
-        let Some(name) = &self.sample else {
+        let Some(OneOrMany(stated)) = &self.sample else {
             return Ok((0..names.len()).collect());
         };
-        let found = names.clone().position(|other| other == name);
-        found.map(|index| vec![index]).ok_or_else(|| {
-            let cause = format!("there is no sample `{name}`{}", suggestion(name, names));
-            place.key("sample").error(cause)
-        })
+        let index = |name: &String| {
+            names
+                .clone()
+                .position(|other| other == name)
+                .ok_or_else(|| {
+                    place.key("sample").error(format!(
+                        "there is no sample `{name}`{}",
+                        suggestion(name, names.clone())
+                    ))
+                })
+        };
+        let chosen: BTreeSet<usize> = stated.iter().map(index).collect::<Result<_>>()?;
+        if chosen.is_empty() {
+            return Err(place.key("sample").error("the list of samples is empty"));
+        }
+        Ok(chosen.into_iter().collect())
     }
 
     fn variation(&self, nominal: &Resolved, place: &Place) -> Result<Variation> {
@@ -180,21 +193,34 @@ impl SystematicSpec {
 }
 
 impl Resolved {
-    /// The variations that the description lists.
-    pub fn stated_variations(&self) -> Result<Vec<Variation>> {
+    /// The variations that the description lists, as far as their names are `wanted`.
+    pub(super) fn stated_variations(
+        &self,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Variation>> {
         let (top, stated) = (self.spec.origin.top(), &self.spec.systematics);
         check_count(stated.len(), MOST_SYSTEMATICS, &top, "systematic")?;
-        let mut all: Vec<Variation> = Vec::new();
+        let mut members: Vec<(SystematicSpec, Place)> = Vec::new();
         for (index, systematic) in stated.iter().enumerate() {
             let place = top.key("systematic").key(index);
-            let variation = systematic.variation(self, &place)?;
-            check_name(
-                &variation.name,
-                all.iter().map(|other| other.name.as_str()),
-                &place,
-            )?;
-            all.push(variation);
+            for member in systematic.family(MOST_SYSTEMATICS, &place)? {
+                let taken = members
+                    .iter()
+                    .filter_map(|(other, _)| other.name.as_deref());
+                check_name(required(&member.name, &place, "name")?, taken, &place)?;
+                members.push((member, place.clone()));
+            }
+            if members.len() > MOST_SYSTEMATICS {
+                return Err(place.error(format!(
+                    "there can be {MOST_SYSTEMATICS} systematics at most"
+                )));
+            }
         }
-        Ok(all)
+        let members = members
+            .iter()
+            .filter(|(member, _)| member.name.as_deref().is_some_and(wanted));
+        members
+            .map(|(member, place)| member.variation(self, place))
+            .collect()
     }
 }

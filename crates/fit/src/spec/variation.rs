@@ -1,5 +1,6 @@
 //! Variations of a measurement, and how far each moves a result. `measure` and `study` both use them.
 
+use super::built_in;
 use super::description::MeasurementSpec;
 use super::resolve::Resolved;
 use rayon::prelude::*;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub const Q0_FACTORS: [f64; 2] = [0.8, 4.0 / 3.0];
 
 /// Up and down.
-type Sides<T> = [Option<T>; 2];
+pub type Sides<T> = [Option<T>; 2];
 
 pub struct Variation {
     pub name: String,
@@ -23,31 +24,62 @@ pub struct Variation {
     pub is_symmetric: bool,
     /// A user wrote it.
     pub is_stated: bool,
+    /// The fit holds a nuisance parameter for each of its directions.
+    pub is_fitted: bool,
 }
 
 /// How far a variation moves `N` quantities.
 pub struct Shifts<const N: usize, T> {
     pub sides: Sides<[f64; N]>,
-    /// What else each of its fits has found.
-    pub fits: Vec<T>,
+    /// What else the fits of each direction have found.
+    pub fits: Vec<Vec<T>>,
 }
 
 impl Resolved {
     pub(super) fn spec_to_vary(&self) -> MeasurementSpec {
-        MeasurementSpec {
-            systematics: Vec::new(),
+        // The models stay, and need not be built again from their keys.
+        let mut spec = MeasurementSpec {
+            model: None,
+            compare: Vec::new(),
+            is_variation: true,
             ..self.spec.clone()
+        };
+        for (index, sample) in self.samples.iter().enumerate() {
+            spec.set_model(index, sample.model.clone());
         }
+        spec
+    }
+
+    /// Its systematics: those that it states, and the built-in ones.
+    pub fn variations(&self) -> Result<Vec<Variation>> {
+        self.variations_among(&|_| true)
+    }
+
+    /// Those of them whose names are `wanted`.
+    pub fn variations_among(&self, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Variation>> {
+        if !self.spec.origin.is_measurement() || self.spec.no_systematics == Some(true) {
+            return Ok(Vec::new());
+        }
+        let mut all = self.stated_variations(wanted)?;
+        all.extend(
+            built_in::variations(self)?
+                .into_iter()
+                .filter(|variation| wanted(&variation.name)),
+        );
+        for variation in &mut all {
+            variation.is_fitted = variation
+                .directions
+                .iter()
+                .flatten()
+                .flatten()
+                .all(|side| self.can_fit(side));
+        }
+        Ok(all)
     }
 
     /// The measurement whose description is this one's after `change`.
     pub fn varied(&self, change: impl FnOnce(&mut MeasurementSpec) -> Result<()>) -> Result<Self> {
         let mut spec = self.spec_to_vary();
-        // The models stay, and need not be built again from their keys.
-        spec.model = None;
-        for (index, sample) in self.samples.iter().enumerate() {
-            spec.set_model(index, sample.model.clone());
-        }
         change(&mut spec)?;
         spec.resolve()
     }
@@ -78,6 +110,7 @@ impl Variation {
             directions: vec![[up, down]],
             is_symmetric: false,
             is_stated: false,
+            is_fitted: false,
         }
     }
 
@@ -109,7 +142,39 @@ impl Variation {
             directions: (0..vectors).map(along).collect::<Result<_>>()?,
             is_symmetric: true,
             is_stated: false,
+            is_fitted: false,
         })
+    }
+
+    /// Each direction with its name.
+    pub(super) fn parameters(&self) -> impl Iterator<Item = (String, &Sides<Resolved>)> {
+        let name = |number| {
+            if self.is_symmetric {
+                format!("{} {number}", self.name)
+            } else {
+                self.name.clone()
+            }
+        };
+        (1..)
+            .zip(&self.directions)
+            .map(move |(number, sides)| (name(number), sides))
+    }
+
+    /// The shifts of one that is fitted. `found` gives those of each direction in turn, at +1 and at −1.
+    pub fn of_parameters<const N: usize, T: Clone>(
+        &self,
+        found: &mut impl Iterator<Item = ([[f64; N]; 2], T)>,
+    ) -> Shifts<N, T> {
+        let of_direction = |(sides, (shifts, more)): (&Sides<Resolved>, ([[f64; N]; 2], T))| {
+            from_fn(|side| sides[side].as_ref().map(|_| (shifts[side], more.clone())))
+        };
+        self.combined(
+            self.directions
+                .iter()
+                .zip(found)
+                .map(of_direction)
+                .collect(),
+        )
     }
 
     fn combined<const N: usize, T>(&self, directions: Vec<Sides<([f64; N], T)>>) -> Shifts<N, T> {
@@ -133,17 +198,19 @@ impl Variation {
         } else {
             shifts.clone().next().unwrap_or_default()
         };
-        let fits = directions.into_iter().flatten().flatten();
+        let fits = |sides: Sides<([f64; N], T)>| {
+            sides.into_iter().flatten().map(|found| found.1).collect()
+        };
         Shifts {
             sides,
-            fits: fits.map(|found| found.1).collect(),
+            fits: directions.into_iter().map(fits).collect(),
         }
     }
 }
 
 /// Fits every side of the `variations` on the current thread pool. `fit` gives the shifts of one.
 pub fn shifts<const N: usize, T: Send>(
-    variations: &[Variation],
+    variations: &[&Variation],
     observer: &dyn Observer,
     fit: impl Fn(&Variation, &Resolved) -> Result<([f64; N], T)> + Sync,
 ) -> Result<Vec<Shifts<N, T>>> {
@@ -154,7 +221,7 @@ pub fn shifts<const N: usize, T: Send>(
         AtomicU64::new(0),
         all_sides.flatten().flatten().count() as u64,
     );
-    let of_variation = |variation: &Variation| {
+    let of_variation = |&variation: &&Variation| {
         let of_side = |varied: &Resolved| {
             let found = fit(variation, varied).map_err(|error| match error {
                 Error::Input(cause) => {

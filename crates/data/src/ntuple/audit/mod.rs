@@ -7,7 +7,7 @@ pub(super) mod neutrino;
 mod tables;
 mod truth;
 mod unused_weights;
-mod weights;
+pub(super) mod weights;
 
 pub(crate) use tables::Audited;
 pub(super) use tables::{Audit, TableAudit};

@@ -91,7 +91,7 @@ impl Audit {
         table.suspects.add(suspects, &chunk.rows);
         self.copies.add(&chunk.events);
         self.angles.add(&chunk.events);
-        self.weights.add(&chunk.events);
+        self.weights.add(chunk.events.weights().unwrap_or_default());
         self.truth.add(&chunk.events);
         table
             .numbers

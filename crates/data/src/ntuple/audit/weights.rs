@@ -4,7 +4,6 @@
 //! number of nines counts as a placeholder, or a negative weight far beyond all that an sWeight can be.
 
 use crate::checks::{Alarm, Check};
-use semilep_core::events::Events;
 
 /// An sWeight or a sideband's weight is at most about as large as the positive ones.
 const NEGATIVE_EXCESS: f64 = 30.0;
@@ -17,7 +16,7 @@ fn is_placeholder(size: f64) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct WeightRange {
+pub(in crate::ntuple) struct WeightRange {
     /// The least and the greatest size of the positive weights and of the negative ones, without placeholders.
     sizes: [Option<(f64, f64)>; 2],
     /// Of each sign: one of them, and their number.
@@ -25,8 +24,8 @@ pub(super) struct WeightRange {
 }
 
 impl WeightRange {
-    pub(super) fn add(&mut self, events: &Events) {
-        for &weight in events.weights().unwrap_or_default() {
+    pub(in crate::ntuple) fn add(&mut self, weights: &[f64]) {
+        for &weight in weights {
             let (sign, size) = (usize::from(weight < 0.0), weight.abs());
             if is_placeholder(size) {
                 self.placeholders[sign].get_or_insert((weight, 0)).1 += 1;
@@ -37,7 +36,7 @@ impl WeightRange {
         }
     }
 
-    pub(super) fn alarm(&self) -> Option<Alarm> {
+    pub(in crate::ntuple) fn alarm(&self) -> Option<Alarm> {
         let ([positive, negative], (least, greatest)) = (self.placeholders, self.sizes[0]?);
         let outstanding = positive.filter(|(weight, _)| *weight > NINES_EXCESS * greatest);
         let cause = match (negative.or(outstanding), self.sizes[1]) {

@@ -7,6 +7,7 @@ use crate::analysis::fitter::Fitter;
 use crate::analysis::quantity::Quantity;
 use crate::methods::objective::Objective;
 use crate::methods::{CombinedFit, ToyGenerators};
+use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::toy::Toy;
 use crate::stats::splitting::Tail;
@@ -14,7 +15,6 @@ use rayon::prelude::*;
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::Observer;
 use semilep_core::rng::{Purpose, Stream};
-use semilep_data::samples::fingerprint;
 use semilep_data::settings::Settings;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -90,11 +90,10 @@ impl<'a> Calibration<'a> {
         let toys = settings.toys().or(settings.calibration_toys);
         // The objective stands for data that are no events: binned values, or a study's large sample.
         let identity = || {
-            let samples = experiment.datasets.iter().map(|dataset| &dataset.sample);
             let of_data = experiment.observed.value(fitter.binning.model_phases());
             Ok(format!(
                 "{} {of_data:.6e}",
-                fingerprint(settings, samples, observer)?
+                Dataset::fingerprint(&experiment.datasets, settings, observer)?
             ))
         };
         let checkpoints = Checkpoints::new(settings, identity)?;

@@ -44,8 +44,8 @@ pub(super) struct BinFit {
 }
 
 impl BinFit {
-    /// `means` are those at `x`.
-    pub(super) fn new(whole: &Deviance<'_>, x: &[f64], means: &[Lanes], bin: usize) -> Self {
+    /// The `whole` likelihood was last evaluated at `x`.
+    pub(super) fn new(whole: &Deviance<'_>, x: &[f64], bin: usize) -> Self {
         let (model, is_of_bin) = (whole.model, |part: &Part| {
             whole.model.blocks[part.block].bin == bin
         });
@@ -60,19 +60,12 @@ impl BinFit {
                 .with_tolerance(TOLERANCE)
                 .with_steps(30),
         };
-        vectorised!(simd => fit.gather(simd, whole, x, means, bin));
+        vectorised!(simd => fit.gather(simd, whole, x, bin));
         fit
     }
 
     #[inline(always)]
-    fn gather<S: Simd>(
-        &mut self,
-        simd: S,
-        whole: &Deviance<'_>,
-        x: &[f64],
-        means: &[Lanes],
-        bin: usize,
-    ) {
+    fn gather<S: Simd>(&mut self, simd: S, whole: &Deviance<'_>, x: &[f64], bin: usize) {
         let (model, waves) = (whole.model, whole.model.waves(x, bin));
         let (of_terms, d) = (coefficients(&waves).into(), waves[D_SIZE]);
         for (index, packet) in model.packets.iter().enumerate() {
@@ -84,7 +77,8 @@ impl BinFit {
             {
                 let (terms, factor) = (
                     part.products.terms(simd, &waves),
-                    x[model.factor_row(&model.blocks[part.block])],
+                    whole.sums.signal_factors[index].load(simd)
+                        * x[model.factor_row(&model.blocks[part.block])],
                 );
                 for i in 0..BASIS {
                     t[i] += terms[i] * factor;
@@ -93,7 +87,7 @@ impl BinFit {
             }
             if is_reached {
                 let (mean, scale) = (
-                    means[index].load(simd).max(SMALLEST_MEAN),
+                    whole.sums.means[index].load(simd),
                     whole.scales[index].load(simd),
                 );
                 let stored = |vector: f64x8<S>| Lanes(vector.to_array());

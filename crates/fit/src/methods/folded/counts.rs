@@ -29,8 +29,9 @@ fn histogram(
 ) -> Result<(Histogram, f64)> {
     let (mut sums, mut lowest) = (Histogram::new(cells.len()), 0.0_f64);
     source.for_each_chunk(observer, |events| {
-        for (event, weight) in events.weighted() {
-            if let Some(cell) = cells.index(&event) {
+        let slice_of = cells.slices_of(events);
+        for (row, (event, weight)) in events.weighted().enumerate() {
+            if let Some(cell) = cells.index(&event, slice_of(row)) {
                 sums.add(cell, weight);
                 lowest = lowest.min(weight);
             }
@@ -47,8 +48,9 @@ fn background_sums(
 ) -> Result<BackgroundSums> {
     let mut sums = BackgroundSums::new(cells.finest_len());
     source.for_each_chunk(observer, |events| {
-        for (event, weight) in events.weighted() {
-            if let Some(cell) = cells.finest_index(&event) {
+        let slice_of = cells.slices_of(events);
+        for (row, (event, weight)) in events.weighted().enumerate() {
+            if let Some(cell) = cells.finest_index(&event, slice_of(row)) {
                 sums.add(cell, &event, weight);
             }
         }
@@ -82,9 +84,7 @@ impl Counts {
             weights: vec![1.0; cells.len()],
             backgrounds: backgrounds.collect::<Result<_>>()?,
         };
-        if let Some(given) = &dataset.given {
-            (counts.data, counts.weights) = (Some(given.counts.clone()), given.weights.clone());
-        } else if let (Data::Events(source, _), Some(sums)) = (&sample.data, &sample.counts.sums) {
+        if let (Data::Events(source, _), Some(sums)) = (&sample.data, &sample.counts.sums) {
             let (data, lowest) = histogram(source, cells, observer)?;
             if lowest < 0.0 {
                 return Err(refuse(format!(

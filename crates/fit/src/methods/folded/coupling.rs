@@ -16,12 +16,16 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8};
 use nalgebra::DMatrix;
 use semilep_core::math::elementary::argument_modulo_pi;
-use semilep_core::math::lanes::{Lanes, WIDTH, flat_mut};
+use semilep_core::math::lanes::{Lanes, WIDTH, flat_mut, vectorised};
 
-/// A number for each bin.
-type Row = [Lanes; MOST_BINS.div_ceil(WIDTH)];
+/// The four channels, each with two groups of samples that are compared.
+const MOST_BLOCKS: usize = 8 * MOST_BINS / WIDTH;
+
+/// A number for each bin. Clearing the longest row would take most of the time of a usual fit.
+type Row<const BLOCKS: usize> = [Lanes; BLOCKS];
 
 /// The matrix C, with zeros for the bins that have no phase.
+#[derive(Clone)]
 pub(super) struct Coupling {
     diagonal: Vec<Lanes>,
     /// A row of blocks for each bin.
@@ -30,11 +34,11 @@ pub(super) struct Coupling {
 
 /// Fills x and y of each bin, and if there is room their first and then their second derivatives.
 #[inline(always)]
-fn interpolate<S: Simd, const ORDERS: usize>(
+fn interpolate<S: Simd, const ORDERS: usize, const BLOCKS: usize>(
     simd: S,
     curves: &[(usize, Curve)],
     point: &[Directions],
-    terms: &mut [[Row; 2]; ORDERS],
+    terms: &mut [[Row<BLOCKS>; 2]; ORDERS],
 ) {
     for curves in curves.chunk_by(|a, b| a.0 / WIDTH == b.0 / WIDTH) {
         let block = curves[0].0 / WIDTH;
@@ -68,7 +72,7 @@ impl Coupling {
 
     /// Σ Cᵢⱼ yⱼ over j ≠ i, for the bins i of one block.
     #[inline(always)]
-    fn of_others<S: Simd>(&self, simd: S, roots: &Row, block: usize) -> f64x8<S> {
+    fn of_others<S: Simd>(&self, simd: S, roots: &[Lanes], block: usize) -> f64x8<S> {
         let mut sum = f64x8::splat(simd, 0.0);
         for (bin, row) in self
             .off_diagonal
@@ -82,15 +86,43 @@ impl Coupling {
         sum
     }
 
+    pub(super) fn values(
+        &self,
+        curves: &[(usize, Curve)],
+        points: &[Directions],
+        values: &mut [f64],
+    ) {
+        match self.diagonal.len() {
+            ..=2 => vectorised!(simd => self.values_in::<_, 2>(simd, curves, points, values)),
+            3..=5 => vectorised!(simd => self.values_in::<_, 5>(simd, curves, points, values)),
+            _ => {
+                vectorised!(simd => self.values_in::<_, MOST_BLOCKS>(simd, curves, points, values))
+            }
+        }
+    }
+
+    pub(super) fn expand(
+        &self,
+        curves: &[(usize, Curve)],
+        point: &[Directions],
+        out: Derivatives<'_>,
+    ) -> f64 {
+        match self.diagonal.len() {
+            ..=2 => vectorised!(simd => self.expand_in::<_, 2>(simd, curves, point, out)),
+            3..=5 => vectorised!(simd => self.expand_in::<_, 5>(simd, curves, point, out)),
+            _ => vectorised!(simd => self.expand_in::<_, MOST_BLOCKS>(simd, curves, point, out)),
+        }
+    }
+
     #[inline(always)]
-    pub(super) fn values<S: Simd>(
+    fn values_in<S: Simd, const BLOCKS: usize>(
         &self,
         simd: S,
         curves: &[(usize, Curve)],
         points: &[Directions],
         values: &mut [f64],
     ) {
-        let mut terms = [[Row::default(); 2]];
+        let mut terms = [[[Lanes::ZERO; BLOCKS]; 2]];
         for (point, value) in points.chunks(self.diagonal.len()).zip(values) {
             interpolate(simd, curves, point, &mut terms);
             let ([[x, y]], mut sum) = (&terms, f64x8::splat(simd, 0.0));
@@ -103,14 +135,14 @@ impl Coupling {
     }
 
     #[inline(always)]
-    pub(super) fn expand<S: Simd>(
+    fn expand_in<S: Simd, const BLOCKS: usize>(
         &self,
         simd: S,
         curves: &[(usize, Curve)],
         point: &[Directions],
         out: Derivatives<'_>,
     ) -> f64 {
-        let mut terms = [[Row::default(); 2]; 3];
+        let mut terms = [[[Lanes::ZERO; BLOCKS]; 2]; 3];
         interpolate(simd, curves, point, &mut terms);
         let (count, mut sum) = (self.diagonal.len(), f64x8::splat(simd, 0.0));
         let [[x, y], [dx, dy], [ddx, ddy]] = &terms;

@@ -1,4 +1,4 @@
-//! −2 ln L of a channel's cells and constraints, with its derivatives.
+//! −2 ln L of the cells and constraints, with its derivatives.
 
 #![allow(
     clippy::needless_range_loop,
@@ -6,6 +6,7 @@
 )]
 
 use super::envelope::EnvelopeMatrix;
+use super::morphing::Position;
 use super::packets::{BASIS, Symmetric, packed, total};
 use super::template_model::{Block, SMALLEST_MEAN, TemplateModel};
 use crate::response::waves::parameter::*;
@@ -15,11 +16,11 @@ use crate::response::waves::{
 };
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use nalgebra::{DMatrix, SMatrix};
+use nalgebra::SMatrix;
 use semilep_core::math::elementary::Logarithm;
-use semilep_core::math::lanes::{Lanes, WIDTH, vectorised};
+use semilep_core::math::lanes::{Lanes, vectorised};
 
-/// The data of a channel, or a toy.
+/// The data, or a toy.
 #[derive(Clone)]
 pub(super) struct Observation {
     pub(super) counts: Vec<f64>,
@@ -71,10 +72,10 @@ pub(super) struct Deviance<'a> {
 }
 
 /// A block at given parameters.
-struct BlockAt {
+pub(super) struct BlockAt {
     waves: Parameters,
     orientation: Orientation,
-    amplitude: [f64; BASIS],
+    pub(super) amplitude: [f64; BASIS],
     factor: f64,
     rows: [usize; COUNT + 1],
 }
@@ -85,6 +86,13 @@ pub(super) struct Sums {
     value: Lanes,
     /// The means of each packet's cells.
     pub(super) means: Vec<Lanes>,
+    /// The morphing's factor on the signal of each packet's cells.
+    pub(super) signal_factors: Vec<Lanes>,
+    /// For each morph of one packet: its factor, and the part of the means that has this factor.
+    morphed: Vec<[Lanes; 2]>,
+    /// The second derivatives of the means by each α, times their cells' residuals. The mixed ones are left
+    /// out, since they are small beside the information and zero on average.
+    alpha_curvatures: Vec<Lanes>,
     /// The derivatives of one packet's means by each parameter.
     slopes: Vec<Lanes>,
     gradient: Vec<Lanes>,
@@ -100,7 +108,7 @@ fn reset<T: Clone>(values: &mut Vec<T>, length: usize, zero: T) {
 }
 
 impl BlockAt {
-    fn new(model: &TemplateModel, x: &[f64], block: &Block) -> Self {
+    pub(super) fn new(model: &TemplateModel, x: &[f64], block: &Block) -> Self {
         let waves = model.waves(x, block.bin);
         Self {
             orientation: Orientation::of(&waves),
@@ -114,7 +122,11 @@ impl BlockAt {
     /// Returns the block's part of the means, and adds its derivatives to the `slopes`. The `overlaps` are
     /// the templates times the amplitude.
     #[inline(always)]
-    fn add_slopes<S: Simd>(&self, overlaps: [f64x8<S>; BASIS], slopes: &mut [Lanes]) -> f64x8<S> {
+    pub(super) fn add_slopes<S: Simd>(
+        &self,
+        overlaps: [f64x8<S>; BASIS],
+        slopes: &mut [Lanes],
+    ) -> f64x8<S> {
         let [f, g, l, s, is, zs, izs, d] = overlaps;
         let Orientation {
             cos,
@@ -178,58 +190,6 @@ impl BlockAt {
     }
 }
 
-/// The derivatives of the smooth means and of the raw means, with a row for each cell and a column for each
-/// parameter. Those by a parameter that is `held` are zero.
-pub(super) fn smooth_and_raw_slopes(
-    model: &TemplateModel,
-    x: &[f64],
-    held: &[bool],
-) -> [DMatrix<f64>; 2] {
-    let blocks = Vec::from_iter(
-        model
-            .blocks
-            .iter()
-            .map(|block| BlockAt::new(model, x, block)),
-    );
-    let mut matrices = [(); 2].map(|()| DMatrix::zeros(model.cell_bins.len(), x.len()));
-    for (index, packet) in model.packets.iter().enumerate() {
-        let mut slopes = vec![Lanes::ZERO; x.len()];
-        for (matrix, is_raw) in matrices.iter_mut().zip([false, true]) {
-            for part in &packet.parts {
-                let products = if is_raw {
-                    part.raw_excess.as_deref()
-                } else {
-                    Some(&part.products)
-                };
-                if let Some(products) = products {
-                    let block = &blocks[part.block];
-                    vectorised!(simd => { block.add_slopes(products.times(simd, &block.amplitude), &mut slopes); });
-                }
-            }
-            for &row in packet.rows.iter().filter(|row| !held[**row]) {
-                for (cell, slope) in (index * WIDTH..matrix.nrows()).zip(slopes[row].0) {
-                    matrix[(cell, row)] = slope;
-                }
-            }
-        }
-    }
-    for component in model
-        .components
-        .iter()
-        .filter(|component| !held[component.row])
-    {
-        for (matrix, shares) in matrices
-            .iter_mut()
-            .zip([&component.shape.weights, &component.raw_shares])
-        {
-            matrix
-                .column_mut(component.row)
-                .copy_from_slice(&model.in_all_cells(component, shares));
-        }
-    }
-    matrices
-}
-
 impl<'a> Deviance<'a> {
     pub(super) fn new(model: &'a TemplateModel, observed: &'a Observation, scales: &[f64]) -> Self {
         Self {
@@ -243,7 +203,7 @@ impl<'a> Deviance<'a> {
 
     /// Fills the sums. If `EXPECTED`, the products are weighted by the means in place of the counts, and
     /// there is neither a value nor residuals.
-    fn sum<const EXPECTED: bool>(&mut self, x: &[f64]) -> Vec<BlockAt> {
+    fn sum<const EXPECTED: bool>(&mut self, x: &[f64], with_products: bool) -> Vec<BlockAt> {
         let (model, sums) = (self.model, &mut self.sums);
         let blocks = Vec::from_iter(
             model
@@ -253,21 +213,38 @@ impl<'a> Deviance<'a> {
         );
         sums.value = Lanes::ZERO;
         sums.means.resize(model.packets.len(), Lanes::ZERO);
+        sums.signal_factors.resize(model.packets.len(), Lanes::ZERO);
+        reset(
+            &mut sums.alpha_curvatures,
+            x.len() - model.first_alpha,
+            Lanes::ZERO,
+        );
         sums.slopes.resize(x.len(), Lanes::ZERO);
         reset(&mut sums.gradient, x.len(), Lanes::ZERO);
         reset(&mut sums.products, model.envelope.entries(), Lanes::ZERO);
         if !EXPECTED {
             reset(&mut sums.residuals, blocks.len(), Symmetric::ZERO);
         }
-        vectorised!(simd => self.add_cells::<_, EXPECTED>(simd, x, &blocks));
+        let positions = model.positions(x);
+        vectorised!(simd => self.add_cells::<_, EXPECTED>(simd, x, &blocks, &positions, with_products));
         blocks
     }
 
     #[inline(always)]
-    fn add_cells<S: Simd, const EXPECTED: bool>(&mut self, simd: S, x: &[f64], blocks: &[BlockAt]) {
+    fn add_cells<S: Simd, const EXPECTED: bool>(
+        &mut self,
+        simd: S,
+        x: &[f64],
+        blocks: &[BlockAt],
+        positions: &[Position],
+        with_products: bool,
+    ) {
         let Sums {
             value,
             means,
+            signal_factors,
+            morphed,
+            alpha_curvatures,
             slopes,
             gradient,
             products,
@@ -279,13 +256,37 @@ impl<'a> Deviance<'a> {
             for &row in &packet.rows {
                 slopes[row] = Lanes::ZERO;
             }
+            let morphs = self.model.morphing.of_packet(index);
+            morphed.clear();
+            for morph in morphs {
+                morphed.push([Lanes(morph.factor(simd, positions).to_array()), Lanes::ZERO]);
+            }
+            let signal_factor = match packet.signal_morph {
+                Some(at) => morphed[at][0].load(simd),
+                None => f64x8::splat(simd, 1.0),
+            };
+            signal_factors[index].store(signal_factor);
             for part in &packet.parts {
                 let block = &blocks[part.block];
-                mean += block.add_slopes(part.products.times(simd, &block.amplitude), slopes);
+                let mut overlaps = part.products.times(simd, &block.amplitude);
+                if packet.signal_morph.is_some() {
+                    for i in 0..BASIS {
+                        overlaps[i] *= signal_factor;
+                    }
+                }
+                mean += block.add_slopes(overlaps, slopes);
             }
-            for (row, shares) in &packet.shapes {
-                mean += shares.load(simd) * x[*row];
-                slopes[*row].add(shares.load(simd));
+            if let Some(at) = packet.signal_morph {
+                morphed[at][1].store(mean);
+            }
+            for shape in &packet.shapes {
+                let mut shares = shape.shares.load(simd);
+                if let Some(at) = shape.morph {
+                    shares *= morphed[at][0].load(simd);
+                    morphed[at][1].store(shares * x[shape.row]);
+                }
+                mean += shares * x[shape.row];
+                slopes[shape.row].add(shares);
             }
             let mean = mean.max(SMALLEST_MEAN);
             means[index].store(mean);
@@ -299,12 +300,27 @@ impl<'a> Deviance<'a> {
                 value
                     .add(scale * (mean - count + count * ratio.max(f64::MIN_POSITIVE).logarithm()));
                 for part in &packet.parts {
-                    residuals[part.block].add(&part.products, residual);
+                    residuals[part.block].add(&part.products, residual * signal_factor);
+                }
+            }
+            for (morph, [_, part]) in morphs.iter().zip(morphed.iter()) {
+                let part = part.load(simd);
+                for term in &morph.terms {
+                    let (at, even) = (&positions[term.parameter], term.even.load(simd));
+                    let relative = even.mul_add(at.slope, term.odd.load(simd));
+                    slopes[self.model.first_alpha + term.parameter].add(part * relative);
+                    if !EXPECTED {
+                        alpha_curvatures[term.parameter]
+                            .add(residual * part * relative.mul_add(relative, even * at.curvature));
+                    }
                 }
             }
             for (place, &row) in packet.rows.iter().enumerate() {
                 let slope = slopes[row].load(simd);
                 gradient[row].add(residual * slope);
+                if !with_products {
+                    continue;
+                }
                 let weighted = weight * slope;
                 let (sums, slopes) = (
                     &mut products[self.model.envelope.origin(row)..][..=row],
@@ -332,18 +348,23 @@ impl<'a> Deviance<'a> {
 
     /// The gradient of the cells' −ln L, without the constraints.
     pub(super) fn gradient_of_cells(&mut self, x: &[f64]) -> Vec<f64> {
-        self.sum::<true>(x);
+        self.sum::<true>(x, false);
         self.sums.gradient.iter().map(total).collect()
+    }
+
+    /// Brings the sums' means and factors to `x`.
+    pub(super) fn evaluate_means(&mut self, x: &[f64]) {
+        self.sum::<true>(x, false);
     }
 
     /// Fisher's information, which unlike the curvature is never negative.
     pub(super) fn information(&mut self, x: &[f64]) -> EnvelopeMatrix<'a> {
-        self.sum::<true>(x);
+        self.sum::<true>(x, true);
         self.products()
     }
 
     pub(super) fn expand(&mut self, x: &[f64]) -> Expansion<'a> {
-        let blocks = self.sum::<false>(x);
+        let blocks = self.sum::<false>(x, true);
         let (model, observed) = (self.model, self.observed);
         let mut value = 2.0 * total(&self.sums.value) + observed.of_constraints(model, x);
         let mut gradient = Vec::from_iter(self.sums.gradient.iter().map(total));
@@ -358,6 +379,9 @@ impl<'a> Deviance<'a> {
         let mut stiffness = Vec::from_iter((0..x.len()).map(|row| curvature[(row, row)]));
         for (block, residuals) in blocks.iter().zip(&self.sums.residuals) {
             block.add_second_derivatives(residuals, &model.is_fitted, &mut curvature);
+        }
+        for (row, sum) in (model.first_alpha..).zip(&self.sums.alpha_curvatures) {
+            curvature[(row, row)] += total(sum);
         }
         for (row, stiffness) in stiffness.iter_mut().enumerate() {
             *stiffness = stiffness.max(curvature[(row, row)].abs()).max(1e-12);

@@ -1,4 +1,4 @@
-//! What the fit of a channel finds besides the phases, for each of its samples.
+//! What the fit finds besides the phases, for each of its samples.
 
 use super::fit::Fit;
 use super::goodness::goodness;
@@ -10,6 +10,7 @@ use crate::response::Dataset;
 use crate::response::waves::Parameters;
 use crate::response::waves::parameter::*;
 use nalgebra::DMatrix;
+use std::collections::BTreeSet;
 
 pub(super) struct Examined<'a> {
     pub(super) model: &'a TemplateModel,
@@ -35,10 +36,13 @@ impl Examined<'_> {
     fn named(&self) -> Vec<(usize, String)> {
         let model = self.model;
         let phases = (0..model.bins()).map(|bin| model.phase_row(bin));
-        let shared = model.wave_rows[0][OWN..].iter().copied();
+        let shared = model
+            .wave_rows
+            .iter()
+            .flat_map(|rows| rows[OWN..].iter().copied());
         let yields = model.components.iter().map(|component| component.row);
-        let rows = phases.chain(shared).chain(yields);
-        rows.filter(|row| self.covariance(*row, *row).is_some())
+        let (rows, mut seen) = (phases.chain(shared).chain(yields), BTreeSet::new());
+        rows.filter(|row| seen.insert(*row) && self.covariance(*row, *row).is_some())
             .map(|row| (row, model.parameters[row].name.clone()))
             .collect()
     }
@@ -46,8 +50,14 @@ impl Examined<'_> {
     fn correlations(&self) -> Correlations {
         let (rows, parameters): (Vec<usize>, _) = self.named().into_iter().unzip();
         let entry = |i: usize, j: usize| self.covariance(i, j).unwrap_or(f64::NAN);
+        let mut channels = Vec::from_iter(
+            self.datasets
+                .iter()
+                .map(|dataset| dataset.sample.model.channel().name()),
+        );
+        channels.dedup();
         Correlations {
-            channel: self.datasets[0].sample.model.channel().name(),
+            channel: channels.join(", "),
             parameters,
             matrix: rows
                 .iter()
@@ -77,6 +87,8 @@ impl Examined<'_> {
 
     fn waves(&self, sample: usize) -> FittedWaves {
         let (model, fit, dataset) = (self.model, self.fit, &self.datasets[sample]);
+        let bins = &model.samples[sample].bins;
+        let shared = &model.wave_rows[bins.start];
         let of_bin = |&bin: &usize| {
             let block = model
                 .blocks
@@ -99,7 +111,7 @@ impl Examined<'_> {
                 )
             };
             Some(BinWaves::new(
-                dataset.response.binning.ranges[bin],
+                dataset.response.binning.ranges[bin - bins.start],
                 &block.norm,
                 &model.waves(&fit.x, bin),
                 dataset.response.d_wave,
@@ -114,15 +126,17 @@ impl Examined<'_> {
                     "{} simulated events",
                     self.datasets
                         .iter()
-                        .map(|dataset| dataset.response.simulated_rows())
+                        .zip(&model.samples)
+                        .filter(|(_, rows)| rows.bins == *bins)
+                        .map(|(dataset, _)| dataset.response.simulated_rows())
                         .sum::<u64>()
                 ),
                 (None, true) => "an ideal detector".to_owned(),
                 (None, false) => "the model's detector".to_owned(),
             },
-            g_ratio: self.fitted(model.wave_rows[0][G_RATIO]),
-            longitudinal_ratio: self.fitted(model.wave_rows[0][LONGITUDINAL_RATIO]),
-            s_wave_slope: self.fitted(model.wave_rows[0][S_SLOPE]),
+            g_ratio: self.fitted(shared[G_RATIO]),
+            longitudinal_ratio: self.fitted(shared[LONGITUDINAL_RATIO]),
+            s_wave_slope: self.fitted(shared[S_SLOPE]),
             bins: fit.bins.iter().filter_map(of_bin).collect(),
             goodness_of_fit: None,
         }
@@ -132,8 +146,9 @@ impl Examined<'_> {
         let (model, x, dataset) = (self.model, &self.fit.x, &self.datasets[sample]);
         let total = |values: &[f64]| model.in_sample(sample, values);
         let [means, variances] = model.means_and_variances(x);
+        let factors = model.factors(x);
         let [signal, signal_variance] = model
-            .signal_and_variances(x, true)
+            .signal_and_variances(x, &factors, true)
             .map(|values| total(&values));
         let of_data = Vec::from_iter(
             means
@@ -148,7 +163,7 @@ impl Examined<'_> {
             variance_share: noise / (noise + total(&of_data)),
         };
         let mut warnings = Vec::new();
-        let end = dataset.sample.bins.edges()[model.bins()];
+        let end = dataset.sample.bins.edges()[dataset.sample.bins.len()];
         if dataset.response.folding.as_ref().is_some_and(|folding| {
             dataset.sample.simulation.is_some()
                 && folding.has_mass_resolution
@@ -157,13 +172,26 @@ impl Examined<'_> {
             warnings.push(format!("no simulated event migrates in from above {end} GeV, as real ones do; simulate beyond the last bin, with a higher mass_max"));
         }
         let yields = |with_a_sample: bool| {
-            let components = model.components.iter().filter(|component| {
-                component.sample == sample
-                    && matches!(component.origin, Origin::Sample(_)) == with_a_sample
-            });
-            Vec::from_iter(components.map(|component| Yield {
-                name: component.name.clone(),
-                events: self.fitted(component.row),
+            let components = model
+                .components
+                .iter()
+                .enumerate()
+                .filter(|(_, component)| {
+                    component.sample == sample
+                        && matches!(component.origin, Origin::Sample(..)) == with_a_sample
+                });
+            Vec::from_iter(components.map(|(index, component)| {
+                let (fitted, unit) = (
+                    self.fitted(component.row),
+                    model.events_per_unit(&factors, index),
+                );
+                Yield {
+                    name: component.name.clone(),
+                    events: Fitted {
+                        value: unit * fitted.value,
+                        error: fitted.error.map(|error| unit * error),
+                    },
+                }
             }))
         };
         FitDiagnostics {
@@ -177,22 +205,27 @@ impl Examined<'_> {
         }
     }
 
-    /// What concerns the whole channel stands with its first sample.
+    /// What concerns the whole fit stands with its first sample.
     pub(super) fn diagnostics(&self) -> Vec<FitDiagnostics> {
         let mut all: Vec<FitDiagnostics> = (0..self.datasets.len())
             .map(|sample| self.of_sample(sample))
             .collect();
-        let (first, fit) = (&mut all[0], self.fit);
+        let fit = self.fit;
+        let mut tests = if self.datasets[0].sample.has_data() {
+            goodness(self.model, fit)
+        } else {
+            Vec::new()
+        };
+        let of_all = tests.pop().flatten();
+        all.iter_mut()
+            .zip(tests)
+            .for_each(|(found, test)| found.goodness_of_cells = test);
+        let first = &mut all[0];
         (first.correlations, first.constraints) = (Some(self.correlations()), self.constraints());
-        let test = self.datasets[0]
-            .sample
-            .has_data()
-            .then(|| goodness(self.model, fit))
-            .flatten();
         first
             .waves
             .iter_mut()
-            .for_each(|waves| waves.goodness_of_fit = test);
+            .for_each(|waves| waves.goodness_of_fit = of_all);
         if !fit.converged {
             first
                 .warnings

@@ -1,35 +1,41 @@
-//! The folded fit of a channel's data, and of its toys.
+//! The folded fit of the data, and of their toys.
 
-use super::assembly::Selection;
+use super::assembly::{Samples, Selection};
 use super::counts::Counts;
 use super::deviance::Observation;
 use super::diagnostics::Examined;
 use super::fit::Fit;
 use super::jackknife::Jackknife;
-use super::noise::{Source, with_raw_residuals};
+use super::morphing::Morphing;
+use super::noise::with_raw_residuals;
 use super::profile::Profile;
 use super::template_model::{Origin, SampleRows, TemplateModel};
 use super::toys::{fit_toy, toy_generator};
-use super::yield_bias;
+use super::{nuisances, yield_bias};
 use crate::methods::diagnostics::FitDiagnostics;
+use crate::methods::nuisances::Nuisances;
 use crate::methods::objective::{Estimator, Objective};
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
-use crate::response::folding::AsimovData;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
 use crate::response::toy::{Toy, ToyGenerator};
+use crate::response::varied::CellFactors;
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 use semilep_core::error::Result;
 use semilep_core::observer::Observer;
+use semilep_data::checks::Alarm;
 use semilep_data::samples::Data;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What does not depend on the S wave's shape within the bins.
 struct Input {
-    datasets: Vec<Dataset>,
-    counts: Vec<Counts>,
+    samples: Samples,
+    morphing: Arc<Morphing>,
+    /// What the inputs of the morphing have shown.
+    alarms: Vec<Alarm>,
     /// Only real data have one, and only if some template is a random sample.
     jackknife: Option<Jackknife>,
 }
@@ -45,10 +51,6 @@ pub(in crate::methods) struct Folded {
     pub(super) toy_tilts: Vec<f64>,
 }
 
-fn is_real(dataset: &Dataset) -> bool {
-    dataset.sample.has_data() && dataset.given.is_none()
-}
-
 /// The model's parameters, for samples without data.
 fn expected(model: &TemplateModel, datasets: &[Dataset]) -> Option<Vec<f64>> {
     let signal = |dataset: &Dataset| match dataset.sample.data {
@@ -58,61 +60,110 @@ fn expected(model: &TemplateModel, datasets: &[Dataset]) -> Option<Vec<f64>> {
     Some(model.of_model(&datasets.iter().map(signal).collect::<Option<Vec<_>>>()?))
 }
 
+impl Samples {
+    /// The counts of all cells, unless they are expected ones.
+    fn data(&self) -> Option<Vec<f64>> {
+        let samples = self.counts.iter().map(|sample| sample.data.clone());
+        Some(samples.collect::<Option<Vec<_>>>()?.concat())
+    }
+
+    /// The fit of the smooth templates to the data, real or expected.
+    fn fit(&self, model: &TemplateModel) -> Fit {
+        let without_data = || {
+            let x = expected(model, &self.datasets);
+            model.means(&x.unwrap_or_else(|| vec![0.0; model.parameters.len()]))
+        };
+        Fit::new(
+            model,
+            Observation::new(model, self.data().unwrap_or_else(without_data)),
+        )
+    }
+
+    /// What the systematics do to the signal that a fit without them finds.
+    fn morphing(&self, observer: &dyn Observer) -> Result<(Morphing, Vec<Alarm>)> {
+        let varied = self.datasets[0].variations.varied.iter();
+        let names = Vec::from_iter(varied.map(|varied| varied.parameter.clone()));
+        if names.is_empty() {
+            return Ok(Default::default());
+        }
+        let model = TemplateModel::new(self, Arc::default(), Selection::All(&Shape::default()))?;
+        let x = expected(&model, &self.datasets).unwrap_or_else(|| self.fit(&model).x);
+        let of_sample = |(
+            Dataset {
+                sample,
+                response,
+                variations,
+                ..
+            },
+            rows,
+        ): (&Dataset, &SampleRows)| {
+            let waves = rows.bins.clone().map(|bin| model.waves(&x, bin)).collect();
+            Some(variations.factors(
+                sample,
+                response,
+                &response.folding.as_ref()?.cells,
+                waves,
+                observer,
+            ))
+        };
+        let samples = self.datasets.par_iter().zip(&model.samples);
+        let factors: Vec<Arc<CellFactors>> =
+            samples.filter_map(of_sample).collect::<Result<_>>()?;
+        let alarms = factors.iter().flat_map(|factors| factors.alarms.clone());
+        Ok((model.morphing_for(names, &factors), alarms.collect()))
+    }
+}
+
 impl Folded {
-    /// The `datasets` are of one channel.
-    pub(in crate::methods) fn new(datasets: Vec<Dataset>, observer: &dyn Observer) -> Result<Self> {
+    /// [`Samples`] explains the `wave_sets`.
+    pub(in crate::methods) fn new(
+        datasets: Vec<Dataset>,
+        wave_sets: Vec<usize>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
         let counts = datasets
             .iter()
             .map(|dataset| Counts::new(dataset, observer));
-        let counts: Vec<_> = counts.collect::<Result<_>>()?;
-        let is_noisy = |dataset: &Dataset| {
-            is_real(dataset)
-                && (dataset.sample.simulation.is_some() || !dataset.sample.backgrounds.is_empty())
+        let samples = Samples {
+            counts: counts.collect::<Result<_>>()?,
+            datasets,
+            wave_sets,
         };
-        let jackknife = datasets
+        let (morphing, alarms) = samples.morphing(observer)?;
+        let is_noisy = |Dataset { sample, .. }: &Dataset| {
+            sample.has_data() && (sample.simulation.is_some() || !sample.backgrounds.is_empty())
+        };
+        let morphing = Arc::new(morphing);
+        let jackknife = samples
+            .datasets
             .iter()
             .any(is_noisy)
-            .then(|| Jackknife::new(&datasets, &counts))
-            .transpose()?;
-        Self::fitted(
-            Arc::new(Input {
-                datasets,
-                counts,
-                jackknife,
-            }),
-            Shape::default(),
-        )
+            .then(|| Jackknife::new(&samples, &morphing));
+        let input = Input {
+            jackknife: jackknife.transpose()?,
+            samples,
+            morphing,
+            alarms,
+        };
+        Self::fitted(Arc::new(input), Shape::default())
     }
 
     fn fitted(input: Arc<Input>, shape: Shape) -> Result<Self> {
         let Input {
-            datasets,
-            counts,
+            samples,
+            morphing,
             jackknife,
+            ..
         } = &*input;
         let model = Arc::new(TemplateModel::new(
-            datasets,
-            counts,
+            samples,
+            morphing.clone(),
             Selection::All(&shape),
         )?);
-        let data: Option<Vec<_>> = counts.iter().map(|sample| sample.data.clone()).collect();
-        let data = data.map(|samples| samples.concat());
-        let counts = match (&data, expected(&model, datasets)) {
-            // Counts that raw templates predict can be negative.
-            (Some(data), _) => data.iter().map(|count| count.max(0.0)).collect(),
-            (None, x) => model.means(&x.unwrap_or_else(|| vec![0.0; model.parameters.len()])),
-        };
-        let fit = Fit::new(&model, Observation::new(&model, counts));
-        let mut profile = Profile::new(model.clone(), fit)?;
-        let toy_tilts = if let Some(data) = data {
-            let source = match is_real(&datasets[0]) {
-                true => Source::Data(jackknife.as_ref()),
-                false => Source::Prediction,
-            };
-            profile = Profile::new(
-                model.clone(),
-                with_raw_residuals(&model, profile.fit, &data, source),
-            )?;
+        let mut profile = Profile::new(model.clone(), samples.fit(&model))?;
+        let toy_tilts = if let Some(data) = samples.data() {
+            let fit = with_raw_residuals(&model, profile.fit, &data, jackknife.as_ref());
+            profile = Profile::new(model.clone(), fit)?;
             profile.fit.observed.tilts.clone()
         } else {
             yield_bias::tilts(&model, &profile.fit, &profile.fit.x)
@@ -139,7 +190,7 @@ impl Folded {
 
     /// All parameters if the bins show `phases`: at their best fit to real data, or else the model's.
     fn parameters(&self, phases: &[Phasor]) -> Vec<f64> {
-        let Some(mut x) = expected(&self.model, &self.input.datasets) else {
+        let Some(mut x) = expected(&self.model, &self.input.samples.datasets) else {
             return self.observed.refit(phases).x;
         };
         for (bin, phase) in phases.iter().enumerate() {
@@ -164,47 +215,66 @@ impl Estimator for Folded {
     }
 
     fn diagnostics(&self) -> Vec<FitDiagnostics> {
-        Examined {
+        let examined = Examined {
             model: &self.model,
             fit: &self.observed.fit,
             covariance: self.covariance.as_ref(),
-            datasets: &self.input.datasets,
-        }
-        .diagnostics()
+            datasets: &self.input.samples.datasets,
+        };
+        let mut all = examined.diagnostics();
+        all[0].alarms.clone_from(&self.input.alarms);
+        all
     }
 
     fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {
         let (model, x) = (&*self.model, self.parameters(phases));
-        let (signal, means) = (model.signal(&x), model.raw_means(&x));
-        let of_sample = |(sample, SampleRows { cells, .. }): (usize, &SampleRows)| {
+        let factors = model.factors(&x);
+        let signal = model.signal(&x, &factors);
+        let of_sample = |(sample, SampleRows { cells, bins, .. }): (usize, &SampleRows)| {
             let (mut backgrounds, mut simulated_backgrounds) = (Vec::new(), BTreeMap::new());
-            for component in model
-                .components
-                .iter()
-                .filter(|component| component.sample == sample)
+            let components = model.components.iter().enumerate();
+            for (index, component) in components.filter(|(_, component)| component.sample == sample)
             {
+                let events = x[component.row] * model.events_per_unit(&factors, index);
                 match component.origin {
-                    Origin::Sample(_) => backgrounds.push(x[component.row]),
-                    Origin::Simulation(kind, _) => {
-                        simulated_backgrounds.extend([(kind, x[component.row])])
-                    }
+                    Origin::Sample(..) => backgrounds.push(events),
+                    Origin::Simulation(kind, _) => simulated_backgrounds.extend([(kind, events)]),
                 }
             }
-            let folding = self.input.datasets[sample].response.folding.as_ref();
+            let changed = model
+                .targets(sample)
+                .filter(|(target, _)| factors.changes(*target));
+            let of_cells = |(target, part)| {
+                (
+                    part,
+                    factors.of(target, cells.start).take(cells.len()).collect(),
+                )
+            };
             Prediction {
-                waves: (0..phases.len()).map(|bin| model.waves(&x, bin)).collect(),
+                waves: bins.clone().map(|bin| model.waves(&x, bin)).collect(),
                 shape: self.shape.clone(),
-                signal: model.by_bin(cells.clone(), &signal),
+                signal: model.by_bin(cells.clone(), &signal)[bins.clone()].to_vec(),
                 backgrounds,
                 simulated_backgrounds: Some(simulated_backgrounds),
-                counts: folding.map(|folding| AsimovData {
-                    cells: folding.cells.clone(),
-                    counts: means[cells.clone()].to_vec(),
-                    weights: model.weights[cells.clone()].to_vec(),
-                }),
+                cell_factors: changed.map(of_cells).collect(),
             }
         };
         model.samples.iter().enumerate().map(of_sample).collect()
+    }
+
+    fn nuisances(&self) -> Option<Nuisances<Vec<f64>>> {
+        let (model, fit) = (&*self.model, &self.observed.fit);
+        let covariance = self
+            .covariance
+            .as_ref()
+            .filter(|_| !model.nuisances.is_empty())?;
+        let phases = Vec::from_iter((0..model.bins()).map(|bin| model.phase_row(bin)));
+        let statistical = Profile::clone(&self.observed)
+            .with_covariance(&nuisances::without_nuisances(model, covariance)?);
+        Some(Nuisances {
+            statistical: Arc::new(statistical),
+            parameters: nuisances::effects(model, fit, covariance, &phases)?,
+        })
     }
 
     fn with_shape(&self, shape: &Shape) -> Result<Option<Arc<dyn Estimator>>> {

@@ -1,10 +1,9 @@
-//! The maximum of a channel's likelihood.
+//! The maximum of the likelihood.
 
 use super::bin_fit::BinFit;
 use super::deviance::{Deviance, Observation};
 use super::envelope::EnvelopeMatrix;
 use super::newton;
-use super::packets::packed;
 use super::template_model::{Origin, TemplateModel};
 use crate::response::toy::Truth;
 use crate::response::waves::parameter::*;
@@ -43,15 +42,19 @@ fn scaled_model(model: &TemplateModel, counts: &[f64]) -> Vec<f64> {
             .iter()
             .filter(|component| component.sample == sample);
         let stated = components.filter_map(|component| match component.origin {
-            Origin::Sample(stated) => stated,
+            Origin::Sample(_, stated) => stated,
             Origin::Simulation(..) => None,
         });
         let all = model.in_sample(sample, counts);
         (all - stated.sum::<f64>()).max(0.2 * all).max(1e-6)
     };
     let mut x = model.of_model(&Vec::from_iter((0..model.samples.len()).map(signal_of)));
-    let [data, signal, all] = [counts, &model.signal(&x), &model.means(&x)]
-        .map(|values| model.by_bin(0..counts.len(), values));
+    let [data, signal, all] = [
+        counts,
+        &model.signal(&x, &model.factors(&x)),
+        &model.means(&x),
+    ]
+    .map(|values| model.by_bin(0..counts.len(), values));
     for bin in (0..data.len()).filter(|bin| signal[*bin] > 0.0) {
         let mut waves = model.waves(&x, bin);
         // Without an S wave there would be no slope towards one.
@@ -131,10 +134,11 @@ impl Fit {
     }
 
     fn turn_to_best_phases(&mut self, model: &TemplateModel) {
-        let (means, mut turned) = (packed(&model.means(&self.x)), self.x.clone());
-        let deviance = Deviance::new(model, &self.observed, &model.scales(&self.x));
+        let mut deviance = Deviance::new(model, &self.observed, &model.scales(&self.x));
+        deviance.evaluate_means(&self.x);
+        let mut turned = self.x.clone();
         for &bin in &self.bins {
-            let of_bin = BinFit::new(&deviance, &self.x, &means, bin);
+            let of_bin = BinFit::new(&deviance, &self.x, bin);
             let (mut waves, mut lowest) = (model.waves(&self.x, bin), 0.0);
             for _ in 1..STARTING_PHASES {
                 waves[PHASE] += TAU / f64::from(STARTING_PHASES);

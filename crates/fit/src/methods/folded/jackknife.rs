@@ -1,30 +1,20 @@
 //! Measures how the templates' noise is correlated between the cells' means μ and the weights h = ∂μ/v with
 //! which a fit adds up their residuals.
 
-use super::assembly::Selection;
-use super::counts::Counts;
-use super::deviance::smooth_and_raw_slopes;
+use super::assembly::{Samples, Selection};
 use super::fit::Fit;
+use super::morphing::Morphing;
+use super::slopes::{smooth_and_raw_slopes, weighted};
 use super::template_model::TemplateModel;
-use crate::response::Dataset;
 use crate::response::jackknife::PARTS;
 use nalgebra::{DMatrix, DVector};
 use semilep_core::error::Result;
+use std::sync::Arc;
 
 /// A jackknife's sum of products of deviations, times this, is the covariance.
 const FACTOR: f64 = (PARTS - 1) as f64 / PARTS as f64;
 /// This share of the information's diagonal keeps the correction small where the data determine nothing.
 const RIDGE: f64 = 1e-4;
-
-/// Turns the derivatives of the smooth means into h.
-fn weighted(model: &TemplateModel, x: &[f64], mut slopes: DMatrix<f64>) -> DMatrix<f64> {
-    let inverse_variances =
-        DVector::from(model.scales(x)).component_div(&DVector::from(model.means(x)));
-    for mut column in slopes.column_iter_mut() {
-        column.component_mul_assign(&inverse_variances);
-    }
-    slopes
-}
 
 fn inverse_with_ridge(mut information: DMatrix<f64>) -> Option<DMatrix<f64>> {
     information.set_diagonal(&(information.diagonal() * (1.0 + RIDGE)));
@@ -41,12 +31,13 @@ pub(super) struct Trust {
     factor: DMatrix<f64>,
 }
 
-/// A channel's templates, with each part of the simulated and background events left out in turn.
+/// The templates, with each part of the simulated and background events left out in turn.
 pub(super) struct Jackknife(Vec<TemplateModel>);
 
 impl Jackknife {
-    pub(super) fn new(datasets: &[Dataset], counts: &[Counts]) -> Result<Self> {
-        let without = |part| TemplateModel::new(datasets, counts, Selection::Without(part));
+    pub(super) fn new(samples: &Samples, morphing: &Arc<Morphing>) -> Result<Self> {
+        let without =
+            |part| TemplateModel::new(samples, morphing.clone(), Selection::Without(part));
         (0..PARTS).map(without).collect::<Result<_>>().map(Self)
     }
 
@@ -100,13 +91,27 @@ impl Jackknife {
         let raw_excess = raw - &smooth;
         let weights = weighted(model, &fit.x, smooth).transpose();
         let derivative = &spread + &weights * raw_excess - spurious * factor;
-        for component in &model.components {
+        let factors = model.factors(&fit.x);
+        for (index, component) in model
+            .components
+            .iter()
+            .enumerate()
+            .filter(|(_, component)| !component.has_scale)
+        {
             // A background's shares add up to one, so their noise has no part in common.
-            let [shares, squares] = [&component.shape.weights, &component.shape.squares]
-                .map(|values| &weights * DVector::from(model.in_all_cells(component, values)));
-            let all_squares: f64 = component.shape.squares.iter().sum();
-            let common = (squares - &shares * (0.5 * all_squares)) * shares.transpose();
-            spread -= (&common + common.transpose()) * fit.x[component.row].powi(2);
+            let [shares, squares] =
+                [&component.shape.weights, &component.shape.squares].map(|values| {
+                    &weights
+                        * DVector::from(model.in_all_cells(
+                            index,
+                            values,
+                            model.yields(&fit.x, &factors, index),
+                        ))
+                });
+            let all_squares = component.shape.squares.iter().sum::<f64>() / component.unit;
+            let common =
+                (squares - &shares * (0.5 * all_squares)) * shares.transpose() / component.unit;
+            spread -= &common + common.transpose();
         }
         let inverse = derivative.try_inverse()?;
         let covariance = &inverse * spread * inverse.transpose();

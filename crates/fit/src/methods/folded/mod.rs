@@ -1,6 +1,7 @@
 //! The `folded` method: a Poisson fit of reconstructed cells to templates from simulation.
 //!
-//! All samples of a channel are fitted together, with the same waves up to one factor each.
+//! All samples are fitted together. Those of a channel have the same waves up to one factor each, and every
+//! channel has phases of its own, which the sum of the objectives ties together.
 
 mod assembly;
 mod bin_fit;
@@ -13,14 +14,19 @@ mod estimator;
 mod fit;
 mod goodness;
 mod jackknife;
+mod morphing;
 mod newton;
 mod noise;
+mod nuisances;
 mod packets;
 mod profile;
+mod slopes;
 mod template_model;
 mod toys;
 mod yield_bias;
 
+#[cfg(test)]
+mod counting_tests;
 #[cfg(test)]
 mod tests;
 

@@ -1,4 +1,4 @@
-//! Newton's method for a channel's likelihood.
+//! Newton's method for the folded likelihood.
 //!
 //! A calibration spends most of its time here, so this differs from the general minimiser in what saves steps.
 //! A bin with few events often has a negative curvature, which is mended in that bin's pivots and does not

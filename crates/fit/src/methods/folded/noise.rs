@@ -63,21 +63,13 @@ fn linearise(
     }
 }
 
-/// The counts that are fitted.
-#[derive(Clone, Copy)]
-pub(super) enum Source<'a> {
-    /// Real data. They have a jackknife if a simulation or a background is a random sample.
-    Data(Option<&'a Jackknife>),
-    /// What raw templates predict. Those counts do not fluctuate, so their fit has no bias.
-    Prediction,
-}
-
 /// Solves the equations with the raw residuals of `counts`, starting from the `fit` of the smooth templates.
+/// There is a `jackknife` if a simulation or a background is a random sample.
 pub(super) fn with_raw_residuals(
     model: &TemplateModel,
     mut fit: Fit,
     counts: &[f64],
-    source: Source<'_>,
+    jackknife: Option<&Jackknife>,
 ) -> Fit {
     let mut x = DVector::from_column_slice(&fit.x);
     let (mut last_step, mut share, mut distance) = (DVector::zeros(x.len()), 1.0, f64::INFINITY);
@@ -85,10 +77,10 @@ pub(super) fn with_raw_residuals(
     for round in 0..MOST_ROUNDS {
         let information = fit.whole_information(model, x.as_slice());
         let mut bias = None;
-        if round < FULL_ROUNDS && matches!(source, Source::Data(_)) {
+        if round < FULL_ROUNDS {
             fit.observed.tilts = yield_bias::tilts(model, &fit, x.as_slice());
         }
-        if let Source::Data(Some(jackknife)) = source {
+        if let Some(jackknife) = jackknife {
             if round < FULL_ROUNDS {
                 trust = jackknife.trust(&fit, x.as_slice(), information.clone());
             }

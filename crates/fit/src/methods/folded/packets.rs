@@ -1,4 +1,4 @@
-//! A channel's templates, eight cells side by side.
+//! The templates, eight cells side by side.
 
 #![allow(
     clippy::needless_range_loop,
@@ -157,11 +157,20 @@ pub(super) struct Part {
     pub(super) raw_excess: Option<Box<Symmetric>>,
 }
 
+/// What one component gives in a packet's cells.
+pub(super) struct Shares {
+    /// The row of its yield.
+    pub(super) row: usize,
+    pub(super) shares: Lanes,
+    /// The place of its factor among the packet's morphs, if systematics change it.
+    pub(super) morph: Option<usize>,
+}
+
 #[derive(Default)]
 pub(super) struct Packet {
     pub(super) parts: Vec<Part>,
-    /// For each component that reaches these cells, the row of its yield and its shares of them.
-    pub(super) shapes: Vec<(usize, Lanes)>,
+    pub(super) signal_morph: Option<usize>,
+    pub(super) shapes: Vec<Shares>,
     /// The fitted parameters that the cells depend on, in order.
     pub(super) rows: Vec<usize>,
 }

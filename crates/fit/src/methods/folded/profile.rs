@@ -17,7 +17,6 @@ use crate::response::binning::Phasor;
 use crate::response::waves::parameter::*;
 use nalgebra::{DMatrix, Matrix3, Vector3};
 use semilep_core::error::Result;
-use semilep_core::math::lanes::vectorised;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
@@ -26,6 +25,7 @@ const REFIT_FROM: f64 = 10.0;
 const MOST_RESTARTS: u32 = 2;
 
 /// Its value is zero at the best fit.
+#[derive(Clone)]
 pub struct Profile {
     model: Arc<TemplateModel>,
     pub(super) fit: Fit,
@@ -118,7 +118,7 @@ impl Profile {
                     .map(|bin| held_error(&model, &information, *bin)),
             );
             let scan = |(&bin, &error): (&usize, &f64)| {
-                let of_bin = BinFit::new(&deviance, &fit.x, &deviance.sums.means, bin);
+                let of_bin = BinFit::new(&deviance, &fit.x, bin);
                 Curve::scan(&model.waves(&fit.x, bin), error, |start| {
                     Ok(of_bin.node_from(start))
                 })
@@ -178,10 +178,6 @@ impl Profile {
         fit.minimise(&self.model);
         fit
     }
-
-    fn values_with(&self, coupling: &Coupling, points: &[Directions], values: &mut [f64]) {
-        vectorised!(simd => coupling.values(simd, &self.curves, points, values));
-    }
 }
 
 impl Objective for Profile {
@@ -194,11 +190,11 @@ impl Objective for Profile {
     }
 
     fn values_in_lanes(&self, _: usize, points: &[Directions], values: &mut [f64]) {
-        self.values_with(&self.coupling, points, values);
+        self.coupling.values(&self.curves, points, values);
     }
 
     fn expand_in_lanes(&self, _: usize, point: &[Directions], derivatives: Derivatives<'_>) -> f64 {
-        vectorised!(simd => self.coupling.expand(simd, &self.curves, point, derivatives))
+        self.coupling.expand(&self.curves, point, derivatives)
     }
 
     fn refinement(&self, phases: &[Phasor]) -> f64 {
@@ -208,7 +204,7 @@ impl Objective for Profile {
         }
         let mut interpolated = [value];
         if let Some(coupling) = &self.likelihood_coupling {
-            self.values_with(coupling, &directions_of(phases), &mut interpolated);
+            coupling.values(&self.curves, &directions_of(phases), &mut interpolated);
         }
         let exact = self.refit(phases).value - self.fit.value;
         Some(value * (exact / interpolated[0] - 1.0))

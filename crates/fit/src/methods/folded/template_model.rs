@@ -1,14 +1,17 @@
-//! The templates of all samples of one channel, and the expected counts that they give for any parameters.
+//! The templates of all samples, and the expected counts that they give for any parameters.
 
 use super::envelope::Envelope;
+use super::morphing::{Factors, Morphing, Position};
 use super::packets::{Packet, dot};
 use crate::methods::parameters::ParameterList;
 use crate::response::candidates::SimulatedBackground;
 use crate::response::cells::Histogram;
+use crate::response::tally::Part;
 use crate::response::waves::parameter::*;
 use crate::response::waves::{NormalisationIntegrals, Parameters, amplitude, coefficients};
 use semilep_core::math::lanes::{Lanes, flat, vectorised};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A cell that nothing is expected in keeps this mean, so that an event there costs a finite amount.
 pub(super) const SMALLEST_MEAN: f64 = 1e-9;
@@ -25,8 +28,8 @@ pub(super) struct Block {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
-    /// A background with a sample of its own, and the yield that was stated for it.
-    Sample(Option<f64>),
+    /// A background with a sample of its own: its index in the sample, and the yield that was stated for it.
+    Sample(usize, Option<f64>),
     /// A part of the signal's simulation, and its simulated events for each signal event.
     Simulation(SimulatedBackground, f64),
 }
@@ -38,13 +41,24 @@ pub struct Component {
     pub(super) origin: Origin,
     /// The row of its yield among the parameters.
     pub(super) row: usize,
-    /// The smooth histogram over the cells of its sample, which the likelihood uses.
+    /// Its events for each unit of that parameter, which is one unless backgrounds share the parameter.
+    pub(super) unit: f64,
+    /// Whether its yield follows from the sum of its weights, and so has the noise of that sum.
+    pub(super) has_scale: bool,
+    /// The smooth histogram over the cells of its sample, which the likelihood uses. It adds up to the `unit`.
     pub(super) shape: Histogram,
-    /// Each of those cells' share of the background's events, without smoothing.
+    /// The same without smoothing.
     pub(super) raw_shares: Vec<f64>,
 }
 
 impl Component {
+    pub(super) fn part(&self) -> Part {
+        match self.origin {
+            Origin::Sample(index, _) => Part::Background(index),
+            Origin::Simulation(kind, _) => Part::Simulated(kind),
+        }
+    }
+
     /// Its events for each signal event, if it follows the signal and is not fitted.
     pub(super) fn follows(&self) -> Option<f64> {
         match self.origin {
@@ -59,12 +73,20 @@ pub(super) struct SampleRows {
     pub(super) cells: Range<usize>,
     /// The row of the parameter that multiplies its signal.
     pub(super) factor: usize,
+    /// The model's bins that hold its waves.
+    pub(super) bins: Range<usize>,
+}
+
+/// A constrained parameter whose error counts as systematic.
+pub(super) struct NuisanceRow {
+    pub(super) row: usize,
+    pub(super) name: String,
 }
 
 #[derive(Default)]
 pub(super) struct TemplateModel {
     pub(super) parameters: ParameterList,
-    /// For each mass bin, the rows of its waves' [`Parameters`].
+    /// For each mass bin of each set of waves, the rows of its waves' [`Parameters`].
     pub(super) wave_rows: Vec<[usize; COUNT]>,
     /// Whether a fit varies each parameter.
     pub(super) is_fitted: Vec<bool>,
@@ -78,6 +100,10 @@ pub(super) struct TemplateModel {
     pub(super) cell_bins: Vec<usize>,
     /// Each cell's Σw²/Σw in the data.
     pub(super) weights: Vec<f64>,
+    pub(super) morphing: Arc<Morphing>,
+    /// The parameters of the morphing are the last, from this row on.
+    pub(super) first_alpha: usize,
+    pub(super) nuisances: Vec<NuisanceRow>,
 }
 
 impl TemplateModel {
@@ -110,8 +136,25 @@ impl TemplateModel {
         }
     }
 
+    pub(super) fn positions(&self, x: &[f64]) -> Vec<Position> {
+        x[self.first_alpha..]
+            .iter()
+            .copied()
+            .map(Position::of)
+            .collect()
+    }
+
+    pub(super) fn factors(&self, x: &[f64]) -> Factors {
+        self.morphing.factors(&self.positions(x))
+    }
+
     /// Each cell's signal, and `with_spread` what the finite size of the simulation adds to its variance.
-    pub(super) fn signal_and_variances(&self, x: &[f64], with_spread: bool) -> [Vec<f64>; 2] {
+    pub(super) fn signal_and_variances(
+        &self,
+        x: &[f64],
+        factors: &Factors,
+        with_spread: bool,
+    ) -> [Vec<f64>; 2] {
         let of_block = |block: &Block| {
             let waves = self.waves(x, block.bin);
             (
@@ -132,11 +175,22 @@ impl TemplateModel {
                 }
             }
         });
-        sums.map(|lanes| flat(&lanes)[..self.cell_bins.len()].to_vec())
+        let [mut signal, mut variances] =
+            sums.map(|lanes| flat(&lanes)[..self.cell_bins.len()].to_vec());
+        if factors.changes(None) {
+            for ((signal, variance), factor) in signal
+                .iter_mut()
+                .zip(&mut variances)
+                .zip(factors.of(None, 0))
+            {
+                (*signal, *variance) = (*signal * factor, *variance * factor * factor);
+            }
+        }
+        [signal, variances]
     }
 
-    pub(super) fn signal(&self, x: &[f64]) -> Vec<f64> {
-        let [signal, _] = self.signal_and_variances(x, false);
+    pub(super) fn signal(&self, x: &[f64], factors: &Factors) -> Vec<f64> {
+        let [signal, _] = self.signal_and_variances(x, factors, false);
         signal
     }
 
@@ -150,28 +204,73 @@ impl TemplateModel {
         blocks.map(of_block).sum()
     }
 
-    /// Adds `factor` times the `shares` of a component's cells to `sums`, which has all cells.
-    fn add_to(&self, sums: &mut [f64], component: &Component, factor: f64, shares: &[f64]) {
-        let cells = &mut sums[self.samples[component.sample].cells.clone()];
-        for (sum, share) in cells.iter_mut().zip(shares) {
+    /// The first cell of the component with this `index`.
+    pub(super) fn first_cell(&self, index: usize) -> usize {
+        self.samples[self.components[index].sample].cells.start
+    }
+
+    /// Adds the `shares` of a component's cells, each times its factor, to `sums`, which has all cells.
+    fn add_to(
+        &self,
+        sums: &mut [f64],
+        index: usize,
+        shares: &[f64],
+        factors: impl Iterator<Item = f64>,
+    ) {
+        for ((sum, share), factor) in sums[self.first_cell(index)..]
+            .iter_mut()
+            .zip(shares)
+            .zip(factors)
+        {
             *sum += factor * share;
         }
     }
 
-    /// Spreads `shares` of a component's cells over all cells, with zeros elsewhere.
-    pub(super) fn in_all_cells(&self, component: &Component, shares: &[f64]) -> Vec<f64> {
+    /// Spreads the same over all cells, with zeros elsewhere.
+    pub(super) fn in_all_cells(
+        &self,
+        index: usize,
+        shares: &[f64],
+        factors: impl Iterator<Item = f64>,
+    ) -> Vec<f64> {
         let mut all = vec![0.0; self.cell_bins.len()];
-        self.add_to(&mut all, component, 1.0, shares);
+        self.add_to(&mut all, index, shares, factors);
         all
     }
 
-    fn with_components(&self, x: &[f64], mut means: Vec<f64>) -> Vec<f64> {
-        for component in &self.components {
+    /// What multiplies the shares of each cell of the component with this `index`.
+    pub(super) fn yields(
+        &self,
+        x: &[f64],
+        factors: &Factors,
+        index: usize,
+    ) -> impl Iterator<Item = f64> {
+        let size = x[self.components[index].row];
+        factors
+            .of(Some(index), self.first_cell(index))
+            .map(move |factor| size * factor)
+    }
+
+    /// The events of the component with this `index` for each unit of its parameter, with the morphing.
+    pub(super) fn events_per_unit(&self, factors: &Factors, index: usize) -> f64 {
+        let component = &self.components[index];
+        let shares = component
+            .raw_shares
+            .iter()
+            .zip(factors.of(Some(index), self.first_cell(index)));
+        component.unit
+            + shares
+                .map(|(share, factor)| share * (factor - 1.0))
+                .sum::<f64>()
+    }
+
+    fn with_components(&self, x: &[f64], factors: &Factors, mut means: Vec<f64>) -> Vec<f64> {
+        for (index, component) in self.components.iter().enumerate() {
             self.add_to(
                 &mut means,
-                component,
-                x[component.row],
+                index,
                 &component.shape.weights,
+                self.yields(x, factors, index),
             );
         }
         for mean in &mut means {
@@ -181,7 +280,8 @@ impl TemplateModel {
     }
 
     pub(super) fn means(&self, x: &[f64]) -> Vec<f64> {
-        self.with_components(x, self.signal(x))
+        let factors = self.factors(x);
+        self.with_components(x, &factors, self.signal(x, &factors))
     }
 
     /// The means, and what the raw templates give more. The raw means are unbiased, but can be negative.
@@ -198,16 +298,18 @@ impl TemplateModel {
                 vectorised!(simd => sum.add(dot(&products.times(simd, &amplitude), &amplitude) * factor));
             }
         }
-        let means = self.means(x);
-        let cells = means.iter().zip(flat(&excess));
-        let mut raw = Vec::from_iter(cells.map(|(mean, excess)| mean + excess));
-        for component in &self.components {
-            self.add_to(&mut raw, component, x[component.row], &component.raw_shares);
+        let factors = self.factors(x);
+        let means = self.with_components(x, &factors, self.signal(x, &factors));
+        let cells = means.iter().zip(flat(&excess)).zip(factors.of(None, 0));
+        let mut raw = Vec::from_iter(cells.map(|((mean, excess), factor)| mean + factor * excess));
+        for (index, component) in self.components.iter().enumerate() {
+            let yields = || self.yields(x, &factors, index);
+            self.add_to(&mut raw, index, &component.raw_shares, yields());
             self.add_to(
                 &mut raw,
-                component,
-                -x[component.row],
+                index,
                 &component.shape.weights,
+                yields().map(|size| -size),
             );
         }
         [means, raw]
@@ -221,12 +323,13 @@ impl TemplateModel {
     /// The means, and what the finite size of the simulation and of the backgrounds' samples adds to each
     /// cell's variance.
     pub(super) fn means_and_variances(&self, x: &[f64]) -> [Vec<f64>; 2] {
-        let [signal, mut variances] = self.signal_and_variances(x, true);
-        for component in &self.components {
-            let square = x[component.row].powi(2);
-            self.add_to(&mut variances, component, square, &component.shape.squares);
+        let factors = self.factors(x);
+        let [signal, mut variances] = self.signal_and_variances(x, &factors, true);
+        for (index, component) in self.components.iter().enumerate() {
+            let squares = self.yields(x, &factors, index).map(|size| size.powi(2));
+            self.add_to(&mut variances, index, &component.shape.squares, squares);
         }
-        [self.with_components(x, signal), variances]
+        [self.with_components(x, &factors, signal), variances]
     }
 
     /// The factor on each cell's Poisson term that gives it the variance of its weights and templates
@@ -253,17 +356,27 @@ impl TemplateModel {
     /// The parameters of the model's waves with so many `signal` events in each sample, and of the stated backgrounds.
     pub(super) fn of_model(&self, signal: &[f64]) -> Vec<f64> {
         let mut x = Vec::from_iter(self.parameters.iter().map(|parameter| parameter.start));
-        for &row in self.wave_rows.iter().flat_map(|rows| &rows[..SIZES]) {
-            x[row] = self.parameters[row].start * signal[0].sqrt();
-        }
+        // The first sample of a set of waves has the factor one.
+        let mut of_first = 1.0;
         for (sample, events) in self.samples.iter().zip(signal) {
-            x[sample.factor] = events / signal[0];
+            if self.parameters[sample.factor].is_fixed() {
+                of_first = *events;
+                for &row in self.wave_rows[sample.bins.clone()]
+                    .iter()
+                    .flat_map(|rows| &rows[..SIZES])
+                {
+                    x[row] = self.parameters[row].start * events.sqrt();
+                }
+            }
+            x[sample.factor] = events / of_first;
         }
         for component in &self.components {
             let events = signal[component.sample];
             x[component.row] = match component.origin {
                 Origin::Simulation(_, ratio) => ratio * events,
-                Origin::Sample(stated) => stated.unwrap_or(UNKNOWN_SHARE * events),
+                Origin::Sample(_, stated) => {
+                    stated.unwrap_or(UNKNOWN_SHARE * events) / component.unit
+                }
             };
         }
         x

@@ -1,13 +1,13 @@
 //! The fast forms of the folded likelihood against plain ones. Whole fits are tested on a mock in NumPy.
 
 use super::bin_fit::BinFit;
-use super::deviance::smooth_and_raw_slopes;
 use super::estimator::Folded;
 use super::fit::Fit;
-use super::packets::packed;
 use super::profile::Profile;
+use super::slopes::smooth_and_raw_slopes;
 use super::toys::{fit_toy, toy_generator};
 use crate::methods::objective::{ByAngles, Objective};
+use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::shape::Shape;
 use crate::response::waves::coefficients;
@@ -44,7 +44,12 @@ fn setup() -> Setup {
 }
 
 fn folded(events: f64) -> Folded {
-    Folded::new(expecting(&setup(), events).datasets, &Silent).unwrap()
+    of_one_channel(expecting(&setup(), events).datasets)
+}
+
+fn of_one_channel(datasets: Vec<Dataset>) -> Folded {
+    let wave_sets = vec![0; datasets.len()];
+    Folded::new(datasets, wave_sets, &Silent).unwrap()
 }
 
 /// The fit that a calibration makes of a toy.
@@ -83,7 +88,7 @@ fn the_value_is_that_of_a_sum_over_the_templates_cell_by_cell() {
         .as_ref()
         .unwrap()
         .templates(&Shape::default());
-    let folded = Folded::new(datasets, &Silent).unwrap();
+    let folded = of_one_channel(datasets);
     let (model, fit) = (&folded.model, toy(&folded, 0));
     let signal = |x: &[f64]| {
         let mut cells = vec![0.0; fit.scales.len()];
@@ -188,13 +193,11 @@ fn a_solution_within_the_envelope_is_that_of_the_whole_matrix() {
 fn one_bins_likelihood_changes_as_the_whole_one_does() {
     let folded = folded(2000.0);
     let (model, fit) = (&folded.model, toy(&folded, 0));
-    let (whole, means) = (fit.deviance(model), packed(&model.means(&fit.x)));
+    let mut whole = fit.deviance(model);
+    whole.evaluate_means(&fit.x);
     let value = |x: &[f64]| fit.deviance(model).expand(x).value;
     for &bin in &fit.bins {
-        let (of_bin, mut start) = (
-            BinFit::new(&whole, &fit.x, &means, bin),
-            model.waves(&fit.x, bin),
-        );
+        let (of_bin, mut start) = (BinFit::new(&whole, &fit.x, bin), model.waves(&fit.x, bin));
         start[PHASE] += 0.3;
         let change = |waves| {
             let mut x = fit.x.clone();
@@ -236,7 +239,7 @@ fn the_profile_follows_an_exact_fit_at_the_true_phases() {
 #[test]
 fn the_profiles_derivatives_are_those_of_finite_differences() {
     let datasets = expecting(&setup().in_bins("2.0:2.3:10"), 5000.0).datasets;
-    let folded = Folded::new(datasets, &Silent).unwrap();
+    let folded = of_one_channel(datasets);
     let profile = Profile::new(folded.model.clone(), toy(&folded, 0)).unwrap();
     let moved = |bin: usize| profile.fit.x[folded.model.phase_row(bin)] + 0.2 * (bin as f64).cos();
     let (cost, x) = (ByAngles(&profile), Vec::from_iter((0..10).map(moved)));
@@ -299,7 +302,7 @@ fn the_samples_of_a_channel_share_all_parameters_but_a_factor_and_their_yields()
     let mut other = one[0].clone();
     other.sample.name = "other".to_owned();
     let names = |datasets| {
-        let folded = Folded::new(datasets, &Silent).unwrap();
+        let folded = of_one_channel(datasets);
         Vec::from_iter(
             folded
                 .model

@@ -1,4 +1,4 @@
-//! Toys of a channel's cells and constraints.
+//! Toys of the cells and constraints.
 
 use super::deviance::Observation;
 use super::fit::Fit;

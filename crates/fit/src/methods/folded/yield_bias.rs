@@ -6,8 +6,9 @@
 //! A constant slope of ln L in the yields cancels its first order (Cox and Snell, J. R. Stat. Soc. B 30, 248).
 
 use super::fit::Fit;
-use super::template_model::TemplateModel;
+use super::template_model::{Component, TemplateModel};
 use nalgebra::{DMatrix, DVector};
+use std::collections::BTreeSet;
 
 const DIFFERENCE_STEP: f64 = 1e-3;
 /// The largest tilt, over the slope with which −ln L rises at large yields. A share of one would leave no minimum.
@@ -16,35 +17,41 @@ const STEEPEST: f64 = 0.5;
 /// For each parameter, what is to be added to the derivative of ln L in fits of data like those at `x`.
 pub(super) fn tilts(model: &TemplateModel, fit: &Fit, x: &[f64]) -> Vec<f64> {
     let mut tilts = vec![0.0; x.len()];
-    let components = Vec::from_iter(
-        model
-            .components
-            .iter()
-            .filter(|component| !fit.held[component.row]),
-    );
-    let rows = Vec::from_iter(components.iter().map(|component| component.row));
+    let rows = model.components.iter().map(|component| component.row);
+    let rows = Vec::from_iter(BTreeSet::from_iter(rows.filter(|row| !fit.held[*row])));
     let found = (!rows.is_empty())
         .then(|| cancelling(model, fit, x, &rows))
         .flatten();
     let scales = model.scales(x);
-    for (component, tilt) in components.iter().zip(found.iter().flatten()) {
+    let slope = |component: &Component| {
         let cells = scales[model.samples[component.sample].cells.clone()]
             .iter()
             .zip(&component.shape.weights);
-        let steepest = STEEPEST * cells.map(|(scale, share)| scale * share).sum::<f64>();
-        tilts[component.row] = tilt.min(steepest).max(-steepest);
+        cells.map(|(scale, share)| scale * share).sum::<f64>()
+    };
+    for (&row, tilt) in rows.iter().zip(found.iter().flatten()) {
+        let components = model
+            .components
+            .iter()
+            .filter(|component| component.row == row);
+        let steepest = STEEPEST * components.map(slope).sum::<f64>();
+        tilts[row] = tilt.min(steepest).max(-steepest);
     }
     tilts
 }
 
 /// The tilts in the parameters of `rows` that cancel their bias.
 fn cancelling(model: &TemplateModel, fit: &Fit, x: &[f64], rows: &[usize]) -> Option<DVector<f64>> {
-    let (signal, means, scales) = (model.signal(x), model.means(x), model.scales(x));
+    // The systematics' parameters act almost linearly, and so bring no such bias.
+    let mut fit = fit.clone();
+    fit.held[model.first_alpha..].fill(true);
+    let factors = model.factors(x);
+    let (signal, means, scales) = (model.signal(x, &factors), model.means(x), model.scales(x));
     let centre = DVector::from_column_slice(x);
     // This is the part of the cells' means that is of second order in a move of the parameters.
     let second_order = |direction: DVector<f64>| {
         let [above, below] = [DIFFERENCE_STEP, -DIFFERENCE_STEP]
-            .map(|step| model.signal((&centre + &direction * step).as_slice()));
+            .map(|step| model.signal((&centre + &direction * step).as_slice(), &factors));
         DVector::from_fn(signal.len(), |cell, _| {
             (above[cell] + below[cell] - 2.0 * signal[cell]) / (2.0 * DIFFERENCE_STEP.powi(2))
         })

@@ -30,7 +30,7 @@ fn for_each_volume(
             .any(|bin| bin.points.stride > 1)
     };
     if let Some(simulation) = dataset.sample.simulation.as_ref().filter(is_thinned) {
-        let visit = |events: &[_]| {
+        let visit = |events: &[_], _: &_| {
             for (bin, point) in points_of(events, amplitudes) {
                 if let Ok(index) = collected.bins.binary_search(&bin) {
                     each(
@@ -41,6 +41,7 @@ fn for_each_volume(
                     );
                 }
             }
+            Ok(())
         };
         return simulation
             .for_each(&amplitudes.model, collected.problem.observer, visit)

@@ -1,6 +1,6 @@
 """The coverage of the plain `measure`, behind a mock detector that shares no code with it.
 
-    python benches/coverage.py [--samples N] [--truth NAME ...] [--luminosity FB ...] [FLAG ...]
+    python benches/plain_coverage.py [--samples N] [--truth NAME ...] [--luminosity FB ...] [FLAG ...]
 
 Each sample is analysed as real data would be: with default settings, a simulation of the default model
 that is ten times as large, and toys of its own. A fifth of the data are background with a free yield,

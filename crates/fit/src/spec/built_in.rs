@@ -1,9 +1,9 @@
 //! The systematic variations that every measurement has.
 
+use super::resolve::Resolved;
+use super::variation::{Q0_FACTORS, Variation};
 use semilep_core::error::Result;
 use semilep_data::settings::Freedom;
-use semilep_fit::spec::Resolved;
-use semilep_fit::spec::variation::{Q0_FACTORS, Variation};
 
 /// The model's inputs, and the yields that a method subtracts without their errors.
 pub(super) fn variations(nominal: &Resolved) -> Result<Vec<Variation>> {
@@ -38,24 +38,30 @@ fn of_d_wave(nominal: &Resolved) -> Result<Option<Variation>> {
 }
 
 fn of_subtracted_yields(nominal: &Resolved) -> Result<Vec<Variation>> {
-    let mut all = Vec::new();
+    // Each parameter's name, with the places of its backgrounds.
+    let mut parameters: Vec<(String, Vec<(usize, usize)>)> = Vec::new();
     for (index, sample) in nominal.samples.iter().enumerate() {
-        for (position, background) in sample.backgrounds.iter().enumerate() {
-            let (Some(events), Freedom::Constrained(error)) =
-                (background.events, background.freedom)
-            else {
-                continue;
-            };
-            let [up, down] = [error, -error].map(|change| {
-                nominal.varied(|spec| {
-                    spec.samples[index].backgrounds[position].events =
-                        Some((events + change).max(0.0));
-                    Ok(())
-                })
-            });
-            let name = format!("{}: yield of {}", sample.name, background.name);
-            all.push(Variation::of_sides(&name, Some(up?), Some(down?)));
+        let backgrounds = sample.backgrounds.iter().enumerate();
+        for (position, background) in backgrounds
+            .filter(|(_, background)| matches!(background.freedom, Freedom::Constrained(_)))
+        {
+            let name = background.nuisance_name(&sample.name);
+            match parameters.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, places)) => places.push((index, position)),
+                None => parameters.push((name, vec![(index, position)])),
+            }
         }
     }
-    Ok(all)
+    let variation = |(name, places): &(String, Vec<(usize, usize)>)| {
+        let [up, down] = [1.0, -1.0].map(|errors| {
+            nominal.varied(|spec| {
+                places.iter().for_each(|&(sample, position)| {
+                    spec.samples[sample].backgrounds[position].shift(errors)
+                });
+                Ok(())
+            })
+        });
+        Ok(Variation::of_sides(name, Some(up?), Some(down?)))
+    };
+    parameters.iter().map(variation).collect()
 }

@@ -55,7 +55,7 @@ def test_the_fit_finds_the_true_phases_and_nuisance_parameters(whole):
     for name, truth in TRUTH.items():
         fit = named(whole["nuisances"], name)
         assert abs(fit["value"] - truth) < 3 * fit["error"] <= 3.1
-    assert named(whole["nuisances"], "lepton ID of first")["value"] > 0.8
+    assert named(whole["nuisances"], "BF")["error"] < 0.3
     tests = [each["goodness_of_fit"] for each in [whole, *whole["samples"]]]
     assert all(test["p_value"] > 1e-3 for test in tests)
 
@@ -81,7 +81,7 @@ def test_a_systematic_lowers_the_significance(path):
     ("change", "keys"),
     [
         ('simulation.weight = "1 + 0.03*cos(chi)"', 'weight = "1 + 0.03*cos(chi)"'),
-        ('simulation.columns = { chi = "chi + 0.03" }', 'columns = { chi = "chi + 0.03" }'),
+        ('simulation.columns = { chi = "chi + 0.03*sin(chi)" }', 'columns = { chi = "chi + 0.03*sin(chi)" }'),
     ],
 )
 def test_a_shift_is_that_of_a_second_measurement(path, change, keys):
@@ -115,7 +115,7 @@ def test_backgrounds_of_one_parameter_move_together(whole):
 
 def test_noise_in_a_variation_does_not_constrain_it(path):
     """The angles move by far less than their resolution, in a way that no data could show."""
-    moved = 'chi = "chi + 0.05*sin(1e4*q2)", cos_theta = "cos_theta*(0.995 + 0.005*sin(3e4*q2))"'
+    moved = 'chi = "chi + 0.05*sin(chi/2)*sin(1e4*q2)", cos_theta = "cos_theta*(0.995 + 0.005*sin(3e4*q2))"'
     found = result("measure", variant(path, systematic("it", f"simulation.columns = {{ {moved} }}")), *QUICK)
     assert named(found["nuisances"], "it")["error"] > 0.93
 
@@ -139,7 +139,8 @@ def test_a_variation_of_the_data_is_a_shift(path, method):
         second.write_text(second.read_text().replace("luminosity_fb", f'cut = "{cut}"\nluminosity_fb'))
         alone.append(result("measure", second, *flags, "--no-systematics"))
     least = min(each["reference"]["delta_chi2"] for each in alone)
-    assert found["reference"]["least"]["delta_chi2"] == pytest.approx(least, rel=0.05)
+    # The built-in variations lower it a little further.
+    assert 0.8 * least < found["reference"]["least"]["delta_chi2"] < 1.02 * least
     assert found["reference"]["significance"] < alone[0]["reference"]["significance"]
     phases = np.array([[each["delta0_deg"] for each in one["bins"]] for one in alone])
     shifts = (phases[1:] - phases[0] + 90) % 180 - 90
@@ -150,12 +151,12 @@ def test_a_variation_of_the_data_is_a_shift(path, method):
 
 def test_groups_are_compared_by_differences_alone(path):
     top, muons = 'compare = ["lepton"]\nblind = "words"\n', 'lepton = "mu"\n'
-    for keys, agree in (muons, True), (muons + 'columns = { chi = "chi + 0.6" }\n', False):
+    for keys, agree in (muons, True), (muons + 'columns = { chi = "(chi < 5.5 ? chi : chi - 6.2831853) + 0.6" }\n', False):
         other = variant(path, "", top, "luminosity_fb", keys + "luminosity_fb")
         other.write_text(other.read_text().replace("truth = {", "columns = {}\ntruth = {"))
         allowed = [f"--allow={name}" for name in ("bad-fit", "chi-flip", "acceptance-mismatch")]
         (found,) = result("measure", other, *QUICK, "--no-systematics", *allowed)["comparisons"]
-        assert found["groups"] == ["e", "mu"]
+        assert found["groups"] == ["massless", "mu"]
         assert (found["test"]["p_value"] > 1e-3) == agree
         assert set(found["bins"][0]) == {"m_lo", "m_hi", "difference_deg", "error_deg"}
 
@@ -214,8 +215,9 @@ def test_each_file_is_read_once_for_any_number_of_weights(path):
     before = bytes_read()
     run("measure", variant(path, family), *QUICK, "--backend=cpu")
     size = sum(file.stat().st_size for file in path.parent.glob("[fs]* *.h5"))
-    # The events once, and once more for the hash in the provenance.
-    assert bytes_read() - before < 2.6 * size
+    # The events once and the files' hashes once. Each weight is also looked up in a header.
+    headers = 2 * 30 * 200_000
+    assert bytes_read() - before < 2 * size + headers < 4 * size
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ impl Figure {
         let names = figure.panels.first().map_or(0.0, Panel::width_of_names);
         Self {
             panel_size: (250.0, 70.0 + 21.0 * rows as f64),
-            indent: (names + 20.0 - LEFT_MARGIN).max(0.0),
+            indent: (1.15 * names + 20.0 - LEFT_MARGIN).max(0.0),
             ..figure
         }
     }

@@ -93,8 +93,9 @@ fn runs(label: &str) -> Vec<Run> {
     runs
 }
 
+/// With room for a font that is wider than Times, as that of a PDF is.
 pub(super) fn width(label: &str, size: f64) -> f64 {
-    size * runs(label).iter().map(Run::width).sum::<f64>()
+    1.12 * size * runs(label).iter().map(Run::width).sum::<f64>()
 }
 
 /// A label as HTML.

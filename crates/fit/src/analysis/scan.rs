@@ -115,12 +115,15 @@ impl<H: HeldFits<N>, const N: usize> Scan<H, N> {
         let (centre, held) = (self.best_value(), self.quantity.parameter());
         let span = outside[held] - centre;
         let at = |share: f64| centre + share * span;
-        let mut share = 0.5 * (1.0 + (inside[held] - centre) / span).max(1.6);
+        let known_inside = (inside[held] - centre) / span;
+        let first = 0.5 * (1.0 + known_inside).max(1.6);
+        let (mut share, mut is_anchored) = (first, false);
         // The profile is the lowest of the branches, each followed from its last point.
         let (mut branches, mut restarts) = (vec![inside, outside], 0);
         loop {
             let reached = |share: f64| {
                 let mut lowest = f64::INFINITY;
+                branches.extend(is_anchored.then_some(inside));
                 for branch in &mut branches {
                     let found = self.fits.held_at(at(share), branch.as_slice());
                     (*branch, lowest) = (found.x, lowest.min(found.value));
@@ -129,6 +132,11 @@ impl<H: HeldFits<N>, const N: usize> Scan<H, N> {
                 (lowest - self.best.value) / critical(at(share))
             };
             share = first_crossing(share, 1.0, TOLERANCE.sqrt(), reached).unwrap_or(1.0);
+            // In a narrow valley the branches can lose their way, and then never come back to the point inside.
+            if share < known_inside + 1e-3 && !is_anchored {
+                (share, is_anchored) = (first, true);
+                continue;
+            }
             let lower = self
                 .fits
                 .restarted_at(at(share))

@@ -12,26 +12,22 @@ const ALTERNATIONS: f64 = 161.803_398_874_989_5;
 /// The variables by which events can be sorted into parts.
 const VARIABLES: [&str; 5] = ["chi", "cos_theta_l", "cos_theta", "q2", "m_dpi"];
 
-fn part_at(value: f64) -> usize {
-    (((ALTERNATIONS * value).rem_euclid(1.0) * PARTS as f64) as usize).min(PARTS - 1)
-}
-
 /// It follows from the event alone, so no result depends on the order of rows or files.
 pub(crate) fn part_of(event: &Event) -> usize {
-    part_at(event.chi + event.cos_theta + event.cos_theta_l)
+    let position = ALTERNATIONS * (event.chi + event.cos_theta + event.cos_theta_l);
+    ((position.rem_euclid(1.0) * PARTS as f64) as usize).min(PARTS - 1)
 }
 
 /// The part by one of the [`VARIABLES`] alone.
 pub(super) fn part_by(variable: usize, event: &Event) -> usize {
-    part_at(
-        [
-            event.chi,
-            event.cos_theta_l,
-            event.cos_theta,
-            event.q2,
-            event.m_dpi,
-        ][variable],
-    )
+    let value = [
+        event.chi,
+        event.cos_theta_l,
+        event.cos_theta,
+        event.q2,
+        event.m_dpi,
+    ][variable];
+    (PARTS as f64 * ALTERNATIONS * value.abs()) as usize % PARTS
 }
 
 /// One of the [`VARIABLES`] that both options read alike, so that an event keeps its part.

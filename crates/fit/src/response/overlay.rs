@@ -8,7 +8,7 @@ use super::overlay_axes::{Axes, Axis};
 use super::shape::Shape;
 use super::tally::Part;
 use super::waves::parameter::{D_SIZE, P_SIZE, PHASE, S_SIZE, SIZES};
-use super::waves::{Parameters, rates_at};
+use super::waves::{Parameters, alone, rates_at};
 use semilep_core::error::Result;
 use semilep_core::events::{Event, Events, MassBins};
 use semilep_core::observer::Observer;
@@ -256,11 +256,9 @@ impl Filling<'_> {
         } = self;
         let (amplitudes, threshold) = (axes.amplitudes, dataset.response.binning.pair.threshold());
         let rates_of = |x: &Parameters| {
-            let alone = WAVES.map(|(wave, _)| {
-                x.map_with_location(|i, _, value| if i < SIZES && i != wave { 0.0 } else { value })
-            });
+            let waves = WAVES.map(|(wave, _)| alone(x, wave));
             let turned = OTHER_PHASES.map(|turn| x + Parameters::ith(PHASE, turn));
-            Vec::from_iter([*x].iter().chain(&alone).chain(&turned).map(rates_at))
+            Vec::from_iter([*x].iter().chain(&waves).chain(&turned).map(rates_at))
         };
         let rates = Vec::from_iter(fit.waves.iter().map(rates_of));
         let mut bins = Vec::from_iter(rates.iter().map(|all| vec![axes.empty(); all.len()]));

@@ -4,16 +4,18 @@ use super::amplitudes::Amplitudes;
 use super::candidates::{self, Candidate, Cause, SimulatedBackground};
 use super::cells::Cells;
 use super::detector::Response;
+use super::integrals::{FOR_RATE, integrate};
 use super::jackknife::part_by;
 use super::part_sums::PartSums;
-use super::waves::parameter::{D_SIZE, P_SIZE, PHASE, S_SIZE};
-use super::waves::{Parameters, rates_at};
+use super::waves::parameter::{D_SIZE, P_SIZE, PHASE, S_SIZE, SIZES};
+use super::waves::{Parameters, alone, rates_at};
 use semilep_core::error::Result;
 use semilep_core::events::{Event, Events};
 use semilep_core::observer::WithoutWarnings;
 use semilep_data::ntuple::{EventSource, InputSummary, OtherWeight, WeightCheck};
 use semilep_data::samples::{Sample, SampleInput, Simulated, Simulation};
 use semilep_physics::Model;
+use std::array::from_fn;
 use std::collections::BTreeMap;
 
 /// So many points of a pool are summed at a time.
@@ -45,6 +47,23 @@ pub(super) struct Rate {
     pub(super) waves: Vec<Parameters>,
 }
 
+/// The events of each wave alone in each bin, for an ideal detector.
+fn wave_integrals(amplitudes: &Amplitudes, waves: &[Parameters]) -> Vec<[f64; SIZES]> {
+    let of_bin = |(bin, x): (usize, &Parameters)| {
+        let (rates, mut sums) = (
+            from_fn::<_, SIZES, _>(|wave| rates_at(&alone(x, wave))),
+            [0.0; SIZES],
+        );
+        integrate(amplitudes, bin, FOR_RATE, |_, volume, waves| {
+            sums.iter_mut()
+                .zip(&rates)
+                .for_each(|(sum, rate)| *sum += volume * rate(waves)[0]);
+        });
+        sums
+    };
+    waves.iter().enumerate().map(of_bin).collect()
+}
+
 impl Rate {
     /// For another `model`: the same δ₀(M), and as many events of each wave. The fit is free to change those
     /// sizes, so the factors need not, and stay small.
@@ -59,10 +78,11 @@ impl Rate {
         };
         let mut response = Response::of_model(&model, &nominal.bins);
         response.d_wave = nominal.d_wave;
-        let integrals = [nominal, &response].map(|of| {
-            let norms = of.exact_norms().iter().zip(waves);
-            Vec::from_iter(norms.map(|(norm, x)| norm.of_waves(x)))
-        });
+        let norms = nominal.exact_norms().iter().zip(waves);
+        let integrals = [
+            norms.map(|(norm, x)| norm.of_waves(x)).collect(),
+            wave_integrals(response.amplitudes(), waves),
+        ];
         let scale = |[before, after]: [f64; 2]| {
             Some((before / after).sqrt()).filter(|scale| scale.is_finite())
         };

@@ -43,6 +43,11 @@ pub struct Waves {
     pub(crate) d: Complex64,
 }
 
+/// `x` without the other two waves.
+pub(crate) fn alone(x: &Parameters, wave: usize) -> Parameters {
+    x.map_with_location(|i, _, value| if i < SIZES && i != wave { 0.0 } else { value })
+}
+
 /// At single events: the rate, and the rate without interference.
 pub(crate) fn rates_at(x: &Parameters) -> impl Fn(&[Waves; 2]) -> [f64; 2] + use<> {
     let (x, turned) = (*x, Complex64::from_polar(x[S_SIZE], x[PHASE]));

@@ -5,6 +5,7 @@
     reason = "closures would not inherit the instruction set"
 )]
 
+use super::alpha_products::AlphaProducts;
 use super::envelope::EnvelopeMatrix;
 use super::morphing::Position;
 use super::packets::{BASIS, Symmetric, packed, total};
@@ -96,8 +97,9 @@ pub(super) struct Sums {
     /// The derivatives of one packet's means by each parameter.
     slopes: Vec<Lanes>,
     gradient: Vec<Lanes>,
-    /// The weighted products of the means' derivatives, within the model's envelope.
+    /// The weighted products of the means' derivatives, within the model's envelope and before the α.
     products: Vec<Lanes>,
+    alpha_products: AlphaProducts,
     /// Each block's templates, times the derivative of −ln L by their cells' means.
     residuals: Vec<Symmetric>,
 }
@@ -221,7 +223,12 @@ impl<'a> Deviance<'a> {
         );
         sums.slopes.resize(x.len(), Lanes::ZERO);
         reset(&mut sums.gradient, x.len(), Lanes::ZERO);
-        reset(&mut sums.products, model.envelope.entries(), Lanes::ZERO);
+        reset(
+            &mut sums.products,
+            model.envelope.entries(model.first_alpha),
+            Lanes::ZERO,
+        );
+        sums.alpha_products.reset(model.first_alpha, x.len());
         if !EXPECTED {
             reset(&mut sums.residuals, blocks.len(), Symmetric::ZERO);
         }
@@ -248,6 +255,7 @@ impl<'a> Deviance<'a> {
             slopes,
             gradient,
             products,
+            alpha_products,
             residuals,
         } = &mut self.sums;
         let (slopes, products) = (&mut slopes[..], &mut products[..]);
@@ -315,10 +323,13 @@ impl<'a> Deviance<'a> {
                     }
                 }
             }
+            if with_products {
+                alpha_products.add(simd, &packet.rows, slopes, &Lanes(weight.to_array()));
+            }
             for (place, &row) in packet.rows.iter().enumerate() {
                 let slope = slopes[row].load(simd);
                 gradient[row].add(residual * slope);
-                if !with_products {
+                if !with_products || row >= self.model.first_alpha {
                     continue;
                 }
                 let weighted = weight * slope;
@@ -336,10 +347,11 @@ impl<'a> Deviance<'a> {
 
     /// The sums' products as a matrix, with the constraints' precisions.
     fn products(&self) -> EnvelopeMatrix<'a> {
-        let mut matrix = EnvelopeMatrix {
-            envelope: &self.model.envelope,
-            entries: self.sums.products.iter().map(total).collect(),
-        };
+        let envelope = &self.model.envelope;
+        let mut entries = Vec::from_iter(self.sums.products.iter().map(total));
+        entries.resize(envelope.entries(envelope.size()), 0.0);
+        let mut matrix = EnvelopeMatrix { envelope, entries };
+        self.sums.alpha_products.write_to(&mut matrix);
         for (row, constraint) in self.model.parameters.constraints() {
             matrix[(row, row)] += constraint.width.powi(-2);
         }

@@ -27,15 +27,16 @@ impl Envelope {
         Self(starts)
     }
 
-    fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         self.0.len() - 1
     }
 
-    pub(super) fn entries(&self) -> usize {
-        self.0[self.size()]
+    /// Of the first so many `rows`.
+    pub(super) fn entries(&self, rows: usize) -> usize {
+        self.0[rows]
     }
 
-    fn first_column(&self, row: usize) -> usize {
+    pub(super) fn first_column(&self, row: usize) -> usize {
         row + 1 - (self.0[row + 1] - self.0[row])
     }
 

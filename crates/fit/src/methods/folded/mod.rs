@@ -3,6 +3,7 @@
 //! All samples are fitted together. Those of a channel have the same waves up to one factor each, and every
 //! channel has phases of its own, which the sum of the objectives ties together.
 
+mod alpha_products;
 mod assembly;
 mod bin_fit;
 mod counts;

@@ -173,7 +173,7 @@ fn a_solution_within_the_envelope_is_that_of_the_whole_matrix() {
     let folded = folded(2000.0);
     let (model, fit) = (&*folded.model, toy(&folded, 0));
     let size = fit.x.len();
-    assert!(model.envelope.entries() < size * (size + 1) / 2);
+    assert!(model.envelope.entries(size) < size * (size + 1) / 2);
     let mut vector = DVector::from_fn(size, |row, _| {
         f64::from(!fit.held[row]) * (row as f64).sin()
     });

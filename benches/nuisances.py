@@ -4,7 +4,7 @@
     python benches/nuisances.py yields
     python benches/nuisances.py speed [--parameters N ...] [FLAG ...]
 
-The data have the PDG's pole, and the simulation the default model. For each sample of `pulls`, the
+The data have a narrow pole and a D wave, and the simulation the default model. For each sample of `pulls`, the
 efficiencies, the mass scale and the backgrounds' scales are drawn from their constraints.
 Further flags, such as --nominal, go to `measure`.
 """
@@ -20,10 +20,11 @@ from typing import Any
 
 import h5py
 import numpy as np
-from plain_coverage import holds
-from mock_ntuples import PDG, POLE, VARIABLES, Mock, pdg_phases, phase_pulls
+from mock_ntuples import VARIABLES, Mock, phase_pulls
+from plain_coverage import D_WAVE, TRUTHS, holds
 from rival_physics import Vector
 
+TRUTH, POLE = (*TRUTHS["narrow"], D_WAVE), "2.2,0.15"
 SAMPLES = "first", "second"
 EDGES = [-1, -0.2, 0.2, 0.4, 0.8, 2]
 # Each background's events for each signal event, its scale, and the relative error of that.
@@ -115,7 +116,7 @@ class Experiments:
         self.generator = (mock.folder / "generator.toml").rename(mock.folder / "simulated.toml")
 
     def data(self, mock: Mock, name: str, truth: dict[str, float]) -> Vector:
-        seen, _ = signal(mock, int(3 * self.events), PDG)
+        seen, _ = signal(mock, int(3 * self.events), TRUTH)
         efficiency = np.exp(0.12 * truth["slow pion"] * seen[2] + 0.1 * truth[f"lepton ID of {name}"] * seen[3])
         is_inside = (seen[1] > 2.0) & (seen[1] < 2.3)
         chance = self.events * efficiency / efficiency[is_inside].sum()
@@ -142,7 +143,14 @@ class Experiments:
         return path
 
 
-def summary(found: list[tuple[dict[str, Any], dict[str, float]]], inverse: float) -> str:
+def true_values(mock: Mock) -> tuple[Vector, float]:
+    """The phases of the bins, and 1/a."""
+    study = mock.result("study", "--exact", "--luminosity=1e4", *(f"--set={key}" for key in TRUTH))
+    phases = [each["model_delta0_deg"] for each in study["scenarios"][0]["bins"]]
+    return np.array(phases), 1 / study["truth"]["scattering_length"]
+
+
+def summary(found: list[tuple[dict[str, Any], dict[str, float]]], phases: Vector, inverse: float) -> str:
     def mean_and_width(pulls: Any) -> str:
         return f"{np.mean(pulls):+.2f}, {np.std(pulls):.2f}"
 
@@ -154,7 +162,7 @@ def summary(found: list[tuple[dict[str, Any], dict[str, float]]], inverse: float
         parts = [r["statistical_intervals"][name] for r, _ in found]
         shares = [np.mean([holds(ends, value) for ends in each]) for each in (totals, parts)]
         lines.append(f"{name}: the total covers {shares[0]:.1%}, its statistical part {shares[1]:.1%}")
-    lines.append("phases: " + mean_and_width([phase_pulls(r, pdg_phases()) for r, _ in found]))
+    lines.append("phases: " + mean_and_width([phase_pulls(r, phases) for r, _ in found]))
     for name in NUISANCES:
         fits = [(next(fit for fit in r["nuisances"] if fit["name"] == name), truth[name]) for r, truth in found]
         pulls = [(fit["value"] - value) / fit["error"] for fit, value in fits]
@@ -165,16 +173,16 @@ def summary(found: list[tuple[dict[str, Any], dict[str, float]]], inverse: float
 
 
 def pulls(mock: Mock, options: argparse.Namespace, flags: list[str]) -> None:
-    study = mock.result("study", "--exact", "--luminosity=1e4", *(f"--set={key}" for key in PDG))
+    truth = true_values(mock)
     experiments = Experiments(mock, options.events)
     seeds = mock.random.integers(2**62, size=options.samples)
 
     def measured(index: int) -> tuple[dict[str, Any], dict[str, float]] | None:
         with tempfile.TemporaryDirectory(dir=mock.folder) as folder:
             sample = Mock(mock.semilep, Path(folder), seeds[index])
-            truth = {name: sample.random.normal() for name in NUISANCES}
+            drawn = {name: sample.random.normal() for name in NUISANCES}
             try:
-                return sample.result("measure", experiments.write(sample, truth), f"--seed={index}", *flags), truth
+                return sample.result("measure", experiments.write(sample, drawn), f"--seed={index}", *flags), drawn
             except RuntimeError as error:
                 print(f"sample {index} was refused: {error}", flush=True)
                 return None
@@ -184,13 +192,13 @@ def pulls(mock: Mock, options: argparse.Namespace, flags: list[str]) -> None:
         for done, result in enumerate(pool.map(measured, range(options.samples)), 1):
             found += [result] if result else []
             if done % 50 == 0 or done == options.samples:
-                print(summary(found, 1 / study["truth"]["scattering_length"]), flush=True)
+                print(summary(found, *truth), flush=True)
 
 
 def errors_of_discriminant_alone(mock: Mock, events: float) -> Vector:
     """Of both backgrounds' yields, from Fisher's information of a fit in 60 steps of the missing mass, with exact shapes."""
     steps = np.linspace(EDGES[0], EDGES[-1], 61)
-    values = [signal(mock, 200_000, PDG)[0][-1], *(m2miss(mock, kind, 200_000) for kind in BACKGROUNDS)]
+    values = [signal(mock, 200_000, TRUTH)[0][-1], *(m2miss(mock, kind, 200_000) for kind in BACKGROUNDS)]
     shapes = np.array([np.histogram(each, steps)[0] / len(each) for each in values])
     yields = events * np.array([1, *(share for share, *_ in BACKGROUNDS.values())])
     return np.asarray(np.sqrt(np.diag(np.linalg.inv(shapes / (yields @ shapes) @ shapes.T)))[1:])

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import yaml
 from hepdata_validator.full_submission_validator import FullSubmissionValidator
-from mock_ntuples import Mock, pdg_phases, phase_pulls
-from nuisances import BACKGROUNDS, NUISANCES, Experiments, free_yields
+from mock_ntuples import Mock, phase_pulls
+from nuisances import BACKGROUNDS, NUISANCES, Experiments, free_yields, true_values
 from program import refusal, result, run
 from scipy import stats
 
@@ -50,8 +50,9 @@ def length(ends):
     return ends["upper"] - ends["lower"]
 
 
-def test_the_fit_finds_the_true_phases_and_nuisance_parameters(whole):
-    assert np.square(phase_pulls(whole, pdg_phases())).sum() < stats.chi2.isf(1e-3, 6)
+def test_the_fit_finds_the_true_phases_and_nuisance_parameters(path, whole):
+    phases, _ = true_values(Mock(os.environ["SEMILEP"], path.parent, 1))
+    assert np.square(phase_pulls(whole, phases)).sum() < stats.chi2.isf(1e-3, 6)
     for name, truth in TRUTH.items():
         fit = named(whole["nuisances"], name)
         assert abs(fit["value"] - truth) < 3 * fit["error"] <= 3.1
@@ -72,26 +73,32 @@ def test_errors_are_totals_with_a_statistical_part(path, whole):
 
 def test_a_systematic_lowers_the_significance(path):
     strong = variant(path, systematic("tilt", 'simulation.weight = "exp(0.3*sin(chi)*cos_theta_l + 0.2*cos(chi))"'))
-    flags = *QUICK, "--reference=2.3,0.229"
+    flags = *QUICK, "--reference=2.18,0.15"
     tested = [result("measure", strong, *flags, *more)["reference"] for more in ([], ["--no-systematics"])]
     assert tested[0]["delta_chi2"] < tested[1]["delta_chi2"]
 
 
-@pytest.mark.parametrize(
-    ("change", "keys"),
-    [
-        ('simulation.weight = "1 + 0.03*cos(chi)"', 'weight = "1 + 0.03*cos(chi)"'),
-        ('simulation.columns = { chi = "chi + 0.03*sin(chi)" }', 'columns = { chi = "chi + 0.03*sin(chi)" }'),
-    ],
-)
-def test_a_shift_is_that_of_a_second_measurement(path, change, keys):
-    shifts = named(result("measure", variant(path, systematic("it", change)), *QUICK)["systematics"], "it")
-    second = variant(path)
-    before = result("measure", second, *QUICK, "--no-systematics")["pole"]
-    second.write_text(second.read_text().replace("[sample.simulation]", f"[sample.simulation]\n{keys}"))
-    after = result("measure", second, *QUICK, "--no-systematics")["pole"]
-    assert shifts["basis"] == "expected"
-    assert shifts["mass"]["up"] == pytest.approx(after["mass"] - before["mass"], rel=0.35)
+def test_a_shift_is_that_of_a_second_measurement(tmp_path):
+    """The second measurement's own noise is small only in a large sample."""
+    mock = Mock(os.environ["SEMILEP"], tmp_path, 3)
+    path = Experiments(mock, 20_000, 1).write(mock, dict.fromkeys(NUISANCES, 0.0))
+    changes = {
+        "weight": 'weight = "1 + 0.05*cos_theta"',
+        "column": 'columns = { m_dpi = "m_dpi + 0.003" }',
+    }
+    text = "".join(systematic(name, f"simulation.{keys}") for name, keys in changes.items())
+    rows = result("measure", variant(path, text), *QUICK)["systematics"]
+
+    def mass(keys):
+        second = variant(path)
+        text = re.sub(r"(?m)^(scale_error|parameter) .*", "", second.read_text())
+        second.write_text(text.replace("[sample.simulation]", f"[sample.simulation]\n{keys}"))
+        return result("measure", second, *QUICK, "--no-systematics")["pole"]["mass"]
+
+    before = mass("")
+    for name, keys in changes.items():
+        assert named(rows, name)["basis"] == "expected"
+        assert named(rows, name)["mass"]["up"] == pytest.approx(mass(keys) - before, rel=0.3)
 
 
 def test_a_factor_on_the_weights_is_one_on_the_scale(path):
@@ -129,7 +136,7 @@ def test_two_free_yields_are_nearly_as_precise_as_from_the_discriminant_alone(tm
 
 @pytest.mark.parametrize("method", ["folded", "asymmetry"])
 def test_a_variation_of_the_data_is_a_shift(path, method):
-    flags = "--nominal", f"--method={method}", "--reference=2.2,0.229"
+    flags = "--nominal", f"--method={method}", "--reference=2.15,0.15"
     cuts = {"low": "q2 > 3", "high": "q2 < 6"}
     text = "".join(systematic(name, f'cut = "{cut}"') for name, cut in cuts.items())
     found = result("measure", variant(path, text), *flags)
@@ -151,7 +158,7 @@ def test_a_variation_of_the_data_is_a_shift(path, method):
 
 def test_groups_are_compared_by_differences_alone(path):
     top, muons = 'compare = ["lepton"]\nblind = "words"\n', 'lepton = "mu"\n'
-    for keys, agree in (muons, True), (muons + 'columns = { chi = "(chi < 5.5 ? chi : chi - 6.2831853) + 0.6" }\n', False):
+    for keys, agree in (muons, True), (muons + 'columns = { chi = "(chi < 5 ? chi : chi - 6.2831853) + 1.2" }\n', False):
         other = variant(path, "", top, "luminosity_fb", keys + "luminosity_fb")
         other.write_text(other.read_text().replace("truth = {", "columns = {}\ntruth = {"))
         allowed = [f"--allow={name}" for name in ("bad-fit", "chi-flip", "acceptance-mismatch")]

@@ -40,11 +40,6 @@ pub(super) fn after_fit(
     allowed: &Allowed,
 ) -> Result<CheckLog> {
     let mut log = CheckLog::clone(&experiment.first().checks);
-    for alarm in findings.iter().flat_map(|found| &found.alarms) {
-        if log.allowed.iter().all(|known| known.check != alarm.check) {
-            log.admit(vec![alarm.clone()], allowed)?;
-        }
-    }
     if !experiment.first().sample.has_data() || !experiment.method.capabilities().fits_waves() {
         return Ok(log);
     }

@@ -3,7 +3,6 @@
 use crate::response::waves::parameter::{D_SIZE, P_SIZE, S_SIZE, SIZES};
 use crate::response::waves::{NormalisationIntegrals, Parameters};
 use crate::stats::confidence::p_value_of;
-use semilep_data::checks::Alarm;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default)]
@@ -20,8 +19,6 @@ pub struct FitDiagnostics {
     pub constraints: Vec<Constraint>,
     /// Of this sample's cells, in a fit that may hold other samples too.
     pub goodness_of_cells: Option<Goodness>,
-    /// What the inputs of its nuisance parameters have shown.
-    pub alarms: Vec<Alarm>,
 }
 
 impl FitDiagnostics {

@@ -1,6 +1,7 @@
 //! An event's lepton amplitudes, split into the parts whose sizes and phase a fit can change.
 
 use super::binning::{Binning, Phasor, covered};
+use super::shape::Shape;
 use super::waves::{Parameters, Waves};
 use num_complex::Complex64;
 use semilep_core::events::{Event, MassBins};
@@ -190,6 +191,15 @@ impl Amplitudes {
     pub(crate) fn waves(&self, bin: usize, event: &Event) -> [Waves; 2] {
         self.hadronic(bin, event.q2, event.m_dpi)
             .waves(&angles_of(event))
+    }
+
+    /// The same, if the S wave has this `shape` within the bin.
+    pub(super) fn shaped_waves(&self, bin: usize, event: &Event, shape: &Shape) -> [Waves; 2] {
+        let factor = shape.factor(bin, event.m_dpi - self.model.channel().pair().threshold());
+        self.waves(bin, event).map(|waves| Waves {
+            s: waves.s * factor,
+            ..waves
+        })
     }
 }
 

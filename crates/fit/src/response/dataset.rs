@@ -4,7 +4,7 @@ use super::binning::Phasor;
 use super::detector::Response;
 use super::toy::{DrawEvents, Toy, ToyGenerator};
 use super::toy_weights::ToyWeights;
-use super::varied::SampleVariations;
+use super::varied::{CellFactors, SampleVariations};
 use super::waves::Parameters;
 use super::waves::parameter::{P_SIZE, PHASE, S_SIZE};
 use rand_distr::Distribution;
@@ -29,7 +29,9 @@ pub struct Dataset {
     pub response: Arc<Response>,
     /// The weights that toys imitate, if toys will be drawn and need them.
     weights: Option<Arc<ToyWeights>>,
-    pub variations: Arc<SampleVariations>,
+    pub(crate) variations: Arc<SampleVariations>,
+    /// What those do to its cells. A fit has no systematics until they are found.
+    pub(crate) factors: Arc<CellFactors>,
     /// What the checks before the fit found in all samples of its measurement.
     pub checks: Arc<CheckLog>,
 }
@@ -55,6 +57,7 @@ impl Dataset {
                 response: Arc::new(Response::new(&sample, &WithoutWarnings(observer))?),
                 sample,
                 variations: Arc::new(variations),
+                factors: Arc::default(),
                 checks: Arc::default(),
             })
         };
@@ -132,6 +135,7 @@ impl Dataset {
             response: self.response.clone(),
             weights: weights.map(Arc::new),
             variations: self.variations.clone(),
+            factors: self.factors.clone(),
             checks: self.checks.clone(),
         })
     }

@@ -254,7 +254,7 @@ impl Filling<'_> {
             fit,
             observer,
         } = self;
-        let (amplitudes, threshold) = (axes.amplitudes, dataset.response.binning.pair.threshold());
+        let amplitudes = axes.amplitudes;
         let rates_of = |x: &Parameters| {
             let waves = WAVES.map(|(wave, _)| alone(x, wave));
             let turned = OTHER_PHASES.map(|turn| x + Parameters::ith(PHASE, turn));
@@ -284,10 +284,7 @@ impl Filling<'_> {
                     ),
                     Cause::Signal(truth, volume) => {
                         let bin = amplitudes.nearest_bin(truth.m_dpi);
-                        let mut waves = amplitudes.waves(bin, &truth);
-                        waves.iter_mut().for_each(|part| {
-                            part.s *= fit.shape.factor(bin, truth.m_dpi - threshold)
-                        });
+                        let waves = amplitudes.shaped_waves(bin, &truth, &fit.shape);
                         let volume =
                             volume * self.cell_factor(Some(Part::Signal), event, chunk, row);
                         for (histogram, rate) in bins[amplitudes.nearest_bin(event.m_dpi)]

@@ -7,6 +7,7 @@ use super::detector::Response;
 use super::integrals::{FOR_RATE, integrate};
 use super::jackknife::part_by;
 use super::part_sums::PartSums;
+use super::shape::Shape;
 use super::waves::parameter::{D_SIZE, P_SIZE, PHASE, S_SIZE, SIZES};
 use super::waves::{Parameters, alone, rates_at};
 use semilep_core::error::Result;
@@ -45,13 +46,16 @@ struct Entry {
 pub(super) struct Rate {
     pub(super) amplitudes: Amplitudes,
     pub(super) waves: Vec<Parameters>,
+    pub(super) shape: Shape,
 }
 
-/// The events of each wave alone in each bin, for an ideal detector.
+/// The events of each wave alone in each bin, for a size of one and an ideal detector.
 fn wave_integrals(amplitudes: &Amplitudes, waves: &[Parameters]) -> Vec<[f64; SIZES]> {
     let of_bin = |(bin, x): (usize, &Parameters)| {
+        let mut x = *x;
+        x.fixed_rows_mut::<SIZES>(0).fill(1.0);
         let (rates, mut sums) = (
-            from_fn::<_, SIZES, _>(|wave| rates_at(&alone(x, wave))),
+            from_fn::<_, SIZES, _>(|wave| rates_at(&alone(&x, wave))),
             [0.0; SIZES],
         );
         integrate(amplitudes, bin, FOR_RATE, |_, volume, waves| {
@@ -67,7 +71,8 @@ fn wave_integrals(amplitudes: &Amplitudes, waves: &[Parameters]) -> Vec<[f64; SI
 impl Rate {
     /// For another `model`: the same δ₀(M), and as many events of each wave. The fit is free to change those
     /// sizes, so the factors need not, and stay small.
-    pub(super) fn varied(model: &Model, nominal: &Response, waves: &[Parameters]) -> Result<Self> {
+    pub(super) fn varied(&self, model: &Model, nominal: &Response) -> Result<Self> {
+        let waves = &self.waves;
         let (low, high) = nominal.model.mass_range();
         let model = match model.mass_range() == (low, high) {
             true => model.coherent(),
@@ -104,6 +109,7 @@ impl Rate {
         Ok(Self {
             waves: waves.iter().enumerate().map(of_bin).collect(),
             amplitudes: response.amplitudes().clone(),
+            shape: self.shape.clone(),
         })
     }
 
@@ -111,7 +117,7 @@ impl Rate {
         let rates = Vec::from_iter(self.waves.iter().map(rates_at));
         let at = |truth: Event| {
             let bin = self.amplitudes.nearest_bin(truth.m_dpi);
-            rates[bin](&self.amplitudes.waves(bin, &truth))[0]
+            rates[bin](&self.amplitudes.shaped_waves(bin, &truth, &self.shape))[0]
         };
         Vec::from_iter(
             entries

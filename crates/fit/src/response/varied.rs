@@ -1,17 +1,16 @@
 //! What the nuisance parameters do to a sample: a factor on each cell of each part of its prediction.
 
-use super::cells::Cells;
-use super::detector::Response;
+use super::dataset::Dataset;
 use super::jackknife::steady_variable;
+use super::overlay::Prediction;
+use super::shape::Shape;
 use super::tally::{Part, Rate, Rows, Summing, Tally};
-use super::waves::Parameters;
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::{Observer, WithoutWarnings};
 use semilep_data::checks::Alarm;
 use semilep_data::ntuple::InputSummary;
-use semilep_data::samples::{Sample, SampleInput};
+use semilep_data::samples::SampleInput;
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
 
 /// A nuisance parameter, with a sample as it is at +1 and at −1. One side is enough.
 #[derive(Clone)]
@@ -23,7 +22,11 @@ pub struct VariedSample {
 /// The factors on the cells of each part that changes.
 pub(crate) type SideFactors = BTreeMap<Part, Vec<f64>>;
 
+#[derive(Default)]
 pub(crate) struct CellFactors {
+    pub(crate) names: Vec<String>,
+    /// That of the S wave for which they were found.
+    pub(crate) shape: Shape,
     /// For each parameter, those of the sides that it has.
     pub(crate) parameters: Vec<[Option<SideFactors>; 2]>,
     /// What the varied inputs have shown.
@@ -33,8 +36,7 @@ pub(crate) struct CellFactors {
 /// A sample under every nuisance parameter of its measurement, in their order.
 pub struct SampleVariations {
     nominal: SampleInput,
-    pub(crate) varied: Vec<VariedSample>,
-    factors: OnceLock<Arc<CellFactors>>,
+    varied: Vec<VariedSample>,
 }
 
 /// A side of a parameter, as far as it changes one set of [`Rows`].
@@ -54,7 +56,6 @@ impl SampleVariations {
         let variations = Self {
             nominal: nominal.clone(),
             varied,
-            factors: OnceLock::new(),
         };
         for (at, rows) in Rows::of(&variations.nominal).into_iter().enumerate() {
             let mut weights = Vec::new();
@@ -102,11 +103,7 @@ impl SampleVariations {
                         .filter(|(_, before)| *before > 0.0)
                         .map_or(1.0, |(after, before)| after / before);
                 } else if input.model != self.nominal.model {
-                    rate = Some(Rate::varied(
-                        &input.model,
-                        summing.response,
-                        &summing.rate.waves,
-                    )?);
+                    rate = Some(summing.rate.varied(&input.model, summing.response)?);
                 }
                 let other_rows = (!rows.are_those_of(nominal)).then_some(rows);
                 let sources = other_rows.and_then(Rows::source).zip(nominal.source());
@@ -229,19 +226,19 @@ impl SampleVariations {
         Ok(())
     }
 
-    /// The factors in the `cells` of this `sample`, for a signal of these `waves`. They depend little on
-    /// those, and are computed once.
+    /// The factors in the cells of a `dataset`, for the signal of this `fit`.
     pub(crate) fn factors(
         &self,
-        sample: &Sample,
-        response: &Response,
-        cells: &Cells,
-        waves: Vec<Parameters>,
+        dataset: &Dataset,
+        fit: &Prediction,
         observer: &dyn Observer,
-    ) -> Result<Arc<CellFactors>> {
-        if let Some(known) = self.factors.get() {
-            return Ok(known.clone());
-        }
+    ) -> Result<CellFactors> {
+        let Dataset {
+            sample, response, ..
+        } = dataset;
+        let Some(folding) = &response.folding else {
+            return Ok(CellFactors::default());
+        };
         let unchanged = |varied: &VariedSample| {
             varied
                 .sides
@@ -249,16 +246,23 @@ impl SampleVariations {
                 .map(|side| side.as_ref().map(|_| SideFactors::new()))
         };
         let mut found = CellFactors {
+            names: self
+                .varied
+                .iter()
+                .map(|varied| varied.parameter.clone())
+                .collect(),
+            shape: fit.shape.clone(),
             parameters: self.varied.iter().map(unchanged).collect(),
             alarms: Vec::new(),
         };
         let summing = Summing {
             sample,
             response,
-            cells,
+            cells: &folding.cells,
             rate: Rate {
                 amplitudes: response.amplitudes().clone(),
-                waves,
+                waves: fit.waves.clone(),
+                shape: fit.shape.clone(),
             },
             observer: WithoutWarnings(observer),
         };
@@ -275,6 +279,6 @@ impl SampleVariations {
                 self.add_factors(rows, changes, &summing, &mut found)?;
             }
         }
-        Ok(self.factors.get_or_init(|| Arc::new(found)).clone())
+        Ok(found)
     }
 }

@@ -31,7 +31,12 @@ impl Resolved {
         }
         let mut measurement = Measurement::read(&samples, &self.settings, engine)?;
         measurement.warnings.extend_from_slice(&self.warnings);
-        Dataset::all(measurement, &self.settings, varied, engine.observer())
+        let datasets = Dataset::all(measurement, &self.settings, varied, engine.observer())?;
+        match variations.iter().any(|variation| variation.is_fitted) {
+            true => engine
+                .install(|| nuisances::with_factors(datasets, &self.settings, engine.observer())),
+            false => Ok(datasets),
+        }
     }
 
     /// As [`Self::datasets`]. Samples without data get the events that they state.

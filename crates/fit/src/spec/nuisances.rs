@@ -3,10 +3,21 @@
 use super::description::SampleSpec;
 use super::resolve::Resolved;
 use super::variation::Variation;
+use crate::analysis::Fitter;
+use crate::analysis::samples::best_phases;
+use crate::analysis::shape::with_fitted_shape;
+use crate::methods::CombinedFit;
+use crate::response::Dataset;
+use crate::response::overlay::Prediction;
 use crate::response::varied::{SampleVariations, VariedSample};
+use rayon::prelude::*;
 use semilep_core::error::Result;
+use semilep_core::observer::Observer;
+use semilep_data::checks::CheckLog;
 use semilep_data::samples::{Background, SampleInput};
+use semilep_data::settings::Settings;
 use semilep_physics::Model;
+use std::sync::Arc;
 
 /// The masses in GeV at which two S waves are compared.
 const PROBES: [f64; 3] = [2.05, 2.15, 2.3];
@@ -80,4 +91,55 @@ pub(super) fn of_sample(
                 .map(|side| side.as_ref().map(|side| side.samples[index].clone())),
         });
     SampleVariations::new(sample, varied.collect())
+}
+
+/// The signal of a fit without systematics, or the model's if there are no data.
+fn signals(
+    datasets: &[Dataset],
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Vec<Prediction>> {
+    if !datasets[0].sample.has_data() {
+        let of_model = |dataset: &Dataset| {
+            Prediction::of_waves(
+                dataset,
+                dataset.model_waves(dataset.response.binning.model_phases()),
+            )
+        };
+        return Ok(datasets.iter().map(of_model).collect());
+    }
+    let experiment = CombinedFit::new(datasets.to_vec(), settings.method(), observer)?;
+    let fitter = Fitter::new(settings, &datasets[0].sample.model, experiment.binning())?;
+    let experiment = with_fitted_shape(&experiment, &fitter)?.unwrap_or(experiment);
+    Ok(experiment.predictions(&best_phases(&experiment, &experiment.observed.estimates())))
+}
+
+/// Gives the `datasets` the factors of their variations, and refuses what the varied inputs show.
+pub(super) fn with_factors(
+    mut datasets: Vec<Dataset>,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Vec<Dataset>> {
+    let signals = signals(&datasets, settings, observer)?;
+    datasets
+        .par_iter_mut()
+        .zip(signals)
+        .try_for_each(|(dataset, signal)| {
+            dataset.factors = dataset
+                .variations
+                .factors(dataset, &signal, observer)?
+                .into();
+            Result::Ok(())
+        })?;
+    let mut log = CheckLog::clone(&datasets[0].checks);
+    for alarm in datasets.iter().flat_map(|dataset| &dataset.factors.alarms) {
+        if log.allowed.iter().all(|known| known.check != alarm.check) {
+            log.admit(vec![alarm.clone()], &settings.allow)?;
+        }
+    }
+    let log = Arc::new(log);
+    datasets
+        .iter_mut()
+        .for_each(|dataset| dataset.checks = log.clone());
+    Ok(datasets)
 }

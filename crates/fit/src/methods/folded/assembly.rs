@@ -12,7 +12,7 @@ use crate::response::candidates::SimulatedBackground;
 use crate::response::folding::{Folding, SignalTemplates};
 use crate::response::shape::Shape;
 use crate::response::tally::Part;
-use crate::response::varied::{CellFactors, SideFactors};
+use crate::response::varied::SideFactors;
 use crate::response::waves::parameter::*;
 use crate::response::waves::{NormalisationIntegrals, Parameters, coefficients};
 use semilep_core::error::{Error, Result};
@@ -172,14 +172,12 @@ impl TemplateModel {
         Ok(())
     }
 
-    /// The morphing for the `factors` of each sample, whose parameters have these `names`.
-    pub(super) fn morphing_for(
-        &self,
-        names: Vec<String>,
-        factors: &[Arc<CellFactors>],
-    ) -> Morphing {
-        let mut morphing = Morphing::new(names);
-        for (sample, (rows, factors)) in self.samples.iter().zip(factors).enumerate() {
+    /// The morphing for the factors of its `datasets`.
+    pub(super) fn morphing_for(&self, datasets: &[Dataset]) -> Morphing {
+        let mut morphing = Morphing::new(datasets[0].factors.names.clone());
+        for (sample, (rows, Dataset { factors, .. })) in
+            self.samples.iter().zip(datasets).enumerate()
+        {
             for (target, part) in self.targets(sample) {
                 for (parameter, sides) in factors.parameters.iter().enumerate() {
                     if sides.iter().flatten().any(|side| side.contains_key(&part)) {

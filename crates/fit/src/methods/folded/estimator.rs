@@ -20,12 +20,9 @@ use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
 use crate::response::toy::{Toy, ToyGenerator};
-use crate::response::varied::CellFactors;
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 use semilep_core::error::Result;
 use semilep_core::observer::Observer;
-use semilep_data::checks::Alarm;
 use semilep_data::samples::Data;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -34,8 +31,6 @@ use std::sync::Arc;
 struct Input {
     samples: Samples,
     morphing: Arc<Morphing>,
-    /// What the inputs of the morphing have shown.
-    alarms: Vec<Alarm>,
     /// Only real data have one, and only if some template is a random sample.
     jackknife: Option<Jackknife>,
 }
@@ -79,38 +74,12 @@ impl Samples {
         )
     }
 
-    /// What the systematics do to the signal that a fit without them finds.
-    fn morphing(&self, observer: &dyn Observer) -> Result<(Morphing, Vec<Alarm>)> {
-        let varied = self.datasets[0].variations.varied.iter();
-        let names = Vec::from_iter(varied.map(|varied| varied.parameter.clone()));
-        if names.is_empty() {
-            return Ok(Default::default());
+    fn morphing(&self) -> Result<Morphing> {
+        if self.datasets[0].factors.names.is_empty() {
+            return Ok(Morphing::default());
         }
-        let model = TemplateModel::new(self, Arc::default(), Selection::All(&Shape::default()))?;
-        let x = expected(&model, &self.datasets).unwrap_or_else(|| self.fit(&model).x);
-        let of_sample = |(
-            Dataset {
-                sample,
-                response,
-                variations,
-                ..
-            },
-            rows,
-        ): (&Dataset, &SampleRows)| {
-            let waves = rows.bins.clone().map(|bin| model.waves(&x, bin)).collect();
-            Some(variations.factors(
-                sample,
-                response,
-                &response.folding.as_ref()?.cells,
-                waves,
-                observer,
-            ))
-        };
-        let samples = self.datasets.par_iter().zip(&model.samples);
-        let factors: Vec<Arc<CellFactors>> =
-            samples.filter_map(of_sample).collect::<Result<_>>()?;
-        let alarms = factors.iter().flat_map(|factors| factors.alarms.clone());
-        Ok((model.morphing_for(names, &factors), alarms.collect()))
+        let layout = TemplateModel::new(self, Arc::default(), Selection::All(&Shape::default()))?;
+        Ok(layout.morphing_for(&self.datasets))
     }
 }
 
@@ -129,11 +98,11 @@ impl Folded {
             datasets,
             wave_sets,
         };
-        let (morphing, alarms) = samples.morphing(observer)?;
+        let shape = samples.datasets[0].factors.shape.clone();
         let is_noisy = |Dataset { sample, .. }: &Dataset| {
             sample.has_data() && (sample.simulation.is_some() || !sample.backgrounds.is_empty())
         };
-        let morphing = Arc::new(morphing);
+        let morphing = Arc::new(samples.morphing()?);
         let jackknife = samples
             .datasets
             .iter()
@@ -143,9 +112,8 @@ impl Folded {
             jackknife: jackknife.transpose()?,
             samples,
             morphing,
-            alarms,
         };
-        Self::fitted(Arc::new(input), Shape::default())
+        Self::fitted(Arc::new(input), shape)
     }
 
     fn fitted(input: Arc<Input>, shape: Shape) -> Result<Self> {
@@ -221,9 +189,7 @@ impl Estimator for Folded {
             covariance: self.covariance.as_ref(),
             datasets: &self.input.samples.datasets,
         };
-        let mut all = examined.diagnostics();
-        all[0].alarms.clone_from(&self.input.alarms);
-        all
+        examined.diagnostics()
     }
 
     fn predictions(&self, phases: &[Phasor]) -> Vec<Prediction> {

@@ -58,6 +58,7 @@ pub use semilep_core::error::{Error, Result};
 pub use semilep_core::events::{CellCounts, Event, Events, MassBins};
 pub use semilep_core::observer::Observer;
 pub use semilep_data::export::Export;
+pub use semilep_data::generator_level::GeneratorLevel;
 pub use semilep_data::ntuple::{
     ChiConvention, EventSource, InputOptions, InputSummary, Inspection, Rates, Reweighted,
     Reweighting, SampleDensity,

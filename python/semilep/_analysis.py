@@ -39,6 +39,7 @@ from ._result import Delivered, Result, reported
 class Measuring(TypedDict, total=False):
     accepted: Data
     accepted_from: Model | str
+    generator_level: Data
     accepted_weight: str
     accepted_truth: Mapping[str, str]
     background: Data
@@ -51,7 +52,7 @@ class Measuring(TypedDict, total=False):
     joint_background_yield: float
 
 
-_SAMPLES = ("accepted", "background", "joint", "joint_accepted", "joint_background")
+_SAMPLES = ("accepted", "generator_level", "background", "joint", "joint_accepted", "joint_background")
 
 
 class LikelihoodOptions(Fitting, Measuring, Reading, total=False):

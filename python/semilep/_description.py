@@ -16,7 +16,7 @@ from ._model import Model, handle_of
 
 Measurement: TypeAlias = Path | Mapping[str, Any]
 
-_OF_EVENTS = ("data", "files")
+_OF_EVENTS = ("data", "files", "generator_level")
 _OF_MODELS = ("model", "generated_from")
 
 

@@ -115,7 +115,7 @@ class Run:
     def reweight(
         self,
         source: Source,
-        densities: tuple[Model | str | None, Model],
+        densities: tuple[Model | Source | str | None, Model],
         weighting: _Keywords,
         output: tuple[_Path, bool] | None,
     ) -> tuple[_Shown, _Columns]: ...

@@ -50,6 +50,7 @@ def reweight(
     from_model: Model | None = None,
     from_phase_space: bool = False,
     from_density: str | None = None,
+    from_generator_level: Data | None = None,
     form_factor_variations: bool = False,
     keep_luminosity: bool = False,
     force: bool = False,
@@ -62,14 +63,15 @@ def reweight(
     read. With an `output`, the sample and its weights go to that file instead.
     """
     check_keywords("reweight", options, ReweightOptions)
-    origins: list[_native.Model | str] = [
+    origins: list[_native.Model | _native.Source | str] = [
         *([] if from_model is None else [handle_of(from_model, "from_model")]),
         *(["phase-space"] if from_phase_space else []),
         *([] if from_density is None else [f"column:{from_density}"]),
+        *([] if from_generator_level is None else [source_of(from_generator_level, {})]),
     ]
     if len(origins) > 1:
         raise InputError(
-            "give only one of `from_model`, `from_phase_space` and `from_density`"
+            "give only one of `from_model`, `from_phase_space`, `from_generator_level` and `from_density`"
         )
     weighting = {
         "form_factor_variations": form_factor_variations,

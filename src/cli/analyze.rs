@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of events, or one table of cell yields, asymmetries or phases
+    /// Files of events; one table of cell yields, asymmetries or phases; or published likelihoods (.json)
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The covariance matrix of the cell yields, asymmetries or phases

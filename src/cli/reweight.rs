@@ -46,6 +46,10 @@ pub struct Args {
     /// With the probability density in the five variables that this column holds
     #[arg(long, value_name = "COLUMN", help_heading = SAMPLE, conflicts_with_all = ["from_model", "from_set", "from_default"])]
     from_density: Option<String>,
+    /// With the density that is estimated from this sample of the generator alone, which may be the sample itself (repeatable)
+    #[arg(long, value_name = "FILE", help_heading = SAMPLE, conflicts_with_all = ["from_model", "from_set", "from_default", "from_phase_space", "from_density"])]
+    from_generator_level: Vec<PathBuf>,
+
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
@@ -55,6 +59,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let from = if let Some(column) = args.from_density {
         SampleDensity::Column(column)
+    } else if !args.from_generator_level.is_empty() {
+        SampleDensity::of_generator_level(
+            &args.from_generator_level,
+            &args.files,
+            &args.input.options(),
+        )?
     } else if args.from_phase_space {
         SampleDensity::PhaseSpace
     } else if args.from_default || args.from_model.is_some() || !args.from_set.is_empty() {

@@ -8,7 +8,8 @@ use semilep_core::spelling::{sample_setting, setting};
 use semilep_data::ntuple::{ColumnMap, InputOptions, SampleDensity};
 use semilep_data::settings::Settings;
 use semilep_fit::spec::{
-    BackgroundSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection, SimulationSpec,
+    BackgroundSpec, GeneratorLevelSpec, InMemory, MeasurementSpec, Reading, SampleSpec, Selection,
+    SimulationSpec, Simulations,
 };
 use semilep_physics::Model;
 use semilep_physics::channel::Channel;
@@ -34,6 +35,10 @@ pub struct SampleFlags {
     /// How they were generated: phase-space, a model file, or column:NAME of their density [default: their file's model]
     #[arg(long, value_name = "HOW")]
     accepted_from: Option<String>,
+    /// In place of that: decays of the same generator before the detector and all cuts, from which the density is estimated (repeatable)
+    #[arg(long, value_name = "FILE")]
+    generator_level: Vec<PathBuf>,
+
     /// The column that weights them; empty for none [default: weight, if there is one]
     #[arg(long, value_name = "COLUMN")]
     accepted_weight: Option<String>,
@@ -114,6 +119,10 @@ impl SampleFlags {
                 ("accepted_truth", !self.accepted_truth.is_empty()),
                 accepted,
             ),
+            (
+                ("generator_level", has(&self.generator_level)),
+                ("accepted", has(&self.accepted)),
+            ),
             (background_yield, ("background", has(&self.background))),
             (
                 (
@@ -184,15 +193,24 @@ impl SampleFlags {
         &self,
         files: &[PathBuf],
         generated_from: Option<&String>,
-    ) -> Option<SimulationSpec> {
+        generator_level: &[PathBuf],
+    ) -> Option<Simulations> {
         let mut reading = Reading::default();
         reading.weight.clone_from(&self.accepted_weight);
         let truth = Some(self.accepted_truth.concat()).filter(|truth| !truth.is_empty());
-        (!files.is_empty()).then(|| SimulationSpec {
-            files: Some(files.to_vec().into()),
-            generated_from: generated_from.cloned(),
-            truth: truth.map(ColumnMap),
-            reading,
+        (!files.is_empty()).then(|| {
+            SimulationSpec {
+                files: Some(files.to_vec().into()),
+                generated_from: generated_from.cloned(),
+                generator_level: (!generator_level.is_empty()).then(|| GeneratorLevelSpec {
+                    files: Some(generator_level.to_vec().into()),
+                    ..GeneratorLevelSpec::default()
+                }),
+                generated: None,
+                truth: truth.map(ColumnMap),
+                reading,
+            }
+            .into()
         })
     }
 
@@ -210,7 +228,7 @@ impl SampleFlags {
         let sample = SampleSpec {
             data: Some(self.joint.clone().into()),
             reading: Reading::of(&reading),
-            simulation: self.simulation_of(&self.joint_accepted, generated_from),
+            simulation: self.simulation_of(&self.joint_accepted, generated_from, &[]),
             backgrounds: Vec::from_iter(background_of(&self.joint_background, yields, &reading)),
             ..SampleSpec::default()
         };
@@ -241,7 +259,11 @@ impl SampleFlags {
             data: Some(data.files.into()),
             covariance: data.covariance,
             reading: Reading::of(&data.reading),
-            simulation: self.simulation_of(&self.accepted, self.accepted_from.as_ref()),
+            simulation: self.simulation_of(
+                &self.accepted,
+                self.accepted_from.as_ref(),
+                &self.generator_level,
+            ),
             backgrounds: Vec::from_iter(background_of(&self.background, yields, &data.reading)),
             ..spec.samples.pop().unwrap_or_default()
         }];

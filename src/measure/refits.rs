@@ -22,7 +22,7 @@ const WORSE_BY: f64 = 1e-3;
 /// What a fit of one side has found, besides the shifts of the pole and of 1/a.
 #[derive(Clone)]
 pub(super) struct Refit {
-    /// In degrees. They are zero if the variation has other mass bins.
+    /// In degrees, and after them the shifts of the branching fractions. All are zero if the variation has other mass bins.
     pub(super) phase_shifts: Vec<f64>,
     reference_delta_chi2: f64,
     pub(super) alarms: Vec<Alarm>,
@@ -49,6 +49,7 @@ fn fitter_for(resolved: &Resolved, experiment: &CombinedFit) -> Result<Fitter> {
 struct Outcome {
     quantities: [f64; 3],
     phases: Vec<Option<f64>>,
+    fractions: semilep_fit::methods::fractions::Fractions,
     informative_bins: usize,
 }
 
@@ -59,6 +60,7 @@ impl Outcome {
         Self {
             quantities: fitter.quantities(&*experiment.observed, informative_bins),
             phases: phases_deg(experiment.binning(), &estimates),
+            fractions: experiment.fractions(),
             informative_bins,
         }
     }
@@ -119,7 +121,13 @@ impl Nominal<'_> {
             })
         };
         let refit = Refit {
-            phase_shifts: before.phases.iter().enumerate().map(phase_shift).collect(),
+            phase_shifts: before
+                .phases
+                .iter()
+                .enumerate()
+                .map(phase_shift)
+                .chain(after.fractions.shifts_from(&before.fractions))
+                .collect(),
             reference_delta_chi2: fitter.reference_delta_chi2(objective),
             // Those of its input were allowed, or it would not have been fitted.
             alarms: experiment

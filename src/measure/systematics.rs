@@ -143,7 +143,11 @@ pub(super) fn systematics(
             );
         } else if let Some(Shifts { sides, fits }) = refits.next() {
             rows.push(Systematic::new(&variation.name, sides, Basis::Data));
-            phase_shifts.extend(fits.iter().filter_map(|sides| larger_phase_shifts(sides)));
+            phase_shifts.extend(
+                fits.iter().filter_map(|sides| {
+                    Some((variation.name.clone(), larger_phase_shifts(sides)?))
+                }),
+            );
             found.extend(fits.into_iter().flatten().flat_map(|refit| refit.alarms));
         }
         let mut raised = Vec::from_iter(analysis.allowed_checks.iter().map(|alarm| alarm.check));
@@ -169,6 +173,17 @@ pub(super) fn systematics(
     ));
     analysis.0.admit(alarms, &resolved.settings.allow)?;
     let added = total(rows.iter().filter(|row| row.basis != Basis::Expected));
-    analysis.0.add_shifts(added.all(), &phase_shifts);
+    if let Some(file) = &mut analysis.0.likelihood_file {
+        let bins = file.layout.bins.len();
+        let listed = |(name, shifts): &(String, Vec<f64>)| semilep_data::published::Shift {
+            name: name.clone(),
+            delta0_deg: shifts[..bins].to_vec(),
+        };
+        file.layout.shifts = phase_shifts.iter().map(listed).collect();
+    }
+    analysis.0.add_shifts(
+        added.all(),
+        &Vec::from_iter(phase_shifts.into_iter().map(|(_, shifts)| shifts)),
+    );
     Ok(rows)
 }

@@ -107,7 +107,7 @@ fn an_injected_pole_comes_back_in_either_channel() {
         let found = analyse(
             &nominal()
                 .model(model.clone())
-                .with(&[("reference", "2.343,0.229")])
+                .with(&[("reference", "2.343,0.229"), ("form", "k-matrix:2")])
                 .unwrap(),
             sample(&model, 300_000),
         );

@@ -110,6 +110,26 @@ checks! {
         "A true variable does not follow its reconstructed one",
         "Give the true values in the same conventions, and from the same rows, as the reconstructed ones",
     }
+    GeneratorSize {
+        "generator-size",
+        "The generator-level sample is too small for the data",
+        "Generate more decays; no detector simulation is needed for them",
+    }
+    GeneratorFit {
+        "generator-fit",
+        "The estimated density does not describe its generator-level sample",
+        "Give the generator's decays without any cut or detector",
+    }
+    GeneratorMismatch {
+        "generator-mismatch",
+        "The simulation's true decays cannot have come from the generator-level sample",
+        "Make both with the same decay file, and count `generated` over the masses of the generator-level sample",
+    }
+    GeneratorGap {
+        "generator-gap",
+        "The generator makes next to no events in a part of phase space that a mass bin needs",
+        "Add a component that fills it, such as a non-resonant one or phase space, or leave that bin out",
+    }
     ReversedAngle {
         "reversed-angle",
         "cosθℓ or cosθ is reversed, or χ is off by π",

@@ -5,6 +5,8 @@
 pub mod checks;
 pub mod export;
 pub(crate) mod expression;
+pub mod generator_level;
 pub mod ntuple;
+pub mod published;
 pub mod samples;
 pub mod settings;

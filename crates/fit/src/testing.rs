@@ -150,11 +150,14 @@ impl Setup {
             }
             _ => "phase-space".to_owned(),
         };
-        self.last_sample().simulation = Some(SimulationSpec {
-            files: Some(self.files_of(events).into()),
-            generated_from: Some(generated_from),
-            ..SimulationSpec::default()
-        });
+        self.last_sample().simulation = Some(
+            SimulationSpec {
+                files: Some(self.files_of(events).into()),
+                generated_from: Some(generated_from),
+                ..SimulationSpec::default()
+            }
+            .into(),
+        );
         self
     }
 

@@ -63,6 +63,14 @@ pub fn open_table(path: &Path, name: Option<&str>, expected: &[&str]) -> Result<
     Ok(table)
 }
 
+/// Whether the first file that a path or pattern names is HepMC.
+pub fn is_hepmc(pattern: &Path) -> bool {
+    let first = crate::location::Location::all(pattern, None)
+        .ok()
+        .and_then(|all| all.into_iter().next());
+    first.is_some_and(|file| matches!(Format::of(&file.path), Ok(Format::HepMc { .. })))
+}
+
 /// The name of a file's format, and of each of its tables as [`open_table`] takes it.
 pub fn table_names(path: &Path) -> Result<(&'static str, Vec<String>)> {
     Ok(match Format::of(path)? {
@@ -106,9 +114,11 @@ impl Format {
         }
         let binary = "not HDF5, Parquet, ROOT or a text table; if it should be one, its writing may have been interrupted";
         Ok(
-            Beginning::of(path, binary)?.map(|Beginning { gzip, lines }| match is_hepmc(&lines) {
-                true => Self::HepMc { gzip },
-                false => Self::Text { gzip },
+            Beginning::of(path, binary)?.map(|Beginning { gzip, lines }| {
+                match is_hepmc_head(&lines) {
+                    true => Self::HepMc { gzip },
+                    false => Self::Text { gzip },
+                }
             }),
         )
     }
@@ -128,7 +138,7 @@ fn has_hdf5_signature(file: &mut File) -> io::Result<bool> {
 }
 
 /// A generator's own output may stand above the listing.
-fn is_hepmc(head: &str) -> bool {
+fn is_hepmc_head(head: &str) -> bool {
     head.lines()
         .any(|line| line.trim_start().starts_with("HepMC::"))
 }

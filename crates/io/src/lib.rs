@@ -34,4 +34,4 @@ mod sink;
 #[cfg(test)]
 mod tests;
 
-pub use format::{open_table, read_small_table, table_names};
+pub use format::{is_hepmc, open_table, read_small_table, table_names};

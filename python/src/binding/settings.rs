@@ -73,6 +73,7 @@ pub enum Density {
     Model(Model),
     /// As the flag `--accepted-from` has it.
     Text(String),
+    GeneratorLevel(super::data::Source),
 }
 
 impl Density {
@@ -80,6 +81,9 @@ impl Density {
         let parse = |density| match density {
             Self::Model(model) => Ok(SampleDensity::Model(model.0)),
             Self::Text(text) => text.parse(),
+            Self::GeneratorLevel(source) => Ok(SampleDensity::GeneratorLevel(
+                semilep::GeneratorLevel::new(source.0),
+            )),
         };
         given.map(parse).transpose()
     }

@@ -245,6 +245,7 @@ impl Analysis {
                 },
             );
         }
+        super::fractions::add_section(report, &self.fractions);
         let mut samples = Samples::of(self);
         // The test of a single unbinned fit stands with its waves.
         samples
@@ -252,6 +253,15 @@ impl Analysis {
             .take_if(|_| self.samples.len() == 1 && self.likelihood.is_some() && !self.is_folded());
         fit_details::add_samples(report, &samples);
         overlay::add_projections(report, self);
+        super::generator_level::add_section(
+            report,
+            self.samples
+                .iter()
+                .map(|sample| (sample.name.as_str(), &sample.generator_level[..])),
+        );
+        if let Some(file) = &self.likelihood_file {
+            report.file(super::hepdata::LIKELIHOOD, file.to_hs3().to_string());
+        }
         self.profiles
             .iter()
             .for_each(|profiles| fit_details::add_profiles(report, profiles));

@@ -5,8 +5,12 @@ use crate::measure::result::Open;
 use crate::measure::systematics::{Basis, Shift};
 use crate::report::page::Report;
 use crate::report::text::errors::Estimate;
+use semilep_fit::methods::diagnostics::Fitted;
+use semilep_fit::methods::fractions::{Fractions, JointCovariance, WAVES};
 use semilep_fit::stats::profile::Interval;
 use serde_json::{Value, json};
+
+pub(super) const LIKELIHOOD: &str = "likelihood.json";
 
 /// A name and its unit.
 type Header<'a> = (&'a str, &'a str);
@@ -18,8 +22,8 @@ const INVERSE_LENGTH: Header<'_> = ("$1/a$", "fm$^{-1}$");
 const DELTA_CHI2: Header<'_> = ("$\\Delta\\chi^2$", "");
 
 struct DataTable {
-    file: &'static str,
-    name: &'static str,
+    file: String,
+    name: String,
     description: String,
     independent: Vec<Value>,
     dependent: Vec<Value>,
@@ -150,8 +154,8 @@ fn results(open: &Open) -> DataTable {
         "nominal"
     };
     DataTable {
-        file: "results",
-        name: "Pole and scattering length",
+        file: "results".to_owned(),
+        name: "Pole and scattering length".to_owned(),
         description: format!(
             "The second-sheet pole of the S-wave $D\\pi$ amplitude, at $\\sqrt{{s}}$ = mass - i width/2, and the inverse scattering length from the modified effective-range expansion. The statistical intervals are {intervals}."
         ),
@@ -213,15 +217,15 @@ fn phases(analysis: &Analysis) -> [DataTable; 2] {
     });
     [
         DataTable {
-            file: "phases",
-            name: "Phase shift",
+            file: "phases".to_owned(),
+            name: "Phase shift".to_owned(),
             description: "The S-wave $D\\pi$ phase shift, known modulo 180 degrees. Each value is the phase of an integral over its bin, whose weighted mean mass is given beside it.".to_owned(),
             independent: vec![variable(MASS, known.iter().map(|(_, bin)| range(bin.m_lo, bin.m_hi)))],
             dependent: vec![variable(PHASE, measured), plain(("Mean mass", "GeV"), known.iter().map(|(_, bin)| bin.m_mean))],
         },
         DataTable {
-            file: "phase_covariance",
-            name: "Covariance of the phases",
+            file: "phase_covariance".to_owned(),
+            name: "Covariance of the phases".to_owned(),
             description: "The total covariance of the phases, and its statistical part, which includes the free yields and the simulation's size where they are fitted.".to_owned(),
             independent: vec![masses(0), masses(1)],
             dependent: covariances.into(),
@@ -244,12 +248,70 @@ fn nuisances(analysis: &Analysis) -> Option<DataTable> {
         )
     });
     (!analysis.nuisances.is_empty()).then(|| DataTable {
-        file: "nuisances",
-        name: "Nuisance parameters",
+        file: "nuisances".to_owned(),
+        name: "Nuisance parameters".to_owned(),
         description: "Each parameter's fitted value in widths of its constraint, and the move of the result if it is raised by its fitted error.".to_owned(),
         independent: vec![variable(("Parameter", ""), all().map(|nuisance| json!({ "value": nuisance.name })))],
         dependent: [variable(("Pull", ""), pulls)].into_iter().chain(impacts).collect(),
     })
+}
+
+/// For each channel and lepton its branching fractions and its spectra, and then the covariance of all with the phases.
+fn fractions(fractions: &Fractions) -> Vec<DataTable> {
+    let measured = |Fitted { value, error }: Fitted, width: f64| {
+        let errors = error
+            .filter(|error| *error > 0.0)
+            .map(|error| json!({ "label": "total", "symerror": error / width }));
+        json!({ "value": value / width, "errors": Vec::from_iter(errors) })
+    };
+    let mut tables = Vec::new();
+    for (number, group) in (1..).zip(fractions.branching_fractions()) {
+        let (decay, bins) = (format!("{}, {}", group.channel, group.lepton), || {
+            group.bins.iter()
+        });
+        let ends = bins().next().zip(bins().next_back());
+        let of_wave = |(wave, name): (usize, &str)| {
+            variable(
+                (&format!("{name} wave"), ""),
+                [measured(group.waves.all()[wave], 1.0)],
+            )
+        };
+        tables.push(DataTable {
+            file: format!("branching_fractions_{number}"),
+            name: format!("Branching fractions in {decay}"),
+            description: "The branching fraction of each wave within the mass bins.".to_owned(),
+            independent: vec![variable(
+                MASS,
+                ends.map(|(first, last)| range(first.m_lo, last.m_hi)),
+            )],
+            dependent: WAVES.into_iter().enumerate().map(of_wave).collect(),
+        });
+        let of_wave = |(wave, name): (usize, &str)| {
+            variable(
+                (&format!("$dB/dM$, {name} wave"), "GeV$^{-1}$"),
+                bins().map(|bin| measured(bin.waves.all()[wave], bin.m_hi - bin.m_lo)),
+            )
+        };
+        tables.push(DataTable {
+            file: format!("spectrum_{number}"),
+            name: format!("Spectrum in {decay}"),
+            description: "The branching fraction of each wave in each bin of the true mass, over the bin's width. The efficiency and the resolution are unfolded.".to_owned(),
+            independent: vec![variable(MASS, bins().map(|bin| range(bin.m_lo, bin.m_hi)))],
+            dependent: WAVES.into_iter().enumerate().map(of_wave).collect(),
+        });
+    }
+    tables.extend(fractions.joint_covariance().map(|JointCovariance { parameters, matrix }| {
+        let pairs = parameters.iter().flat_map(|row| parameters.iter().map(move |column| [row, column]));
+        let names = |side: usize| variable(("Parameter", ""), pairs.clone().map(|pair| json!({ "value": pair[side] })));
+        DataTable {
+            file: "joint_covariance".to_owned(),
+            name: "Covariance of the phases and the branching fractions".to_owned(),
+            description: "The total covariance of the phases, in degrees, and of the branching fractions in the bins, which are counted from zero.".to_owned(),
+            independent: vec![names(0), names(1)],
+            dependent: vec![plain(("Covariance", ""), matrix.concat())],
+        }
+    }));
+    tables
 }
 
 /// The last column is the dependent one.
@@ -267,8 +329,8 @@ fn of_rows<const N: usize>(
         .collect();
     let dependent = independent.split_off(N - 1);
     (!rows.is_empty()).then(|| DataTable {
-        file,
-        name,
+        file: file.to_owned(),
+        name: name.to_owned(),
         description: description.to_owned(),
         independent,
         dependent,
@@ -284,6 +346,7 @@ fn tables(open: &Open) -> Vec<DataTable> {
             .filter(|_| analysis.bins.iter().any(|bin| bin.delta0_deg.is_some())),
     );
     tables.extend(nuisances(analysis));
+    tables.extend(fractions(&analysis.fractions));
     let edges = analysis.pole.contours.iter().flat_map(|own| {
         own.points
             .iter()
@@ -387,6 +450,12 @@ pub(super) fn add_submission(report: &mut Report, open: &Open) {
         env!("CARGO_PKG_VERSION")
     );
     let mut documents = vec![json!({ "comment": comment })];
+    if let Some(file) = &open.analysis.likelihood_file {
+        let description = "The likelihood in HS3, with the phases as its parameters of interest. ROOT reads it, and `semilep analyze` fits any form to it.";
+        documents[0]["additional_resources"] =
+            json!([{ "location": LIKELIHOOD, "description": description, "type": "HS3" }]);
+        report.file(&format!("hepdata/{LIKELIHOOD}"), file.to_hs3().to_string());
+    }
     for DataTable {
         file,
         name,

@@ -94,6 +94,13 @@ impl Measured {
                 report.table(&form_table(&blinded.forms));
                 fit_details::add_samples(&mut report, &Samples::of_blinded(blinded));
                 overlay::add_pulls(&mut report, blinded);
+                super::generator_level::add_section(
+                    &mut report,
+                    blinded
+                        .samples
+                        .iter()
+                        .map(|sample| (sample.name.as_str(), &sample.generator_level[..])),
+                );
                 report.origin(blinded.provenance.as_ref(), &blinded.recipe);
             }
         }

@@ -7,6 +7,8 @@ mod b_to_pi;
 mod convergence;
 pub(super) mod devices;
 mod fit_details;
+mod fractions;
+mod generator_level;
 mod hepdata;
 mod impacts;
 mod labels;

@@ -11,7 +11,7 @@ use semilep_fit::response::overlay::{PHASE_VIEW, Projection};
 const HEADING: &str = "Data against the fit";
 const PULLS: &str = "A pull is the data less the fit, over the error that is expected of the data and the simulation together.";
 
-fn axis(variable: &str, edges: &[f64], labelled: bool) -> Axis {
+pub(super) fn axis(variable: &str, edges: &[f64], labelled: bool) -> Axis {
     let label = match variable {
         _ if !labelled => "",
         "q2" => "$q^{2}$ (GeV^{2})",
@@ -19,6 +19,8 @@ fn axis(variable: &str, edges: &[f64], labelled: bool) -> Axis {
         "cos_theta" => "cos $θ$",
         "cos_theta_l" => "cos $θ_{ℓ}$",
         "chi" => "$χ$ (rad)",
+        "pion_momentum" => "$p_{π}$ (GeV)",
+        "lepton_momentum" => "$p_{ℓ}$ (GeV)",
         PHASE_VIEW => "arg($a_{P}/a_{S}$) (degrees)",
         column => &literal(column),
     };

@@ -85,6 +85,32 @@ impl Blinded {
     }
 }
 
+pub(crate) fn fraction_table(
+    groups: &[semilep_fit::methods::fractions::BranchingFractions],
+) -> Table {
+    let mut table = Table::new([
+        "Branching fraction in the bins (10⁻³)",
+        "S wave",
+        "P wave",
+        "D wave",
+    ]);
+    for group in groups {
+        let cell = |wave: semilep_fit::methods::diagnostics::Fitted| {
+            with_error(
+                Some(1e3 * wave.value),
+                wave.error.map(|error| 1e3 * error),
+                3,
+            )
+        };
+        table.row(
+            [format!("{}, {}", group.channel, group.lepton)]
+                .into_iter()
+                .chain(group.waves.all().map(cell)),
+        );
+    }
+    table
+}
+
 /// One screen that ends in the result to quote. The report has the rest.
 impl fmt::Display for Measured {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -119,6 +145,12 @@ impl fmt::Display for Measured {
             "Method {method}, form {form}\n\n{}\n{phases}",
             samples.yields
         )?;
+        let fractions = self
+            .analysis()
+            .map(|analysis| analysis.fractions.branching_fractions());
+        if let Some(groups) = fractions.filter(|groups| !groups.is_empty()) {
+            writeln!(out, "{}", fraction_table(&groups))?;
+        }
         let (errors, comparisons) = match &self.0 {
             Shown::Open(open) => (open.errors(), &open.comparisons),
             Shown::Blind(blinded, _) => (blinded.errors(), &blinded.comparisons),

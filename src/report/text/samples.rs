@@ -21,7 +21,7 @@ pub(crate) struct Samples<'a> {
 type Row<'a> = (
     &'a str,
     Option<Count>,
-    Option<f64>,
+    Option<Fitted>,
     Option<Goodness>,
     [&'a [Yield]; 2],
 );
@@ -50,23 +50,27 @@ fn yields<'a>(samples: impl Iterator<Item = Row<'a>> + Clone) -> Table {
         .count()
         > 1;
     for (name, events, signal, test, backgrounds) in samples {
-        let of_name = |name: &&str| match backgrounds
-            .into_iter()
-            .flatten()
-            .find(|own| own.name == *name)
-            .map(|own| own.events)
-        {
+        let with_error = |found: Option<Fitted>| match found {
             Some(Fitted {
                 value,
                 error: Some(error),
             }) => format!("{value:.0} ± {error:.0}"),
-            found => whole(found.map(|own| own.value)),
+            _ => whole(found.map(|own| own.value)),
+        };
+        let of_name = |name: &&str| {
+            with_error(
+                backgrounds
+                    .into_iter()
+                    .flatten()
+                    .find(|own| own.name == *name)
+                    .map(|own| own.events),
+            )
         };
         table.row(
             [
                 name.to_owned(),
                 whole(events.map(|own| own.0)),
-                whole(signal),
+                with_error(signal),
             ]
             .into_iter()
             .chain(names.iter().map(of_name))
@@ -111,7 +115,10 @@ impl<'a> Samples<'a> {
             (
                 own.name.as_str(),
                 own.events,
-                own.signal,
+                own.signal.map(|value| Fitted {
+                    value,
+                    error: own.signal_error,
+                }),
                 own.goodness_of_fit,
                 [&own.backgrounds[..], &own.simulated_backgrounds],
             )
@@ -155,7 +162,10 @@ impl<'a> Samples<'a> {
             (
                 own.name.as_str(),
                 own.events,
-                own.signal,
+                own.signal.map(|value| Fitted {
+                    value,
+                    error: own.signal_error,
+                }),
                 own.goodness_of_fit,
                 [&own.backgrounds[..], &own.simulated_backgrounds],
             )

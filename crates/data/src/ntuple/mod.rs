@@ -37,7 +37,7 @@ pub use inspection::Inspection;
 pub use options::ColumnMap;
 pub use options::{ChiConvention, InputOptions};
 pub use other_weights::{OtherWeight, WeightCheck};
-pub(crate) use phase_space::phase_space;
+pub(crate) use phase_space::{phase_space, phase_space_integral};
 pub use rates::Rates;
 pub use reweight::{Reweighting, SampleDensity};
 pub use reweighted::Reweighted;

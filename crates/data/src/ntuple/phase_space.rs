@@ -15,7 +15,7 @@ pub(crate) fn phase_space(model: &Model, q2: f64, mass: f64) -> f64 {
     root_kallen(channel.b_mass(), mass, q2) * channel.pair().momentum(mass) * leptons
 }
 
-pub(super) fn phase_space_integral(model: &Model, (low, high): (f64, f64)) -> f64 {
+pub(crate) fn phase_space_integral(model: &Model, (low, high): (f64, f64)) -> f64 {
     let over_q2 = |(mass, weight): (f64, f64)| -> f64 {
         model
             .q2_nodes(mass)

@@ -6,6 +6,8 @@ use super::phase_space::{phase_space, phase_space_integral};
 use super::reweighted::{Reweighted, WeightSums};
 use super::source::EventSource;
 use super::summary::InputSummary;
+use crate::generator_level::{Estimate, GeneratorLevel};
+use crate::samples::generator_checks::{FEWEST_GENERATOR_EVENTS, LARGEST_GAP};
 use rayon::prelude::*;
 use semilep_core::error::{Error, Result};
 use semilep_core::events::{Event, Events};
@@ -16,6 +18,7 @@ use semilep_physics::Model;
 use semilep_physics::channel::Lepton;
 use semilep_sampler::generator::Engine;
 use std::path::Path;
+use std::sync::Arc;
 
 /// The distribution that a sample follows before it is reweighted.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +32,8 @@ pub enum SampleDensity {
     PhaseSpace,
     /// The probability density in (q², M, cosθ, cosθℓ, χ), in GeV⁻³, that this column gives each event.
     Column(String),
+    /// That which is estimated from these decays of the same generator.
+    GeneratorLevel(GeneratorLevel),
 }
 
 /// Weights from one distribution to a model.
@@ -123,7 +128,8 @@ impl Reweighting {
                 SampleDensity::Model(source.model().cloned().ok_or_else(|| {
                     Error::input(format!(
                         "the input does not say how it was generated. \
-                     Give {from_model} or {from_set}, {from_phase_space}, or {from_density}",
+                     Give {from_model} or {from_set}, {from_phase_space}, {from_generator_level}, or {from_density}",
+ from_generator_level = setting("from_generator_level").to("FILE"),
                         from_model = setting("from_model"),
                         from_set = setting("from_set"),
                         from_phase_space = setting("from_phase_space"),
@@ -140,7 +146,7 @@ impl Reweighting {
         }
         source.check_decay(&self.to)?;
         let mut range = self.to.mass_range();
-        let (mut source, mut rate_ratio) = (source.clone(), None);
+        let (mut source, mut rate_ratio, mut estimate) = (source.clone(), None, None);
         let from_integral = match &from {
             SampleDensity::Model(model) => {
                 range = shared_range(model, &self.to, observer)?;
@@ -157,6 +163,9 @@ impl Reweighting {
                 source = source.with_options(|options| options.carry(name))?;
                 1.0
             }
+            SampleDensity::GeneratorLevel(sample) => estimate
+                .insert(checked_estimate(sample, &self.to, observer)?)
+                .share(range),
             _ => phase_space_integral(&self.to, range),
         };
         let mut models = vec![(WEIGHT.to_owned(), self.to.clone())];
@@ -179,6 +188,7 @@ impl Reweighting {
             source.physical(),
             Scales {
                 from,
+                estimate,
                 targets,
                 range,
                 rate_ratio,
@@ -186,6 +196,39 @@ impl Reweighting {
             },
         ))
     }
+}
+
+/// Refuses a `sample` that cannot give the density over the mass range of the model `to`.
+fn checked_estimate(
+    sample: &GeneratorLevel,
+    to: &Model,
+    observer: &dyn Observer,
+) -> Result<Arc<Estimate>> {
+    let (estimate, masses) = (sample.estimate(to, observer)?, to.mass_range());
+    let events = estimate.events(masses);
+    if events < FEWEST_GENERATOR_EVENTS {
+        return Err(Error::input(format!(
+            "the generator-level sample has {events:.0} events in the model's mass range, and needs {FEWEST_GENERATOR_EVENTS}"
+        )));
+    }
+    if let Some(alarm) = estimate.comparison(masses).bad_fit() {
+        return Err(Error::input(alarm.to_string()));
+    }
+    let (mut total, mut missing) = (0.0, 0.0);
+    for (event, volume) in estimate.points(masses, 1 << 16) {
+        let (rate, local) = (volume * to.rate(&event), estimate.at(&event));
+        (total, missing) = (
+            total + rate,
+            missing + rate * (1.0 - local.found / local.density),
+        );
+    }
+    if missing > LARGEST_GAP * total {
+        observer.warning(&format!(
+            "{:.0}% of the new model's rate lies where the generator makes next to no events; the weights give the new model only where the sample has events",
+            100.0 * missing / total
+        ));
+    }
+    Ok(estimate)
 }
 
 fn integral(model: &Model, (low, high): (f64, f64)) -> f64 {
@@ -242,6 +285,7 @@ struct Target {
 /// The normalised densities on both sides, and the running sums of the main weight.
 struct Scales {
     from: SampleDensity,
+    estimate: Option<Arc<Estimate>>,
     targets: Vec<Target>,
     range: (f64, f64),
     rate_ratio: Option<f64>,
@@ -274,6 +318,9 @@ impl Scales {
                 keys => format!("a model that differs in {}", keys.join(", ")),
             },
             SampleDensity::Column(name) => format!("the density in column `{name}`"),
+            SampleDensity::GeneratorLevel(_) => {
+                "the density of a generator-level sample".to_owned()
+            }
             _ => "flat phase space".to_owned(),
         }
     }
@@ -288,9 +335,10 @@ impl Scales {
         if !(self.range.0..=self.range.1).contains(&event.m_dpi) || weight == 0.0 {
             return Ok(0.0);
         }
-        let density = match &self.from {
-            SampleDensity::Model(model) => model.rate(&event),
-            SampleDensity::Column(_) => given.unwrap_or(f64::NAN),
+        let density = match (&self.from, &self.estimate) {
+            (_, Some(estimate)) => estimate.at(&event).density,
+            (SampleDensity::Model(model), _) => model.rate(&event),
+            (SampleDensity::Column(_), _) => given.unwrap_or(f64::NAN),
             _ => phase_space(target, event.q2, event.m_dpi),
         };
         let ratio = weight / density;

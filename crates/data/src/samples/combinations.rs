@@ -24,6 +24,20 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
 
 pub fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<()> {
     let (method, waves, model) = (settings.method(), settings.waves(), &sample.model);
+    if sample.is_published() {
+        let is_plain = method.capabilities().has_templates()
+            && waves == WaveSettings::default()
+            && settings.replicas.is_none()
+            && sample.simulation.is_none()
+            && sample.backgrounds.is_empty()
+            && sample.plots.is_empty();
+        return match is_plain {
+            true => Ok(()),
+            false => refuse(
+                "a published likelihood brings its own method, waves, simulation and backgrounds; only the form, the reference and the calibration can be chosen",
+            ),
+        };
+    }
     let fits_waves = method.capabilities().fits_waves();
     if !fits_waves && waves != WaveSettings::default() {
         return refuse(&format!(
@@ -93,6 +107,11 @@ pub fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<()> {
 
 /// For `samples` that are to be fitted together.
 pub(super) fn check_together(samples: &[SampleInput]) -> Result<()> {
+    if samples.len() > 1 && samples.iter().any(SampleInput::is_published) {
+        return refuse(
+            "published likelihoods are combined by listing them as the data of a single sample",
+        );
+    }
     let with_data = samples.iter().filter(|sample| sample.data.is_some());
     if (1..samples.len()).contains(&with_data.count()) {
         return refuse(

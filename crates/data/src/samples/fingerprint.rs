@@ -56,9 +56,18 @@ fn of_simulation(simulation: Option<&Simulation>, observer: &dyn Observer) -> Re
             SampleDensity::Column(name) => json!({ "column": name }),
             SampleDensity::PhaseSpace => json!("phase-space"),
             SampleDensity::Stored => json!("stored"),
+            SampleDensity::GeneratorLevel(sample) => {
+                json!({ "generator_level": sample.source().content_hash(observer)? })
+            }
         };
         parts.push(json!([source.content_hash(observer)?, density]));
     }
+    parts.extend(
+        simulation
+            .iter()
+            .flat_map(|all| &all.generated)
+            .map(|decays| json!(decays)),
+    );
     Ok(parts.into())
 }
 
@@ -66,7 +75,7 @@ fn of_sample(sample: &Sample, observer: &dyn Observer) -> Result<Value> {
     let data = match &sample.data {
         Data::Events(source, _) => source.content_hash(observer)?,
         Data::Expected(events) => rounded(*events),
-        Data::Asymmetries | Data::Phases(_) => "binned".to_owned(),
+        Data::Asymmetries | Data::Phases(_) | Data::Likelihoods(_) => "binned".to_owned(),
     };
     let simulation = of_simulation(sample.simulation.as_ref(), observer)?;
     let mut backgrounds = Vec::new();

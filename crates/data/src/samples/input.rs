@@ -4,33 +4,58 @@ use super::background::Background;
 use super::binned::Binned;
 use super::simulation::Simulation;
 use crate::ntuple::{Discriminant, EventSource, InputOptions};
+use crate::published::{self, Likelihood};
 use semilep_core::error::{Error, Result};
 use semilep_core::events::MassBins;
 use semilep_core::spelling::setting;
 use semilep_physics::Model;
 use std::path::Path;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub enum DataInput {
     Events(EventSource),
     Binned(Binned),
+    Likelihoods(Arc<[Likelihood]>),
 }
 
 impl DataInput {
     pub fn events(&self) -> Option<&EventSource> {
         match self {
             Self::Events(source) => Some(source),
-            Self::Binned(_) => None,
+            _ => None,
         }
     }
 
-    /// Files of events, or one table of cell yields, asymmetries or phases. The columns tell them apart.
+    pub fn likelihoods(&self) -> Option<&Arc<[Likelihood]>> {
+        match self {
+            Self::Likelihoods(files) => Some(files),
+            _ => None,
+        }
+    }
+
+    /// Published likelihoods, files of events, or one table of cell yields, asymmetries or phases. The columns
+    /// tell the last two apart.
     pub fn open(
         paths: &[impl AsRef<Path>],
         options: &InputOptions,
         covariance: Option<&Path>,
         bins: Option<&MassBins>,
     ) -> Result<Self> {
+        let all = Vec::from_iter(paths.iter().map(AsRef::as_ref));
+        if let Some(path) = all.iter().find(|path| published::is_likelihood(path)) {
+            if options.change_anything()
+                || covariance.is_some()
+                || bins.is_some()
+                || !all.iter().all(|path| published::is_likelihood(path))
+            {
+                return Err(Error::in_file(
+                    path,
+                    "a published likelihood combines only with others. It has its own mass bins, and takes none of the settings for reading events",
+                ));
+            }
+            return published::open(&all).map(|files| Self::Likelihoods(files.into()));
+        }
         let first = paths.first().map(AsRef::as_ref);
         let Some(path) = first.filter(|path| covariance.is_some() || Binned::is_in(path, options))
         else {
@@ -71,11 +96,15 @@ pub struct SampleInput {
 }
 
 impl SampleInput {
+    pub fn is_published(&self) -> bool {
+        matches!(self.data, Some(DataInput::Likelihoods(_)))
+    }
+
     /// Those of its data, its backgrounds and its simulation.
     pub fn sources_mut(&mut self) -> impl Iterator<Item = &mut EventSource> {
         let data = self.data.iter_mut().filter_map(|data| match data {
             DataInput::Events(source) => Some(source),
-            DataInput::Binned(_) => None,
+            _ => None,
         });
         let backgrounds = self
             .backgrounds
@@ -96,6 +125,14 @@ pub struct Size {
     /// The reconstructed signal within the mass bins.
     pub events: Option<f64>,
     pub luminosity_fb: Option<f64>,
+    pub parents: Option<Parents>,
+}
+
+/// The B mesons in the data that could have given a sample's signal. Samples with equal ones share the error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Parents {
+    pub count: f64,
+    pub error: f64,
 }
 
 impl Size {

@@ -82,6 +82,11 @@ impl Reader<'_> {
                 };
                 with_binned(sample(bins)?, binned)
             }
+            Some(DataInput::Likelihoods(files)) => Ok(Sample {
+                data: Data::Likelihoods(files.clone()),
+                tables: files.iter().map(|file| file.path.clone()).collect(),
+                ..sample(files[0].bins.clone())?
+            }),
             Some(DataInput::Events(source)) => {
                 let read = self.with_events(sample(bins_of(&model)?)?, source)?;
                 // Events below the model's range can bring the D* peak into the first bin.

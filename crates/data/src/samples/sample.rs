@@ -30,7 +30,7 @@ pub struct Sample {
     pub size: Size,
     pub discriminant: Option<Discriminant>,
     pub plots: Vec<String>,
-    /// The files of binned data.
+    /// The files of binned data, or of likelihoods.
     pub tables: Vec<std::path::PathBuf>,
     /// What speaks against its model. The sources of its events keep what they show by themselves.
     pub alarms: Vec<Alarm>,
@@ -43,6 +43,7 @@ pub enum Data {
     /// Nothing but the [`Counts`].
     Asymmetries,
     Phases(Phases),
+    Likelihoods(std::sync::Arc<[crate::published::Likelihood]>),
     /// The model's expectation, free of fluctuations, for this many signal events in its mass range.
     Expected(f64),
 }
@@ -85,6 +86,13 @@ impl Sample {
     pub fn input(&self) -> Option<&InputSummary> {
         match &self.data {
             Data::Events(_, summary) => Some(summary),
+            _ => None,
+        }
+    }
+
+    pub fn likelihoods(&self) -> Option<&[crate::published::Likelihood]> {
+        match &self.data {
+            Data::Likelihoods(files) => Some(files),
             _ => None,
         }
     }

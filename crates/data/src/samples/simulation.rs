@@ -1,7 +1,8 @@
 //! Simulated events that passed the selection, and the density with which they were generated.
 
+use crate::generator_level::{Estimate, Local};
 use crate::ntuple::names::TRUE_VARIABLES;
-use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space};
+use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space, phase_space_integral};
 use rayon::prelude::*;
 use semilep_core::error::{Error, Result};
 use semilep_core::events::{Event, Events};
@@ -9,6 +10,7 @@ use semilep_core::observer::Observer;
 use semilep_core::spelling::sample_setting;
 use semilep_physics::Model;
 use semilep_physics::model::tabulated::TabulatedRate;
+use std::sync::Arc;
 
 /// In GeV². It allows for f32, and for a generator's own masses of the B and the lepton.
 const Q2_ROUNDING: f64 = 0.02;
@@ -17,6 +19,76 @@ const Q2_ROUNDING: f64 = 0.02;
 pub struct Simulation {
     /// One part for each model that generated some of the events.
     pub parts: Vec<(EventSource, SampleDensity)>,
+    /// The decays that were generated for each part, unless they are unknown.
+    pub generated: Vec<f64>,
+}
+
+enum PartDensity<'a> {
+    Model(&'a Model, TabulatedRate<'a>),
+    PhaseSpace,
+    Column,
+    Estimated(Arc<Estimate>),
+}
+
+/// The density of each part of a simulation, with the factor that makes it one of generated decays.
+pub(super) struct Densities<'a> {
+    model: &'a Model,
+    parts: Vec<(PartDensity<'a>, f64)>,
+    /// Whether the parts are components of one sample, so that each event has the sum of their densities
+    /// (the balance heuristic of Veach and Guibas, SIGGRAPH 1995). Otherwise each part covers all phase space.
+    is_mixture: bool,
+}
+
+impl Densities<'_> {
+    /// Each with the index of its part.
+    pub(super) fn estimates(&self) -> impl Iterator<Item = (usize, &Estimate)> {
+        self.parts
+            .iter()
+            .enumerate()
+            .filter_map(|(index, (part, _))| match part {
+                PartDensity::Estimated(estimate) => Some((index, &**estimate)),
+                _ => None,
+            })
+    }
+
+    /// A model generates only within its mass range. Its `own` events may lie beyond that by rounding.
+    fn of_part(&self, index: usize, event: &Event, own: Option<(usize, f64)>) -> Local {
+        let (part, factor) = &self.parts[index];
+        let exact = |density: f64| Local {
+            density,
+            found: density,
+            shape: 1.0,
+        };
+        let local = match part {
+            PartDensity::Estimated(estimate) => estimate.at(event),
+            PartDensity::PhaseSpace => exact(phase_space(self.model, event.q2, event.m_dpi)),
+            PartDensity::Column => exact(own.map_or(0.0, |(_, value)| value)),
+            PartDensity::Model(generator, rate) => {
+                let (low, high) = generator.mass_range();
+                let reaches = (low..=high).contains(&event.m_dpi)
+                    || own.is_some_and(|(part, _)| part == index);
+                exact(if reaches { rate.at(event) } else { 0.0 })
+            }
+        };
+        Local {
+            density: factor * local.density,
+            found: factor * local.found,
+            ..local
+        }
+    }
+
+    /// `own` is the part that made the event, with its value in a column of the density.
+    pub(super) fn of_parts(
+        &self,
+        event: &Event,
+        own: Option<(usize, f64)>,
+    ) -> impl Iterator<Item = Local> {
+        let counts =
+            move |index: &usize| self.is_mixture || own.is_none_or(|(part, _)| part == *index);
+        (0..self.parts.len())
+            .filter(counts)
+            .map(move |index| self.of_part(index, event, own))
+    }
 }
 
 /// One simulated event.
@@ -29,9 +101,29 @@ pub struct Simulated {
     pub truth: Option<(Event, f64)>,
     /// Its place in its chunk, which has its further columns.
     pub row: usize,
+    pub part: usize,
 }
 
 impl SampleDensity {
+    /// Of the generator-level `files` of a `sample` that is read with these `options`. The sample's own files
+    /// are read as it is, but for its selection, and others with the standard columns.
+    #[doc(hidden)]
+    pub fn of_generator_level(
+        files: &[std::path::PathBuf],
+        sample: &[std::path::PathBuf],
+        options: &crate::ntuple::InputOptions,
+    ) -> Result<Self> {
+        let mut options = if files == sample {
+            options.clone()
+        } else {
+            Default::default()
+        };
+        (options.cut, options.only_charge) = (None, None);
+        Ok(Self::GeneratorLevel(
+            crate::generator_level::GeneratorLevel::new(EventSource::open(files, &options)?),
+        ))
+    }
+
     /// Reads `phase-space` or `column:NAME`.
     #[doc(hidden)]
     pub fn of_keyword(text: &str) -> Option<Self> {
@@ -71,12 +163,102 @@ impl Simulation {
             }
             _ => vec![(source.clone(), density)],
         };
-        Ok(Self { parts })
+        Ok(Self {
+            parts,
+            generated: Vec::new(),
+        })
+    }
+
+    /// With the number of decays that were `generated` for it, if that is known.
+    pub fn of_decays(self, generated: Option<f64>) -> Result<Self> {
+        if generated.is_some() && self.parts.len() > 1 {
+            return Err(Error::input(
+                "these files are of several models; give each its own [[sample.simulation]], with its own `generated`",
+            ));
+        }
+        Ok(Self {
+            generated: Vec::from_iter(generated),
+            ..self
+        })
+    }
+
+    /// If there are several, each must know its decays.
+    pub fn of_components(components: Vec<Self>) -> Result<Self> {
+        let whole = Self {
+            generated: components
+                .iter()
+                .flat_map(|component| component.generated.clone())
+                .collect(),
+            parts: components
+                .into_iter()
+                .flat_map(|component| component.parts)
+                .collect(),
+        };
+        let has_column = whole
+            .parts
+            .iter()
+            .any(|(_, density)| matches!(density, SampleDensity::Column(_)));
+        if whole.generated.len() > 1 && has_column {
+            return Err(Error::input(
+                "a column gives a component's density only at its own events, so it cannot stand in a list; use `generator_level`",
+            ));
+        }
+        match whole.parts.is_empty() {
+            true => Err(Error::input("the list of simulations is empty")),
+            false => Ok(whole),
+        }
+    }
+
+    pub(super) fn densities<'a>(
+        &'a self,
+        model: &'a Model,
+        observer: &dyn Observer,
+    ) -> Result<Densities<'a>> {
+        let mut parts = Vec::new();
+        for (index, (_, density)) in self.parts.iter().enumerate() {
+            let density = match density {
+                SampleDensity::Model(generator) => {
+                    PartDensity::Model(generator, TabulatedRate::new(generator))
+                }
+                SampleDensity::GeneratorLevel(sample) => {
+                    PartDensity::Estimated(sample.estimate(model, observer)?)
+                }
+                SampleDensity::Column(_) => PartDensity::Column,
+                SampleDensity::PhaseSpace | SampleDensity::Stored => PartDensity::PhaseSpace,
+            };
+            let integral = || match &density {
+                PartDensity::Model(generator, _) => generator.branching_fraction(),
+                PartDensity::PhaseSpace => {
+                    let channel = model.channel();
+                    phase_space_integral(
+                        model,
+                        (
+                            channel.pair().threshold(),
+                            channel.b_mass() - model.lepton().mass(),
+                        ),
+                    )
+                }
+                _ => 1.0,
+            };
+            let factor = self
+                .generated
+                .get(index)
+                .map_or(1.0, |decays| decays / integral());
+            parts.push((density, factor));
+        }
+        Ok(Densities {
+            model,
+            parts,
+            is_mixture: !self.generated.is_empty(),
+        })
     }
 
     pub fn check(&self, model: &Model) -> Result<()> {
         for (source, density) in &self.parts {
             source.check_decay(model)?;
+            if let SampleDensity::GeneratorLevel(sample) = density {
+                sample.source().check_decay(model)?;
+            }
             if let SampleDensity::Model(generator) = density
                 && !generator.is_same_decay(model)
             {
@@ -117,11 +299,8 @@ impl Simulation {
         mut each: impl FnMut(&[Simulated], &Events) -> Result<()>,
     ) -> Result<Vec<InputSummary>> {
         let (mut rows, mut unphysical, mut inputs) = (0, 0, Vec::new());
-        for (source, generated) in &self.parts {
-            let rate = match generated {
-                SampleDensity::Model(generator) => Some(TabulatedRate::new(generator)),
-                _ => None,
-            };
+        let densities = self.densities(model, observer)?;
+        for (part, (source, generated)) in self.parts.iter().enumerate() {
             inputs.push(source.for_each_chunk(observer, |events| {
                 let column = match generated {
                     SampleDensity::Column(name) => events.column(name),
@@ -146,22 +325,24 @@ impl Simulation {
                             weight,
                             truth: None,
                             row,
+                            part,
                         }));
                     }
                     // The data keep their events outside phase space too.
                     let (q2, m_dpi) = model.nearest_physical(given.q2, given.m_dpi);
                     let truth = Event { q2, m_dpi, ..given };
-                    let density = match (&rate, column) {
-                        (Some(rate), _) => rate.at(&truth),
-                        (_, Some(column)) => column[row],
-                        _ => phase_space(model, q2, m_dpi),
-                    };
+                    let own = Some((part, column.map_or(0.0, |column| column[row])));
+                    let density: f64 = densities
+                        .of_parts(&truth, own)
+                        .map(|local| local.density)
+                        .sum();
                     match density > 0.0 && (weight / density).is_finite() {
                         true => Ok(Some(Simulated {
                             event: if truths.is_some() { *event } else { truth },
                             weight,
                             truth: Some((truth, density)),
                             row,
+                            part,
                         })),
                         false if column.is_none() => Ok(None),
                         false => Err(Error::input(format!(

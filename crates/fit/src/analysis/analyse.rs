@@ -74,7 +74,7 @@ pub fn analyse_to(
     let is_bare = extent == Extent::Usual
         && !experiment.method.capabilities().fits_waves()
         && experiment.first().response.is_ideal();
-    let overlays = if is_bare || !first.has_data() {
+    let overlays = if is_bare || !first.has_data() || first.likelihoods().is_some() {
         Vec::new()
     } else {
         overlays(experiment, &estimates, observer)?
@@ -201,6 +201,12 @@ pub fn analyse_to(
         statistical_phase_covariance: Vec::new(),
         statistical_intervals: Default::default(),
         nuisances: Vec::new(),
+        fractions: experiment.fractions().with_phase_errors(
+            estimates
+                .iter()
+                .map(|phase| Some(phase.as_ref()?.error.to_degrees())),
+        ),
+        likelihood_file: None,
         pole,
         form_notes: comparison::notes(&forms),
         forms,
@@ -234,6 +240,10 @@ pub fn analyse_to(
         model: first.model.clone(),
     };
     analysis.split_errors(experiment, &fitter, &critical);
+    analysis.likelihood_file = (extent != Extent::Blind)
+        .then(|| analysis.publication(experiment))
+        .flatten();
+    analysis.add_published_shifts(experiment, &fitter);
     analysis.profiles = (extent == Extent::Whole).then(|| profiles(&analysis, &fitter, objective));
     let of_samples = warnings::about_samples(&analysis, experiment, &findings, reshaped.is_some());
     analysis.blind_warnings = [log.warnings, of_samples, warnings::about_fits(&analysis)].concat();

@@ -124,7 +124,7 @@ pub(super) fn bin_results(
                     delta0_error_deg: own.error.to_degrees(),
                 })
             });
-        let means = asymmetries.bins[bin];
+        let means = asymmetries.bins.get(bin).copied().flatten();
         let errors = means.map(|own| own.covariance.diagonal().map(f64::sqrt).into());
         let cos_theta = sums.as_ref().and_then(|sums| sums.cos_theta_asymmetry(bin));
         BinResult {
@@ -151,7 +151,7 @@ pub(super) fn bin_results(
         .ranges
         .iter()
         .copied()
-        .zip(asymmetries.pairs())
+        .zip(asymmetries.pairs().chain(std::iter::repeat_with(|| None)))
         .enumerate()
         .map(of_bin)
         .collect()

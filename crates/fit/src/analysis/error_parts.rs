@@ -133,8 +133,37 @@ impl FitResult {
             .collect();
     }
 
+    /// Adds the systematics that published likelihoods list beside their parameters.
+    pub(super) fn add_published_shifts(&mut self, experiment: &CombinedFit, fitter: &Fitter) {
+        let shifted = experiment.shifted();
+        if shifted.is_empty() {
+            return;
+        }
+        let found = |objective: &dyn Objective| {
+            (
+                fitter.quantities(objective, self.pole.fit.informative_bins),
+                objective.estimates(),
+            )
+        };
+        let ((values, phases), mut sizes, mut phase_shifts) =
+            (found(&*experiment.observed), [0.0; 3], Vec::new());
+        for (varied, varied_phases) in shifted.iter().map(|objective| found(&**objective)) {
+            sizes = from_fn(|at| f64::hypot(sizes[at], (varied[at] - values[at]).abs().max(0.0)));
+            let pairs = varied_phases
+                .iter()
+                .zip(&phases)
+                .map(|(after, before)| after.zip(*before));
+            phase_shifts.push(Vec::from_iter(pairs.map(|pair| {
+                pair.map_or(0.0, |(after, before)| {
+                    semilep_core::math::angles::modulo_pi(after.value - before.value).to_degrees()
+                })
+            })));
+        }
+        self.add_shifts(sizes, &phase_shifts);
+    }
+
     /// Adds in quadrature what no fit holds: these `sizes` to each side of the intervals, and each of the
-    /// `phase_shifts`, in degrees, to the phases' covariance.
+    /// `phase_shifts`, in degrees, to the phases' covariance. The shifts of the branching fractions may follow those.
     pub fn add_shifts(&mut self, sizes: [f64; 3], phase_shifts: &[Vec<f64>]) {
         let (values, intervals) = (self.quantities(), self.intervals());
         let [masses, widths, inverses] = Quantity::ALL.map(|quantity| {
@@ -164,6 +193,7 @@ impl FitResult {
             length.set_ends(inverses, limit);
         }
         for shifts in phase_shifts {
+            self.fractions.add_shifts(shifts);
             for ((row, bin), shift) in self
                 .phase_covariance
                 .iter_mut()

@@ -310,7 +310,7 @@ fn a_background_biases_the_fit_unless_it_is_subtracted() {
         .iter()
         .chain(flat_events(15_000, &mut stream))
         .collect();
-    let ignored = analyse(unbinned().allowing("bad-fit"), &data);
+    let ignored = analyse(unbinned().allowing("no-convergence"), &data);
     assert!(
         chi2(&ignored) > CHI2_LIMIT && goodness(&ignored) < 1e-10,
         "{:?}",

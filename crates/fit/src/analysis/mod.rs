@@ -22,6 +22,7 @@ pub mod pole;
 mod profiled_pole;
 mod profiles;
 pub mod provenance;
+mod publication;
 pub mod quantity;
 mod restarts;
 pub mod result;

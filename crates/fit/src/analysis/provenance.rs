@@ -90,6 +90,20 @@ impl Provenance {
             parts
                 .into_iter()
                 .try_for_each(|((source, _), read)| add(source, read, "simulation"))?;
+            let densities = sample
+                .simulation
+                .iter()
+                .flat_map(|own| &own.parts)
+                .map(|(_, density)| density);
+            let generators = densities.filter_map(|density| match density {
+                semilep_data::ntuple::SampleDensity::GeneratorLevel(generator) => {
+                    Some(generator.source())
+                }
+                _ => None,
+            });
+            for (source, (read, _)) in generators.zip(&response.generators.samples) {
+                add(source, read, "generator level")?;
+            }
             sample
                 .backgrounds
                 .iter()
@@ -121,7 +135,8 @@ impl Provenance {
                 d_wave: method
                     .capabilities()
                     .fits_waves()
-                    .then_some(first.response.d_wave),
+                    .then_some(first.response.d_wave)
+                    .filter(|_| first.sample.likelihoods().is_none()),
                 form: Some(settings.form()),
                 reference: Some(settings.reference()),
                 calibration_toys: settings.toys().or(settings.calibration_toys),

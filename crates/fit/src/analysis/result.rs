@@ -38,6 +38,10 @@ pub struct FitResult {
     pub statistical_phase_covariance: Vec<Vec<f64>>,
     pub statistical_intervals: Quantities<Interval>,
     pub nuisances: Vec<Nuisance>,
+    #[serde(flatten)]
+    pub fractions: crate::methods::fractions::Fractions,
+    #[serde(skip)]
+    pub likelihood_file: Option<semilep_data::published::Published>,
     pub pole: PoleResult,
     pub forms: Vec<FormResult>,
     /// Where the choice between them matters.
@@ -113,6 +117,7 @@ pub struct SampleResult {
     pub effective_events: f64,
     /// Those events, less all backgrounds.
     pub signal: Option<f64>,
+    pub signal_error: Option<f64>,
     pub backgrounds: Vec<Yield>,
     pub simulated_backgrounds: Vec<Yield>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -124,6 +129,7 @@ pub struct SampleResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likelihood: Option<FittedWaves>,
     pub projections: Vec<Projection>,
+    pub generator_level: Vec<semilep_data::generator_level::GeneratorComparison>,
 }
 
 /// What was taken from the data, the simulation or a background of a sample.

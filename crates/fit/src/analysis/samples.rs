@@ -39,6 +39,13 @@ pub(super) fn sample_result(
         .into_iter()
         .chain(response.inputs.iter().map(|read| ("simulation", read)))
         .chain(
+            response
+                .generators
+                .samples
+                .iter()
+                .map(|(read, _)| ("generator level", read)),
+        )
+        .chain(
             sample
                 .backgrounds
                 .iter()
@@ -71,6 +78,20 @@ pub(super) fn sample_result(
             .cells
             .as_ref()
             .map(|cells| cells.as_flattened().iter().sum())),
+        signal_error: match findings.signal {
+            Some(_) => findings.signal_error,
+            None => sample
+                .counts
+                .sums
+                .as_ref()
+                .map(|sums| sums.squares.as_flattened().iter().sum::<f64>().sqrt()),
+        },
+        generator_level: response
+            .generators
+            .samples
+            .iter()
+            .map(|(_, comparison)| comparison.clone())
+            .collect(),
         backgrounds: findings
             .backgrounds
             .clone()

@@ -303,10 +303,17 @@ fn restarts_find_the_lowest_point_of_a_dense_scan() {
     let papers = SIGN_METHODS.map(|method| Setup::default().as_in_the_paper().method(method));
     for setup in papers.into_iter().chain([Setup::default()]) {
         let (experiment, fitter) = set_up(&setup, 589.0);
+        // The coordinates of two terms are a phase and a slope, and those of more are the pole. Its width
+        // starts above the resonances that cancel a bin's integral, which the fit leaves out.
+        let [start, span] =
+            match setup.spec.settings.form() == semilep_data::settings::FormName::TWO_TERMS {
+                true => [[0.0, 0.0], [3.1, 1.5]],
+                false => [[1.95, 0.03], [0.75, 1.0]],
+            };
         let grid = |i: u32| {
             [
-                3.1 * (f64::from(i % 60) + 0.5) / 60.0,
-                1.5 * f64::from(i / 60) / 40.0,
+                start[0] + span[0] * (f64::from(i % 60) + 0.5) / 60.0,
+                start[1] + span[1] * f64::from(i / 60) / 40.0,
             ]
         };
         let expected = fitter.pole.fit(&*experiment.observed);

@@ -119,6 +119,27 @@ pub(super) fn about_samples(
             }
         }));
     }
+    let shifts = experiment
+        .first()
+        .sample
+        .likelihoods()
+        .into_iter()
+        .flatten()
+        .flat_map(|file| &file.published.layout.shifts);
+    if let count @ 1.. = shifts.count() {
+        warnings.push(format!("the likelihoods list {count} systematics that are no parameters. The errors include them, but the regions and the significance do not"));
+    }
+    if !analysis.method.capabilities().has_templates()
+        && experiment
+            .datasets
+            .iter()
+            .any(|dataset| dataset.sample.size.parents.is_some())
+    {
+        warnings.push(format!(
+            "only {folded} gives branching fractions",
+            folded = setting("method").to("folded")
+        ));
+    }
     if !shape_settled {
         warnings.push("the S wave's shape within the bins did not settle when it was taken from the fitted form, so the model's is used".to_owned());
     }

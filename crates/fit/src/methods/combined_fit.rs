@@ -1,7 +1,8 @@
 //! All samples of a measurement under one method: their joint objective, and their toys.
 
 use super::diagnostics::FitDiagnostics;
-use super::folded::Folded;
+use super::folded::{Folded, Republished};
+use super::fractions::Fractions;
 use super::likelihood::Likelihood;
 use super::moments::Moments;
 use super::nuisances::{NuisanceFit, Nuisances};
@@ -11,12 +12,14 @@ use super::signs::Signs;
 use super::sum::{Link, Sum, Term, linked};
 use crate::response::Dataset;
 use crate::response::binning::{Binning, Phasor};
+use crate::response::joined_bins::JoinedBins;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
 use crate::response::toy::{Toy, ToyGenerator};
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::Observer;
 use semilep_core::rng::Stream;
+use semilep_data::published::Published;
 use semilep_data::samples::Data;
 use semilep_data::settings::Method;
 use std::sync::Arc;
@@ -64,6 +67,27 @@ fn estimator(
 }
 
 impl Part {
+    /// An `objective` of its phases as one of so many `bins`, with its minimum moved by the `moves`.
+    fn shifted(
+        &self,
+        bins: usize,
+        objective: &Arc<dyn Objective>,
+        moves: Vec<f64>,
+    ) -> Arc<dyn Objective> {
+        let link = |(link, moved): (&Link, f64)| Link {
+            offset: link.offset * Phasor::cis(-moved),
+            ..*link
+        };
+        let links = self.links.iter().zip(moves).map(link).collect();
+        Sum::of(
+            bins,
+            vec![Term {
+                objective: objective.clone(),
+                links,
+            }],
+        )
+    }
+
     fn term(&self, objective: Arc<dyn Objective>) -> Term {
         Term {
             objective,
@@ -96,6 +120,16 @@ fn phase_offsets(first: &Dataset, other: &Dataset) -> Result<Vec<Phasor>> {
 impl CombinedFit {
     /// There is at least one data set.
     pub fn new(datasets: Vec<Dataset>, method: Method, observer: &dyn Observer) -> Result<Self> {
+        if let Some(files) = datasets[0].sample.likelihoods() {
+            let links = JoinedBins::of(files)?.links.into_iter();
+            let part = Part {
+                estimator: Arc::new(Republished::new(files)?),
+                samples: vec![0],
+                links: links.map(|(bin, offset)| Link { bin, offset }).collect(),
+            };
+            let bins = datasets[0].response.binning.bins();
+            return Ok(Self::of_parts(method, datasets, bins, vec![part]));
+        }
         let groups = vec![0; datasets.len()];
         Self::in_groups(datasets, &groups, method, observer)
     }
@@ -185,20 +219,7 @@ impl CombinedFit {
             },
             total,
         ) = (part.estimator.nuisances()?, part.estimator.observed());
-        let shifted = |objective: &Arc<dyn Objective>, moves: Vec<f64>| {
-            let link = |(link, moved): (&Link, f64)| Link {
-                offset: link.offset * Phasor::cis(-moved),
-                ..*link
-            };
-            let links = part.links.iter().zip(moves).map(link).collect();
-            Sum::of(
-                self.bins,
-                vec![Term {
-                    objective: objective.clone(),
-                    links,
-                }],
-            )
-        };
+        let shifted = |objective, moves| part.shifted(self.bins, objective, moves);
         let with_objectives = |fit: NuisanceFit<Vec<f64>>| NuisanceFit {
             moved: fit.moved.map(|moves| shifted(&total, moves)),
             sides: fit.sides.map(|moves| shifted(&statistical, moves)),
@@ -212,6 +233,28 @@ impl CombinedFit {
             parameters: parameters.into_iter().map(with_objectives).collect(),
             statistical: Sum::of(self.bins, vec![part.term(statistical)]),
         })
+    }
+
+    /// The objective under each systematic that it does not hold, as far as published likelihoods list them.
+    pub(crate) fn shifted(&self) -> Vec<Arc<dyn Objective>> {
+        let [part] = &self.parts[..] else {
+            return Vec::new();
+        };
+        let shifts = part.estimator.shifts().into_iter();
+        shifts
+            .map(|moves| part.shifted(self.bins, &part.estimator.observed(), moves))
+            .collect()
+    }
+
+    pub fn fractions(&self) -> Fractions {
+        let of_part = |part: &Part| Some(part.estimator.fractions()?.tied(&part.links, self.bins));
+        self.parts.iter().find_map(of_part).unwrap_or_default()
+    }
+
+    pub(crate) fn publication(&self, phases: &[Phasor]) -> Option<Published> {
+        self.parts
+            .iter()
+            .find_map(|part| part.estimator.publication(&linked(&part.links, phases)))
     }
 
     /// The experiment as if it had measured `phases` with Gaussian errors of this `covariance`, in square

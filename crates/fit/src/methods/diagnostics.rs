@@ -11,6 +11,7 @@ pub struct FitDiagnostics {
     pub warnings: Vec<String>,
     /// The signal events within the mass bins. Like the backgrounds, it is `None` unless the method fits it.
     pub signal: Option<f64>,
+    pub signal_error: Option<f64>,
     pub backgrounds: Option<Vec<Yield>>,
     /// What the simulation holds besides the signal.
     pub simulated_backgrounds: Vec<Yield>,

@@ -8,6 +8,7 @@ mod curves;
 pub mod diagnostics;
 pub(crate) mod directions;
 mod folded;
+pub mod fractions;
 mod interference;
 mod likelihood;
 mod moments;

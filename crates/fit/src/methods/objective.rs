@@ -169,6 +169,21 @@ pub(crate) trait Estimator: Send + Sync {
         None
     }
 
+    /// The moves of its phases, in radians, under each systematic that its objective does not hold.
+    fn shifts(&self) -> Vec<Vec<f64>> {
+        Vec::new()
+    }
+
+    /// If it is a fit of data whose templates have an absolute scale.
+    fn fractions(&self) -> Option<super::fractions::Fractions> {
+        None
+    }
+
+    /// Its likelihood for others to fit, with the parameters at their best for these `phases`.
+    fn publication(&self, _phases: &[Phasor]) -> Option<semilep_data::published::Published> {
+        None
+    }
+
     /// The same fit with the S wave's `shape` within each bin, if the method depends on that.
     fn with_shape(&self, _shape: &Shape) -> Result<Option<Arc<dyn Estimator>>> {
         Ok(None)

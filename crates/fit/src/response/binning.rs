@@ -66,6 +66,36 @@ impl Binning {
         }
     }
 
+    /// Of these bins of other binnings, which are all of one channel. There is at least one.
+    pub(super) fn of_bins(bins: &[(&Self, usize)]) -> Self {
+        let groups = bins
+            .iter()
+            .enumerate()
+            .flat_map(|(joined, (binning, bin))| {
+                let of_bin = binning.groups.iter().filter(move |group| group.bin == *bin);
+                of_bin.map(move |group| NodeGroup {
+                    bin: joined,
+                    ..group.clone()
+                })
+            });
+        Self {
+            pair: bins[0].0.pair,
+            ranges: bins
+                .iter()
+                .map(|(binning, bin)| binning.ranges[*bin])
+                .collect(),
+            groups: groups.collect(),
+            model_phases: bins
+                .iter()
+                .map(|(binning, bin)| binning.model_phases[*bin])
+                .collect(),
+            means: bins
+                .iter()
+                .map(|(binning, bin)| binning.means[*bin])
+                .collect(),
+        }
+    }
+
     /// A bin that the model's mass range cuts is cut with it.
     pub fn new(model: &Model, bins: &MassBins) -> Self {
         Self::with_shape(model, bins, &|mass| {

@@ -63,6 +63,7 @@ pub(super) fn of_simulation<'a>(
                   weight,
                   truth,
                   row,
+                  ..
               }| {
             let (weight, cause) = match truth {
                 Some((truth, density)) if has_peak && truth.m_dpi < peak_end => (

@@ -44,7 +44,9 @@ impl Dataset {
         variations: Vec<SampleVariations>,
         observer: &dyn Observer,
     ) -> Result<Vec<Self>> {
-        let of_sample = |(sample, variations): (Sample, SampleVariations)| {
+        let of_sample = |(mut sample, variations): (Sample, SampleVariations)| {
+            let response = Response::new(&sample, &WithoutWarnings(observer))?;
+            sample.alarms.extend_from_slice(&response.generators.alarms);
             let weighted = !settings.nominal
                 && sample.capabilities.subtracts_backgrounds()
                 && sample.has_data()
@@ -54,7 +56,7 @@ impl Dataset {
                     .then(|| ToyWeights::of(&sample, None, observer))
                     .transpose()?
                     .map(Arc::new),
-                response: Arc::new(Response::new(&sample, &WithoutWarnings(observer))?),
+                response: Arc::new(response),
                 sample,
                 variations: Arc::new(variations),
                 factors: Arc::default(),

@@ -6,7 +6,9 @@ use super::candidates::{self, Candidate};
 use super::cells::FineBinning;
 use super::folding::{Folding, MOST_BINS, MOST_SLICED_BINS, TemplateBuilder};
 use super::integrals::{FOR_RATE, integrate};
+use super::joined_bins::JoinedBins;
 use super::pool::{Point, Pool};
+use super::shape::Shape;
 use super::simulated::SimulatedBin;
 use super::waves::NormalisationIntegrals;
 use semilep_core::error::{Error, Result};
@@ -14,6 +16,7 @@ use semilep_core::events::{Events, MassBins};
 use semilep_core::observer::Observer;
 use semilep_data::ntuple::{Discriminant, InputSummary};
 use semilep_data::samples::cell_sums::CellSums;
+use semilep_data::samples::generator_checks::{GeneratorChecks, GeneratorFindings};
 use semilep_data::samples::{Data, Sample};
 use semilep_physics::Model;
 use semilep_physics::angular_integrals::{AngularIntegral, SpinDensity};
@@ -39,6 +42,7 @@ pub struct Response {
     pub(crate) simulated: Option<Vec<SimulatedBin>>,
     /// What was read of each part of the simulation.
     pub inputs: Vec<InputSummary>,
+    pub generators: GeneratorFindings,
     /// The templates, if the method has any.
     pub(crate) folding: Option<Folding>,
     amplitudes: OnceLock<Amplitudes>,
@@ -59,6 +63,10 @@ impl Response {
             && let Some(masses) = &phases.points
         {
             response.binning = Binning::at_points(&sample.model, masses);
+        }
+        if let Some(files) = sample.likelihoods() {
+            response.binning = JoinedBins::of(files)?.binning;
+            return Ok(response);
         }
         let (count, folds) = (sample.bins.len(), sample.capabilities.has_templates());
         if folds && count > MOST_BINS {
@@ -86,6 +94,7 @@ impl Response {
             )
         });
         let (mut simulated, mut inputs) = (None, Vec::new());
+        let mut checks = GeneratorChecks::new(sample, observer)?;
         if let Some(simulation) = &sample.simulation {
             let amplitudes = response.amplitudes();
             let bins: &mut Vec<_> = simulated.insert(
@@ -94,6 +103,7 @@ impl Response {
                     .collect(),
             );
             inputs = simulation.for_each(&sample.model, observer, |events, chunk| {
+                checks.iter_mut().for_each(|checks| checks.add(events));
                 SimulatedBin::add_all(bins, events, amplitudes);
                 if let Some(builder) = &mut builder {
                     candidates::of_simulation(events, amplitudes)
@@ -110,6 +120,7 @@ impl Response {
         Ok(Self {
             simulated,
             inputs,
+            generators: checks.map(GeneratorChecks::finish).unwrap_or_default(),
             folding,
             ..response
         })
@@ -184,6 +195,7 @@ impl Response {
             d_wave: model.has_d_wave() || bins.edges()[bins.len()] > D_WAVE_FROM,
             simulated: None,
             inputs: Vec::new(),
+            generators: GeneratorFindings::default(),
             folding: None,
             amplitudes: OnceLock::new(),
             pools: Default::default(),
@@ -229,16 +241,26 @@ impl Response {
 
     /// Each bin's integrals for an ideal detector.
     pub fn exact_norms(&self) -> &[NormalisationIntegrals] {
-        let amplitudes = self.amplitudes();
+        self.exact_norms
+            .get_or_init(|| self.shaped_norms(&Shape::default()))
+    }
+
+    /// The same if the S wave has this `shape` within the bins.
+    pub(crate) fn shaped_norms(&self, shape: &Shape) -> Vec<NormalisationIntegrals> {
+        let (amplitudes, threshold) = (self.amplitudes(), self.model.channel().pair().threshold());
         let of_bin = |bin| {
             let mut norm = NormalisationIntegrals::default();
-            integrate(amplitudes, bin, FOR_RATE, |_, volume, waves| {
-                norm.add(volume, &waves[..amplitudes.count()])
+            integrate(amplitudes, bin, FOR_RATE, |event, volume, waves| {
+                let factor = shape.factor(bin, event.m_dpi - threshold);
+                let shaped = waves.map(|waves| super::waves::Waves {
+                    s: waves.s * factor,
+                    ..waves
+                });
+                norm.add(volume, &shaped[..amplitudes.count()])
             });
             norm
         };
-        self.exact_norms
-            .get_or_init(|| (0..self.bins.len()).map(of_bin).collect())
+        (0..self.bins.len()).map(of_bin).collect()
     }
 
     /// The same over the points of the usual pool.

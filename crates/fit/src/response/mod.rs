@@ -12,6 +12,7 @@ mod detector;
 pub mod folding;
 pub(crate) mod integrals;
 pub(crate) mod jackknife;
+pub(crate) mod joined_bins;
 pub mod overlay;
 pub(crate) mod overlay_axes;
 mod part_sums;

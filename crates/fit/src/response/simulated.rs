@@ -3,8 +3,8 @@
 use super::amplitudes::Amplitudes;
 use super::pool::Point;
 use super::waves::NormalisationIntegrals;
-use crate::stats::thinned::Thinned;
 use semilep_data::samples::Simulated;
+use semilep_data::samples::thinned::Thinned;
 
 pub(crate) struct SimulatedBin {
     /// The integrals over all events, also those that are not kept.

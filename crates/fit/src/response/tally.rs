@@ -203,11 +203,20 @@ impl<'a> Rows<'a> {
         )
     }
 
+    fn sources(self) -> impl Iterator<Item = &'a EventSource> {
+        let (simulation, background) = match self {
+            Self::Simulated(simulation) => (simulation, None),
+            Self::Background(_, source) => (None, Some(source)),
+        };
+        simulation
+            .into_iter()
+            .flat_map(|all| &all.parts)
+            .map(|part| &part.0)
+            .chain(background)
+    }
+
     pub(super) fn source(self) -> Option<&'a EventSource> {
-        match self {
-            Self::Simulated(simulation) => Some(&simulation?.parts.first()?.0),
-            Self::Background(_, source) => Some(source),
-        }
+        self.sources().next()
     }
 
     /// Whether they differ from the `nominal` ones in their weights at most.
@@ -216,6 +225,7 @@ impl<'a> Rows<'a> {
             (Self::Simulated(Some(ours)), Self::Simulated(Some(theirs))) => {
                 let mut pairs = ours.parts.iter().zip(&theirs.parts);
                 ours.parts.len() == theirs.parts.len()
+                    && ours.generated == theirs.generated
                     && pairs.all(|(a, b)| a.0.has_rows_of(&b.0) && a.1 == b.1)
             }
             (Self::Background(_, ours), Self::Background(_, theirs)) => ours.has_rows_of(theirs),
@@ -224,8 +234,9 @@ impl<'a> Rows<'a> {
     }
 
     pub(super) fn other_weight(self, nominal: Self) -> Option<OtherWeight> {
-        let (ours, theirs) = self.source().zip(nominal.source())?;
-        ours.weight_beside(theirs)
+        let mut pairs = self.sources().zip(nominal.sources());
+        pairs
+            .find_map(|(ours, theirs)| ours.weight_beside(theirs))
             .filter(|_| self.are_those_of(nominal))
     }
 }

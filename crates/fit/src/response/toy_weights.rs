@@ -5,7 +5,6 @@
 
 use super::pool::cells_of;
 use super::toy::DrawEvents;
-use crate::stats::thinned::Thinned;
 use rand::seq::IndexedRandom;
 use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
@@ -15,6 +14,7 @@ use semilep_core::math::poisson::poisson;
 use semilep_core::observer::Observer;
 use semilep_data::samples::Sample;
 use semilep_data::samples::cell_sums::{CellSums, Cells};
+use semilep_data::samples::thinned::Thinned;
 use semilep_data::samples::weight_sums::WeightSums;
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -29,6 +29,8 @@ pub(crate) struct CellFactors {
     pub(crate) shape: Shape,
     /// For each parameter, those of the sides that it has.
     pub(crate) parameters: Vec<[Option<SideFactors>; 2]>,
+    /// For each parameter, the factor of each side on the signal's efficiency. The cells' factors leave it out.
+    pub(crate) efficiencies: Vec<[Option<f64>; 2]>,
     /// What the varied inputs have shown.
     pub(crate) alarms: Vec<Alarm>,
 }
@@ -190,6 +192,9 @@ impl SampleVariations {
             );
             let before = &nominal[&tally.variable].sums;
             let growth = |part| Some(tally.sums.get(&part)?.total() / before.get(&part)?.total());
+            if let Some(growth) = growth(Part::Signal) {
+                found.efficiencies[parameter][side] = Some(growth);
+            }
             for (&part, sums) in before {
                 let total = match part {
                     Part::Signal => growth(part).filter(|growth| *growth > 0.0).map(|_| 1.0),
@@ -253,6 +258,16 @@ impl SampleVariations {
                 .collect(),
             shape: fit.shape.clone(),
             parameters: self.varied.iter().map(unchanged).collect(),
+            efficiencies: self
+                .varied
+                .iter()
+                .map(|varied| {
+                    varied
+                        .sides
+                        .each_ref()
+                        .map(|side| side.as_ref().map(|_| 1.0))
+                })
+                .collect(),
             alarms: Vec::new(),
         };
         let summing = Summing {

@@ -75,6 +75,18 @@ impl Resolved {
         }
         let (mut analysis, experiment) =
             engine.install(|| analyse_to(extent, &experiment, &self.settings, vary, observer))?;
+        let of_theory = variations
+            .iter()
+            .filter(|variation| !variation.is_stated)
+            .flat_map(Variation::parameters);
+        let of_theory = Vec::from_iter(of_theory.map(|(name, _)| name));
+        for parameter in analysis
+            .likelihood_file
+            .iter_mut()
+            .flat_map(|file| &mut file.layout.parameters)
+        {
+            parameter.is_theory = parameter.is_systematic && of_theory.contains(&parameter.title);
+        }
         analysis.recipe = self.recipe(&provenance.settings, blind);
         analysis.provenance = Some(provenance);
         Ok((analysis, experiment))

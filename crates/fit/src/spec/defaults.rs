@@ -20,7 +20,11 @@ impl MeasurementSpec {
                 format!("this sample has no [sample.simulation], so the fit cannot correct for the detector. Add one; or, to fit as if the detector were ideal, state the method above the first table, such as {asymmetry}", asymmetry = setting("method").to("asymmetry")),
             ));
         }
-        let mut simulations = self.samples.iter().flat_map(|sample| &sample.simulation);
+        let mut simulations = self
+            .samples
+            .iter()
+            .flat_map(|sample| &sample.simulation)
+            .flat_map(|all| &all.parts);
         Ok(
             if simulations.all(|simulation| simulation.truth.is_some()) {
                 Method::Folded

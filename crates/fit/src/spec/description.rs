@@ -5,9 +5,9 @@ use super::keys::{OneOrMany, Paths, remaining_keys};
 use super::model::ModelSpec;
 use super::origin::Origin;
 use super::reading::Reading;
+use super::simulation::Simulations;
 use crate::analysis::groups::Grouping;
 use semilep_core::events::MassBins;
-use semilep_data::ntuple::ColumnMap;
 use semilep_data::settings::Settings;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::path::PathBuf;
@@ -59,24 +59,16 @@ pub struct SampleSpec {
     /// The mass bins that `events` counts, if they are not those that are fitted.
     pub events_bins: Option<MassBins>,
     pub luminosity_fb: Option<f64>,
+    /// The B mesons of this kind in the data, times the D's branching fraction.
+    pub parents: Option<f64>,
+    pub parents_error: Option<f64>,
     /// The data are simulated, and so are never blinded.
     pub mock: Option<bool>,
     #[serde(flatten, deserialize_with = "remaining_keys")]
     pub reading: Reading,
-    pub simulation: Option<SimulationSpec>,
+    pub simulation: Option<Simulations>,
     #[serde(rename = "background")]
     pub backgrounds: Vec<BackgroundSpec>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, expecting = "one table")]
-pub struct SimulationSpec {
-    pub files: Option<Paths>,
-    /// A model file, `phase-space` or `column:NAME`.
-    pub generated_from: Option<String>,
-    pub truth: Option<ColumnMap>,
-    #[serde(flatten, deserialize_with = "remaining_keys")]
-    pub reading: Reading,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use semilep_core::error::{Error, Result};
 use semilep_core::input::memory::SharedColumns;
+use semilep_data::generator_level::GeneratorLevel;
 use semilep_data::ntuple::{EventSource, InputOptions};
 use semilep_data::samples::DataInput;
 use semilep_data::samples::binned::{Binned, Values};
@@ -78,6 +79,7 @@ impl InMemory {
 pub(super) struct Opened {
     events: Vec<(Vec<PathBuf>, InputOptions, EventSource)>,
     models: BTreeMap<String, Model>,
+    generators: Vec<GeneratorLevel>,
 }
 
 impl Opened {
@@ -101,6 +103,19 @@ impl Opened {
     pub(super) fn add(&mut self, paths: &[PathBuf], options: &InputOptions, source: &EventSource) {
         self.events
             .push((paths.to_vec(), options.clone(), source.clone()));
+    }
+
+    /// All that name one sample share its estimate.
+    pub(super) fn generator_level(&mut self, source: EventSource) -> GeneratorLevel {
+        let new = GeneratorLevel::new(source);
+        self.generators
+            .iter()
+            .find(|known| **known == new)
+            .cloned()
+            .unwrap_or_else(|| {
+                self.generators.push(new.clone());
+                new
+            })
     }
 
     pub(super) fn model(&mut self, name: &str, in_memory: &InMemory) -> Result<Model> {

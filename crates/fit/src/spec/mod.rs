@@ -20,13 +20,15 @@ pub mod projection;
 mod reading;
 pub mod recipe;
 mod resolve;
+mod simulation;
 mod sources;
 mod systematic;
 mod toml_file;
 pub mod variation;
 mod yields;
 
-pub use description::{BackgroundSpec, MeasurementSpec, SampleSpec, Selection, SimulationSpec};
+pub use description::{BackgroundSpec, MeasurementSpec, SampleSpec, Selection};
 pub use inputs::InMemory;
 pub use reading::Reading;
 pub use resolve::Resolved;
+pub use simulation::{GeneratorLevelSpec, SimulationSpec, Simulations};

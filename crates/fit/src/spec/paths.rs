@@ -4,12 +4,13 @@ use std::path::Path;
 use toml::{Table, Value};
 
 /// The keys whose texts are paths, wherever they stand: also in a model's keys and in a systematic's.
-const PATHS: [&str; 9] = [
+const PATHS: [&str; 10] = [
     "data",
     "files",
     "friends",
     "covariance",
     "generated_from",
+    "generator_level",
     "model",
     "reference",
     "blind_from",

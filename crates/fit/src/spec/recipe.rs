@@ -22,6 +22,9 @@ impl Resolved {
         }
         spec.no_systematics = Some(true);
         for (index, resolved) in self.samples.iter().enumerate() {
+            if resolved.is_published() {
+                continue;
+            }
             spec.set_model(index, resolved.model.clone());
             let sample = &mut spec.samples[index];
             sample.name = Some(resolved.name.clone());

@@ -1,20 +1,22 @@
 //! From a description to settings and samples. Files are opened and checked, and no event is read.
 
 use super::backgrounds::check_parameters;
-use super::description::{BackgroundSpec, MeasurementSpec, SampleSpec, SimulationSpec};
+use super::description::{BackgroundSpec, MeasurementSpec, SampleSpec};
 use super::inputs::{Held, Opened};
 use super::keys::{check_count, check_name, check_size, required};
 use super::model::ModelSpec;
 use super::origin::Place;
+use super::simulation::Opening;
 use super::sources::Files;
-use semilep_core::error::{Error, Result};
-use semilep_core::spelling::{Spelling, sample_setting};
-use semilep_data::ntuple::{EventSource, SampleDensity};
+use semilep_core::error::Result;
+use semilep_core::spelling::Spelling;
+use semilep_data::ntuple::EventSource;
+use semilep_data::samples::Parents;
 use semilep_data::samples::mass_range::share_within;
 use semilep_data::samples::{
-    Background, CountedMasses, DataInput, MOST_SAMPLES, SampleInput, Simulation, Size, YieldScope,
-    combinations,
+    Background, CountedMasses, DataInput, MOST_SAMPLES, SampleInput, Size, YieldScope, combinations,
 };
+use semilep_data::settings::Method;
 use semilep_data::settings::Settings;
 use semilep_physics::Model;
 
@@ -54,6 +56,7 @@ impl Resolver<'_> {
             reading: &sample.reading,
             truth: None,
             sample: None,
+            plots: &self.spec.plots,
             spec: self.spec,
         };
         let (covariance, bins) = (
@@ -107,54 +110,6 @@ impl Resolver<'_> {
         place.key("channel").blame(checked).map(|()| model)
     }
 
-    fn density(
-        &mut self,
-        simulation: &SimulationSpec,
-        source: &EventSource,
-    ) -> Result<SampleDensity> {
-        match simulation.generated_from.as_deref() {
-            Some(text) => SampleDensity::of_keyword(text).map_or_else(
-                || {
-                    self.opened
-                        .model(text, &self.spec.in_memory)
-                        .map(SampleDensity::Model)
-                },
-                Ok,
-            ),
-            None if source.model().is_some() || source.has_several_models() => {
-                Ok(SampleDensity::Stored)
-            }
-            None => Err(Error::input(format!(
-                "the simulation does not name the model that generated it, so it needs {accepted_from}: a model file, \"phase-space\", or \"column:NAME\" for a column with its density",
-                accepted_from = sample_setting("accepted_from")
-            ))),
-        }
-    }
-
-    fn simulation(
-        &mut self,
-        simulation: &SimulationSpec,
-        (sample, of_sample): (&SampleSpec, &Place),
-        model: &Model,
-    ) -> Result<Simulation> {
-        let place = &of_sample.key("simulation");
-        let files = Files {
-            paths: &required(&simulation.files, place, "files")?.0,
-            key: "files",
-            place,
-            reading: &simulation.reading,
-            truth: simulation.truth.as_ref(),
-            sample: Some((&sample.reading, of_sample)),
-            spec: self.spec,
-        };
-        let source = files.events(&files.options(), (&mut self.opened, &self.spec.in_memory))?;
-        let checked = self.density(simulation, &source).and_then(|density| {
-            let simulation = Simulation::new(&source, density)?;
-            simulation.check(model).map(|()| simulation)
-        });
-        place.key("generated_from").blame(checked)
-    }
-
     fn background(
         &mut self,
         background: &BackgroundSpec,
@@ -169,6 +124,7 @@ impl Resolver<'_> {
             reading: &background.reading,
             truth: None,
             sample: Some((&sample.reading, of_sample)),
+            plots: &self.spec.plots,
             spec: self.spec,
         };
         let mut open =
@@ -220,6 +176,23 @@ impl Resolver<'_> {
     fn add_sample(&mut self, sample: &SampleSpec, place: &Place) -> Result<()> {
         check_size(sample.events, |_| false, place, "events")?;
         check_size(sample.luminosity_fb, |_| false, place, "luminosity_fb")?;
+        check_size(sample.parents, |_| false, place, "parents")?;
+        check_size(
+            sample.parents_error,
+            |error| error == 0.0,
+            place,
+            "parents_error",
+        )?;
+        if sample.parents_error.is_some() && sample.parents.is_none() {
+            return Err(place
+                .key("parents_error")
+                .error("`parents_error` needs `parents`"));
+        }
+        if sample.parents.is_some() && sample.simulation.is_none() {
+            return Err(place
+                .key("parents")
+                .error("`parents` needs a simulation, which gives the efficiency"));
+        }
         // The studies give a sample with neither the paper's yield.
         if self.spec.origin.is_measurement() && sample.data.is_some() == sample.events.is_some() {
             return Err(place
@@ -227,7 +200,19 @@ impl Resolver<'_> {
                 .error("a sample has either `data` or, for toys alone, a number of `events`"));
         }
         let data = self.data(sample, place)?;
-        let model = self.model(sample, data.as_ref().and_then(DataInput::events), place)?;
+        let model = match data.as_ref().and_then(DataInput::likelihoods) {
+            Some(_)
+                if self.common_model.is_some()
+                    || sample.model.is_some()
+                    || sample.channel.is_some() =>
+            {
+                return Err(place
+                    .key("model")
+                    .error("a published likelihood brings its own model"));
+            }
+            Some(files) => files[0].model.clone(),
+            None => self.model(sample, data.as_ref().and_then(DataInput::events), place)?,
+        };
         let names = || self.samples.iter().map(|other| other.name.as_str());
         let name = sample.name.clone().unwrap_or_else(|| {
             let is_taken = |name: &str| names().any(|other| other == name);
@@ -248,7 +233,15 @@ impl Resolver<'_> {
         let resolved = SampleInput {
             name,
             simulation: simulation
-                .map(|stated| self.simulation(stated, (sample, place), &model))
+                .map(|stated| {
+                    Opening {
+                        spec: self.spec,
+                        opened: &mut self.opened,
+                        sample: (sample, place),
+                        model: &model,
+                    }
+                    .simulation(stated)
+                })
                 .transpose()?,
             backgrounds: self.backgrounds(sample, place)?,
             model,
@@ -258,6 +251,10 @@ impl Resolver<'_> {
             size: Size {
                 events: sample.events.map(|events| rescaling * events),
                 luminosity_fb: sample.luminosity_fb,
+                parents: sample.parents.map(|count| Parents {
+                    count,
+                    error: sample.parents_error.unwrap_or(0.0),
+                }),
             },
         };
         self.samples.push(resolved);
@@ -340,7 +337,13 @@ impl MeasurementSpec {
                 by.name()
             )));
         }
-        let settings = self.settings_with_defaults(top)?;
+        let settings = match resolver.samples.iter().any(SampleInput::is_published) {
+            true => Settings {
+                method: self.settings.method.or(Some(Method::Folded)),
+                ..self.settings.clone()
+            },
+            false => self.settings_with_defaults(top)?,
+        };
         self.check_settings(&settings, of_caller, top)?;
         for (index, sample) in resolver.samples.iter().enumerate() {
             place_of(index).blame(combinations::check_sample(&settings, sample))?;

@@ -30,6 +30,8 @@ pub(super) struct Files<'a> {
     pub(super) truth: Option<&'a ColumnMap>,
     /// The sample that it inherits from, unless it is the sample.
     pub(super) sample: Option<(&'a Reading, &'a Place)>,
+    /// The further columns that its events carry.
+    pub(super) plots: &'a [String],
     pub(super) spec: &'a MeasurementSpec,
 }
 
@@ -43,7 +45,7 @@ impl Files<'_> {
         let mut options = reading.without(left_out).options();
         options.truth = self.truth.filter(|_| left_out != "truth").cloned();
         options.requires_chi_convention = self.spec.origin.is_measurement();
-        let plots = self.spec.plots.iter().filter(|_| left_out != "plots");
+        let plots = self.plots.iter().filter(|_| left_out != "plots");
         plots.fold(options, |options, column| options.carry(column))
     }
 

@@ -48,8 +48,22 @@ impl Change {
             sample.events_bins = None;
         }
         if let Some((simulation, keys)) = sample.simulation.as_mut().zip(self.simulation.as_ref()) {
-            simulation.reading.adopt_columns(&sample.reading);
-            *simulation = changed(simulation, "simulation", keys, place)?;
+            let of_one = [
+                "files",
+                "friends",
+                "generated",
+                "generated_from",
+                "generator_level",
+            ]
+            .into_iter()
+            .find(|key| keys.contains_key(*key));
+            if let Some(key) = of_one.filter(|_| simulation.parts.len() > 1) {
+                return Err(place.error(format!("a systematic changes all components of a simulation alike, which `{key}` cannot")));
+            }
+            for part in &mut simulation.parts {
+                part.reading.adopt_columns(&sample.reading);
+                *part = changed(part, "simulation", keys, place)?;
+            }
         }
         let keys_of = |name: &Option<String>| self.backgrounds.get(name.as_ref()?);
         for background in &mut sample.backgrounds {

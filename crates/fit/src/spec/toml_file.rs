@@ -1,11 +1,12 @@
 //! A description from TOML, and back.
 
-use super::description::{BackgroundSpec, MeasurementSpec, Phrase, SampleSpec, SimulationSpec};
+use super::description::{BackgroundSpec, MeasurementSpec, Phrase, SampleSpec};
 use super::inputs::InMemory;
 use super::keys::{Mistake, keys_of, read_table};
 use super::migration::migrate;
 use super::origin::{Lines, Origin, Place};
 use super::paths::{change_paths, within};
+use super::simulation::SimulationSpec;
 use semilep_core::error::{Error, Result, suggestion};
 use semilep_core::files::text::read_settings;
 use semilep_core::files::toml_text;

@@ -57,7 +57,10 @@ impl Resolved {
 
     /// Those of them whose names are `wanted`.
     pub fn variations_among(&self, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Variation>> {
-        if !self.spec.origin.is_measurement() || self.spec.no_systematics == Some(true) {
+        if !self.spec.origin.is_measurement()
+            || self.spec.no_systematics == Some(true)
+            || self.samples[0].is_published()
+        {
             return Ok(Vec::new());
         }
         let mut all = self.stated_variations(wanted)?;

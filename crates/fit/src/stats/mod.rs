@@ -10,5 +10,4 @@ mod iminuit_cases;
 pub mod minimiser;
 pub mod profile;
 pub mod splitting;
-pub(crate) mod thinned;
 pub(crate) mod valleys;

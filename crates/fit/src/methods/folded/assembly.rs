@@ -284,6 +284,7 @@ impl TemplateModel {
         self.samples.push(SampleRows {
             cells: first_cell..self.cell_bins.len(),
             bins: first_bin..self.bins(),
+            model_events: 0.0,
             factor: self.parameters.register(if is_first_of_set {
                 factor.fixed_at(1.0)
             } else {
@@ -320,6 +321,7 @@ impl TemplateModel {
                 norm,
             });
         }
+        self.samples[index].model_events = total;
         total
     }
 

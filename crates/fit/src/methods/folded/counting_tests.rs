@@ -90,6 +90,7 @@ fn model_of(case: &Case) -> TemplateModel {
                 cells: sample * cells..(sample + 1) * cells,
                 factor: no_waves,
                 bins: 0..1,
+                model_events: 1.0,
             });
         }
         let factor = match (Parameter::new(parameter, 1.0), parameter.as_str()) {

@@ -364,6 +364,12 @@ impl<'a> Deviance<'a> {
         self.sums.gradient.iter().map(total).collect()
     }
 
+    /// What the second derivatives of the means by each α add to the curvature of −ln L.
+    pub(super) fn alpha_curvatures(&mut self, x: &[f64]) -> Vec<f64> {
+        self.sum::<false>(x, false);
+        self.sums.alpha_curvatures.iter().map(total).collect()
+    }
+
     /// Brings the sums' means and factors to `x`.
     pub(super) fn evaluate_means(&mut self, x: &[f64]) {
         self.sum::<true>(x, false);

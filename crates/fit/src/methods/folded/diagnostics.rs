@@ -142,7 +142,25 @@ impl Examined<'_> {
         }
     }
 
-    fn of_sample(&self, sample: usize) -> FitDiagnostics {
+    fn signal_errors(&self) -> Option<Vec<f64>> {
+        let (model, covariance) = (self.model, self.covariance?);
+        let signals = |x: &[f64]| {
+            let signal = model.signal(x, &model.factors(x));
+            nalgebra::DVector::from_fn(model.samples.len(), |sample, _| {
+                model.in_sample(sample, &signal)
+            })
+        };
+        let jacobian = super::fractions::jacobian(self.fit, covariance, signals);
+        Some(
+            (&jacobian * covariance * jacobian.transpose())
+                .diagonal()
+                .iter()
+                .map(|variance| variance.sqrt())
+                .collect(),
+        )
+    }
+
+    fn of_sample(&self, sample: usize, signal_errors: Option<&[f64]>) -> FitDiagnostics {
         let (model, x, dataset) = (self.model, &self.fit.x, &self.datasets[sample]);
         let total = |values: &[f64]| model.in_sample(sample, values);
         let [means, variances] = model.means_and_variances(x);
@@ -197,6 +215,7 @@ impl Examined<'_> {
         FitDiagnostics {
             waves: Some(self.waves(sample)),
             signal: Some(signal),
+            signal_error: signal_errors.map(|errors| errors[sample]),
             backgrounds: Some(yields(true)),
             simulated_backgrounds: yields(false),
             templates: Some(size),
@@ -207,8 +226,9 @@ impl Examined<'_> {
 
     /// What concerns the whole fit stands with its first sample.
     pub(super) fn diagnostics(&self) -> Vec<FitDiagnostics> {
+        let signal_errors = self.signal_errors();
         let mut all: Vec<FitDiagnostics> = (0..self.datasets.len())
-            .map(|sample| self.of_sample(sample))
+            .map(|sample| self.of_sample(sample, signal_errors.as_deref()))
             .collect();
         let fit = self.fit;
         let mut tests = if self.datasets[0].sample.has_data() {

@@ -5,14 +5,17 @@ use super::counts::Counts;
 use super::deviance::Observation;
 use super::diagnostics::Examined;
 use super::fit::Fit;
+use super::fractions::fractions;
 use super::jackknife::Jackknife;
 use super::morphing::Morphing;
 use super::noise::with_raw_residuals;
 use super::profile::Profile;
+use super::publication::{Publication, covariance_correction};
 use super::template_model::{Origin, SampleRows, TemplateModel};
 use super::toys::{fit_toy, toy_generator};
 use super::{nuisances, yield_bias};
 use crate::methods::diagnostics::FitDiagnostics;
+use crate::methods::fractions::Fractions;
 use crate::methods::nuisances::Nuisances;
 use crate::methods::objective::{Estimator, Objective};
 use crate::response::Dataset;
@@ -23,6 +26,7 @@ use crate::response::toy::{Toy, ToyGenerator};
 use nalgebra::DMatrix;
 use semilep_core::error::Result;
 use semilep_core::observer::Observer;
+use semilep_data::published::Published;
 use semilep_data::samples::Data;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -229,18 +233,34 @@ impl Estimator for Folded {
     }
 
     fn nuisances(&self) -> Option<Nuisances<Vec<f64>>> {
-        let (model, fit) = (&*self.model, &self.observed.fit);
-        let covariance = self
-            .covariance
-            .as_ref()
-            .filter(|_| !model.nuisances.is_empty())?;
-        let phases = Vec::from_iter((0..model.bins()).map(|bin| model.phase_row(bin)));
-        let statistical = Profile::clone(&self.observed)
-            .with_covariance(&nuisances::without_nuisances(model, covariance)?);
-        Some(Nuisances {
-            statistical: Arc::new(statistical),
-            parameters: nuisances::effects(model, fit, covariance, &phases)?,
-        })
+        nuisances::of_phases(&self.model, &self.observed, self.covariance.as_ref()?)
+    }
+
+    fn fractions(&self) -> Option<Fractions> {
+        let (fit, datasets) = (&self.observed.fit, &self.input.samples.datasets);
+        datasets[0].sample.input()?;
+        fractions(
+            &self.model,
+            fit,
+            self.covariance.as_ref()?,
+            datasets,
+            &self.shape,
+        )
+    }
+
+    fn publication(&self, phases: &[Phasor]) -> Option<Published> {
+        let (covariance, datasets) = (self.covariance.as_ref()?, &self.input.samples.datasets);
+        datasets[0].sample.input()?;
+        let mut file = Publication {
+            model: &self.model,
+            fit: self.observed.refit(phases),
+            covariance,
+            datasets,
+        }
+        .file();
+        file.layout.covariance_correction =
+            covariance_correction(&self.model, &self.observed.fit, covariance)?;
+        Some(file)
     }
 
     fn with_shape(&self, shape: &Shape) -> Result<Option<Arc<dyn Estimator>>> {

@@ -17,6 +17,8 @@ const STARTING_PHASES: u32 = 6;
 /// The fall of −2 ln L at which each round of a fit of data ends. Before each, the cells' scales and the
 /// yields that follow the signal are brought up to date.
 const TOLERANCES: [f64; 5] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-8];
+/// Half of a systematic's constraint. It keeps the curvature positive.
+const LOWEST_BEND: f64 = -0.5;
 const TOLERANCE_OF_TOYS: f64 = 0.2;
 
 #[derive(Clone)]
@@ -88,6 +90,14 @@ impl Fit {
             fit.update_followers(model);
             fit.minimise(model);
         }
+        fit
+    }
+
+    /// The fit from a `start` that is known to lie near the minimum.
+    pub(super) fn near(model: &TemplateModel, observed: Observation, start: &[f64]) -> Self {
+        let mut fit = Self::starting(model, observed, start);
+        (fit.scales, fit.tolerance) = (model.scales(&fit.x), TOLERANCES[3]);
+        fit.minimise(model);
         fit
     }
 
@@ -191,8 +201,20 @@ impl Fit {
 
     /// The same for the smooth templates' own scales, as a whole matrix in which the held parameters stand alone.
     pub(super) fn whole_information(&self, model: &TemplateModel, x: &[f64]) -> DMatrix<f64> {
-        let mut deviance = Deviance::new(model, &self.observed, &model.scales(x));
+        self.dense_information(Deviance::new(model, &self.observed, &model.scales(x)), x)
+    }
+
+    /// The same for the fit's own scales, at its minimum.
+    pub(super) fn information_with_held(&self, model: &TemplateModel) -> DMatrix<f64> {
+        self.dense_information(self.deviance(model), &self.x)
+    }
+
+    fn dense_information(&self, mut deviance: Deviance<'_>, x: &[f64]) -> DMatrix<f64> {
         let mut information = self.information(&mut deviance, x).dense();
+        // Unequal sides bend a systematic's interpolation, which the information does not know.
+        for (row, bend) in (deviance.model.first_alpha..).zip(deviance.alpha_curvatures(x)) {
+            information[(row, row)] += bend.max(LOWEST_BEND);
+        }
         for row in (0..x.len()).filter(|row| self.held[*row]) {
             information.fill_row(row, 0.0);
             information.fill_column(row, 0.0);

@@ -28,6 +28,12 @@ pub(super) struct Position {
 }
 
 impl Position {
+    /// The logarithm of the factor that has these `sides` at +1 and at −1.
+    pub(super) fn logarithm(self, sides: [Option<f64>; 2]) -> f64 {
+        let (odd, even) = odd_and_even(sides);
+        odd * self.alpha + even * self.even
+    }
+
     pub(super) fn of(alpha: f64) -> Self {
         let square = alpha * alpha;
         let [even, slope, curvature] = match square < 1.0 {
@@ -45,6 +51,15 @@ impl Position {
             curvature,
         }
     }
+}
+
+/// The parts of the logarithm of a factor that has these `sides`. One that is missing is the inverse of the other.
+fn odd_and_even(sides: [Option<f64>; 2]) -> (f64, f64) {
+    let [up, down] = sides
+        .map(|side| side.map(|factor| factor.clamp(LARGEST_FACTOR.recip(), LARGEST_FACTOR).ln()));
+    let mirrored = |side: Option<f64>, other: Option<f64>| side.unwrap_or(-other.unwrap_or(0.0));
+    let (up, down) = (mirrored(up, down), mirrored(down, up));
+    (0.5 * (up - down), 0.5 * (up + down))
 }
 
 /// One parameter adds `odd` α + `even` g(α) to the logarithm of each cell's factor.
@@ -110,7 +125,7 @@ impl Morphing {
     }
 
     /// Lets a `parameter` multiply a `target` in the cells from the `first` on. `sides` has each cell's factor
-    /// at +1 and at −1. A side that is missing is the inverse of the other.
+    /// at +1 and at −1.
     pub(super) fn add(
         &mut self,
         parameter: usize,
@@ -119,15 +134,8 @@ impl Morphing {
         sides: impl Iterator<Item = [Option<f64>; 2]>,
     ) {
         for (cell, sides) in (first..).zip(sides) {
-            let [up, down] = sides.map(|side| {
-                side.map(|factor| factor.clamp(LARGEST_FACTOR.recip(), LARGEST_FACTOR).ln())
-            });
-            let mirrored =
-                |side: Option<f64>, other: Option<f64>| side.unwrap_or(-other.unwrap_or(0.0));
-            let (up, down) = (mirrored(up, down), mirrored(down, up));
             let term = self.term(cell / WIDTH, target, parameter);
-            (term.odd.0[cell % WIDTH], term.even.0[cell % WIDTH]) =
-                (0.5 * (up - down), 0.5 * (up + down));
+            (term.odd.0[cell % WIDTH], term.even.0[cell % WIDTH]) = odd_and_even(sides);
         }
     }
 

@@ -1,17 +1,15 @@
 //! What a fit finds of its nuisance parameters, and how each moves the other parameters.
 
 use super::fit::Fit;
+use super::profile::Profile;
 use super::slopes::{smooth_and_raw_slopes, weighted};
 use super::template_model::{NuisanceRow, TemplateModel};
-use crate::methods::nuisances::NuisanceFit;
+use crate::methods::nuisances::{NuisanceFit, Nuisances};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 /// The `covariance` of all parameters if the nuisance parameters were known.
-pub(super) fn without_nuisances(
-    model: &TemplateModel,
-    covariance: &DMatrix<f64>,
-) -> Option<DMatrix<f64>> {
+fn without_nuisances(model: &TemplateModel, covariance: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let rows = Vec::from_iter(model.nuisances.iter().map(|nuisance| nuisance.row));
     let with_all = covariance.select_columns(&rows);
     let among_them = with_all.select_rows(&rows).cholesky()?;
@@ -72,4 +70,21 @@ pub(super) fn effects(
         })
     };
     model.nuisances.par_iter().map(of_parameter).collect()
+}
+
+/// The nuisance parameters of the fit of a `profile`, with the moves of its phases.
+pub(super) fn of_phases(
+    model: &TemplateModel,
+    profile: &Profile,
+    covariance: &DMatrix<f64>,
+) -> Option<Nuisances<Vec<f64>>> {
+    model.nuisances.first()?;
+    let phases = Vec::from_iter((0..model.bins()).map(|bin| model.phase_row(bin)));
+    let statistical = profile
+        .clone()
+        .with_covariance(&without_nuisances(model, covariance)?);
+    Some(Nuisances {
+        statistical: std::sync::Arc::new(statistical),
+        parameters: effects(model, &profile.fit, covariance, &phases)?,
+    })
 }

@@ -59,6 +59,10 @@ impl Symmetric {
         (0..BASIS).for_each(|i| (0..=i).for_each(|j| self.0[lower(i, j)].0[lane] = matrix[(i, j)]));
     }
 
+    pub(super) fn entry(&self, lane: usize, (i, j): (usize, usize)) -> f64 {
+        self.0[lower(i, j)].0[lane]
+    }
+
     #[inline(always)]
     fn at<S: Simd>(&self, simd: S, i: usize, j: usize) -> f64x8<S> {
         self.0[lower(i, j)].load(simd)

@@ -75,6 +75,8 @@ pub(super) struct SampleRows {
     pub(super) factor: usize,
     /// The model's bins that hold its waves.
     pub(super) bins: Range<usize>,
+    /// What its templates were divided by: the signal of the model's waves for each parent, if `generated` is known.
+    pub(super) model_events: f64,
 }
 
 /// A constrained parameter whose error counts as systematic.

@@ -2,16 +2,16 @@
 
 /// Keeps everything up to its capacity, and then every second item, every fourth, and so on.
 #[derive(Clone, Debug)]
-pub(crate) struct Thinned<T> {
-    pub(crate) kept: Vec<T>,
-    pub(crate) offered: u64,
+pub struct Thinned<T> {
+    pub kept: Vec<T>,
+    pub offered: u64,
     /// How many items each kept one stands for.
-    pub(crate) stride: u64,
+    pub stride: u64,
     capacity: usize,
 }
 
 impl<T> Thinned<T> {
-    pub(crate) fn new(capacity: usize) -> Self {
+    pub fn new(capacity: usize) -> Self {
         Self {
             kept: Vec::new(),
             offered: 0,
@@ -20,7 +20,7 @@ impl<T> Thinned<T> {
         }
     }
 
-    pub(crate) fn push(&mut self, item: T) {
+    pub fn push(&mut self, item: T) {
         if self.offered.is_multiple_of(self.stride) {
             if self.kept.len() == self.capacity {
                 self.kept = std::mem::take(&mut self.kept)

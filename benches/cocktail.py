@@ -38,7 +38,7 @@ def decayed(mock: Mock, simulate: str, decay_file: Path, decays: int) -> Vector:
     for first in range(0, decays, 100_000):
         events, seed = min(decays - first, 100_000) // 2, mock.random.integers(2**31)
         subprocess.run([simulate, decay_file, str(events), str(seed), listing], stdout=subprocess.DEVNULL, check=True)
-        subprocess.run([mock.semilep, "rate", listing, "-o", table, "--force"], capture_output=True, check=True)
+        subprocess.run([mock.semilep, "rate", f"{listing}:D+pi-/all", "-o", table, "--force"], capture_output=True, check=True)
         with h5py.File(table) as file:
             parts.append(np.array([file["events"][name][:] for name in VARIABLES], float))
     return np.hstack(parts)

@@ -23,7 +23,7 @@ const MAX_EXPORTED: u64 = 50_000_000;
 const BOOTSTRAP_EVENTS: u64 = 1_000_000;
 /// The default of `bootstrap`.
 const FILE_REPLICAS: u32 = 10_000;
-const KERNELS: u64 = 16;
+const KERNELS: u64 = 18;
 const TOY_LUMINOSITY_FB: f64 = 2000.0;
 const CALIBRATED_EVENTS: u64 = 600;
 /// The name, the method, and whether a toy is only counts of cells, which cost next to nothing to draw.
@@ -194,6 +194,18 @@ impl BackendTimes {
                 generator.stream(0..events, |_| Ok(())).map(drop)
             })?,
         )?;
+        for (name, reads_back) in [
+            ("host alone, events counted", false),
+            ("host alone, events read back", true),
+        ] {
+            let host = semilep_sampler::generator::HostWork::new(&generator, reads_back);
+            add(
+                name,
+                "events",
+                None,
+                speed(seconds, 1 << 10, u64::MAX >> 20, |tiles| host.run(tiles))?,
+            )?;
+        }
         add(
             "events, to HDF5",
             "events",

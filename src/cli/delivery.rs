@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct ReportOptions {
-    /// Write an HTML report, its figures as SVG, and the numbers as JSON and CSV into this folder
+    /// Write an HTML report, its figures as SVG and PDF, and the numbers as JSON and CSV into this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Overwrite existing output

@@ -46,36 +46,58 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the sensitivity study of Du et al., and print our results beside theirs
+    #[command(after_help = "Example:\n  semilep study --exact --out study")]
     Study(study::Args),
     /// Sample events from the five-fold rate
+    #[command(after_help = "Example:\n  semilep generate -n 1e4 -o events.h5")]
     Generate(generate::Args),
     /// Turn events into phases, the pole and the scattering length
+    #[command(after_help = "Example:\n  semilep analyze events.h5 --out analysis")]
     Analyze(analyze::Args),
     /// Measure the pole from a file that describes the samples, backgrounds and systematic errors
+    #[command(
+        after_help = "Example:\n  semilep measure --example mock\n  semilep measure mock/measurement.toml --out result"
+    )]
     Measure(measure::Args),
     /// List a file's tables and columns, with each column's range and mean
+    #[command(after_help = "Example:\n  semilep inspect events.h5")]
     Inspect(inspect::Args),
     /// Run toy experiments: bias, pulls and coverage
+    #[command(after_help = "Example:\n  semilep toys --luminosity 2000 -n 1000")]
     Toys(toys::Args),
     /// Median significances against the D0*(2300) or another hypothesis, and the luminosity for 3σ and 5σ
+    #[command(after_help = "Example:\n  semilep significance --luminosity 2000 --no-search")]
     Significance(significance::Args),
     /// Show how the bootstrap converges with replicas and with events
+    #[command(after_help = "Example:\n  semilep bootstrap events.h5 --replicas 1000")]
     Bootstrap(bootstrap::Args),
     /// Show the model: inputs, branching fractions, pole and scattering length
+    #[command(after_help = "Example:\n  semilep model --set lepton=mu")]
     Model(model::Args),
     /// Evaluate the five-fold rate at the points of a table
+    #[command(after_help = "Example:\n  semilep rate events.h5 -o rates.parquet")]
     Rate(rate::Args),
     /// Weight a sample so that it follows another model
+    #[command(
+        after_help = "Example:\n  semilep reweight events.h5 --set s_wave.shape=breit-wigner -o reweighted.h5"
+    )]
     Reweight(reweight::Args),
     /// Fit the S- and D-wave branching fractions to a binned mass spectrum
+    #[command(after_help = "Example:\n  semilep spectrum --out spectrum")]
     Spectrum(spectrum::Args),
     /// Join shards of events or toys
+    #[command(
+        after_help = "Example:\n  semilep generate -n 1e4 --first-event 1e4 -o more.h5\n  semilep merge events.h5 more.h5 -o all.h5"
+    )]
     Merge(merge::Args),
     /// Fit B → πℓν for |Vub| and the tree amplitude of B0 → π+π-
+    #[command(after_help = "Example:\n  semilep b-to-pi --out b-to-pi")]
     BToPi(b_to_pi::Args),
     /// List the CPU and the GPU adapters, and check them against the f64 reference
+    #[command(after_help = "Example:\n  semilep devices --check")]
     Devices(devices::Args),
     /// Time the kernels on each backend
+    #[command(after_help = "Example:\n  semilep bench --backend cpu")]
     Bench(bench::Args),
     /// Print a script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },

@@ -59,12 +59,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let from = if let Some(column) = args.from_density {
         SampleDensity::Column(column)
-    } else if !args.from_generator_level.is_empty() {
-        SampleDensity::of_generator_level(
-            &args.from_generator_level,
-            &args.files,
-            &args.input.options(),
-        )?
     } else if args.from_phase_space {
         SampleDensity::PhaseSpace
     } else if args.from_default || args.from_model.is_some() || !args.from_set.is_empty() {
@@ -85,7 +79,12 @@ pub fn run(args: Args) -> Result<()> {
     // Leaving out the interference is a way to generate, and no property of the decay.
     let interfering = |model: Model| model.with(&[("interference", "true")]);
     let of_sample = of_sample.map(interfering).transpose()?;
-    let reweighted = Reweighting::new(from, &args.model.load_from(of_sample.as_ref())?)
+    let to = args.model.load_from(of_sample.as_ref())?;
+    let from = match &args.from_generator_level[..] {
+        [] => from,
+        files => SampleDensity::of_generator_level(files, (&args.files, &source), &to)?,
+    };
+    let reweighted = Reweighting::new(from, &to)
         .form_factor_variations(args.form_factor_variations)
         .keep_luminosity(args.keep_luminosity)
         .write(&source, &args.output, args.force, &engine)?;

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Analysis")]
 pub struct SettingFlags {
-    /// How the phases are taken from the events: ratio, asymmetry, moments, likelihood or folded
+    /// How the phases are taken from the events: ratio, asymmetry, moments, likelihood or folded [default: asymmetry; for a measurement file folded; in the paper's study ratio]
     #[arg(long, value_name = "M")]
     method: Option<Method>,
     /// Mass bins in GeV, as LOW:HIGH:COUNT or a list of edges [default: 2.0:2.3:6]

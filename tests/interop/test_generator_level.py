@@ -14,8 +14,8 @@ from hepdata_validator.full_submission_validator import FullSubmissionValidator
 from mock_ntuples import HEAVIEST, VARIABLES, Mock, four_vectors
 from program import refusal, result, run
 
-# Unlike the data's S wave.
-GENERATOR = "s_wave.shape=breit-wigner", "d_wave.branching_fraction=3e-3"
+# Its S wave is unlike the data's, and as in a cocktail its waves do not interfere.
+GENERATOR = "s_wave.shape=breit-wigner", "d_wave.branching_fraction=3e-3", "interference=false"
 DATA, SIMULATED = 20_000, 120_000
 QUICK = "--nominal", "--no-systematics"
 TRUTH = "truth = { " + ", ".join(f'{name} = "mc_{name}"' for name in VARIABLES) + " }"
@@ -148,21 +148,18 @@ def test_a_generator_level_sample_that_cannot_serve_is_refused(mock):
 
 
 @pytest.mark.parametrize("decay", [(), ("channel=D0pi+", "lepton=mu"), ("lepton=tau",)])
-def test_the_weights_are_those_of_the_true_density(tmp_path, decay):
+def test_reweighted_events_are_like_those_of_the_new_model(tmp_path, decay):
+    """The generator's waves interfere here, which gives its density zeros."""
     keys = [f"--set={key}" for key in decay]
     # Nearly all of a neutral B's decays lie in the D* peak.
-    run("generate", "-n", 2e6 if "channel=D0pi+" in decay else 2e5, "-o", tmp_path / "level.h5", *keys, "--set=s_wave.shape=breit-wigner")
-    run("generate", "-n", 2e5, "-o", tmp_path / "sample.h5", "--seed=2", *keys, "--set=s_wave.shape=breit-wigner")
-    frames = []
-    for origin in [], ["--from-generator-level", tmp_path / "level.h5"]:
-        run("reweight", tmp_path / "sample.h5", "-o", tmp_path / "weighted.parquet", "--force", "--set=s_wave.shape=uchpt", *origin)
-        frames.append(pd.read_parquet(tmp_path / "weighted.parquet"))
-    exact, estimated = frames
-    for low, high in (2.0, 2.02), (2.02, 2.1), (2.1, 2.2), (2.2, 2.3):
-        rows = exact.m_dpi.between(low, high)
-        if rows.sum() < 2000:
-            continue
-        assert estimated.weight[rows].sum() / exact.weight[rows].sum() == pytest.approx(1, abs=0.03)
-        for moment in np.sin(exact.chi), np.cos(exact.chi) * exact.cos_theta_l, exact.cos_theta, exact.q2 / 10:
-            means = [np.average(moment[rows], weights=frame.weight[rows]) for frame in frames]
-            assert means[0] == pytest.approx(means[1], abs=0.015)
+    count = 4e6 if "channel=D0pi+" in decay else 4e5
+    run("generate", "-n", count, "-o", tmp_path / "level.h5", *keys, "--set=s_wave.shape=breit-wigner")
+    run("generate", "-n", count, "-o", tmp_path / "direct.parquet", "--seed=2", *keys)
+    run("reweight", tmp_path / "level.h5", "--from-generator-level", tmp_path / "level.h5", "-o", tmp_path / "weighted.parquet", "--set=s_wave.shape=uchpt")
+    frames = pd.read_parquet(tmp_path / "direct.parquet").assign(weight=1.0), pd.read_parquet(tmp_path / "weighted.parquet")
+    for masses in (2.0, 2.03), (2.03, 2.1), (2.1, 2.2), (2.2, 2.3):
+        parts = [frame[frame.m_dpi.between(*masses)] for frame in frames]
+        assert parts[1].weight.sum() / len(parts[0]) == pytest.approx(1, abs=0.03)
+        for moment in "sin(chi)", "cos(chi)*cos_theta_l", "cos_theta", "q2/10":
+            means = [np.average(part.eval(moment), weights=part.weight) for part in parts]
+            assert means[0] == pytest.approx(means[1], abs=0.015), (masses, moment)

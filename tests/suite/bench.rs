@@ -18,7 +18,7 @@ fn every_kernel_is_timed_on_every_backend_and_no_file_stays() {
     );
     for backend in backends {
         let kernels = backend["kernels"].as_array().unwrap();
-        assert_eq!(kernels.len(), 16);
+        assert_eq!(kernels.len(), 18);
         assert_eq!(kernels[0]["share_of_limit"], 1.0);
         assert!(
             kernels.iter().all(|kernel| kernel["per_second"].is_f64()),

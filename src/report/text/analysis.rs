@@ -342,13 +342,12 @@ pub(crate) fn significance_text(significance: f64, is_bound: bool) -> String {
 
 impl Analysis {
     fn write_folded(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            out,
-            "Method {}\n\n{}\n{}",
-            self.method,
-            Samples::of(self),
-            self.phase_table()
-        )?;
+        writeln!(out, "Method {}\n", self.method)?;
+        // Published likelihoods bring no events.
+        if self.events.is_some() {
+            writeln!(out, "{}", Samples::of(self))?;
+        }
+        writeln!(out, "{}", self.phase_table())?;
         self.wave_fits().try_for_each(|(sample, fitted)| {
             writeln!(out, "{}: {}", sample.channel, waves::text(fitted))
         })

@@ -23,7 +23,7 @@ pub(super) struct LargeSample<'a> {
 
 impl<'a> LargeSample<'a> {
     pub(super) fn draw(generator: &'a Generator, bins: &MassBins, events: u64) -> Result<Self> {
-        generator.expect_events(events as f64);
+        generator.expect_events(events as f64, false);
         let pooled = events.min(MAX_POOL as u64);
         let mut pool = Vec::with_capacity(pooled as usize);
         let mut pool_counts = CellCounts::zero(bins.len());

@@ -109,7 +109,10 @@ impl<'a> Drawing<'a> {
     /// Lets `auto` choose its backend for the whole run.
     pub(super) fn expect(&self, toys: u64) {
         if let Source::Sampler(generator) = &self.source {
-            generator.expect_events(toys as f64 * self.events);
+            generator.expect_events(
+                toys as f64 * self.events,
+                self.experiment.method.capabilities().draws_events(),
+            );
         }
     }
 

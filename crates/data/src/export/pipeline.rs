@@ -15,7 +15,7 @@ impl Destination for Export {
             generator.engine(),
             generator.engine().observer(),
         );
-        generator.expect_events(range.end.saturating_sub(range.start) as f64);
+        generator.expect_events(range.end.saturating_sub(range.start) as f64, true);
         let planned = engine.run_of(range.clone());
         let provenance = Provenance::new(
             Content::Events,

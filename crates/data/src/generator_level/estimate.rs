@@ -16,8 +16,8 @@ const SLICES: usize = 64;
 const SLICE_WIDTH: f64 = 0.025;
 /// In GeV. The D* peak is a slice of its own, since its angles are unlike those beside it.
 const PEAK_REACH: f64 = 0.002;
-/// The least share of its mean that the expansion is given, lest noise near a zero make a weight huge.
-const FLOOR: f64 = 0.02;
+/// The share of its mean below which the expansion is too uncertain to divide by.
+const SMALL: f64 = 0.06;
 /// So many events of each slice are kept, to be compared with the estimate.
 const KEPT: usize = 8192;
 /// A slice's variances are drawn towards those of phase space, as if it had this many events more.
@@ -136,6 +136,16 @@ pub(crate) struct Estimate {
     pub(crate) read: InputSummary,
 }
 
+/// What a weight divides by in place of a `shape`. Below [`SMALL`] the weight is linear in the shape, and so stays
+/// finite. Near a zero all small shapes take equal volumes, so a plain floor would lose half of that region's
+/// rate. With this slope the larger of them make up for the smaller.
+fn tempered(shape: f64) -> f64 {
+    match shape < SMALL {
+        true => SMALL / (4.0 - 3.0 * shape.max(0.0) / SMALL),
+        false => shape,
+    }
+}
+
 fn root_of(model: &Model, mass: f64) -> f64 {
     (mass - model.channel().pair().threshold()).max(0.0).sqrt()
 }
@@ -206,7 +216,7 @@ impl Estimate {
             self.basis.density(psi, event.m_dpi),
         );
         Local {
-            density: floored * flat * shape.max(FLOOR),
+            density: floored * flat * tempered(shape),
             found: found * flat * shape.max(0.0),
             shape,
         }

@@ -21,6 +21,16 @@ use std::sync::{Arc, OnceLock};
 pub use comparison::{GeneratorComparison, GeneratorProjection};
 pub(crate) use estimate::{Estimate, Local};
 
+/// The table of a HepMC file that has all decays like the `model`'s, resonant or not.
+pub fn whole_table(model: &Model) -> String {
+    let lepton = if model.lepton() == semilep_physics::channel::Lepton::Tau {
+        "/tau"
+    } else {
+        ""
+    };
+    format!("{}{lepton}/all", model.channel().name())
+}
+
 /// Decays of a generator before any detector and any cut, from which its density is estimated.
 ///
 /// The events are streamed once, when the density is first needed.

@@ -1,6 +1,7 @@
 //! Simulated events that passed the selection, and the density with which they were generated.
 
-use crate::generator_level::{Estimate, Local};
+use crate::generator_level::{Estimate, GeneratorLevel, Local, whole_table};
+use crate::ntuple::InputOptions;
 use crate::ntuple::names::TRUE_VARIABLES;
 use crate::ntuple::{EventSource, InputSummary, SampleDensity, phase_space, phase_space_integral};
 use rayon::prelude::*;
@@ -10,6 +11,7 @@ use semilep_core::observer::Observer;
 use semilep_core::spelling::sample_setting;
 use semilep_physics::Model;
 use semilep_physics::model::tabulated::TabulatedRate;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// In GeV². It allows for f32, and for a generator's own masses of the B and the lepton.
@@ -105,23 +107,24 @@ pub struct Simulated {
 }
 
 impl SampleDensity {
-    /// Of the generator-level `files` of a `sample` that is read with these `options`. The sample's own files
-    /// are read as it is, but for its selection, and others with the standard columns.
+    /// Of the generator-level `files` of a `sample` of decays like the `model`'s. They are read as the sample is
+    /// if they are its own files, but without its selection.
     #[doc(hidden)]
     pub fn of_generator_level(
-        files: &[std::path::PathBuf],
-        sample: &[std::path::PathBuf],
-        options: &crate::ntuple::InputOptions,
+        files: &[PathBuf],
+        (paths, sample): (&[PathBuf], &EventSource),
+        model: &Model,
     ) -> Result<Self> {
-        let mut options = if files == sample {
-            options.clone()
-        } else {
-            Default::default()
-        };
-        (options.cut, options.only_charge) = (None, None);
-        Ok(Self::GeneratorLevel(
-            crate::generator_level::GeneratorLevel::new(EventSource::open(files, &options)?),
-        ))
+        let mut options = InputOptions::default();
+        if files == paths {
+            options.clone_from(sample.options());
+            (options.cut, options.only_charge) = (None, None);
+        } else if files.iter().any(|file| semilep_io::is_hepmc(file)) {
+            options.table = Some(whole_table(model));
+        }
+        Ok(Self::GeneratorLevel(GeneratorLevel::new(
+            EventSource::open(files, &options)?,
+        )))
     }
 
     /// Reads `phase-space` or `column:NAME`.

@@ -131,6 +131,49 @@ fn intervals_cover(method: Method, truth: &Model, luminosity_fb: f64, count: u64
     })
 }
 
+#[test]
+#[ignore = "minutes"]
+fn precise_regions_cover_in_a_small_sample() {
+    let truth = Model::default();
+    let pole = truth.s_wave().pole().unwrap();
+    let holds = |(index, events): (usize, &Events)| {
+        let settings = [("calibrate", "true"), ("calibration_toys", "200")];
+        let setup = Setup::default().seed(index as u64).with(&settings).unwrap();
+        let found = setup.data(events).run().unwrap().pole;
+        let is_inside = |contour: &super::result::Contour| {
+            let sides = contour
+                .points
+                .iter()
+                .zip(contour.points.iter().cycle().skip(1));
+            let crosses = |(a, b): &(&[f64; 2], &[f64; 2])| {
+                (a[0] > pole.mass) != (b[0] > pole.mass)
+                    && pole.width < a[1] + (b[1] - a[1]) * (pole.mass - a[0]) / (b[0] - a[0])
+            };
+            sides.filter(crosses).count() % 2 == 1
+        };
+        found
+            .contours
+            .first()
+            .zip(found.contours.get(1))
+            .map(|(inner, outer)| [inner, outer].map(is_inside))
+    };
+    let held: Vec<_> = samples(&truth, 2000.0, 300)
+        .par_iter()
+        .enumerate()
+        .filter_map(holds)
+        .collect();
+    let [inner, outer] =
+        [0, 1].map(|level| held.iter().filter(|all| all[level]).count() as f64 / held.len() as f64);
+    println!(
+        "{} samples have regions, and the wider one holds the pole in {outer:.3}",
+        held.len()
+    );
+    assert!(
+        covers("the region", inner, held.len())
+            && (outer - 0.954).abs() < 3.0 * binomial_error(0.954, held.len())
+    );
+}
+
 /// Nominal intervals cover 30% here, and the extent of the pole's region 87%.
 #[test]
 fn default_intervals_cover_in_a_small_sample() {

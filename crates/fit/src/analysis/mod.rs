@@ -40,6 +40,8 @@ mod event_tests;
 #[cfg(test)]
 mod reference_tests;
 #[cfg(test)]
+mod tail_tests;
+#[cfg(test)]
 mod tests;
 
 pub use analyse::{Extent, Vary, analyse, analyse_to};

@@ -157,7 +157,7 @@ pub(super) fn about_samples(
     let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
     if !analysis.has_gaussian_phases && of_events && analysis.calibration.is_none() {
         warnings.push(
-            format!("with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; use {}", setting("calibrate")),
+            format!("with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; leave out {}", setting("nominal")),
         );
     }
     if analysis.calibration.is_some()

@@ -15,6 +15,7 @@ use crate::response::binning::{Binning, Phasor};
 use crate::response::joined_bins::JoinedBins;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
+use crate::response::tilt::{Gradient, Tilt};
 use crate::response::toy::{Toy, ToyGenerator};
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::Observer;
@@ -338,6 +339,21 @@ impl CombinedFit {
             .map(ToyGenerators)
     }
 
+    /// Each part's [`Estimator::gradient`].
+    pub(crate) fn gradients(
+        &self,
+        toy: &[Toy],
+        phases: &[Vec<Phasor>; 2],
+    ) -> Result<Option<Vec<Gradient>>> {
+        let of_part = |(part, toy): (&Part, _)| {
+            part.estimator.gradient(
+                toy,
+                &phases.each_ref().map(|phases| linked(&part.links, phases)),
+            )
+        };
+        self.parts.iter().zip(toy).map(of_part).collect()
+    }
+
     pub fn of_toy(&self, toy: &[Toy]) -> Result<Arc<dyn Objective>> {
         let term = |(part, toy): (&Part, _)| Ok(part.term(part.estimator.of_toy(toy)?));
         let terms = self
@@ -356,6 +372,33 @@ pub struct ToyGenerators(Vec<ToyGenerator>);
 impl ToyGenerators {
     pub fn draw(&self, stream: &mut Stream) -> Vec<Toy> {
         self.0.iter().map(|part| part.draw(stream)).collect()
+    }
+
+    pub(crate) fn tilt(&self, gradients: &[Gradient], factor: f64) -> Vec<Tilt> {
+        self.0
+            .iter()
+            .zip(gradients)
+            .map(|(part, gradient)| part.tilt(gradient, factor))
+            .collect()
+    }
+
+    pub(crate) fn draw_tilted(&self, tilt: &[Tilt], stream: &mut Stream) -> Vec<Toy> {
+        self.0
+            .iter()
+            .zip(tilt)
+            .map(|(part, tilt)| part.draw_tilted(tilt, stream))
+            .collect()
+    }
+
+    pub(crate) fn log_ratios(&self, toy: &[Toy], tilts: &[Vec<Tilt>]) -> Vec<f64> {
+        let mut sums = vec![0.0; tilts.len()];
+        for (index, (part, toy)) in self.0.iter().zip(toy).enumerate() {
+            let ratios = part.log_ratios(toy, tilts.iter().map(|tilt| &tilt[index]));
+            sums.iter_mut()
+                .zip(ratios)
+                .for_each(|(sum, ratio)| *sum += ratio);
+        }
+        sums
     }
 
     pub(crate) fn vary(&self, toy: &[Toy], share: f64, stream: &mut Stream) -> Vec<Toy> {

@@ -51,9 +51,13 @@ impl JoinedBins {
                     .position(|range| is_same(*range, own.ranges[bin]))
                     .unwrap_or(0);
                 let of_channel = model_delta0(own, bin) * model_delta0(twin, bin).conj();
+                let offset = semilep_core::math::angles::modulo_pi(
+                    of_channel.arg() + binning.mean_delta1(joined) + waves.offset,
+                );
+                // Without its rounding, a single file is fitted exactly as its measurement was.
                 links.push((
                     joined,
-                    of_channel * Phasor::cis(binning.mean_delta1(joined) + waves.offset),
+                    Phasor::cis(if offset.abs() < 1e-9 { 0.0 } else { offset }),
                 ));
             }
         }

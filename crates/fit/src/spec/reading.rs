@@ -67,22 +67,16 @@ impl Reading {
         }
     }
 
-    /// With the units and the convention of χ that `other` has, unless its `files` are HepMC, which has its own.
-    pub(super) fn with_conventions_of(&self, other: &Self, files: &[std::path::PathBuf]) -> Self {
-        let (mut reading, is_table) = (self.clone(), |file: &std::path::PathBuf| {
-            !semilep_io::is_hepmc(file)
-        });
-        for key in ["chi_convention", "mev", "degrees"]
-            .into_iter()
-            .filter(|_| files.iter().all(is_table))
-        {
+    /// With the units and the convention of χ that `other` has.
+    pub(super) fn with_conventions_of(mut self, other: &Self) -> Self {
+        for key in ["chi_convention", "mev", "degrees"] {
             other
                 .stated
                 .get(key)
                 .into_iter()
-                .for_each(|value| reading.state(key, value.clone()));
+                .for_each(|value| self.state(key, value.clone()));
         }
-        reading
+        self
     }
 
     /// States the columns and the discriminant that it would inherit, so that a change to one of them keeps the others.

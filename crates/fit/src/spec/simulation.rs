@@ -8,6 +8,7 @@ use super::reading::Reading;
 use super::sources::Files;
 use semilep_core::error::{Error, Result};
 use semilep_core::spelling::sample_setting;
+use semilep_data::generator_level::whole_table;
 use semilep_data::ntuple::{ColumnMap, EventSource, SampleDensity};
 use semilep_data::samples::Simulation;
 use semilep_physics::Model;
@@ -127,14 +128,23 @@ impl Opening<'_> {
         simulation: &Reading,
         place: &Place,
     ) -> Result<SampleDensity> {
-        let paths = &required(&stated.files, place, "files")?.0;
+        let (paths, mut reading) = (
+            &required(&stated.files, place, "files")?.0,
+            stated.reading.clone(),
+        );
+        // HepMC has its own units, and a cocktail is its resonant and its other decays together.
+        match paths.iter().any(|path| semilep_io::is_hepmc(path)) {
+            true => reading.state("table", whole_table(self.model)),
+            false => {
+                reading =
+                    reading.with_conventions_of(&simulation.inheriting(&self.sample.0.reading))
+            }
+        }
         let files = Files {
             paths,
             key: "files",
             place,
-            reading: &stated
-                .reading
-                .with_conventions_of(&simulation.inheriting(&self.sample.0.reading), paths),
+            reading: &reading,
             truth: None,
             sample: None,
             plots: &[],

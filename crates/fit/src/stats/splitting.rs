@@ -20,7 +20,7 @@ const MOVES_PER_COPY: usize = 2;
 /// The shares of the events that a move may replace.
 pub(crate) const SHARES: [f64; 7] = [0.5, 0.35, 0.24, 0.16, 0.1, 0.06, 0.03];
 /// The search ends here, beyond 6σ.
-const SMALLEST_PROBABILITY: f64 = 5e-10;
+pub(super) const SMALLEST_PROBABILITY: f64 = 5e-10;
 /// Bounds the memory of toys that hold events.
 const MOST_TOYS_PER_GROUP: u64 = 20_000;
 

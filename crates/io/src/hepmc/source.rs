@@ -42,7 +42,8 @@ const NUMBERS: [&str; 6] = [
 struct Group {
     channel: usize,
     tau: bool,
-    resonant: bool,
+    /// `None` stands for both kinds.
+    resonant: Option<bool>,
 }
 
 impl Group {
@@ -50,7 +51,14 @@ impl Group {
         Self {
             channel: found.species.channel,
             tau: found.species.lepton_name() == "tau",
-            resonant: found.resonance != 0,
+            resonant: Some(found.resonance != 0),
+        }
+    }
+
+    fn holds(self, other: Self) -> bool {
+        self == Self {
+            resonant: self.resonant.and(other.resonant),
+            ..other
         }
     }
 
@@ -59,7 +67,8 @@ impl Group {
         [
             CHANNELS[self.channel].0,
             part(self.tau, "/tau"),
-            part(self.resonant, "/resonant"),
+            self.resonant
+                .map_or("/all", |resonant| part(resonant, "/resonant")),
         ]
         .concat()
     }
@@ -76,7 +85,15 @@ impl Counts {
     fn named(&self, name: &str) -> Option<Group> {
         self.0
             .keys()
-            .copied()
+            .flat_map(|&group| {
+                [
+                    group,
+                    Group {
+                        resonant: None,
+                        ..group
+                    },
+                ]
+            })
             .find(|group| group.name() == name.trim_matches('/'))
     }
 
@@ -174,11 +191,16 @@ pub fn open(path: &Path, gzip: bool, name: Option<&str>) -> Result<Table> {
             )
         }),
     }?;
+    let (of_group, others): (BTreeMap<_, _>, _) = head
+        .0
+        .into_iter()
+        .partition(|(other, _)| group.holds(*other));
+    let head = Counts(others);
     let source = Decays {
         file,
         group,
         is_named: name.is_some(),
-        estimated_rows: (head.0.remove(&group).unwrap_or(0) as f64 / share_read) as u64,
+        estimated_rows: (of_group.into_values().sum::<u64>() as f64 / share_read) as u64,
     };
     let mut attributes = attributes_of_our_file(&run);
     attributes.insert(CHANNEL.to_owned(), CHANNELS[group.channel].0.into());
@@ -283,7 +305,7 @@ impl Source for Decays {
         let (mut batch, mut counts) = (empty_batch(0), Counts::default());
         self.file.for_each(|event, found| {
             counts.add(&found);
-            if Group::of(&found) == self.group {
+            if self.group.holds(Group::of(&found)) {
                 let (integers, numbers) = row(event, &found);
                 batch.lines.push(event.line);
                 for (column, &at) in batch.columns.iter_mut().zip(wanted) {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 /// Loading a driver, compiling the shaders and the race take about as long as a job of this many seconds.
 pub(super) const SMALL_JOB_SECONDS: f64 = 1.0;
-/// The race leaves out table look-ups and reading events back, which cost a card more than the CPU.
+/// A race is short, and a card must also pay for its start.
 const LEAST_SPEED_UP: f64 = 1.5;
 const RACE_TIME: Duration = Duration::from_millis(20);
 
@@ -63,7 +63,10 @@ impl Choice {
     }
 
     /// The choice of `auto` for a large job.
-    pub(super) fn for_large_job(pool: &ThreadPool, observer: &dyn Observer) -> Self {
+    pub(super) fn for_large_job(
+        speed_up: impl Fn(&Gpu) -> Result<f64>,
+        observer: &dyn Observer,
+    ) -> Self {
         let hardware = adapters::all()
             .into_iter()
             .filter(|adapter| !adapter.is_software());
@@ -77,11 +80,7 @@ impl Choice {
                 },
             );
         }
-        Self::among(
-            ours.iter().map(Adapter::open),
-            |gpu| speed_up(gpu, pool),
-            observer,
-        )
+        Self::among(ours.iter().map(Adapter::open), speed_up, observer)
     }
 
     /// The first of `cards` that works, if it is clearly faster than the CPU.
@@ -146,8 +145,7 @@ fn numbered_adapter(adapters: Vec<Adapter>, index: usize) -> Result<Adapter> {
     adapters.into_iter().nth(index).ok_or_else(missing)
 }
 
-/// The card's speed over that of the pool, in a race on bootstrap weights. Like every kernel, that
-/// one spends its time on random words, and it needs no model.
+/// The [`race`] on bootstrap weights.
 pub(super) fn speed_up(gpu: &Gpu, pool: &ThreadPool) -> Result<f64> {
     let member = |index| Member {
         index: [index, 0],
@@ -165,12 +163,22 @@ pub(super) fn speed_up(gpu: &Gpu, pool: &ThreadPool) -> Result<f64> {
         blocks: SUM_TILE_BLOCKS as u32,
         group: 0,
     };
-    let tiles = |count| std::iter::repeat_n(tile, count);
+    race(gpu, pool, &task, || std::iter::repeat(tile))
+}
+
+/// The card's speed over that of the pool, on the first of some endless `tiles`. It includes reading their words back.
+pub(super) fn race<T: super::task::Task, Tiles: Iterator<Item = T::Tile>>(
+    gpu: &Gpu,
+    pool: &ThreadPool,
+    task: &T,
+    tiles: impl Fn() -> Tiles,
+) -> Result<f64> {
+    let tiles = |count| tiles().take(count);
     let on_card = tiles_per_second(|count| {
-        run_on_gpu(gpu, pool, &task, &mut tiles(count), |_, _| Ok(()))
+        run_on_gpu(gpu, pool, task, &mut tiles(count), |_, _| Ok(()))
             .map_err(|failure| failure.error)?
     })?;
-    Ok(on_card / tiles_per_second(|count| run_on_cpu(pool, &task, tiles(count), |_, _| Ok(())))?)
+    Ok(on_card / tiles_per_second(|count| run_on_cpu(pool, task, tiles(count), |_, _| Ok(())))?)
 }
 
 fn tiles_per_second(run: impl Fn(usize) -> Result<()>) -> Result<f64> {

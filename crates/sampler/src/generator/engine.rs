@@ -145,13 +145,22 @@ impl Engine {
         format!("backend: {self}{}", reason.unwrap_or_default())
     }
 
-    /// Announces a job of this many core seconds. The first large one settles the choice of `auto`.
+    /// Announces a job of bootstrap weights, of this many core seconds.
     #[doc(hidden)]
     pub fn expect_work(&self, core_seconds: f64) {
+        self.expect_job(core_seconds, super::choice::speed_up);
+    }
+
+    /// The first large job settles the choice of `auto`, by the `speed_up` that a card gives its kernel.
+    pub(super) fn expect_job(
+        &self,
+        core_seconds: f64,
+        speed_up: impl Fn(&Gpu, &rayon::ThreadPool) -> Result<f64>,
+    ) {
         let is_large = core_seconds > SMALL_JOB_SECONDS * self.threads() as f64;
         // The lock is not held during the race, whose threads may pick up work that needs it.
         if is_large && std::mem::take(&mut self.choice().is_open) {
-            let choice = Choice::for_large_job(&self.pool, &*self.unmuted);
+            let choice = Choice::for_large_job(|gpu| speed_up(gpu, &self.pool), &*self.unmuted);
             *self.choice() = choice;
             self.unmuted.note(&self.announcement());
         }

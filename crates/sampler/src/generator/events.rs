@@ -37,6 +37,24 @@ pub trait Destination {
     fn write(&self, generator: &Generator, range: Range<u64>) -> Result<Generated>;
 }
 
+/// Adds each tile's tally to the `counts` of its owner.
+pub(super) fn add_tallies(batch: &super::sampler::Finished<'_>, counts: &mut [CellCounts]) {
+    for tile in batch.tiles {
+        let CellCounts { cells, forward } = &mut counts[tile.owner as usize];
+        for ((cells, forward), words) in cells
+            .iter_mut()
+            .zip(forward)
+            .zip(batch.body(tile).chunks(CELLS_PER_BIN))
+        {
+            cells
+                .iter_mut()
+                .zip(words)
+                .for_each(|(cell, word)| *cell += u64::from(word & 0xFFFF));
+            *forward += words.iter().map(|word| u64::from(word >> 16)).sum::<u64>();
+        }
+    }
+}
+
 impl Generator {
     /// Tabulates the model and fixes its envelope. Its detector is left out, with a warning.
     pub fn new(model: &Model, seed: u64, engine: &Engine) -> Result<Self> {
@@ -69,7 +87,7 @@ impl Generator {
 
     /// Counts the events with indices in `range` by mass bin and sign cell, without keeping them.
     pub fn count(&self, range: Range<u64>, bins: &MassBins) -> Result<Generated> {
-        self.expect_events(range.end.saturating_sub(range.start) as f64);
+        self.expect_events(range.end.saturating_sub(range.start) as f64, false);
         let mut counts = [CellCounts::zero(bins.len())];
         let totals = self.tally(
             Purpose::Events,
@@ -104,10 +122,19 @@ impl Generator {
         &self.sampler.engine
     }
 
-    /// Lets `auto` choose its backend for a job of this many events, which may come in many calls.
+    /// Lets `auto` choose its backend for a job of this many events, which may come in many calls. They are
+    /// counted, unless it `reads_back` the events themselves.
     #[doc(hidden)]
-    pub fn expect_events(&self, events: f64) {
-        self.engine().expect_work(self.sampler.cost(events));
+    pub fn expect_events(&self, events: f64, reads_back: bool) {
+        self.sampler.expect(events, &self.output(reads_back));
+    }
+
+    /// The events, or their tally in the usual bins.
+    pub(super) fn output(&self, reads_back: bool) -> Output {
+        match reads_back {
+            true => Output::Events,
+            false => Output::Tally(self.sampler.plan.edge_keys(&MassBins::default())),
+        }
     }
 
     /// Hands the events with indices in `range` to `consume`, in order and in blocks of bounded size.
@@ -119,7 +146,7 @@ impl Generator {
         range: Range<u64>,
         mut consume: impl FnMut(&mut SampleBlock) -> Result<()>,
     ) -> Result<Generated> {
-        self.expect_events(range.end.saturating_sub(range.start) as f64);
+        self.expect_events(range.end.saturating_sub(range.start) as f64, true);
         let (mut block, report) = (SampleBlock::default(), self.reporter(&range));
         let totals = self.sampler.run(
             key(self.seed, Purpose::Events),
@@ -142,7 +169,7 @@ impl Generator {
         sizes: &[u32],
         bins: &MassBins,
     ) -> Result<Vec<CellCounts>> {
-        self.on_one_backend(sizes, || {
+        self.on_one_backend(sizes, false, || {
             let mut counts = vec![CellCounts::zero(bins.len()); sizes.len()];
             let (tiles, go_on) = (toy_tiles(first_toy, sizes), |_| self.engine().check_stop());
             let totals = self.tally(Purpose::ToyEvents, tiles, bins, &mut counts, go_on)?;
@@ -153,7 +180,7 @@ impl Generator {
     /// The events that [`Self::toy_cells`] counts, one toy after the other.
     #[doc(hidden)]
     pub fn toy_events(&self, first_toy: u64, sizes: &[u32]) -> Result<Vec<Events>> {
-        self.on_one_backend(sizes, || {
+        self.on_one_backend(sizes, true, || {
             let mut toys: Vec<Vec<_>> = sizes
                 .iter()
                 .map(|size| Vec::with_capacity(*size as usize))
@@ -182,9 +209,10 @@ impl Generator {
     fn on_one_backend<T>(
         &self,
         sizes: &[u32],
+        reads_back: bool,
         draw: impl Fn() -> Result<(T, Totals)>,
     ) -> Result<T> {
-        self.expect_events(sizes.iter().map(|size| f64::from(*size)).sum());
+        self.expect_events(sizes.iter().map(|size| f64::from(*size)).sum(), reads_back);
         let (toys, totals) = draw()?;
         match totals.from_card {
             Some((_, events)) if events < totals.events => draw().map(|(toys, _)| toys),
@@ -212,20 +240,7 @@ impl Generator {
         let output = Output::Tally(self.sampler.plan.edge_keys(bins));
         self.sampler
             .run(key(self.seed, purpose), &output, tiles, |batch| {
-                for tile in batch.tiles {
-                    let CellCounts { cells, forward } = &mut counts[tile.owner as usize];
-                    for ((cells, forward), words) in cells
-                        .iter_mut()
-                        .zip(forward)
-                        .zip(batch.body(tile).chunks(CELLS_PER_BIN))
-                    {
-                        cells
-                            .iter_mut()
-                            .zip(words)
-                            .for_each(|(cell, word)| *cell += u64::from(word & 0xFFFF));
-                        *forward += words.iter().map(|word| u64::from(word >> 16)).sum::<u64>();
-                    }
-                }
+                add_tallies(&batch, counts);
                 report(batch.events_so_far)
             })
     }

@@ -248,9 +248,9 @@ fn auto_looks_for_a_card_only_when_a_job_is_large() {
     let engine = Engine::with_choice(open).unwrap().with_threads(2).unwrap();
     let generator = tile_by_tile(&engine);
     generator.events(0..1000).unwrap();
-    generator.expect_events(1e8);
+    generator.expect_events(1e8, true);
     assert_eq!(engine.reason().unwrap(), "undecided");
-    generator.expect_events(1e9);
+    generator.expect_events(1e9, true);
     assert_ne!(engine.reason().unwrap(), "undecided");
 }
 

@@ -8,6 +8,7 @@ mod engine;
 mod events;
 #[cfg(test)]
 mod fault_tests;
+mod host_work;
 mod probe;
 mod replica_tasks;
 pub mod resample;
@@ -27,6 +28,7 @@ pub(crate) use check::Check;
 pub use devices::Devices;
 pub use engine::Engine;
 pub use events::{Destination, Generator};
+pub use host_work::HostWork;
 pub(crate) use single::SingleEvents;
 pub use streamed_sums::StreamedSums;
 pub use summary::Generated;

@@ -114,7 +114,6 @@ impl Engine {
         let sizes = Poisson::new(mean_size).map_err(|cause| {
             Error::input(format!("replicas cannot have {mean_size} events: {cause}"))
         })?;
-        self.expect_work(cost::PICK * mean_size * replicas.len() as f64);
         // The extra slot takes the events outside all groups, so that every pick can be accounted for.
         let slots = pool.group_count + 1;
         let groups: Vec<u16> = pool
@@ -145,6 +144,17 @@ impl Engine {
             slots,
             key,
         };
+        self.expect_job(
+            cost::PICK * mean_size * replicas.len() as f64,
+            |gpu, pool| {
+                let tile = PickTile {
+                    replica: 0,
+                    first_block: [0; 2],
+                    draws: PICK_TILE_DRAWS as u32,
+                };
+                super::choice::race(gpu, pool, &task, || std::iter::repeat(tile))
+            },
+        );
         self.run(&task, tiles, |tiles, partial, _| {
             for (tile, partial) in tiles.iter().zip(partial.chunks(slots)) {
                 let counts = &mut counts[(tile.replica - replicas.start) as usize];

@@ -34,8 +34,8 @@ pub(super) struct Totals {
 pub(super) struct Finished<'a> {
     pub(super) tiles: &'a [Tile],
     pub(super) events_so_far: u64,
-    output: &'a Output,
-    words: &'a [u32],
+    pub(super) output: &'a Output,
+    pub(super) words: &'a [u32],
 }
 
 impl Finished<'_> {
@@ -60,6 +60,29 @@ impl Sampler {
         cost::TRIAL * events / self.plan.efficiency
     }
 
+    pub(super) fn task<'a>(&'a self, key: [u32; 4], output: &'a Output) -> Sampling<'a> {
+        Sampling {
+            sampler: self,
+            on_card: &self.on_card,
+            key,
+            output,
+        }
+    }
+
+    /// Lets `auto` choose its backend for so many `events` of this `output`.
+    pub(super) fn expect(&self, events: f64, output: &Output) {
+        self.engine.expect_job(self.cost(events), |gpu, pool| {
+            // The card may lose the race, so its tables are not kept.
+            let task = Sampling {
+                on_card: &OnceLock::new(),
+                ..self.task([0; 4], output)
+            };
+            super::choice::race(gpu, pool, &task, || {
+                crate::plan::work::event_tiles(0..u64::MAX)
+            })
+        });
+    }
+
     pub(super) fn run(
         &self,
         key: [u32; 4],
@@ -68,11 +91,7 @@ impl Sampler {
         mut consume: impl FnMut(Finished) -> Result<()>,
     ) -> Result<Totals> {
         let mut totals = Totals::default();
-        let task = Sampling {
-            sampler: self,
-            key,
-            output,
-        };
+        let task = self.task(key, output);
         self.engine.run(&task, tiles, |tiles, words, card| {
             for tile in tiles {
                 let header = header_of(&words[tile.output as usize..]);
@@ -138,8 +157,9 @@ fn header_of(words: &[u32]) -> TileHeader {
     bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..HEADER_WORDS]))
 }
 
-struct Sampling<'a> {
+pub(super) struct Sampling<'a> {
     sampler: &'a Sampler,
+    on_card: &'a OnceLock<Tables>,
     key: [u32; 4],
     output: &'a Output,
 }
@@ -178,7 +198,7 @@ impl Task for Sampling<'_> {
     }
 
     fn on_gpu(&self, gpu: &Gpu) -> Result<Program> {
-        let Sampler { plan, on_card, .. } = self.sampler;
+        let (plan, on_card) = (&self.sampler.plan, self.on_card);
         let tables = match on_card.get() {
             Some(tables) => tables,
             None => gpu

@@ -49,7 +49,7 @@ pub(super) struct Failure<Tile> {
     pub(super) unfinished: Vec<Tile>,
 }
 
-fn next_batch<T: Task>(
+pub(super) fn next_batch<T: Task>(
     task: &T,
     tiles: &mut impl Iterator<Item = T::Tile>,
     most_tiles: usize,
@@ -70,7 +70,7 @@ fn next_batch<T: Task>(
     (!batch.tiles.is_empty()).then_some(batch)
 }
 
-fn verify<T: Task>(task: &T, batch: &Batch<T::Tile>, words: &[u32]) -> Result<()> {
+pub(super) fn verify<T: Task>(task: &T, batch: &Batch<T::Tile>, words: &[u32]) -> Result<()> {
     let mut tiles = batch.tiles.iter().enumerate();
     tiles.try_for_each(|(at, tile)| task.verify(tile, &words[batch.words_of(at)]))
 }

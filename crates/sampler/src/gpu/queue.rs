@@ -3,7 +3,6 @@
 use super::device::{Compiled, Gpu, Program};
 use crate::plan::work::Batch;
 use bytemuck::Pod;
-use rayon::prelude::*;
 use semilep_core::error::Result;
 use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError, mpsc};
@@ -13,7 +12,6 @@ use wgpu::BufferUsages;
 /// A dispatch takes a tenth of a second, so a device that is silent for this long has hung.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// As in `shaders/seal.wgsl`.
-const LANES: u32 = 64;
 const SEAL_BINDING: u32 = 8;
 /// The limit of one dimension of a dispatch.
 pub(crate) const MAX_TILES: usize = 65_535;
@@ -172,14 +170,7 @@ impl<'a> Queue<'a> {
             .map_err(|cause| gpu.fail(cause))?;
         let all: &[u32] = bytemuck::try_cast_slice(&view).map_err(|cause| gpu.fail(cause))?;
         let (seals, words) = all.split_at(batch.tiles.len());
-        let is_intact = |(tile, seal): (usize, &u32)| {
-            let own = words[batch.words_of(tile)].iter();
-            *seal
-                == own.fold(running.stamp.wrapping_add(LANES), |sum, word| {
-                    sum.wrapping_add(*word)
-                })
-        };
-        if !pool.install(|| seals.par_iter().enumerate().all(is_intact)) {
+        if !pool.install(|| crate::plan::work::are_sealed(batch, running.stamp, seals, words)) {
             return Err(
                 gpu.fail("it returned results that are incomplete, or belong to other work")
             );

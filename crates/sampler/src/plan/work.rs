@@ -96,6 +96,29 @@ impl<T> Batch<T> {
     }
 }
 
+/// What a workgroup leaves for a tile with these `words`, in a dispatch that has this `stamp`.
+pub(crate) fn seal_of(stamp: u32, words: &[u32]) -> u32 {
+    // As in `shaders/seal.wgsl`.
+    const LANES: u32 = 64;
+    words.iter().fold(stamp.wrapping_add(LANES), |sum, word| {
+        sum.wrapping_add(*word)
+    })
+}
+
+/// Whether each tile's seal is that of its `words`. It runs on the current thread pool.
+pub(crate) fn are_sealed<T: Sync>(
+    batch: &Batch<T>,
+    stamp: u32,
+    seals: &[u32],
+    words: &[u32],
+) -> bool {
+    use rayon::prelude::*;
+    seals
+        .par_iter()
+        .enumerate()
+        .all(|(tile, seal)| *seal == seal_of(stamp, &words[batch.words_of(tile)]))
+}
+
 /// The tiles of the events with indices in `range`.
 pub(crate) fn event_tiles(mut range: std::ops::Range<u64>) -> impl Iterator<Item = Tile> {
     std::iter::from_fn(move || {

@@ -1,10 +1,11 @@
 //! Feldman–Cousins critical values (Phys. Rev. D 57, 3873), and tests of hypotheses, from toys.
 //!
-//! The precise calibration tabulates critical values over all that the data allow, and follows the
-//! reference's tail beyond 6σ. The quick one draws toys only where the intervals end.
+//! Data need critical values only where their intervals and regions end. A study's toys end anywhere, so
+//! expected data get grids over all that they allow.
 
-mod precise;
-mod quick;
+mod edges;
+mod ends;
+mod grids;
 mod tails;
 mod toys;
 

@@ -4,7 +4,9 @@ use super::toys::{Calibration, Job, sorted};
 use crate::methods::ToyGenerators;
 use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
+use crate::response::tilt::Tilt;
 use crate::response::toy::Toy;
+use crate::stats::importance::{self, TiltedToys};
 use crate::stats::splitting::{self, GROUPS, Tail};
 use semilep_core::error::Result;
 use semilep_core::rng::Stream;
@@ -131,8 +133,53 @@ impl Calibration<'_> {
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
-    /// The probability that the reference gives a Δχ² of `threshold` or more.
+    /// Toys of events cannot be tilted, and a threshold of infinity asks for the whole tail.
+    fn tilts_toys(&self, threshold: f64) -> bool {
+        threshold.is_finite() && !self.experiment.method.capabilities().draws_events()
+    }
+
+    /// About how many toys [`Self::reference_tail`] fits.
+    pub(super) fn toys_of_tail(&self, threshold: f64) -> u64 {
+        match self.tilts_toys(threshold) {
+            true => importance::expected_toys(threshold, self.toys),
+            false => splitting::expected_toys(threshold, 2 * self.toys),
+        }
+    }
+
+    /// The probability that the reference gives a Δχ² of `threshold` or more. It is from importance sampling
+    /// if that works, and otherwise from splitting, which takes far more toys.
     pub fn reference_tail(&self, threshold: f64) -> Result<Tail> {
+        match self
+            .tilts_toys(threshold)
+            .then(|| self.tilted_tail(threshold))
+            .transpose()?
+            .flatten()
+        {
+            Some(tail) => Ok(tail),
+            None => self.split_tail(threshold),
+        }
+    }
+
+    pub(in crate::analysis) fn tilted_tail(&self, threshold: f64) -> Result<Option<Tail>> {
+        let (toys, planned) = (
+            ReferenceToys(self, self.reference_toys()?),
+            self.toys_of_tail(threshold),
+        );
+        self.plan(planned);
+        let run = |_| {
+            importance::tail(&toys, threshold, self.toys, |index| {
+                self.stream(Job::Importance, index)
+            })
+        };
+        Ok(self
+            .checkpoints
+            .parts(&format!("tilted {threshold:.6e}"), 1, run, || {
+                self.spare(planned)
+            })?
+            .remove(0))
+    }
+
+    pub(in crate::analysis) fn split_tail(&self, threshold: f64) -> Result<Tail> {
         let (toys, planned) = (
             ReferenceToys(self, self.reference_toys()?),
             splitting::expected_toys(threshold, 2 * self.toys),
@@ -167,5 +214,39 @@ impl splitting::Toys for ReferenceToys<'_> {
 
     fn statistic(&self, toy: &Vec<Toy>) -> Result<f64> {
         Ok(self.0.fitter.reference_delta_chi2(&*self.0.of_toy(toy)?))
+    }
+}
+
+impl TiltedToys for ReferenceToys<'_> {
+    type Toy = Vec<Toy>;
+    type Tilt = Vec<Tilt>;
+
+    fn draw(&self, tilt: Option<&Vec<Tilt>>, stream: &mut Stream) -> Vec<Toy> {
+        match tilt {
+            Some(tilt) => self.1.draw_tilted(tilt, stream),
+            None => self.1.draw(stream),
+        }
+    }
+
+    fn statistic(&self, toy: &Vec<Toy>) -> Result<f64> {
+        splitting::Toys::statistic(self, toy)
+    }
+
+    /// At a minimum the phases' own change does not matter, so the gradient is that with both sets held.
+    fn tilt(&self, toy: &Vec<Toy>, factor: f64) -> Result<Option<Vec<Tilt>>> {
+        let (experiment, fitter) = (self.0.source(), self.0.fitter);
+        let objective = experiment.of_toy(toy)?;
+        let fit = fitter.pole.fit(&*objective);
+        let phases = [
+            fitter.under_reference(&*fit, &*objective).0,
+            fitter.phases_of(&*fit),
+        ];
+        Ok(experiment
+            .gradients(toy, &phases)?
+            .map(|gradients| self.1.tilt(&gradients, factor)))
+    }
+
+    fn log_ratios(&self, toy: &Vec<Toy>, tilts: &[Vec<Tilt>]) -> Vec<f64> {
+        self.1.log_ratios(toy, tilts)
     }
 }

@@ -33,6 +33,7 @@ pub(super) enum Job {
     UnderModel,
     UnderReference,
     FurtherTerm,
+    Importance,
     /// With the index of the independent run.
     Splitting(usize),
 }
@@ -45,6 +46,7 @@ impl Job {
             Self::UnderModel => 2000,
             Self::UnderReference => 2001,
             Self::FurtherTerm => 2002,
+            Self::Importance => 2003,
             Self::Splitting(run) => 3000 + run,
         }) as u32
     }
@@ -113,9 +115,9 @@ impl<'a> Calibration<'a> {
 
     /// The critical values, and the probability that the reference gives a Δχ² of `threshold` or more.
     pub fn run(&self, threshold: f64) -> Result<(CriticalValues, Tail)> {
-        match self.is_precise {
-            true => self.run_precise(threshold),
-            false => self.run_quick(threshold),
+        match self.is_precise && !self.experiment.first().sample.has_data() {
+            true => self.on_grids(threshold),
+            false => self.at_ends(threshold),
         }
     }
 
@@ -123,7 +125,7 @@ impl<'a> Calibration<'a> {
         self.gaussian.is_some()
     }
 
-    fn source(&self) -> &CombinedFit {
+    pub(super) fn source(&self) -> &CombinedFit {
         self.gaussian.as_ref().unwrap_or(self.experiment)
     }
 
@@ -153,19 +155,21 @@ impl<'a> Calibration<'a> {
 
     /// Takes toys that need not be fitted out of the plan.
     pub(super) fn spare(&self, toys: u64) {
-        self.progress[1].fetch_sub(toys, Relaxed);
+        self.progress[1]
+            .fetch_update(Relaxed, Relaxed, |planned| {
+                Some(planned.saturating_sub(toys))
+            })
+            .ok();
     }
 
     pub(super) fn of_toy(&self, toy: &[Toy]) -> Result<std::sync::Arc<dyn Objective>> {
         let done = self.progress[0].fetch_add(1, Relaxed);
         if done.is_multiple_of(64) {
-            // The splitting can need more stages than were planned.
-            let planned = self.progress[1].load(Relaxed);
-            let total = if done < planned {
-                planned
-            } else {
-                done + 1 + done / 10
-            };
+            // A tail can need more stages than were planned. The plan then grows by those of a hypothesis.
+            if done >= self.progress[1].load(Relaxed) {
+                self.progress[1].fetch_max(done + self.toys, Relaxed);
+            }
+            let total = self.progress[1].load(Relaxed);
             self.observer.progress(TASK, done, total);
         }
         if self.observer.should_stop() {

@@ -7,7 +7,7 @@ use super::nuisances;
 use super::packets::Packet;
 use super::profile::Profile;
 use super::template_model::{Block, NuisanceRow, Origin, SampleRows, TemplateModel};
-use super::toys::{fit_toy, toy_generator};
+use super::toys::{fit_toy, gradient, toy_generator};
 use crate::methods::nuisances::Nuisances;
 use crate::methods::objective::{Estimator, Objective};
 use crate::methods::parameters::Parameter;
@@ -16,6 +16,7 @@ use crate::response::binning::Phasor;
 use crate::response::cells::Histogram;
 use crate::response::folding::Template;
 use crate::response::overlay::Prediction;
+use crate::response::tilt::Gradient;
 use crate::response::toy::{Toy, ToyGenerator};
 use nalgebra::DMatrix;
 use semilep_core::error::{Error, Result};
@@ -275,6 +276,25 @@ impl Assembly {
     }
 }
 
+/// The `covariance` after that linear map of the phases which adds the `correction` to their part of it.
+fn corrected(
+    model: &TemplateModel,
+    covariance: &DMatrix<f64>,
+    correction: &DMatrix<f64>,
+) -> Option<DMatrix<f64>> {
+    let rows = Vec::from_iter((0..model.bins()).map(|bin| model.phase_row(bin)));
+    let before = covariance.select_rows(&rows).select_columns(&rows);
+    let of_phases =
+        (&before + correction).cholesky()?.unpack() * before.cholesky()?.unpack().try_inverse()?;
+    let mut map = DMatrix::identity(covariance.nrows(), covariance.nrows());
+    for (i, &row) in rows.iter().enumerate() {
+        rows.iter()
+            .enumerate()
+            .for_each(|(j, &column)| map[(row, column)] = of_phases[(i, j)]);
+    }
+    Some(&map * covariance * map.transpose())
+}
+
 impl Republished {
     /// Its phases are those of each file's wave sets in turn.
     pub(in crate::methods) fn new(files: &[Likelihood]) -> Result<Self> {
@@ -293,19 +313,18 @@ impl Republished {
         }
         let model = Arc::new(model);
         let profile = Profile::new(model.clone(), fit)?;
-        let mut covariance = profile
+        let information = profile
             .fit
             .information_with_held(&model)
             .cholesky()
-            .ok_or_else(failed)?
-            .inverse();
-        let (uncorrected, mut shifts) = (covariance.clone(), Vec::new());
+            .ok_or_else(failed)?;
+        let (mut correction, mut shifts) = (DMatrix::zeros(model.bins(), model.bins()), Vec::new());
         for (Likelihood { published, .. }, first) in files.iter().zip(first_bins) {
             let layout = &published.layout;
             for (i, row) in (first..).zip(&layout.covariance_correction) {
-                (first..).zip(row).for_each(|(j, entry)| {
-                    covariance[(model.phase_row(i), model.phase_row(j))] += entry
-                });
+                (first..)
+                    .zip(row)
+                    .for_each(|(j, entry)| correction[(i, j)] = *entry);
             }
             for shift in &layout.shifts {
                 let mut moves = vec![0.0; first];
@@ -319,9 +338,8 @@ impl Republished {
                 shifts.push(moves);
             }
         }
-        if covariance.clone().cholesky().is_none() {
-            covariance = uncorrected;
-        }
+        let plain = information.inverse();
+        let covariance = corrected(&model, &plain, &correction).unwrap_or(plain);
         Ok(Self {
             observed: Arc::new(profile.with_covariance(&covariance)),
             model,
@@ -343,6 +361,14 @@ impl Estimator for Republished {
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
         let fit = fit_toy(&self.model, toy, &self.observed.fit.observed.tilts);
         Ok(Arc::new(Profile::new(self.model.clone(), fit)?))
+    }
+
+    fn gradient(&self, toy: &Toy, phases: &[Vec<Phasor>; 2]) -> Result<Option<Gradient>> {
+        gradient(
+            &self.model,
+            fit_toy(&self.model, toy, &self.observed.fit.observed.tilts),
+            phases,
+        )
     }
 
     fn predictions(&self, _phases: &[Phasor]) -> Vec<Prediction> {

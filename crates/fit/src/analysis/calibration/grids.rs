@@ -10,7 +10,7 @@ use crate::response::binning::Phasor;
 use crate::stats::belt;
 use crate::stats::confidence::quantile;
 use crate::stats::grid::{Grid, SMALLEST_CRITICAL_VALUE, axis};
-use crate::stats::splitting::{self, Tail};
+use crate::stats::splitting::Tail;
 use semilep_core::error::{Error, Result};
 
 /// The grids reach to this Δχ², and are constant beyond.
@@ -19,7 +19,7 @@ const REGION_NODES_PER_SIDE: u32 = 3;
 /// For the mass, the width and 1/a.
 const NODES_PER_SIDE: [u32; 3] = [3, 3, 5];
 /// Their profiles are held in memory. So many place a coverage to 0.15%.
-const MOST_INTERVAL_TOYS: u64 = 100_000;
+pub(super) const MOST_INTERVAL_TOYS: u64 = 100_000;
 
 /// The critical values of the pole's regions, from its Δχ² in toys in rising order.
 pub(super) fn region_quantiles(values: &[f64]) -> [f64; 2] {
@@ -28,17 +28,17 @@ pub(super) fn region_quantiles(values: &[f64]) -> [f64; 2] {
 
 impl Calibration<'_> {
     /// The critical values, and the probability that the reference gives a Δχ² of `threshold` or more.
-    pub(super) fn run_precise(&self, threshold: f64) -> Result<(CriticalValues, Tail)> {
+    pub(super) fn on_grids(&self, threshold: f64) -> Result<(CriticalValues, Tail)> {
         let data = &*self.experiment.observed;
         let pole = self.fitter.pole.fit(data);
-        let axes = self.region_axes(&*pole);
+        let axes = self.region_axes(&*pole, REACH);
         let nodes = Quantity::ALL.map(|quantity| {
             self.fitter.with_profile(quantity, data, |profile| {
                 let ends = [-1.0, 1.0].map(|side| profile.reach(side, REACH));
                 profile.nodes(ends, NODES_PER_SIDE[quantity as usize])
             })
         });
-        let of_tail = splitting::expected_toys(threshold, 2 * self.toys);
+        let of_tail = self.toys_of_tail(threshold);
         let of_intervals = nodes.iter().map(Vec::len).sum::<usize>() as u64;
         self.plan(
             (axes[0].len() * axes[1].len()) as u64 * self.toys
@@ -59,11 +59,12 @@ impl Calibration<'_> {
         Ok((critical, tail))
     }
 
-    fn region_axes(&self, fit: &dyn PoleFit) -> [Vec<f64>; 2] {
+    /// They span the region that ends at the Δχ² `reach`.
+    pub(super) fn region_axes(&self, fit: &dyn PoleFit, reach: f64) -> [Vec<f64>; 2] {
         let fitter = &self.fitter.pole;
         let centre = fitter.coordinates(fit.point());
         let edge: Vec<_> = fit
-            .edge(&|_| REACH)
+            .edge(&|_| reach)
             .into_iter()
             .map(|point| fitter.coordinates(point))
             .collect();

@@ -1,0 +1,85 @@
+//! Small p-values by importance sampling, against counting and against splitting, which share no tilt with it.
+
+use super::calibration::Calibration;
+use crate::testing::*;
+use semilep_core::observer::Silent;
+use semilep_data::settings::Method;
+
+/// Whether the three ways agree for expected data of so many `events`. The first threshold is low enough to count.
+fn tails_agree(setup: Setup, events: f64, thresholds: &[f64], toys: u64) -> bool {
+    let setup = setup
+        .with(&[
+            ("calibrate", "true"),
+            ("calibration_toys", &toys.to_string()),
+        ])
+        .unwrap();
+    let projection = projection(&setup);
+    let experiment = projection.at(events, &Silent).unwrap();
+    let calibration = Calibration::new(
+        &experiment,
+        &projection.fitter,
+        &projection.settings,
+        &Silent,
+    )
+    .unwrap()
+    .unwrap();
+    let agrees = |(index, &threshold): (usize, &f64)| {
+        let (p_value, error) = if index == 0 {
+            let (count, beyond) = (
+                20.0 * toys as f64,
+                calibration.count_beyond(threshold, 20 * toys).unwrap() as f64,
+            );
+            (beyond / count, beyond.sqrt() / count)
+        } else {
+            let split = calibration.split_tail(threshold).unwrap();
+            (split.p_value, split.error)
+        };
+        let tilted = calibration
+            .tilted_tail(threshold)
+            .unwrap()
+            .map(|tail| (tail.p_value, tail.error));
+        println!(
+            "{}, {events} events, Δχ² = {threshold}: {p_value:.2e} ± {error:.1e} against {tilted:.2?}",
+            experiment.method,
+            tilted = tilted.map(|(found, error)| (found / p_value, error / p_value))
+        );
+        tilted.is_some_and(|(found, own_error)| {
+            (found - p_value).abs() < 3.5 * error.hypot(own_error)
+        })
+    };
+    thresholds
+        .iter()
+        .enumerate()
+        .filter(|entry| agrees(*entry))
+        .count()
+        == thresholds.len()
+}
+
+#[test]
+fn tilted_toys_give_the_tail_of_a_small_sample() {
+    assert!(tails_agree(Setup::default(), 589.0, &[11.0, 28.0], 600));
+}
+
+#[test]
+#[ignore = "minutes"]
+fn tilted_toys_give_the_tail_for_each_method_and_size() {
+    let detector = model(&[
+        ("detector.sigma_chi", "0.2"),
+        ("detector.feed_down_fraction", "0.2"),
+    ]);
+    let folded = Setup::default().method(Method::Folded).model(detector);
+    let setups = [
+        Setup::default(),
+        Setup::default().as_in_the_paper().method(Method::Asymmetry),
+        folded,
+    ];
+    let cases = setups
+        .iter()
+        .flat_map(|setup| [200.0, 589.0, 3000.0].map(|events| (setup.clone(), events)));
+    assert_eq!(
+        cases
+            .filter(|(setup, events)| !tails_agree(setup.clone(), *events, &[11.0, 30.0], 1000))
+            .count(),
+        0
+    );
+}

@@ -43,6 +43,7 @@ def generated(count: int, keys: list[str]) -> Columns:
         "cosHel_l": events["cos_theta_l"],
         "acoplanarity": np.angle(np.exp(1j * events["lepton_charge"] * events["chi"])),
         "l_PDG": -13 * events["lepton_charge"],
+        "m2miss": random.normal(0, 0.12, count),
     }
 
 
@@ -51,6 +52,7 @@ def combinatorial(count: int) -> Columns:
         "cosHel_D": random.uniform(-1, 1, count),
         "cosHel_l": random.uniform(-1, 1, count),
         "acoplanarity": random.uniform(-np.pi, np.pi, count),
+        "m2miss": random.uniform(-1, 2, count),
     }
 
 
@@ -78,17 +80,20 @@ def write_reconstructed(path: str, events: Columns) -> None:
     for name in ["cosHel_D", "cosHel_l"]:
         seen[name] = np.sign(seen[name]) * (1 - abs(1 - abs(seen[name])))
     seen["acoplanarity"] = np.angle(np.exp(1j * seen["acoplanarity"]))
-    seen["m2miss"] = random.normal(0, 0.2, rows)
-    branches = {x: own[is_found].astype("f4") for x, own in (events | seen).items()}
+    write(path, {x: own[is_found] for x, own in (events | seen).items()})
+
+
+def write(path: str, events: Columns) -> None:
+    branches = {x: own.astype("f4") for x, own in events.items()}
     Path(path).parent.mkdir(exist_ok=True)
     with uproot.create(path) as file:
         file.mktree("ntuple", dict.fromkeys(branches, "f4")).extend(branches)
 
 
 for run in [1, 2]:
-    data = joined(generated(600, MODEL), combinatorial(130))
+    data = joined(generated(600, MODEL), combinatorial(300))
     write_reconstructed(f"data/run{run}.root", data)
-write_reconstructed("sidebands.root", combinatorial(8000))
+write_reconstructed("wrong_sign.root", combinatorial(1200))
 generator = [*MODEL, "interference=false"]
 write_reconstructed("signal_mc.root", simulated(25000, generator))
-Path("generator.toml").write_text(semilep("model", "--toml", keys=generator), "utf-8")
+write("generator_level.root", generated(100_000, generator))

@@ -1,4 +1,4 @@
-// The EvtGen model SEMILEP. docs/evtgen.md describes its use.
+// The EvtGen model SEMILEP. docs/generate.md describes its use.
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
 #ifndef EVTSEMILEP_HH

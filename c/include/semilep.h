@@ -1,6 +1,6 @@
 /* The C interface of semilep: single decays B -> D pi l nu, for a generator of full events.
  *
- * Link with -lsemilep_c. docs/evtgen.md describes the model and its use in EvtGen.
+ * Link with -lsemilep_c. docs/generate.md describes the model and its use in EvtGen.
  * SPDX-License-Identifier: MIT OR Apache-2.0 */
 
 #ifndef SEMILEP_H

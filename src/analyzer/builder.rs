@@ -9,7 +9,7 @@ use semilep_physics::Model;
 ///
 /// It fits one sample. Several samples, a simulation and backgrounds are described by a
 /// [`MeasurementFile`](crate::MeasurementFile). `docs/methods.md` describes the methods, and
-/// `docs/results.md` the results.
+/// `docs/output.md` the results.
 #[derive(Clone, Debug)]
 pub struct Analyzer {
     pub(crate) spec: MeasurementSpec,

@@ -344,7 +344,7 @@ mod tests {
             let cure = Spelling::Flags.within(entry.cure);
             format!("| {} | {} | {cure} |", entry.name, entry.finds).replace('`', "")
         };
-        let rows = include_str!("../../../docs/checks.md")
+        let rows = include_str!("../../../docs/troubleshooting.md")
             .lines()
             .skip_while(|line| !line.starts_with("| Check | Finds"));
         let rows: Vec<String> = rows

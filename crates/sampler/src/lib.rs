@@ -1,4 +1,4 @@
-//! Draws events and bootstrap weights on a GPU or on the CPU. `docs/sampler.md` describes how.
+//! Draws events and bootstrap weights on a GPU or on the CPU. `docs/architecture.md` describes how.
 //!
 //! A part of `semilep`, whose public names are the only stable ones.
 

@@ -1,4 +1,4 @@
-//! Toy experiments: bias, pulls and coverage. `docs/toys.md` describes them.
+//! Toy experiments: bias, pulls and coverage. `docs/study.md` describes them.
 
 mod checkpoints;
 mod drawing;

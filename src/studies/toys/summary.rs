@@ -1,4 +1,4 @@
-//! The result of a toy study, as JSON. `docs/results.md` explains the keys.
+//! The result of a toy study, as JSON. `docs/output.md` explains the keys.
 
 use super::study::ToyStudy;
 use super::tally::{Estimates, Mark, Plain};

@@ -1,4 +1,4 @@
-//! The result of one analysis. `docs/results.md` explains its JSON keys.
+//! The result of one analysis. `docs/output.md` explains its JSON keys.
 
 use super::error_parts::Nuisance;
 use super::provenance::Provenance;

@@ -184,7 +184,7 @@ pub(crate) fn tail<T: TiltedToys>(
     record(&drawn, level);
     let worth = p_value.powi(2) / (error.powi(2) + p_value.powi(2) / drawn.len() as f64);
     Ok(
-        (worth >= (LEAST_WORTH.0 * toys as f64).max(LEAST_WORTH.1)).then(|| Tail {
+        (worth >= (LEAST_WORTH.0 * toys as f64).max(LEAST_WORTH.1)).then_some(Tail {
             p_value: if is_bound {
                 p_value + 2.0 * error
             } else {

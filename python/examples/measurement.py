@@ -25,7 +25,7 @@ with tempfile.TemporaryDirectory() as name:
     frames = {
         (lepton, part): pd.read_parquet(folder / f"charged_{lepton}_{part}.parquet")
         for lepton in ["e", "mu"]
-        for part in ["data", "signal", "feed_down", "sidebands"]
+        for part in ["data", "signal", "feed_down", "wrong_sign"]
     }
     # The model with which the signal was simulated, so that it can be divided out.
     generators = {
@@ -38,11 +38,12 @@ print(frames["e", "signal"].head())
 # ## The measurement
 #
 # The keys are those of a measurement file. A sample's simulation and backgrounds inherit
-# its `cut` and `columns`. The feed-down's yield is constrained, and the other one is free.
+# its `cut` and `columns`. One constrained parameter scales both feed-downs, and the
+# other yields are free.
 
 
 # %%
-def sample(lepton: str, feed_down: float) -> dict[str, Any]:
+def sample(lepton: str) -> dict[str, Any]:
     return {
         "channel": "D+pi-",
         "lepton": lepton,
@@ -51,6 +52,7 @@ def sample(lepton: str, feed_down: float) -> dict[str, Any]:
         "cut": "rank == 1",
         "columns": {"m_dpi": "M"},
         "chi_convention": "semilep",
+        "discriminant": {"column": "m2miss", "edges": [-1, -0.2, 0.2, 0.4, 0.8, 2]},
         "simulation": {
             "files": frames[lepton, "signal"],
             "generated_from": generators[lepton],
@@ -67,10 +69,11 @@ def sample(lepton: str, feed_down: float) -> dict[str, Any]:
             {
                 "name": "feed-down",
                 "files": frames[lepton, "feed_down"],
-                "yield": feed_down,
-                "yield_error": 0.25 * feed_down,
+                "scale": 0.02,
+                "scale_error": 0.005,
+                "parameter": "BF",
             },
-            {"name": "combinatorial", "files": frames[lepton, "sidebands"]},
+            {"name": "combinatorial", "files": frames[lepton, "wrong_sign"]},
         ],
     }
 
@@ -78,7 +81,7 @@ def sample(lepton: str, feed_down: float) -> dict[str, Any]:
 measurement = {
     "blind": "choose a phrase of your own",
     "model": {"d_wave": {"branching_fraction": 1.68e-3}},
-    "sample": [sample("e", feed_down=62), sample("mu", feed_down=56)],
+    "sample": [sample("e"), sample("mu")],
     "systematic": [
         {
             "name": "slow-pion efficiency",
@@ -102,7 +105,7 @@ blinded  # noqa: B018
 # %% [markdown]
 # ## Unblinded and calibrated
 #
-# With a few hundred events, Δχ² = 1 does not give 68% intervals, so toys set them.
+# Toys set the intervals in any case, and `calibrate` makes that precise.
 # This takes minutes. With `client=`, the workers of a Dask cluster share the toys.
 
 # %%
@@ -112,8 +115,8 @@ result = semilep.measure(
 pole = result.pole
 print(
     f"pole mass {pole.mass:.4f} GeV,"
-    f" from {pole.mass_interval.lower:.4f} to {pole.mass_interval.upper:.4f} (stat.),"
-    f" ± {result.systematic_total.mass:.4f} (syst.)"
+    f" from {pole.mass_interval.lower:.4f} to {pole.mass_interval.upper:.4f},"
+    f" of which ± {result.systematic_total.mass:.4f} is systematic"
 )
 
 # %% [markdown]

@@ -310,7 +310,14 @@ fn a_background_biases_the_fit_unless_it_is_subtracted() {
         .iter()
         .chain(flat_events(15_000, &mut stream))
         .collect();
-    let ignored = analyse(unbinned().allowing("no-convergence"), &data);
+    // A fitted D wave would imitate much of it.
+    let ignored = analyse(
+        unbinned()
+            .with(&[("d_wave", "false")])
+            .unwrap()
+            .allowing("bad-fit"),
+        &data,
+    );
     assert!(
         chi2(&ignored) > CHI2_LIMIT && goodness(&ignored) < 1e-10,
         "{:?}",

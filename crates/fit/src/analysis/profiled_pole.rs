@@ -6,6 +6,7 @@ use super::by_pole::{ByPole, MOST_STEPS, joined};
 use super::critical_values::CriticalValues;
 use super::pole::{Critical, Point, PoleFit, PoleFitter, best_fit, profile_intervals, resonance};
 use super::quantity::Quantity;
+use super::restarts::{Restarts, cotangent_step};
 use super::result::{Contour, CurvePoint, PoleResult};
 use super::scan::Profile;
 use super::two_parameters::TwoParameters;
@@ -17,23 +18,36 @@ use crate::stats::minimiser::{Minimiser, Minimum};
 use crate::stats::profile::{Interval, first_crossing};
 use nalgebra::{Const, SVector};
 use semilep_physics::kinematics::Pole;
+use std::array::from_fn;
 use std::f64::consts::FRAC_PI_2;
 
 const SLICES: u32 = 32;
 const ROUGH_SLICES: u32 = 8;
+const PHASE_STARTS: usize = 9;
 
 pub(super) struct ProfiledPole<F: PoleForm<N>, const N: usize> {
     binned: BinnedForm<F, N>,
     /// Its best fit is where this one starts.
     simpler: TwoParameters<Polynomial<2>>,
     starts: Vec<[f64; N]>,
+    /// Small samples have minima far from that one, which a grid of the phase at three masses finds.
+    grid: Option<Restarts<N>>,
 }
 
 impl<F: PoleForm<N>, const N: usize> ProfiledPole<F, N> {
     pub(super) fn new(form: F, two_terms: Polynomial<2>, binning: &Binning) -> Self {
+        let (binned, (low, high)) = (BinnedForm::new(form, binning), binning.span());
+        let masses = [0.17, 0.5, 0.83].map(|share| low + share * (high - low));
+        let point = |steps: [usize; N]| {
+            let cotangents = from_fn(|at| cotangent_step(steps[at], PHASE_STARTS));
+            binned.form.through(masses, cotangents)
+        };
+        let sides = from_fn(|at| if at < masses.len() { PHASE_STARTS } else { 1 });
         Self {
-            starts: form.starts(),
-            binned: BinnedForm::new(form, binning),
+            starts: binned.form.starts(),
+            grid: point([0; N])
+                .map(|first| Restarts::new(&binned, sides, |steps| point(steps).unwrap_or(first))),
+            binned,
             simpler: TwoParameters::new(two_terms, binning),
         }
     }
@@ -44,8 +58,16 @@ impl<F: PoleForm<N>, const N: usize> PoleFitter for ProfiledPole<F, N> {
         let (binned, cost) = (&self.binned, self.binned.cost(objective));
         let first = self.simpler.fit(objective).point();
         let from = |start| binned.minimiser.minimise(&cost, &joined(first, start));
+        let of_grid = self
+            .grid
+            .iter()
+            .map(|grid| grid.minimise(&binned.minimiser, &cost));
+        let beyond_grid = self
+            .starts
+            .iter()
+            .filter(|start| self.grid.is_none() || start[2] == 0.0);
         let best = cost
-            .lowest(self.starts.iter().map(from))
+            .lowest(beyond_grid.map(from).chain(of_grid))
             .unwrap_or_else(|| {
                 // Every descent has ended in a singular minimum, so the simpler form's fit stands.
                 let minimiser = binned.minimiser.clone();

@@ -1,4 +1,4 @@
-//! Small p-values by importance sampling, against counting and against splitting, which share no tilt with it.
+//! Small p-values by importance sampling, against counting and against splitting.
 
 use super::calibration::Calibration;
 use crate::testing::*;
@@ -34,16 +34,17 @@ fn tails_agree(setup: Setup, events: f64, thresholds: &[f64], toys: u64) -> bool
             let split = calibration.split_tail(threshold).unwrap();
             (split.p_value, split.error)
         };
-        let tilted = calibration
-            .tilted_tail(threshold)
+        let weighted = calibration
+            .weighted_tail(threshold)
             .unwrap()
             .map(|tail| (tail.p_value, tail.error));
         println!(
-            "{}, {events} events, Δχ² = {threshold}: {p_value:.2e} ± {error:.1e} against {tilted:.2?}",
+            "{}, {events} events, Δχ² = {threshold}: {p_value:.2e} ± {error:.1e} against {weighted:.2?}",
             experiment.method,
-            tilted = tilted.map(|(found, error)| (found / p_value, error / p_value))
+            weighted = weighted.map(|(found, error)| (found / p_value, error / p_value))
         );
-        tilted.is_some_and(|(found, own_error)| {
+        // With fewer events splitting may have to take over.
+        weighted.map_or(events < 500.0, |(found, own_error)| {
             (found - p_value).abs() < 3.5 * error.hypot(own_error)
         })
     };
@@ -56,13 +57,13 @@ fn tails_agree(setup: Setup, events: f64, thresholds: &[f64], toys: u64) -> bool
 }
 
 #[test]
-fn tilted_toys_give_the_tail_of_a_small_sample() {
+fn weighted_toys_give_the_tail_of_a_small_sample() {
     assert!(tails_agree(Setup::default(), 589.0, &[11.0, 28.0], 600));
 }
 
 #[test]
 #[ignore = "minutes"]
-fn tilted_toys_give_the_tail_for_each_method_and_size() {
+fn weighted_toys_give_the_tail_for_each_method_and_size() {
     let detector = model(&[
         ("detector.sigma_chi", "0.2"),
         ("detector.feed_down_fraction", "0.2"),

@@ -51,6 +51,11 @@ pub(crate) trait PoleForm<const N: usize>: Form<N> {
     /// Where to start the parameters beyond the first two, beginning with zero.
     fn starts(&self) -> Vec<[f64; N]>;
 
+    /// The first three parameters that give these cotangents of δ₀ at three masses, if it is linear in them.
+    fn through(&self, _masses: [f64; 3], _cotangents: [f64; 3]) -> Option<[f64; N]> {
+        None
+    }
+
     /// `x` with its first two parameters set to give the resonance `pole`.
     fn with_pole(&self, pole: Pole, x: &[f64; N]) -> [f64; N] {
         let [s, function, _] = self.loop_function().at_pole(pole);

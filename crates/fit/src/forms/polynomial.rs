@@ -4,6 +4,7 @@
 //! Two terms are the K matrix of Du et al. (Eq. 30) with g₁ = g₂ = 0, and β = 0 is M_R = ∞.
 
 use super::form::{Form, LARGEST_COTANGENT, Node, PoleForm};
+use nalgebra::{Matrix3, Vector3};
 use num_complex::Complex64;
 use semilep_core::math::lanes::Number;
 use semilep_physics::kinematics::Pair;
@@ -155,6 +156,15 @@ impl<const N: usize> PoleForm<N> for Polynomial<N> {
                 .zip(self.coefficients(x))
                 .collect(),
         }
+    }
+
+    fn through(&self, masses: [f64; 3], cotangents: [f64; 3]) -> Option<[f64; N]> {
+        let at_zero = masses.map(|mass| Self::cotangent(self.node(mass), &[0.0; N]));
+        let slopes = Matrix3::from_fn(|at, power| at_zero[at].1.get(power).copied().unwrap_or(0.0));
+        let x = slopes
+            .lu()
+            .solve(&Vector3::from_fn(|at, _| cotangents[at] - at_zero[at].0))?;
+        Some(from_fn(|power| x.get(power).copied().unwrap_or(0.0)))
     }
 
     fn starts(&self) -> Vec<[f64; N]> {

@@ -4,9 +4,8 @@ use super::toys::{Calibration, Job, sorted};
 use crate::methods::ToyGenerators;
 use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
-use crate::response::tilt::Tilt;
 use crate::response::toy::Toy;
-use crate::stats::importance::{self, TiltedToys};
+use crate::stats::importance::{self, OfNormals};
 use crate::stats::splitting::{self, GROUPS, Tail};
 use semilep_core::error::Result;
 use semilep_core::rng::Stream;
@@ -133,14 +132,14 @@ impl Calibration<'_> {
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
-    /// Toys of events cannot be tilted, and a threshold of infinity asks for the whole tail.
-    fn tilts_toys(&self, threshold: f64) -> bool {
+    /// Toys of events have no normal scores, and a threshold of infinity asks for the whole tail.
+    fn can_weight(&self, threshold: f64) -> bool {
         threshold.is_finite() && !self.experiment.method.capabilities().draws_events()
     }
 
     /// About how many toys [`Self::reference_tail`] fits.
     pub(super) fn toys_of_tail(&self, threshold: f64) -> u64 {
-        match self.tilts_toys(threshold) {
+        match self.can_weight(threshold) {
             true => importance::expected_toys(threshold, self.toys),
             false => splitting::expected_toys(threshold, 2 * self.toys),
         }
@@ -150,8 +149,8 @@ impl Calibration<'_> {
     /// if that works, and otherwise from splitting, which takes far more toys.
     pub fn reference_tail(&self, threshold: f64) -> Result<Tail> {
         match self
-            .tilts_toys(threshold)
-            .then(|| self.tilted_tail(threshold))
+            .can_weight(threshold)
+            .then(|| self.weighted_tail(threshold))
             .transpose()?
             .flatten()
         {
@@ -160,7 +159,7 @@ impl Calibration<'_> {
         }
     }
 
-    pub(in crate::analysis) fn tilted_tail(&self, threshold: f64) -> Result<Option<Tail>> {
+    pub(in crate::analysis) fn weighted_tail(&self, threshold: f64) -> Result<Option<Tail>> {
         let (toys, planned) = (
             ReferenceToys(self, self.reference_toys()?),
             self.toys_of_tail(threshold),
@@ -173,7 +172,7 @@ impl Calibration<'_> {
         };
         Ok(self
             .checkpoints
-            .parts(&format!("tilted {threshold:.6e}"), 1, run, || {
+            .parts(&format!("weighted {threshold:.6e}"), 1, run, || {
                 self.spare(planned)
             })?
             .remove(0))
@@ -217,36 +216,26 @@ impl splitting::Toys for ReferenceToys<'_> {
     }
 }
 
-impl TiltedToys for ReferenceToys<'_> {
-    type Toy = Vec<Toy>;
-    type Tilt = Vec<Tilt>;
-
-    fn draw(&self, tilt: Option<&Vec<Tilt>>, stream: &mut Stream) -> Vec<Toy> {
-        match tilt {
-            Some(tilt) => self.1.draw_tilted(tilt, stream),
-            None => self.1.draw(stream),
-        }
+impl OfNormals for ReferenceToys<'_> {
+    fn dimension(&self) -> usize {
+        self.1.score_count()
     }
 
-    fn statistic(&self, toy: &Vec<Toy>) -> Result<f64> {
-        splitting::Toys::statistic(self, toy)
+    fn statistic(&self, scores: &[f64]) -> Result<f64> {
+        splitting::Toys::statistic(self, &self.1.of_scores(scores))
     }
 
     /// At a minimum the phases' own change does not matter, so the gradient is that with both sets held.
-    fn tilt(&self, toy: &Vec<Toy>, factor: f64) -> Result<Option<Vec<Tilt>>> {
-        let (experiment, fitter) = (self.0.source(), self.0.fitter);
-        let objective = experiment.of_toy(toy)?;
+    fn half_gradient(&self, scores: &[f64]) -> Result<Option<Vec<f64>>> {
+        let (experiment, fitter, toy) = (self.0.source(), self.0.fitter, self.1.of_scores(scores));
+        let objective = experiment.of_toy(&toy)?;
         let fit = fitter.pole.fit(&*objective);
         let phases = [
             fitter.under_reference(&*fit, &*objective).0,
             fitter.phases_of(&*fit),
         ];
         Ok(experiment
-            .gradients(toy, &phases)?
-            .map(|gradients| self.1.tilt(&gradients, factor)))
-    }
-
-    fn log_ratios(&self, toy: &Vec<Toy>, tilts: &[Vec<Tilt>]) -> Vec<f64> {
-        self.1.log_ratios(toy, tilts)
+            .gradients(&toy, &phases)?
+            .map(|gradients| self.1.by_scores(&toy, &gradients)))
     }
 }

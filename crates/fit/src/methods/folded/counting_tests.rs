@@ -141,7 +141,14 @@ fn values_errors_and_impacts_are_those_of_pyhf() {
     let nuisances = effects(&model, &fit, &covariance, &[free])
         .unwrap()
         .into_iter();
-    found.extend(nuisances.map(|fit| (fit.name, fit.value, fit.error, fit.moved[0][0])));
+    found.extend(nuisances.map(|fit| {
+        (
+            fit.name,
+            fit.value,
+            fit.error,
+            0.5 * (fit.moved[0][0] - fit.moved[1][0]),
+        )
+    }));
     assert!(fit.converged && found.len() == case.pyhf.len());
     for (name, value, error, impact) in found {
         let expected = &case.pyhf[&name];

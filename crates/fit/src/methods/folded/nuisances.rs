@@ -16,7 +16,7 @@ fn without_nuisances(model: &TemplateModel, covariance: &DMatrix<f64>) -> Option
     Some(covariance - &with_all * among_them.solve(&with_all.transpose()))
 }
 
-/// Each nuisance parameter with the moves of the parameters in `rows`, to first order in those moves.
+/// Each nuisance parameter with the moves of the parameters in `rows`.
 pub(super) fn effects(
     model: &TemplateModel,
     fit: &Fit,
@@ -29,10 +29,13 @@ pub(super) fn effects(
         .iter()
         .for_each(|nuisance| known.held[nuisance.row] = true);
     let information = known.whole_information(model, &fit.x).cholesky()?;
-    let [smooth, _] = smooth_and_raw_slopes(model, &fit.x, &known.held);
-    let weights = weighted(model, &fit.x, smooth);
-    let inverse_variances =
-        DVector::from(model.scales(&fit.x)).component_div(&DVector::from(model.means(&fit.x)));
+    let [slopes, _] = smooth_and_raw_slopes(model, &fit.x, &fit.held);
+    let weights = weighted(model, &fit.x, slopes.clone());
+    let (best, best_means) = (
+        DVector::from_column_slice(&fit.x),
+        DVector::from(model.means(&fit.x)),
+    );
+    let inverse_variances = DVector::from(model.scales(&fit.x)).component_div(&best_means);
     let of_parameter = |NuisanceRow { row, name }: &NuisanceRow| {
         let (constraint, error) = (
             model.parameters[*row].constraint?,
@@ -52,19 +55,35 @@ pub(super) fn effects(
         let nominal = means_at(0.0);
         let [(up, up_misfit), (down, down_misfit)] = [1.0, -1.0].map(|side| {
             let change = means_at(side) - &nominal;
-            let push = weights.tr_mul(&change);
+            let mut push = weights.tr_mul(&change);
+            model
+                .nuisances
+                .iter()
+                .for_each(|nuisance| push[nuisance.row] = 0.0);
             let absorbed = information.solve(&push);
             let misfit =
                 change.component_mul(&change).dot(&inverse_variances) - push.dot(&absorbed);
             (of_rows(absorbed.as_slice(), -1.0), misfit)
         });
+        // The covariance gives the first order. The other parameters then absorb what that misses of the means.
+        let moved = |side: f64| {
+            let along = covariance.column(*row) / error;
+            let step = &along * side;
+            let missed = DVector::from(model.means((&best + &step).as_slice()))
+                - &best_means
+                - &slopes * &step;
+            let push = weights.tr_mul(&missed);
+            of_rows(
+                (step - covariance * &push + &along * along.dot(&push)).as_slice(),
+                1.0,
+            )
+        };
         Some(NuisanceFit {
             name: name.clone(),
             systematic: row.checked_sub(model.first_alpha),
             value: (fit.x[*row] - constraint.centre) / constraint.width,
             error: error / constraint.width,
-            moved: [1.0, -1.0]
-                .map(|side| of_rows(covariance.column(*row).as_slice(), side / error)),
+            moved: [1.0, -1.0].map(moved),
             sides: [up, down],
             misfit: up_misfit.max(down_misfit),
         })

@@ -37,10 +37,20 @@ def decayed(mock: Mock, simulate: str, decay_file: Path, decays: int) -> Vector:
     listing, table, parts = mock.folder / "decays.hepmc3", mock.folder / "decays.h5", []
     for first in range(0, decays, 100_000):
         events, seed = min(decays - first, 100_000) // 2, mock.random.integers(2**31)
-        subprocess.run([simulate, decay_file, str(events), str(seed), listing], stdout=subprocess.DEVNULL, check=True)
-        subprocess.run([mock.semilep, "rate", f"{listing}:D+pi-/all", "-o", table, "--force"], capture_output=True, check=True)
+        subprocess.run(
+            [simulate, decay_file, str(events), str(seed), listing],
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        subprocess.run(
+            [mock.semilep, "rate", f"{listing}:D+pi-/all", "-o", table, "--force"],
+            capture_output=True,
+            check=True,
+        )
         with h5py.File(table) as file:
-            parts.append(np.array([file["events"][name][:] for name in VARIABLES], float))
+            parts.append(
+                np.array([file["events"][name][:] for name in VARIABLES], float)
+            )
     return np.hstack(parts)
 
 
@@ -48,14 +58,29 @@ def truth(mock: Mock) -> tuple[Vector, float]:
     """The phases of the bins, and the branching fraction of all that the mock generates."""
     study = mock.result("study", "--exact", "--luminosity=1e4", f"--set={D_WAVE}")
     phases = [each["model_delta0_deg"] for each in study["scenarios"][0]["bins"]]
-    model = subprocess.run([mock.semilep, "model", "--json", f"--set={D_WAVE}", f"--set=mass_max={HEAVIEST}"], capture_output=True, check=True)
+    model = subprocess.run(
+        [
+            mock.semilep,
+            "model",
+            "--json",
+            f"--set={D_WAVE}",
+            f"--set=mass_max={HEAVIEST}",
+        ],
+        capture_output=True,
+        check=True,
+    )
     return np.array(phases), json.loads(model.stdout)["branching_fractions"]["total"]
 
 
-def measurement(mock: Mock, pool: Vector, sizes: tuple[int, int, int], total: float) -> Path:
+def measurement(
+    mock: Mock, pool: Vector, sizes: tuple[int, int, int], total: float
+) -> Path:
     """`sizes` are the decays in the data, in the simulation and at generator level. `total` is the branching fraction of the data's."""
     events, simulated, generator_level = sizes
-    mock.write("data.h5", mock.detected(mock.generated(mock.random.poisson(events), (D_WAVE,)))[0])
+    mock.write(
+        "data.h5",
+        mock.detected(mock.generated(mock.random.poisson(events), (D_WAVE,)))[0],
+    )
     order = mock.random.permutation(pool.shape[1])
     decays = pool[:, order[:simulated]]
     mock.write("simulation.h5", *mock.detected(decays[:, decays[1] < HEAVIEST]))
@@ -93,29 +118,64 @@ def pulls(mock: Mock, pool: Vector, options: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory(dir=mock.folder) as folder:
             sample = Mock(mock.semilep, Path(folder), seed)
             try:
-                return sample.result("measure", measurement(sample, pool, sizes, total), "--nominal", "--no-systematics")
+                return sample.result(
+                    "measure",
+                    measurement(sample, pool, sizes, total),
+                    "--nominal",
+                    "--no-systematics",
+                )
             except RuntimeError as error:
                 print(f"a sample was refused: {error}", flush=True)
                 return None
 
     with ThreadPoolExecutor(options.jobs) as threads:
-        found = [result for result in threads.map(measured, mock.random.integers(2**62, size=options.samples)) if result]
+        found = [
+            result
+            for result in threads.map(
+                measured, mock.random.integers(2**62, size=options.samples)
+            )
+            if result
+        ]
     of_phases = np.array([phase_pulls(result, phases) for result in found])
     of_fraction = [s_wave_pull(result) for result in found]
     p_values = [result["goodness_of_fit"]["p_value"] for result in found]
-    print(f"{len(found)} samples of {np.mean([result['events'] for result in found]):.0f} events")
-    print(f"phases: mean {of_phases.mean():+.2f}, width {of_phases.std():.2f}; means by bin {of_phases.mean(0).round(2)}")
-    print(f"errors of the phases: {np.mean([[each['delta0_error_deg'] for each in result['bins']] for result in found], axis=0).round(1)}")
-    print(f"S wave's branching fraction: mean {np.mean(of_fraction):+.2f}, width {np.std(of_fraction):.2f}")
-    print(f"goodness of fit: mean p {np.mean(p_values):.2f}, uniform with p = {stats.kstest(p_values, 'uniform').pvalue:.2f}")
+    print(
+        f"{len(found)} samples of {np.mean([result['events'] for result in found]):.0f} events"
+    )
+    print(
+        f"phases: mean {of_phases.mean():+.2f}, width {of_phases.std():.2f}; means by bin {of_phases.mean(0).round(2)}"
+    )
+    print(
+        f"errors of the phases: {np.mean([[each['delta0_error_deg'] for each in result['bins']] for result in found], axis=0).round(1)}"
+    )
+    print(
+        f"S wave's branching fraction: mean {np.mean(of_fraction):+.2f}, width {np.std(of_fraction):.2f}"
+    )
+    print(
+        f"goodness of fit: mean p {np.mean(p_values):.2f}, uniform with p = {stats.kstest(p_values, 'uniform').pvalue:.2f}"
+    )
 
 
 def speed(mock: Mock, pool: Vector, _: argparse.Namespace) -> None:
     """GNU time measures it, since a child of this process would inherit its peak memory."""
-    large = mock.write("large.h5", np.tile(pool, 10**7 // pool.shape[1] + 1)[:, : 10**7])
+    large = mock.write(
+        "large.h5", np.tile(pool, 10**7 // pool.shape[1] + 1)[:, : 10**7]
+    )
     small, output = mock.write("small.h5", pool[:, :1000]), mock.folder / "weighted.h5"
-    command = [mock.semilep, "reweight", small, "--from-generator-level", large, "-o", output]
-    subprocess.run(["/usr/bin/time", "-f", "%U + %S CPU s, %M kB", *command], stdout=subprocess.DEVNULL, check=True)
+    command = [
+        mock.semilep,
+        "reweight",
+        small,
+        "--from-generator-level",
+        large,
+        "-o",
+        output,
+    ]
+    subprocess.run(
+        ["/usr/bin/time", "-f", "%U + %S CPU s, %M kB", *map(str, command)],
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
 
 
 def main() -> None:
@@ -126,7 +186,12 @@ def main() -> None:
     parser.add_argument("--simulate", default="target/evtgen/simulate")
     parser.add_argument("--decays", type=int, default=3_000_000)
     parser.add_argument("--samples", type=int, default=100)
-    parser.add_argument("--events", type=int, default=10_000, help="decays in the data, before the detector")
+    parser.add_argument(
+        "--events",
+        type=int,
+        default=10_000,
+        help="decays in the data, before the detector",
+    )
     parser.add_argument("--simulated", type=int, default=300_000)
     parser.add_argument("--generator-level", type=int, default=600_000)
     parser.add_argument("--jobs", type=int, default=1)
@@ -135,7 +200,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         mock = Mock(options.semilep, Path(folder), options.seed)
         if options.job == "decay":
-            mock.write(os.path.abspath(options.pool), decayed(mock, options.simulate, DECAY_FILE, options.decays))
+            mock.write(
+                os.path.abspath(options.pool),
+                decayed(mock, options.simulate, DECAY_FILE, options.decays),
+            )
             return
         with h5py.File(options.pool) as file:
             pool = np.array([file[name][:] for name in VARIABLES])

@@ -31,7 +31,8 @@ EDGES = [-1, -0.2, 0.2, 0.4, 0.8, 2]
 BACKGROUNDS = {"feed-down": (0.26, 0.05, 0.25), "wrong sign": (0.32, 0.5, 0.15)}
 # The mean and the width of the missing mass squared.
 M2MISS = {"signal": (0.0, 0.1), "feed-down": (0.4, 0.25), "wrong sign": (0.8, 0.9)}
-MASS_SCALE = 0.004
+# In GeV. With as much as the resolution, the interpolation between the two sides shows.
+MASS_SCALE = float(os.environ.get("MASS_SCALE", "0.001"))
 SIMULATED_PER_SIGNAL = 10
 # Each sample's simulation is a random part of a pool that is this many times as large.
 POOL = 15
@@ -75,7 +76,9 @@ def signal(mock: Mock, count: int, keys: tuple[str, ...]) -> tuple[Vector, Vecto
 
 def background(mock: Mock, kind: str, mean: float) -> Vector:
     count = mock.random.poisson(max(mean, 0))
-    return np.vstack([mock.background(count, kind == "feed-down"), m2miss(mock, kind, count)])
+    return np.vstack(
+        [mock.background(count, kind == "feed-down"), m2miss(mock, kind, count)]
+    )
 
 
 def write(mock: Mock, name: str, seen: Vector, true: Vector | None = None) -> None:
@@ -113,18 +116,29 @@ class Experiments:
         count = pool * SIMULATED_PER_SIGNAL * events
         self.seen, self.true = signal(mock, count, ("interference=false",))
         self.share = 1 / pool / len(SAMPLES)
-        self.generator = (mock.folder / "generator.toml").rename(mock.folder / "simulated.toml")
+        self.generator = (mock.folder / "generator.toml").rename(
+            mock.folder / "simulated.toml"
+        )
 
     def data(self, mock: Mock, name: str, truth: dict[str, float]) -> Vector:
         seen, _ = signal(mock, int(3 * self.events), TRUTH)
-        efficiency = np.exp(0.12 * truth["slow pion"] * seen[2] + 0.1 * truth[f"lepton ID of {name}"] * seen[3])
+        efficiency = np.exp(
+            0.12 * truth["slow pion"] * seen[2]
+            + 0.1 * truth[f"lepton ID of {name}"] * seen[3]
+        )
         is_inside = (seen[1] > 2.0) & (seen[1] < 2.3)
         chance = self.events * efficiency / efficiency[is_inside].sum()
         seen = seen[:, mock.random.random(len(chance)) < chance]
         seen[1] += MASS_SCALE * truth["mass scale"]
         parts = [seen]
-        for (kind, (share, _, error)), parameter in zip(BACKGROUNDS.items(), ["BF", f"{name}: yield of wrong sign"], strict=True):
-            parts.append(background(mock, kind, share * self.events * (1 + error * truth[parameter])))
+        for (kind, (share, _, error)), parameter in zip(
+            BACKGROUNDS.items(), ["BF", f"{name}: yield of wrong sign"], strict=True
+        ):
+            parts.append(
+                background(
+                    mock, kind, share * self.events * (1 + error * truth[parameter])
+                )
+            )
         return np.hstack(parts)
 
     def write(self, mock: Mock, truth: dict[str, float], is_free: bool = False) -> Path:
@@ -136,8 +150,14 @@ class Experiments:
             rows = order[index * count : (index + 1) * count]
             write(mock, f"{name} simulation.h5", self.seen[:, rows], self.true[:, rows])
             for kind, (share, scale, _) in BACKGROUNDS.items():
-                write(mock, f"{name} {kind}.h5", background(mock, kind, share * self.events / scale))
-        samples = "".join(sample_keys(name, self.generator, is_free) for name in SAMPLES)
+                write(
+                    mock,
+                    f"{name} {kind}.h5",
+                    background(mock, kind, share * self.events / scale),
+                )
+        samples = "".join(
+            sample_keys(name, self.generator, is_free) for name in SAMPLES
+        )
         path = mock.folder / "measurement.toml"
         path.write_text(f'reference = "{POLE}"\n{samples}{SYSTEMATICS}', "utf-8")
         return path
@@ -145,12 +165,16 @@ class Experiments:
 
 def true_values(mock: Mock) -> tuple[Vector, float]:
     """The phases of the bins, and 1/a."""
-    study = mock.result("study", "--exact", "--luminosity=1e4", *(f"--set={key}" for key in TRUTH))
+    study = mock.result(
+        "study", "--exact", "--luminosity=1e4", *(f"--set={key}" for key in TRUTH)
+    )
     phases = [each["model_delta0_deg"] for each in study["scenarios"][0]["bins"]]
     return np.array(phases), 1 / study["truth"]["scattering_length"]
 
 
-def summary(found: list[tuple[dict[str, Any], dict[str, float]]], phases: Vector, inverse: float) -> str:
+def summary(
+    found: list[tuple[dict[str, Any], dict[str, float]]], phases: Vector, inverse: float
+) -> str:
     def mean_and_width(pulls: Any) -> str:
         return f"{np.mean(pulls):+.2f}, {np.std(pulls):.2f}"
 
@@ -158,17 +182,33 @@ def summary(found: list[tuple[dict[str, Any], dict[str, float]]], phases: Vector
     truths = {"mass": mass, "width": width, "inverse_scattering_length": inverse}
     lines = [f"{len(found)} samples (± {np.sqrt(0.683 * 0.317 / len(found)):.1%})"]
     for name, value in truths.items():
-        totals = [r["pole"].get(f"{name}_interval") or r["scattering_length"]["inverse"] for r, _ in found]
+        totals = [
+            r["pole"].get(f"{name}_interval") or r["scattering_length"]["inverse"]
+            for r, _ in found
+        ]
         parts = [r["statistical_intervals"][name] for r, _ in found]
-        shares = [np.mean([holds(ends, value) for ends in each]) for each in (totals, parts)]
-        lines.append(f"{name}: the total covers {shares[0]:.1%}, its statistical part {shares[1]:.1%}")
-    lines.append("phases: " + mean_and_width([phase_pulls(r, phases) for r, _ in found]))
+        shares = [
+            np.mean([holds(ends, value) for ends in each]) for each in (totals, parts)
+        ]
+        lines.append(
+            f"{name}: the total covers {shares[0]:.1%}, its statistical part {shares[1]:.1%}"
+        )
+    lines.append(
+        "phases: " + mean_and_width([phase_pulls(r, phases) for r, _ in found])
+    )
     for name in NUISANCES:
-        fits = [(next(fit for fit in r["nuisances"] if fit["name"] == name), truth[name]) for r, truth in found]
+        fits = [
+            (next(fit for fit in r["nuisances"] if fit["name"] == name), truth[name])
+            for r, truth in found
+        ]
         pulls = [(fit["value"] - value) / fit["error"] for fit, value in fits]
-        lines.append(f"{name}: {mean_and_width(pulls)}, with an error of {np.mean([fit['error'] for fit, _ in fits]):.2f}")
+        lines.append(
+            f"{name}: {mean_and_width(pulls)}, with an error of {np.mean([fit['error'] for fit, _ in fits]):.2f}"
+        )
     p_values = np.array([r["goodness_of_fit"]["p_value"] for r, _ in found])
-    lines.append(f"goodness of fit: mean p {p_values.mean():.2f}, {np.mean(p_values < 0.05):.1%} below 0.05")
+    lines.append(
+        f"goodness of fit: mean p {p_values.mean():.2f}, {np.mean(p_values < 0.05):.1%} below 0.05"
+    )
     return "\n  ".join(lines)
 
 
@@ -182,7 +222,12 @@ def pulls(mock: Mock, options: argparse.Namespace, flags: list[str]) -> None:
             sample = Mock(mock.semilep, Path(folder), seeds[index])
             drawn = {name: sample.random.normal() for name in NUISANCES}
             try:
-                return sample.result("measure", experiments.write(sample, drawn), f"--seed={index}", *flags), drawn
+                return sample.result(
+                    "measure",
+                    experiments.write(sample, drawn),
+                    f"--seed={index}",
+                    *flags,
+                ), drawn
             except RuntimeError as error:
                 print(f"sample {index} was refused: {error}", flush=True)
                 return None
@@ -198,10 +243,15 @@ def pulls(mock: Mock, options: argparse.Namespace, flags: list[str]) -> None:
 def errors_of_discriminant_alone(mock: Mock, events: float) -> Vector:
     """Of both backgrounds' yields, from Fisher's information of a fit in 60 steps of the missing mass, with exact shapes."""
     steps = np.linspace(EDGES[0], EDGES[-1], 61)
-    values = [signal(mock, 200_000, TRUTH)[0][-1], *(m2miss(mock, kind, 200_000) for kind in BACKGROUNDS)]
+    values = [
+        signal(mock, 200_000, TRUTH)[0][-1],
+        *(m2miss(mock, kind, 200_000) for kind in BACKGROUNDS),
+    ]
     shapes = np.array([np.histogram(each, steps)[0] / len(each) for each in values])
     yields = events * np.array([1, *(share for share, *_ in BACKGROUNDS.values())])
-    return np.asarray(np.sqrt(np.diag(np.linalg.inv(shapes / (yields @ shapes) @ shapes.T)))[1:])
+    return np.asarray(
+        np.sqrt(np.diag(np.linalg.inv(shapes / (yields @ shapes) @ shapes.T)))[1:]
+    )
 
 
 def free_yields(mock: Mock, events: int) -> tuple[list[dict[str, float]], Vector]:
@@ -210,7 +260,11 @@ def free_yields(mock: Mock, events: int) -> tuple[list[dict[str, float]], Vector
     path = experiments.write(mock, dict.fromkeys(NUISANCES, 0.0), is_free=True)
     for name in SAMPLES:
         for kind in BACKGROUNDS:
-            write(mock, f"{name} {kind}.h5", background(mock, kind, 10 * experiments.events))
+            write(
+                mock,
+                f"{name} {kind}.h5",
+                background(mock, kind, 10 * experiments.events),
+            )
     found = mock.result("measure", path, "--nominal", "--no-systematics")
     fitted = [each["yield"] for each in found["samples"][0]["backgrounds"]]
     return fitted, errors_of_discriminant_alone(mock, experiments.events)
@@ -220,7 +274,11 @@ def speed(mock: Mock, options: argparse.Namespace, flags: list[str]) -> None:
     """The example's 4 samples of 5 slices. Every further parameter is a weight of all simulations, with two sides."""
     mock.run("measure", "--example", mock.folder)
     example = (mock.folder / "measurement.toml").read_text("utf-8")
-    known = len(mock.result("measure", mock.folder / "measurement.toml", "--nominal")["nuisances"])
+    known = len(
+        mock.result("measure", mock.folder / "measurement.toml", "--nominal")[
+            "nuisances"
+        ]
+    )
     for count in options.parameters:
         path, family = mock.folder / "family.toml", ""
         if count > known:
@@ -229,11 +287,16 @@ def speed(mock: Mock, options: argparse.Namespace, flags: list[str]) -> None:
                 family += f'{side} = {{ simulation.weight = "w_pid*(1 {sign} 0.02*sin({{k}}*(0.1*q2 + 0.07*cos_theta) + chi))" }}\n'
         path.write_text(example + family, "utf-8")
         line = [mock.semilep, "measure", str(path), "--json", "--backend=cpu", *flags]
-        with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
             assert process.stdout
             fitted = len(json.load(process.stdout)["nuisances"])
             usage = os.wait4(process.pid, 0)[2]
-        print(f"{fitted} parameters: {usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MB", flush=True)
+        print(
+            f"{fitted} parameters: {usage.ru_utime + usage.ru_stime:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MB",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -249,8 +312,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         mock = Mock(options.semilep, Path(folder), options.seed)
         if options.job == "yields":
-            for kind, fitted, alone in zip(BACKGROUNDS, *free_yields(mock, options.events), strict=True):
-                print(f"{kind}: {fitted['value']:.0f} ± {fitted['error']:.1f}, which is {fitted['error'] / alone:.2f} of the error from the discriminant alone")
+            for kind, fitted, alone in zip(
+                BACKGROUNDS, *free_yields(mock, options.events), strict=True
+            ):
+                print(
+                    f"{kind}: {fitted['value']:.0f} ± {fitted['error']:.1f}, which is {fitted['error'] / alone:.2f} of the error from the discriminant alone"
+                )
         else:
             {"pulls": pulls, "speed": speed}[options.job](mock, options, flags)
 

@@ -160,7 +160,7 @@ def main() -> None:
                 mock = Mock(
                     options.semilep,
                     Path(folder),
-                    np.random.default_rng(seed).integers(2**62),
+                    int(np.random.default_rng(seed).integers(2**62)),
                 )
                 measure_samples(mock, truth, EVENTS_PER_FB * luminosity, options, flags)
 

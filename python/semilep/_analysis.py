@@ -52,7 +52,14 @@ class Measuring(TypedDict, total=False):
     joint_background_yield: float
 
 
-_SAMPLES = ("accepted", "generator_level", "background", "joint", "joint_accepted", "joint_background")
+_SAMPLES = (
+    "accepted",
+    "generator_level",
+    "background",
+    "joint",
+    "joint_accepted",
+    "joint_background",
+)
 
 
 class LikelihoodOptions(Fitting, Measuring, Reading, total=False):

@@ -67,7 +67,11 @@ def reweight(
         *([] if from_model is None else [handle_of(from_model, "from_model")]),
         *(["phase-space"] if from_phase_space else []),
         *([] if from_density is None else [f"column:{from_density}"]),
-        *([] if from_generator_level is None else [source_of(from_generator_level, {})]),
+        *(
+            []
+            if from_generator_level is None
+            else [source_of(from_generator_level, {})]
+        ),
     ]
     if len(origins) > 1:
         raise InputError(

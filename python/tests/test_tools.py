@@ -96,12 +96,12 @@ def test_a_joint_fit(command, tmp_path):
 
 
 def test_a_folded_fit_by_keywords(small_measurement, command):
-    data, signal, sidebands, generator = (
+    data, signal, wrong_sign, generator = (
         small_measurement.with_name(f"charged_e_{part}")
         for part in [
             "data.parquet",
             "signal.parquet",
-            "sidebands.parquet",
+            "wrong_sign.parquet",
             "generator.toml",
         ]
     )
@@ -111,7 +111,7 @@ def test_a_folded_fit_by_keywords(small_measurement, command):
         "method": "folded",
         "accepted_from": generator,
         "accepted_weight": "w_pid",
-        "background": sidebands,
+        "background": wrong_sign,
         "background_yield": 100,
         "background_yield_error": 30,
     }

@@ -224,3 +224,19 @@ def test_speed_is_reported_beside_goity_roberts(tmp_path):
             f"\n{name}: {ours:.1f} µs, and {theirs:.1f} with GOITY_ROBERTS; ratio {theirs / ours:.2f}"
         )
     (tmp_path / "a.hepmc3").unlink()
+
+
+def test_the_manuals_commands_run(tmp_path):
+    page = (DECAYS.parents[1] / "docs" / "generate.md").read_text("utf-8")
+    commands = re.search(r"(?s)check-evtgen 0\ncd evtgen/decays\n(.*?)```", page)[1]
+    for written, ours in [
+        ("../../target/evtgen/simulate", os.environ["SIMULATE"]),
+        ("semilep ", os.environ["SEMILEP"] + " "),
+        ("events.hepmc3", str(tmp_path / "events.hepmc3")),
+        ("1e4", "1000"),
+    ]:
+        assert written in commands
+        commands = commands.replace(written, ours)
+    subprocess.run(
+        ["sh", "-e", "-c", commands], cwd=DECAYS, check=True, capture_output=True
+    )

@@ -488,7 +488,10 @@ def test_a_variation_whose_own_fit_is_bad(analyst):
     assert_refused_and_allowable(
         "bad-variation", command("1 + 0.8*sin(chi)*cos_theta"), "`slope`"
     )
-    assert failed(command("q2 > 9 ? -999 : 1")) == {"placeholder-weight"}
+    assert failed(command("q2 > 10.4 ? -999 : 1")) == {"placeholder-weight"}
+    assert "the placeholder -999" in refusal(*command("q2 > 9 ? -999 : 1")).replace(
+        "−", "-"
+    )
 
 
 def test_bins_above_the_elastic_range(analyst):

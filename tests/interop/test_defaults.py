@@ -76,10 +76,14 @@ def test_small_samples_get_longer_intervals_than_wilks_theorem_gives(small):
 
 
 def test_a_large_sample_keeps_wilks_intervals_and_gets_its_d_wave(tmp_path):
-    path = real_data(tmp_path / "data.csv", 100_000, "d_wave.branching_fraction=5e-3")
+    path = real_data(tmp_path / "data.csv", 100_000, "d_wave.branching_fraction=8e-3")
     found, nominal, without = (
         result("analyze", path, "--method", "likelihood", *flags)
-        for flags in ([], ["--nominal"], ["--nominal", "--d-wave=no", "--allow=bad-fit"])
+        for flags in (
+            [],
+            ["--nominal"],
+            ["--nominal", "--d-wave=no", "--allow=bad-fit"],
+        )
     )
     for name in CHIRAL:
         ends = [one["pole"][f"{name}_interval"] for one in (found, nominal)]

@@ -196,7 +196,8 @@ def test_a_stored_file_gives_what_the_first_release_gave(ntuple, version):
     assert [
         pole["mass"],
         pole["width"],
-        pole["mass_interval"]["lower"],
+        # Its intervals were statistical.
+        found["statistical_intervals"]["mass"]["lower"],
         found["reference"]["delta_chi2"],
         found["systematics"][0]["mass"]["up"],
     ] == pytest.approx([2.0913439, 0.2549456, 2.0352896, 139.748365, 0.0210783], 2e-5)
@@ -260,7 +261,7 @@ def shard(folder):
     [
         ("charged_mu_signal", "shifted"),
         ('"w_pid"', '"w_pid*w_slow_up"'),
-        ("charged_mu_feed_down", "charged_mu_sidebands"),
+        ("charged_mu_feed_down", "charged_mu_wrong_sign"),
         ('lepton = "e"', 'lepton = "e"\nmodel.q0 = 0.3'),
     ],
 )
@@ -295,7 +296,7 @@ def test_a_calibration_reuses_only_the_checkpoints_of_its_own_inputs(
 
     first = parts(SUBTRACTED)
     assert parts(f'label = "Mine"\n{SUBTRACTED}') == first > 0
-    assert parts(SUBTRACTED.replace("feed_down", "sidebands")) > first
+    assert parts(SUBTRACTED.replace("feed_down", "wrong_sign")) > first
 
 
 def test_a_users_text_is_never_taken_for_a_setting(described, tmp_path):

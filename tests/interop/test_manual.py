@@ -21,11 +21,14 @@ NUMBER = re.compile(r"[-+−]?\d+(?:\.(\d+))?(?:e([-+]?\d+))?")
 SMALLER = {
     # scripts/check-install tries these.
     r"(?m)^(cargo install|pip install|scripts/test).*": "",
-    r"cargo run --release --": "semilep",
-    r"(?m)^semilep measure (?!.*(--example|--no-systematics))": r"\g<0>--no-systematics ",
+    # tests/evtgen runs this block.
+    r"(?s)^scripts/check-evtgen.*": "",
+    r"(?m)^semilep measure (?!.*--(example|nominal|calibrate))": r"\g<0>--nominal ",
     r"--calibrate\b": "--calibrate --calibration-toys 100",
     r"(?m)^semilep study (?!.*--exact)": r"\g<0>--events 1e5 --replicas 100 ",
     r"(?m)^semilep significance ": r"\g<0>--calibration-toys 100 ",
+    r"(?m)^semilep analyze (?!.*--nominal)": r"\g<0>--calibration-toys 100 ",
+    r"-n 10000 ": "-n 100 ",
     r"(-n|--first-toy|--first-event) (\d)e[4-9]": r"\1 \2e2",
 }
 
@@ -44,6 +47,12 @@ def shell(commands, folder):
     )
     assert done.returncode == 0, commands + done.stdout
     return done.stdout
+
+
+def smaller(commands):
+    for large, small in SMALLER.items():
+        commands = re.sub(large, small, commands)
+    return commands
 
 
 def words(lines):
@@ -98,27 +107,15 @@ def follow(name, folder):
             else:
                 assert agree(shown, printed), f"{body}prints\n{printed}"
         elif kind == "sh":
-            for large, small in SMALLER.items():
-                body = re.sub(large, small, body)
-            shell(body, folder)
+            shell(smaller(body), folder)
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        "README.md",
-        "docs/tutorial.md",
-        "docs/study.md",
-        "docs/toys.md",
-        "docs/generate.md",
-        "docs/analysis.md",
-        "docs/bootstrap.md",
-        "docs/reweighting.md",
-        "docs/spectrum.md",
-        "docs/b-to-pi.md",
-        "docs/model.md",
-        "docs/likelihood.md",
-        "docs/pole.md",
+        str(page.relative_to(ROOT))
+        for page in PAGES
+        if "```sh" in page.read_text("utf-8") and page.stem not in ("measure", "python")
     ],
 )
 def test_the_commands_work_and_print_what_the_page_shows(page, tmp_path):
@@ -135,7 +132,40 @@ def test_root_files_lead_to_a_calibrated_blinded_result(tmp_path):
     pole = json.loads((tmp_path / "final/measurement.json").read_text("utf-8"))["pole"]
     for name, truth in [("mass", 2.1071), ("width", 0.2034)]:
         ends = pole[f"{name}_interval"]
-        assert abs(pole[name] - truth) < ends["upper"] - ends["lower"] < 0.2
+        assert ends["lower"] < truth < ends["upper"] and abs(pole[name] - truth) < 0.05
+
+
+def test_the_batch_jobs_run_as_one_task_of_an_array(tmp_path, monkeypatch):
+    """scripts/check-slurm has a real Slurm, and python/tests the page's other blocks."""
+    monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "3")
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    shell("semilep generate -n 2000 -o data.h5", tmp_path)
+    measurement = 'method = "asymmetry"\n[[sample]]\ndata = "data.h5"\n'
+    (tmp_path / "measurement.toml").write_text(measurement, "utf-8")
+    follow("docs/python.md", tmp_path)
+    assert (tmp_path / "toys-3.h5").exists()
+    assert (tmp_path / "result/report.html").exists()
+
+
+def test_the_readme_shows_lines_of_the_tutorial():
+    shown = dict(BLOCK.findall(PAGES[0].read_text("utf-8")))["console"]
+    assert shown.count("\n") > 3
+    assert shown in (ROOT / "docs/tutorial.md").read_text("utf-8")
+
+
+def test_the_examples_of_help_run_one_after_another(tmp_path):
+    listed = (
+        shell("semilep --help", tmp_path).split("Commands:")[1].split("Options:")[0]
+    )
+    for name in re.findall(r"(?m)^  (\S+)", listed):
+        if name not in ("completions", "help"):
+            example = shell(f"semilep {name} --help", tmp_path).split("Example:\n")[1]
+            # tests/suite runs these two, which take long.
+            if name not in ("devices", "bench"):
+                shell(
+                    smaller(re.sub(r"(?m)^ +", "", example).replace("1e4", "2000")),
+                    tmp_path,
+                )
 
 
 def test_a_changed_number_or_word_is_noticed():
@@ -185,7 +215,15 @@ def test_the_readme_lists_every_page():
 def test_the_code_names_only_pages_that_exist():
     named = {
         name
-        for folder in ["src", "python/semilep", "examples", "benches", "c", "evtgen"]
+        for folder in [
+            "src",
+            "crates",
+            "python/semilep",
+            "examples",
+            "benches",
+            "c",
+            "evtgen",
+        ]
         for path in (ROOT / folder).rglob("*")
         if path.suffix in (".rs", ".py", ".toml", ".h", ".hh")
         for name in re.findall(r"docs/[\w-]+\.md", path.read_text("utf-8"))

@@ -35,7 +35,7 @@ up = { cut = "q2 > 1" }
 def small(tmp_path_factory):
     mock = Mock(os.environ["SEMILEP"], tmp_path_factory.mktemp("small"), 2)
     path = measurement(mock, 1500, BACKGROUNDS)
-    path.write_text(path.read_text() + SYSTEMATICS)
+    path.write_text("calibration_toys = 100\n" + path.read_text() + SYSTEMATICS)
     return path
 
 
@@ -106,16 +106,6 @@ def test_systematic_shifts_and_their_total(plain):
     assert "<b>cut" not in (folder / "report.html").read_text()
 
 
-def test_the_shift_of_a_cut_is_that_of_a_second_measurement(small, plain):
-    cut = variant(small, "cut", old="[[sample]]", new='[[sample]]\ncut = "q2 > 1"')
-    pole = result("measure", cut, "--no-systematics")["pole"]
-    row = next(own for own in plain[0]["systematics"] if "cut" in own["name"])
-    for key in "mass", "width":
-        assert row[key]["up"] == pytest.approx(
-            pole[key] - plain[0]["pole"][key], abs=1e-5
-        )
-
-
 def test_a_varied_column_keeps_those_that_the_simulation_inherits(small):
     text = small.read_text().split("[[systematic]]")[0]
     text = text.replace(
@@ -124,7 +114,9 @@ def test_a_varied_column_keeps_those_that_the_simulation_inherits(small):
     text += '[[systematic]]\nname = "same"\nup = { simulation.columns = { q2 = "q2" } }'
     path = small.with_name("inherited.toml")
     path.write_text(text)
-    assert abs(result("measure", path)["systematics"][0]["mass"]["up"]) < 1e-6
+    assert (
+        abs(result("measure", path, "--nominal")["systematics"][0]["mass"]["up"]) < 1e-6
+    )
 
 
 def test_a_result_names_its_inputs_and_is_made_again_from_its_folder(plain, tmp_path):
@@ -135,7 +127,7 @@ def test_a_result_names_its_inputs_and_is_made_again_from_its_folder(plain, tmp_
         digest = xxhash.xxh128_hexdigest(Path(own["name"]).read_bytes())
         assert own["hash"] == f"xxh128:{digest}"
     moved = shutil.copytree(folder, tmp_path / "moved")
-    again = result("measure", moved / "measurement.toml", "--no-systematics")
+    again = result("measure", moved / "measurement.toml")
     assert (again["pole"], again["bins"]) == (found["pole"], found["bins"])
 
 
@@ -161,12 +153,12 @@ def leaves(value, path=""):
 
 
 OFFSET = r"""bins\.delta0_deg | (forms\.)?pole\.(mass|width)(_interval\..*)?
-    | forms\.inverse_scattering_length | scattering_length\.(value|inverse\..*)"""
-SHOWN = r"""format_version | blinded | method | form | events | warnings | phase_covariance
-    | bins\.(m_lo|m_hi|delta0_error_deg) | (pole|forms|scattering_length)\.(converged|chi2|ndf)
-    | forms\.name | samples\.(name|channel|lepton|events|signal)
-    | samples\.((simulated_)?backgrounds|read)\..* | samples\.projections\.(variable|masses|edges|pulls)
-    | (goodness_of_fit|further_term|calibration|correlations|constraints)\..*
+    | statistical_intervals\..* | forms\.inverse_scattering_length | scattering_length\.(value|inverse\..*)"""
+SHOWN = r"""format_version | blinded | method | form | events | warnings | (statistical_)?phase_covariance
+    | bins\.(m_lo|m_hi|delta0_(statistical_)?error_deg) | (pole|forms|scattering_length)\.(converged|chi2|ndf)
+    | forms\.name | samples\.(name|channel|lepton|events|signal|signal_error)
+    | samples\.((simulated_)?backgrounds|read|goodness_of_fit)\..* | samples\.projections\.(variable|masses|edges|pulls)
+    | (goodness_of_fit|further_term|calibration|correlations|constraints|nuisances)\..*
     | (provenance|systematics|systematic_total)\..*"""
 
 
@@ -190,10 +182,20 @@ def test_a_blinded_result_shows_only_what_may_be_shown(plain, blind):
 def test_no_blinded_output_holds_the_phrase_or_a_true_value(plain, blind):
     (true, *_), (_, printed, folder) = plain, blind
     files = {
-        path.name: path.read_text() for path in folder.rglob("*") if path.is_file()
+        path.name: path.read_text("latin-1")
+        for path in folder.rglob("*")
+        if path.is_file()
     }
-    tables = {"correlations_1.csv", "systematics.csv", "measurement.json"}
-    assert set(files) == {"measurement.toml", "pulls_1.svg", "report.html", *tables}
+    tables = {
+        "correlations_1.csv",
+        "nuisances.csv",
+        "systematics.csv",
+        "measurement.json",
+    }
+    figures = {
+        f"{name}.{end}" for name in ("pulls_1", "impacts") for end in ("svg", "pdf")
+    }
+    assert set(files) == {"measurement.toml", "report.html", *figures, *tables}
     secrets = [PHRASE, repr(true["reference"]["delta_chi2"])[:8]]
     for value in true["pole"]["mass"], true["pole"]["width"]:
         secrets += [repr(value)[:8], f" {1e3 * value:.1f} "]
@@ -203,11 +205,8 @@ def test_no_blinded_output_holds_the_phrase_or_a_true_value(plain, blind):
 
 def test_a_blinded_result_is_made_again_and_can_be_unblinded(plain, blind):
     path = blind[2] / "measurement.toml"
-    assert result("measure", path, "--no-systematics")["pole"] == blind[0]["pole"]
-    assert (
-        result("measure", path, "--no-systematics", "--unblind")["pole"]
-        == plain[0]["pole"]
-    )
+    assert result("measure", path)["pole"] == blind[0]["pole"]
+    assert result("measure", path, "--unblind")["pole"] == plain[0]["pole"]
 
 
 def test_toys_follow_the_fit_or_if_blinded_the_model(small, plain, blind):

@@ -68,13 +68,23 @@ def test_errors_are_totals_with_a_statistical_part(path, whole):
     assert total["lower"] < part["lower"] < part["upper"] < total["upper"]
     without = result("measure", path, *QUICK, "--no-systematics")
     assert length(without["pole"]["mass_interval"]) < length(total)
-    assert length(part) == pytest.approx(length(without["pole"]["mass_interval"]), rel=0.2)
+    assert length(part) == pytest.approx(
+        length(without["pole"]["mass_interval"]), rel=0.2
+    )
 
 
 def test_a_systematic_lowers_the_significance(path):
-    strong = variant(path, systematic("tilt", 'simulation.weight = "exp(0.3*sin(chi)*cos_theta_l + 0.2*cos(chi))"'))
+    strong = variant(
+        path,
+        systematic(
+            "tilt", 'simulation.weight = "exp(0.3*sin(chi)*cos_theta_l + 0.2*cos(chi))"'
+        ),
+    )
     flags = *QUICK, "--reference=2.18,0.15"
-    tested = [result("measure", strong, *flags, *more)["reference"] for more in ([], ["--no-systematics"])]
+    tested = [
+        result("measure", strong, *flags, *more)["reference"]
+        for more in ([], ["--no-systematics"])
+    ]
     assert tested[0]["delta_chi2"] < tested[1]["delta_chi2"]
 
 
@@ -86,25 +96,35 @@ def test_a_shift_is_that_of_a_second_measurement(tmp_path):
         "weight": 'weight = "1 + 0.05*cos_theta"',
         "column": 'columns = { m_dpi = "m_dpi + 0.003" }',
     }
-    text = "".join(systematic(name, f"simulation.{keys}") for name, keys in changes.items())
+    text = "".join(
+        systematic(name, f"simulation.{keys}") for name, keys in changes.items()
+    )
     rows = result("measure", variant(path, text), *QUICK)["systematics"]
 
     def mass(keys):
         second = variant(path)
         text = re.sub(r"(?m)^(scale_error|parameter) .*", "", second.read_text())
-        second.write_text(text.replace("[sample.simulation]", f"[sample.simulation]\n{keys}"))
+        second.write_text(
+            text.replace("[sample.simulation]", f"[sample.simulation]\n{keys}")
+        )
         return result("measure", second, *QUICK, "--no-systematics")["pole"]["mass"]
 
     before = mass("")
     for name, keys in changes.items():
         assert named(rows, name)["basis"] == "expected"
-        assert named(rows, name)["mass"]["up"] == pytest.approx(mass(keys) - before, rel=0.3)
+        assert named(rows, name)["mass"]["up"] == pytest.approx(
+            mass(keys) - before, rel=0.3
+        )
 
 
 def test_a_factor_on_the_weights_is_one_on_the_scale(path):
     changes = {"weight": 'weight = "1.5"', "scale": "scale = 0.075"}
-    text = "".join(systematic(name, f"background.feed-down.{key}") for name, key in changes.items())
-    rows = result("measure", variant(path, text), *QUICK, "--allow=bad-variation")["systematics"]
+    text = "".join(
+        systematic(name, f"background.feed-down.{key}") for name, key in changes.items()
+    )
+    rows = result("measure", variant(path, text), *QUICK, "--allow=bad-variation")[
+        "systematics"
+    ]
     by_weight, by_scale = (named(rows, name)["mass"]["up"] for name in changes)
     assert abs(by_weight) > 1e-4
     assert by_weight == pytest.approx(by_scale, rel=1e-3)
@@ -114,7 +134,9 @@ def test_backgrounds_of_one_parameter_move_together(whole):
     share, *_ = BACKGROUNDS["feed-down"]
     factor = 1 + 0.25 * named(whole["nuisances"], "BF")["value"]
     for sample in whole["samples"]:
-        rows = next(each["events"] for each in sample["read"] if each["part"] == "feed-down")
+        rows = next(
+            each["events"] for each in sample["read"] if each["part"] == "feed-down"
+        )
         fitted = named(sample["backgrounds"], "feed-down")["yield"]["value"]
         assert fitted == pytest.approx(0.05 * rows * factor, rel=1e-6)
         assert fitted < 0.85 * share * 2000
@@ -123,13 +145,19 @@ def test_backgrounds_of_one_parameter_move_together(whole):
 def test_noise_in_a_variation_does_not_constrain_it(path):
     """The angles move by far less than their resolution, in a way that no data could show."""
     moved = 'chi = "chi + 0.05*sin(chi/2)*sin(1e4*q2)", cos_theta = "cos_theta*(0.995 + 0.005*sin(3e4*q2))"'
-    found = result("measure", variant(path, systematic("it", f"simulation.columns = {{ {moved} }}")), *QUICK)
+    found = result(
+        "measure",
+        variant(path, systematic("it", f"simulation.columns = {{ {moved} }}")),
+        *QUICK,
+    )
     assert named(found["nuisances"], "it")["error"] > 0.93
 
 
 def test_two_free_yields_are_nearly_as_precise_as_from_the_discriminant_alone(tmp_path):
     fitted, alone = free_yields(Mock(os.environ["SEMILEP"], tmp_path, 2), 2000)
-    for each, error, (share, *_) in zip(fitted, alone, BACKGROUNDS.values(), strict=True):
+    for each, error, (share, *_) in zip(
+        fitted, alone, BACKGROUNDS.values(), strict=True
+    ):
         assert each["error"] < 1.3 * error
         assert abs(each["value"] - 1000 * share) < 3.5 * each["error"]
 
@@ -143,7 +171,9 @@ def test_a_variation_of_the_data_is_a_shift(path, method):
     alone = [result("measure", variant(path, top="no_systematics = true\n"), *flags)]
     for cut in cuts.values():
         second = variant(path)
-        second.write_text(second.read_text().replace("luminosity_fb", f'cut = "{cut}"\nluminosity_fb'))
+        second.write_text(
+            second.read_text().replace("luminosity_fb", f'cut = "{cut}"\nluminosity_fb')
+        )
         alone.append(result("measure", second, *flags, "--no-systematics"))
     least = min(each["reference"]["delta_chi2"] for each in alone)
     # The built-in variations lower it a little further.
@@ -152,17 +182,31 @@ def test_a_variation_of_the_data_is_a_shift(path, method):
     phases = np.array([[each["delta0_deg"] for each in one["bins"]] for one in alone])
     shifts = (phases[1:] - phases[0] + 90) % 180 - 90
     expected = np.array(alone[0]["phase_covariance"]) + shifts.T @ shifts
-    assert np.diag(found["phase_covariance"]) == pytest.approx(np.diag(expected), rel=0.15)
+    assert np.diag(found["phase_covariance"]) == pytest.approx(
+        np.diag(expected), rel=0.15
+    )
     assert named(found["systematics"], "low")["basis"] == "data"
 
 
 def test_groups_are_compared_by_differences_alone(path):
     top, muons = 'compare = ["lepton"]\nblind = "words"\n', 'lepton = "mu"\n'
-    for keys, agree in (muons, True), (muons + 'columns = { chi = "(chi < 5 ? chi : chi - 6.2831853) + 1.2" }\n', False):
+    for keys, agree in (
+        (muons, True),
+        (
+            muons + 'columns = { chi = "(chi < 5 ? chi : chi - 6.2831853) + 1.2" }\n',
+            False,
+        ),
+    ):
         other = variant(path, "", top, "luminosity_fb", keys + "luminosity_fb")
-        other.write_text(other.read_text().replace("truth = {", "columns = {}\ntruth = {"))
-        allowed = [f"--allow={name}" for name in ("bad-fit", "chi-flip", "acceptance-mismatch")]
-        (found,) = result("measure", other, *QUICK, "--no-systematics", *allowed)["comparisons"]
+        other.write_text(
+            other.read_text().replace("truth = {", "columns = {}\ntruth = {")
+        )
+        allowed = [
+            f"--allow={name}" for name in ("bad-fit", "chi-flip", "acceptance-mismatch")
+        ]
+        (found,) = result("measure", other, *QUICK, "--no-systematics", *allowed)[
+            "comparisons"
+        ]
         assert found["groups"] == ["massless", "mu"]
         assert (found["test"]["p_value"] > 1e-3) == agree
         assert set(found["bins"][0]) == {"m_lo", "m_hi", "difference_deg", "error_deg"}
@@ -171,7 +215,9 @@ def test_groups_are_compared_by_differences_alone(path):
 def test_a_blinded_report_shows_only_the_plots_that_hide_the_phase(path, tmp_path):
     top = 'blind = "words"\nplots = ["m2miss", "sin(chi)", "m_dpi + 0"]\n'
     found = result("measure", variant(path, top=top), *QUICK, "--out", tmp_path)
-    shown = [each["variable"] for each in found["samples"][0]["projections"] if each["data"]]
+    shown = [
+        each["variable"] for each in found["samples"][0]["projections"] if each["data"]
+    ]
     assert shown == ["m2miss", "m2miss"]
     assert all(not each["waves"] for each in found["samples"][0]["projections"])
     assert "m2miss" in (tmp_path / "plots.svg").read_text()
@@ -179,7 +225,9 @@ def test_a_blinded_report_shows_only_the_plots_that_hide_the_phase(path, tmp_pat
 
 
 def test_mock_data_are_never_blinded(path):
-    mixed = variant(path, "", 'blind = "words"\n', "luminosity_fb", "mock = true\nluminosity_fb")
+    mixed = variant(
+        path, "", 'blind = "words"\n', "luminosity_fb", "mock = true\nluminosity_fb"
+    )
     assert "would show the offsets" in refusal("measure", mixed)
     mixed.write_text(mixed.read_text().replace('"second"\n', '"second"\nmock = true\n'))
     assert not result("measure", mixed, *QUICK, "--no-systematics")["blinded"]
@@ -188,11 +236,25 @@ def test_mock_data_are_never_blinded(path):
 def test_hepdata_has_both_parts_of_each_error(path, whole):
     folder = path.parent / "report" / "hepdata"
     assert FullSubmissionValidator().validate(directory=str(folder))
-    mass, phase = (yaml.safe_load((folder / f"{name}.yaml").read_text())["dependent_variables"][0]["values"][0] for name in ("results", "phases"))
-    upwards = [max(abs(side or 0) for side in error["asymerror"].values()) if error["label"] == "sys,form" else error["asymerror"]["plus"] for error in mass["errors"]]
-    assert np.linalg.norm(upwards) == pytest.approx(whole["pole"]["mass_interval"]["upper"] - mass["value"])
+    mass, phase = (
+        yaml.safe_load((folder / f"{name}.yaml").read_text())["dependent_variables"][0][
+            "values"
+        ][0]
+        for name in ("results", "phases")
+    )
+    upwards = [
+        max(abs(side or 0) for side in error["asymerror"].values())
+        if error["label"] == "sys,form"
+        else error["asymerror"]["plus"]
+        for error in mass["errors"]
+    ]
+    assert np.linalg.norm(upwards) == pytest.approx(
+        whole["pole"]["mass_interval"]["upper"] - mass["value"]
+    )
     assert [error["label"] for error in phase["errors"]] == ["stat", "sys"]
-    assert np.hypot(*(error["symerror"] for error in phase["errors"])) == pytest.approx(whole["bins"][0]["delta0_error_deg"])
+    assert np.hypot(*(error["symerror"] for error in phase["errors"])) == pytest.approx(
+        whole["bins"][0]["delta0_error_deg"]
+    )
 
 
 def test_the_stored_measurement_gives_the_result_again(path, whole):
@@ -233,12 +295,27 @@ def test_each_file_is_read_once_for_any_number_of_weights(path):
         ("-0.2, 0.2,", "0.2, -0.2,", "0.2, -0.2", "must rise, but -0.2 follows 0.2"),
         ('column = "m2miss"', 'column = "mm2"', '"mm2"', "mm2"),
         ("scale_error = 0.0125", "scale_error = 0.02", None, "two different widths"),
-        ("scale = 0.05", "scale = 0.05\nyield = 3", "scale = 0.05", "either a `yield` or a `scale`"),
+        (
+            "scale = 0.05",
+            "scale = 0.05\nyield = 3",
+            "scale = 0.05",
+            "either a `yield` or a `scale`",
+        ),
         ("scale = 0.05", "scale = -1", "scale = -1", "must be a positive number"),
-        ("truth = {", 'discriminant = { column = "m2miss", edges = [0, 1] }\ntruth = {', "[0, 1]", "the `edges` of the sample's"),
+        (
+            "truth = {",
+            'discriminant = { column = "m2miss", edges = [0, 1] }\ntruth = {',
+            "[0, 1]",
+            "the `edges` of the sample's",
+        ),
         ("reference", 'compare = ["lepton"]\nreference', "compare", "the same lepton"),
         ("reference", 'plots = ["p_pi"]\nreference', "plots", "p_pi"),
-        ('sample = "{sample}"', 'sample = ["first", "secnd"]', "secnd", "no sample `secnd`"),
+        (
+            'sample = "{sample}"',
+            'sample = ["first", "secnd"]',
+            "secnd",
+            "no sample `secnd`",
+        ),
         ('of {sample}"', '"', "each =", "must hold `{sample}`"),
         ("sample = ['first', 'second']", "sample = []", "each =", "not empty"),
     ],
@@ -256,4 +333,6 @@ def test_bad_input_is_refused_with_its_line(path, old, new, key, cause):
 
 def test_a_placeholder_in_a_varied_weight_is_refused(path):
     change = 'simulation.weight = "q2 > 9 ? -999 : 1"'
-    assert "systematic `it`" in refusal("measure", variant(path, systematic("it", change)), *QUICK)
+    assert "systematic `it`" in refusal(
+        "measure", variant(path, systematic("it", change)), *QUICK
+    )

@@ -31,6 +31,7 @@ SPELT_OUT = {"analyze": [*PAPERS, "--nominal"], "toys": PAPERS, "significance": 
 CHANGED = {
     "--free-g": r"_interval|contours|^(mass|width) ",
     "--calibrate ": r"(mass|width)_interval|pole_(mass|width)\.(cover|pull)|^pole |^2/ab 1036",
+    "significance": r"\.(p_value|significance(_error)?):|^365 189",
     "study --exact --luminosity 2000 --method moments --model": r"\.paper|^Scenario|^2/ab",
 }
 
@@ -61,6 +62,7 @@ def differences(old, new, path):
         for key, value in old.items():
             yield from differences(value, new.get(key, "absent"), f"{path}.{key}")
     elif path.endswith(".warnings"):
+        new = [text.replace("leave out --nominal", "use --calibrate") for text in new]
         yield from (f"{path} lost {text}" for text in old if text not in new)
     elif path.endswith(".variations") and len(new) > len(old):
         yield from differences(old, new[: len(old)], path)
@@ -102,6 +104,11 @@ def folder(tmp_path_factory):
 def test_output_is_that_of_the_release(index, folder):
     recorded = (FOLDER / "outputs.jsonl").read_text(encoding="utf-8").splitlines()
     old, new = json.loads(recorded[index]), outputs(CASES[index], folder)
-    found = [*differences(old["json"], new["json"], ""), *lost_lines(old["text"], new["text"])]
+    found = [
+        *differences(old["json"], new["json"], ""),
+        *lost_lines(old["text"], new["text"]),
+    ]
     changed = [keys for part, keys in CHANGED.items() if part in CASES[index]]
-    assert [own for own in found if not any(re.search(keys, own) for keys in changed)] == []
+    assert [
+        own for own in found if not any(re.search(keys, own) for keys in changed)
+    ] == []

@@ -48,7 +48,7 @@ def test_one_command_writes_the_report_on_a_card(tmp_path):
     card = report["devices"][1]
     assert len(card["checks"]) == 21 and "PCI identifier" in card["details"]
     ((timed,),) = (bench["backends"] for bench in report["bench"])
-    assert timed["device"] == card["name"] and len(timed["kernels"]) == 16
+    assert timed["device"] == card["name"] and len(timed["kernels"]) == 18
     assert report["program_version"] in run("--version").stdout
     assert report["environment"]["CUDA_VISIBLE_DEVICES"] == "0"
     assert "PRIVATE_NOTE" not in report["environment"]

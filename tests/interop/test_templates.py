@@ -92,7 +92,9 @@ def test_a_template_of_a_few_rows_gives_the_truth_or_is_refused(mock):
     found = 0
     for _ in range(4):
         try:
-            assert_truth_is_found(mock.result("measure", with_template(mock, "30"), *FLAGS))
+            assert_truth_is_found(
+                mock.result("measure", with_template(mock, "30"), *FLAGS)
+            )
             found += 1
         except RuntimeError as refusal:
             assert "no-convergence" in str(refusal)

@@ -7,6 +7,7 @@ ROOT accepts, and its value in each row.
 import itertools
 import re
 from array import array
+from collections.abc import Iterator
 
 import ROOT
 
@@ -14,13 +15,13 @@ ROWS = [(11, 7, 3), (29, 5, 2), (5, 3, 2), (2, 1, 3), (0, 2, 1), (6, 0, 2), (1, 
 ROWS += [(3, 4, 5), (0, 0, 1), (9, 1, 1), (1, 0, 0), (0, 1, 0), (2, 2, 1)]
 OPERATORS = ["||", "&&", "|", "&", "==", "!=", "<", "<=", ">", ">=", "<<", ">>"]
 OPERATORS += list("+-*/%^")
-PREFIXES = [("", "", "")]
+PREFIXES: list[tuple[str, ...]] = [("", "", "")]
 PREFIXES += [
     p for sign in "-!" for p in sorted({*itertools.permutations([sign, "", ""])})
 ]
 
 
-def expressions():
+def expressions() -> Iterator[str]:
     for first, second, (p, q, r) in itertools.product(OPERATORS, OPERATORS, PREFIXES):
         yield f"{p}a {first} {q}b {second} {r}c"
     for op in OPERATORS:
@@ -28,7 +29,7 @@ def expressions():
     yield from ["a ? b : c ? 7 : 8", "a ? b ? 7 : 8 : c", "-a ? b : c", "!a ? b : c"]
 
 
-def is_defined(text, row):
+def is_defined(text: str, row: int) -> bool:
     """ROOT crashes on a remainder by zero, and gives a quotient by zero a finite value."""
     if re.search(r"[/%] !|% .*!|% -?b (>>|<<|/|%|\^ -)", text):
         return False

@@ -13,6 +13,8 @@ phases = config.GetParametersOfInterest()
 # The file holds the best fit, which must not be what passes the test.
 for index, phase in enumerate(phases):
     phase.setVal(phase.getVal() + (-1) ** index * 1.5 * phase.getError())
-fit = config.GetPdf().fitTo(workspace.data("observed"), SumW2Error=False, Offset=True, Save=True, PrintLevel=-1)
+fit = config.GetPdf().fitTo(
+    workspace.data("observed"), SumW2Error=False, Offset=True, Save=True, PrintLevel=-1
+)
 found = {phase.GetName(): [phase.getVal(), phase.getError()] for phase in phases}
 print(json.dumps({"status": fit.status(), "phases": found}))

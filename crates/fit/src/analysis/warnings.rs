@@ -156,8 +156,13 @@ pub(super) fn about_samples(
     }
     let of_events = !matches!(experiment.first().sample.data, Data::Phases(_));
     if !analysis.has_gaussian_phases && of_events && analysis.calibration.is_none() {
+        // Only a fit of data calibrates by default.
+        let cure = match experiment.first().sample.has_data() {
+            true => format!("leave out {}", setting("nominal")),
+            false => format!("use {}", setting("calibrate")),
+        };
         warnings.push(
-            format!("with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; leave out {}", setting("nominal")),
+            format!("with so few events the errors are not Gaussian: nominal intervals undercover, and the nominal significance is too high; {cure}"),
         );
     }
     if analysis.calibration.is_some()

@@ -3,6 +3,7 @@
     python benches/versions.py OLD NEW [--repeats N] [--only TEXT] [--folder DIR]
 
 Both run the same commands on the same files, taking turns, and the best round of each counts.
+The defaults of releases differ, so the commands get the paper's form and reference, and nominal intervals.
 """
 
 import os
@@ -22,6 +23,9 @@ COMMANDS = [
     "toys --luminosity 2000 -n 10000",
     "toys --luminosity 2000 -n 5000 --method moments",
     "toys --luminosity 2000 -n 1000 --method likelihood",
+    "toys --luminosity 2000 -n 500 --form k-matrix:3",
+    "toys --luminosity 2000 -n 500 --form k-matrix:3 --method likelihood",
+    "toys --luminosity 2000 -n 500 --form k-matrix:3 --method folded",
     "analyze 600.h5 --calibrate",
     "analyze 600.h5 --calibrate --method likelihood --calibration-toys 100",
     "analyze sweights.csv --calibrate --method likelihood --calibration-toys 100",
@@ -78,8 +82,25 @@ def write_inputs(binary: str, lines: list[str], folder: Path) -> None:
         write_s_weighted(binary, folder)
 
 
+def spelt_out(binary: Path, line: str) -> str:
+    name = line.split()[0]
+    flags = subprocess.run(
+        [binary, name, "--help"], capture_output=True, text=True, check=True
+    ).stdout
+    settings = {"--form": "k-matrix:2", "--reference": "2.343,0.229"}
+    if name == "analyze" and "--calibrate" not in line:
+        settings["--nominal"] = ""
+    more = [
+        f"{flag} {value}"
+        for flag, value in settings.items()
+        if flag in flags.split() and flag not in line.split()
+    ]
+    return " ".join([line, *more])
+
+
 def command_job(binary: Path, line: str, folder: Path) -> Job:
-    return Job(line, 1, "runs", lambda: run(str(binary.resolve()), line, folder))
+    whole = spelt_out(binary, line)
+    return Job(line, 1, "runs", lambda: run(str(binary.resolve()), whole, folder))
 
 
 def main() -> None:

@@ -9,12 +9,22 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+import histfactory
 import libraries
 import rival
 from ours import OTHER_MODELS, Semilep
 from timing import Job, alternate
 
-GROUPS = ["generators", "numba", "bootstrap", "toys", "hdf5", "threads", "models"]
+GROUPS = [
+    "generators",
+    "numba",
+    "bootstrap",
+    "toys",
+    "nuisances",
+    "hdf5",
+    "threads",
+    "models",
+]
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -71,10 +81,13 @@ def groups(
     def toys() -> list[Row]:
         fits = libraries.iminuit_fits(600)
         line = "toys --luminosity 2000 -n"
-        whole = semilep.job("A whole toy at 2/ab", line, 10**4, "toys")
+        whole = semilep.job("A whole toy at 2/ab", line, 3000, "toys")
         line = "significance --luminosity 2000 --no-search --calibration-toys 100 --plain-toys"
-        bare = semilep.job("A cell-level toy, Δχ² only", line, 10**5, "toys")
+        bare = semilep.job("A cell-level toy, Δχ² only", line, 3 * 10**4, "toys")
         return [Row(whole, [fits]), Row(bare, [fits])]
+
+    def nuisances() -> list[Row]:
+        return [Row(semilep.example_toys(folder, 300), [histfactory.pyhf_fits(20)])]
 
     def hdf5() -> list[Row]:
         export, *limits = semilep.writing_jobs(folder, 4 * 10**7)
@@ -98,7 +111,7 @@ def groups(
         )
         return [Row(job, [default]) for job in others]
 
-    makers = [generators, numba, bootstrap, toys, hdf5, threads, models]
+    makers = [generators, numba, bootstrap, toys, nuisances, hdf5, threads, models]
     return dict(zip(GROUPS, makers, strict=True))
 
 
@@ -143,7 +156,7 @@ def main() -> None:
         jobs = [job for row in rows for job in (row.ours, *row.against)]
         alternate(jobs + set_ups, arguments.repeats)
 
-    peers = ["laddu", "Numba", "NumPy", "iminuit"]
+    peers = ["laddu", "Numba", "NumPy", "iminuit", "pyhf"]
     print(
         f"{device}, {os.cpu_count()} cores, {platform.system()}; "
         f"{', '.join(f'{name} {version(name)}' for name in peers)}. "

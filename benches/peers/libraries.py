@@ -101,7 +101,7 @@ def numpy_bootstrap(events: int, replicas: int) -> Job:
 
 
 def iminuit_fits(fits: int) -> Job:
-    """Fits 1/K = (α − βs)/E_π to six phases with Gaussian errors of the size that 2/ab gives."""
+    """Fits 1/K = (α − βs + γs²)/E_π to six phases with Gaussian errors of the size that 2/ab gives."""
     table = np.genfromtxt(
         REFERENCE / "asymmetries_default.csv", delimiter=",", names=True
     )
@@ -109,20 +109,21 @@ def iminuit_fits(fits: int) -> Job:
     mass = (table["m_lo"] + table["m_hi"]) / 2
     (heavy, light), s = physics.CHARGED, mass**2
     loop = physics.sigma0(physics.CHARGED, s)
-    # cot δ₀ is linear in α and β. Measuring s from its mean decorrelates them.
+    # cot δ₀ is linear in the parameters. Measuring s from its mean decorrelates them.
     constant = 2 * mass / (s + light**2 - heavy**2) / loop.imag / 1000
     slope, offset = constant * (s - s.mean()), loop.real / loop.imag
+    bend = slope * (s - s.mean())
 
-    def phases(alpha: float, beta: float) -> Vector:
-        cotangent: Vector = alpha * constant - beta * slope - offset
+    def phases(alpha: float, beta: float, gamma: float) -> Vector:
+        cotangent: Vector = alpha * constant - beta * slope + gamma * bend - offset
         return np.arctan2(1.0, cotangent)
 
-    truth = np.array([4.892717 - s.mean(), 1.0]) * 1000 / 24.08655**2
+    truth = np.array([4.892717 - s.mean(), 1.0, 0.0]) * 1000 / 24.08655**2
     toys = np.random.default_rng(1).normal(phases(*truth), errors, (fits, len(mass)))
 
     def fit(toy: Vector) -> bool:
-        def chi2(alpha: float, beta: float) -> float:
-            pulls = (phases(alpha, beta) - toy) / errors
+        def chi2(alpha: float, beta: float, gamma: float) -> float:
+            pulls = (phases(alpha, beta, gamma) - toy) / errors
             return float(pulls @ pulls)
 
         minuit = iminuit.Minuit(chi2, *truth).migrad()

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from timing import Job
+from timing import Job, cpu_clock
 
 OTHER_MODELS = {
     "`D0pi+`": "--set channel=D0pi+",
@@ -38,6 +38,25 @@ class Semilep:
             self.run(f"{line} {amount} --threads {threads}")
 
         return Job(name, amount, unit, run)
+
+    def example_toys(self, folder: Path, toys: int) -> Job:
+        """A run of one toy is subtracted, which cancels the reading and the fit of the data."""
+        subprocess.run(
+            [self.binary, "measure", "--example", folder],
+            check=True,
+            capture_output=True,
+        )
+
+        def seconds(count: int) -> float:
+            start, line = (
+                cpu_clock(),
+                f"toys --luminosity 1137 --threads 1 -n {count} --measurement",
+            )
+            self.run(line, str(folder / "measurement.toml"))
+            return cpu_clock() - start
+
+        name = "A whole toy of the example"
+        return Job(name, toys, "toys", lambda: seconds(toys + 1) - seconds(1))
 
     def processes(self, count: int, line: str, amount: int) -> Job:
         """Separate processes of one thread each: all that the machine's cores can give."""

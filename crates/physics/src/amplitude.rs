@@ -273,7 +273,7 @@ pub fn lepton_weights<T: Real>(r: T) -> [T; 2] {
     [non_flip, r * non_flip]
 }
 
-/// q² (1 − r)² (|a|² + r |b|²) at the four images of [`squared_images`]. The first is the point itself.
+/// q² (1 − r)² (|a|² + r |b|²) at the four images of `squared_images`. The first is the point itself.
 #[inline(always)]
 pub fn intensities<T: Real, const MASSIVE: bool, const D_WAVE: bool, const COHERENT: bool>(
     shapes: &LineShapes<T>,

@@ -13,9 +13,9 @@ use super::sum::{Link, Sum, Term, linked};
 use crate::response::Dataset;
 use crate::response::binning::{Binning, Phasor};
 use crate::response::joined_bins::JoinedBins;
-use crate::response::normal_scores::Gradient;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
+use crate::response::tilt::{Gradient, Tilt};
 use crate::response::toy::{Toy, ToyGenerator};
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::Observer;
@@ -374,23 +374,46 @@ impl ToyGenerators {
         self.0.iter().map(|part| part.draw(stream)).collect()
     }
 
-    pub(crate) fn score_count(&self) -> usize {
-        self.0.iter().map(ToyGenerator::score_count).sum()
+    pub(crate) fn scores(&self, toy: &[Toy]) -> Vec<f64> {
+        self.0
+            .iter()
+            .zip(toy)
+            .flat_map(|(part, toy)| part.scores(toy))
+            .collect()
     }
 
-    pub(crate) fn of_scores(&self, mut scores: &[f64]) -> Vec<Toy> {
+    pub(crate) fn by_scores(&self, gradients: &[Gradient]) -> Vec<f64> {
+        self.0
+            .iter()
+            .zip(gradients)
+            .flat_map(|(part, gradient)| part.by_scores(gradient))
+            .collect()
+    }
+
+    pub(crate) fn tilt(&self, mut moves: &[f64]) -> Vec<Tilt> {
         let of_part = |part: &ToyGenerator| {
-            let own = scores.split_off(..part.score_count());
-            part.of_scores(own.unwrap_or_default())
+            part.tilt(moves.split_off(..part.score_count()).unwrap_or_default())
         };
         self.0.iter().map(of_part).collect()
     }
 
-    pub(crate) fn by_scores(&self, toy: &[Toy], gradients: &[Gradient]) -> Vec<f64> {
-        let parts = self.0.iter().zip(toy).zip(gradients);
-        parts
-            .flat_map(|((part, toy), gradient)| part.by_scores(toy, gradient))
+    pub(crate) fn draw_tilted(&self, tilt: &[Tilt], stream: &mut Stream) -> Vec<Toy> {
+        self.0
+            .iter()
+            .zip(tilt)
+            .map(|(part, tilt)| part.draw_tilted(tilt, stream))
             .collect()
+    }
+
+    pub(crate) fn log_ratios(&self, toy: &[Toy], tilts: &[Vec<Tilt>]) -> Vec<f64> {
+        let mut sums = vec![0.0; tilts.len()];
+        for (index, (part, toy)) in self.0.iter().zip(toy).enumerate() {
+            let ratios = part.log_ratios(toy, tilts.iter().map(|tilt| &tilt[index]));
+            sums.iter_mut()
+                .zip(ratios)
+                .for_each(|(sum, ratio)| *sum += ratio);
+        }
+        sums
     }
 
     pub(crate) fn vary(&self, toy: &[Toy], share: f64, stream: &mut Stream) -> Vec<Toy> {

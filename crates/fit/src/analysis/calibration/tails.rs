@@ -4,12 +4,18 @@ use super::toys::{Calibration, Job, sorted};
 use crate::methods::ToyGenerators;
 use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
+use crate::response::tilt::Tilt;
 use crate::response::toy::Toy;
-use crate::stats::importance::{self, OfNormals};
+use crate::stats::importance::{self, TiltedToys};
 use crate::stats::splitting::{self, GROUPS, Tail};
 use semilep_core::error::Result;
 use semilep_core::rng::Stream;
 use std::ops::Range;
+
+/// Smaller runs of splitting get stuck.
+const FEWEST_PER_STAGE: u64 = 800;
+/// The error of a significance from splitting that is good enough, times the root of the toys: 0.1σ at 2000.
+const SPLIT_ERROR: f64 = 4.5;
 
 impl Calibration<'_> {
     fn reference_toys(&self) -> Result<ToyGenerators> {
@@ -132,7 +138,7 @@ impl Calibration<'_> {
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
-    /// Toys of events have no normal scores, and a threshold of infinity asks for the whole tail.
+    /// Toys of events cannot be tilted, and a threshold of infinity asks for the whole tail.
     fn can_weight(&self, threshold: f64) -> bool {
         threshold.is_finite() && !self.experiment.method.capabilities().draws_events()
     }
@@ -178,19 +184,36 @@ impl Calibration<'_> {
             .remove(0))
     }
 
+    /// A quarter of the toys is often enough, above all for a bound.
     pub(in crate::analysis) fn split_tail(&self, threshold: f64) -> Result<Tail> {
+        let per_stage = 2 * self.toys;
+        if threshold.is_finite() && per_stage / 4 >= FEWEST_PER_STAGE {
+            let tail = self.split(threshold, per_stage / 4)?;
+            let is_precise = |error| error < SPLIT_ERROR / (self.toys as f64).sqrt();
+            let is_beyond_reach = tail.significance() >= 6.0;
+            if tail
+                .significance_error()
+                .map_or(is_beyond_reach, is_precise)
+            {
+                return Ok(tail);
+            }
+        }
+        self.split(threshold, per_stage)
+    }
+
+    fn split(&self, threshold: f64, per_stage: u64) -> Result<Tail> {
         let (toys, planned) = (
             ReferenceToys(self, self.reference_toys()?),
-            splitting::expected_toys(threshold, 2 * self.toys),
+            splitting::expected_toys(threshold, per_stage),
         );
         self.plan(planned);
         let run = |group: usize| {
             let stream = |index| self.stream(Job::Splitting(group), index);
-            splitting::run(&toys, threshold, 2 * self.toys, stream)
+            splitting::run(&toys, threshold, per_stage, stream)
         };
         let spare = || self.spare(planned / u64::from(GROUPS));
         Ok(Tail::of_runs(&self.checkpoints.parts(
-            &format!("tail {threshold:.6e}"),
+            &format!("tail {threshold:.6e} {per_stage}"),
             GROUPS as usize,
             run,
             spare,
@@ -216,26 +239,36 @@ impl splitting::Toys for ReferenceToys<'_> {
     }
 }
 
-impl OfNormals for ReferenceToys<'_> {
-    fn dimension(&self) -> usize {
-        self.1.score_count()
-    }
+impl TiltedToys for ReferenceToys<'_> {
+    type Tilt = Vec<Tilt>;
 
-    fn statistic(&self, scores: &[f64]) -> Result<f64> {
-        splitting::Toys::statistic(self, &self.1.of_scores(scores))
+    fn scores(&self, toy: &Vec<Toy>) -> Vec<f64> {
+        self.1.scores(toy)
     }
 
     /// At a minimum the phases' own change does not matter, so the gradient is that with both sets held.
-    fn half_gradient(&self, scores: &[f64]) -> Result<Option<Vec<f64>>> {
-        let (experiment, fitter, toy) = (self.0.source(), self.0.fitter, self.1.of_scores(scores));
-        let objective = experiment.of_toy(&toy)?;
+    fn half_gradient(&self, toy: &Vec<Toy>) -> Result<Option<Vec<f64>>> {
+        let (experiment, fitter) = (self.0.source(), self.0.fitter);
+        let objective = experiment.of_toy(toy)?;
         let fit = fitter.pole.fit(&*objective);
         let phases = [
             fitter.under_reference(&*fit, &*objective).0,
             fitter.phases_of(&*fit),
         ];
         Ok(experiment
-            .gradients(&toy, &phases)?
-            .map(|gradients| self.1.by_scores(&toy, &gradients)))
+            .gradients(toy, &phases)?
+            .map(|gradients| self.1.by_scores(&gradients)))
+    }
+
+    fn tilt(&self, moves: &[f64]) -> Vec<Tilt> {
+        self.1.tilt(moves)
+    }
+
+    fn draw_tilted(&self, tilt: &Vec<Tilt>, stream: &mut Stream) -> Vec<Toy> {
+        self.1.draw_tilted(tilt, stream)
+    }
+
+    fn log_ratios(&self, toy: &Vec<Toy>, tilts: &[Vec<Tilt>]) -> Vec<f64> {
+        self.1.log_ratios(toy, tilts)
     }
 }

@@ -5,7 +5,7 @@ use super::fit::Fit;
 use super::profile::Profile;
 use super::template_model::TemplateModel;
 use crate::response::binning::Phasor;
-use crate::response::normal_scores::Gradient;
+use crate::response::tilt::Gradient;
 use crate::response::toy::{Toy, ToyGenerator, Truth};
 use semilep_core::error::Result;
 use std::sync::Arc;

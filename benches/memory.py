@@ -45,19 +45,20 @@ def events(semilep: str, path: Path, size: str) -> str:
 
 
 def analyze(semilep: str, folder: Path, size: str) -> Usage:
-    return measure([semilep, "analyze", events(semilep, folder / "large.h5", size)])
+    large = events(semilep, folder / "large.h5", size)
+    return measure([semilep, "analyze", large, "--nominal"])
 
 
 def background(semilep: str, folder: Path, size: str) -> Usage:
     small = events(semilep, folder / "small.h5", "1e4")
-    flags = ["--background", small, "--background-yield", "100"]
+    flags = ["--background", small, "--background-yield", "100", "--nominal"]
     large = events(semilep, folder / "large.h5", size)
     return measure([semilep, "analyze", large, *flags])
 
 
 def accepted(semilep: str, folder: Path, size: str) -> Usage:
     small = events(semilep, folder / "small.h5", "1e4")
-    flags = ["--accepted", events(semilep, folder / "large.h5", size)]
+    flags = ["--accepted", events(semilep, folder / "large.h5", size), "--nominal"]
     return measure([semilep, "analyze", small, "--method", "likelihood", *flags])
 
 

@@ -71,7 +71,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         events, path = Path(folder) / "events.h5", Path(folder) / "events.root"
         measure([semilep, "generate", "-n", str(rows), "-o", str(events), *CPU])
-        analyze = [semilep, "analyze", str(path)]
+        analyze = [semilep, "analyze", str(path), "--nominal"]
         read = [f"{arguments.build}/examples/read_root", str(path), *VARIABLES]
         for codec in arguments.codecs or CODECS:
             write(path, events, rows // 10, codec)

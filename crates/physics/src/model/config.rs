@@ -82,7 +82,7 @@ pub struct SWaveConfig {
     pub form_factor: FormFactorKind,
     /// p₁ and p₂ of the pole form.
     pub slopes: [f64; 2],
-    /// a from a₀ and b from b₁, of the z expansion. `None` is `ONE_TERM`.
+    /// a from a₀ and b from b₁, of the z expansion. `None` is a single term.
     pub series: [Option<Vec<f64>>; 2],
     pub(crate) chiral: LowEnergyConstants,
     pub(crate) k_matrix: KMatrix,

@@ -156,7 +156,9 @@ def sample(semilep: str, path: Path, seed: int) -> tuple[Vector, Vector]:
     run(semilep, "generate", "-n", f"{EVENTS}", f"--seed={seed}", f"-o{path}", *cpu)
     rows = [line for line in path.read_text().splitlines() if not line.startswith("#")]
     events = np.loadtxt(rows[1:], delimiter=",", usecols=range(5), unpack=True)
-    result = run(semilep, "analyze", f"{path}", "--method=likelihood", "--nominal", "--json")
+    result = run(
+        semilep, "analyze", f"{path}", "--method=likelihood", "--nominal", "--json"
+    )
     phases = [
         (own["delta0_deg"] - own["model_delta0_deg"], own["delta0_error_deg"])
         for own in json.loads(result)["bins"]

@@ -176,7 +176,7 @@ pub struct InputOptions {
     #[serde(skip)]
     pub(super) other_weights: Vec<OtherWeight>,
     /// The true variables or four-vectors of simulated events, in the units and conventions of the
-    /// reconstructed ones. The events then have the columns [`names::TRUE_VARIABLES`], which hold a
+    /// reconstructed ones. The events then have the columns `names::TRUE_VARIABLES`, which hold a
     /// physical point, or NaN throughout for a candidate that matches no true decay.
     #[serde(skip)]
     #[doc(hidden)]

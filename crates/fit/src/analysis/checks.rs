@@ -113,7 +113,7 @@ pub(super) fn inelastic_bins(
     })
 }
 
-/// The checks of [`after_fit`] for an `experiment` whose phases are fitted by others. It announces the warnings.
+/// The checks of `after_fit` for an `experiment` whose phases are fitted by others. It announces the warnings.
 pub fn without_analysis(
     experiment: &CombinedFit,
     allowed: &Allowed,

@@ -101,7 +101,7 @@ impl Dataset {
         )
     }
 
-    /// As [`Self::expecting`], for a sample that states its size: `factor` times its signal and backgrounds.
+    /// As `expecting`, for a sample that states its size: `factor` times its signal and backgrounds.
     pub fn scaled(&self, factor: f64, observer: &dyn Observer) -> Result<Self> {
         let mut scaled = self.clone();
         scaled

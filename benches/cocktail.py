@@ -39,7 +39,7 @@ def decayed(mock: Mock, simulate: str, decay_file: Path, decays: int) -> Vector:
         events, seed = min(decays - first, 100_000) // 2, mock.random.integers(2**31)
         subprocess.run(
             [simulate, decay_file, str(events), str(seed), listing],
-            stdout=subprocess.DEVNULL,
+            capture_output=True,
             check=True,
         )
         subprocess.run(
@@ -143,7 +143,7 @@ def pulls(mock: Mock, pool: Vector, options: argparse.Namespace) -> None:
         f"{len(found)} samples of {np.mean([result['events'] for result in found]):.0f} events"
     )
     print(
-        f"phases: mean {of_phases.mean():+.2f}, width {of_phases.std():.2f}; means by bin {of_phases.mean(0).round(2)}"
+        f"phases: mean {of_phases.mean():+.2f}, width {of_phases.std():.2f}; by bin {of_phases.mean(0).round(2)} and {of_phases.std(0).round(2)}"
     )
     print(
         f"errors of the phases: {np.mean([[each['delta0_error_deg'] for each in result['bins']] for result in found], axis=0).round(1)}"
@@ -184,16 +184,16 @@ def main() -> None:
     parser.add_argument("pool", type=Path)
     parser.add_argument("--semilep", default="target/release/semilep")
     parser.add_argument("--simulate", default="target/evtgen/simulate")
-    parser.add_argument("--decays", type=int, default=3_000_000)
+    parser.add_argument("--decays", type=int, default=4_000_000)
     parser.add_argument("--samples", type=int, default=100)
     parser.add_argument(
         "--events",
         type=int,
-        default=10_000,
+        default=4000,
         help="decays in the data, before the detector",
     )
-    parser.add_argument("--simulated", type=int, default=300_000)
-    parser.add_argument("--generator-level", type=int, default=600_000)
+    parser.add_argument("--simulated", type=int, default=2_000_000)
+    parser.add_argument("--generator-level", type=int, default=1_000_000)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()

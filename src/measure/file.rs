@@ -125,7 +125,11 @@ impl MeasurementFile {
                 "this sample needs `luminosity_fb`, from which toys and projections are scaled",
             ));
         }
-        let spec = engine.install(|| expectation::without_data(&resolved, blind, engine))?;
+        let mut spec = engine.install(|| expectation::without_data(&resolved, blind, engine))?;
+        // The file may size the default calibration of its data, which studies do not run.
+        if !spec.settings.calibrate {
+            spec.settings.calibration_toys = None;
+        }
         Ok(Analyzer::of(spec))
     }
 

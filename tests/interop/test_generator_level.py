@@ -205,7 +205,7 @@ def test_a_generator_level_sample_that_cannot_serve_is_refused(mock):
     level = mock.generated(300_000, GENERATOR)
     lepton = four_vectors(level)[2][0]
     for check, events in [
-        ("generator-size", level[:, :15_000]),
+        ("generator-size", level[:, :9000]),
         ("generator-fit", level[:, lepton > 1.0]),
         ("generator-mismatch", level[:, level[1] > 2.05]),
     ]:
@@ -222,6 +222,21 @@ def test_a_generator_level_sample_that_cannot_serve_is_refused(mock):
         "measure",
         described(mock, part('generator_level = { files = "level.h5", colums = 1 }')),
     )
+
+
+def test_samples_that_are_large_but_thin_near_threshold_are_refused(mock):
+    """With EvtGen's cocktail such a bin's pulls were 1.5 to 2 times too wide (benches/cocktail.py)."""
+
+    def thinned(count):
+        events = mock.generated(count, GENERATOR)
+        return events[:, (events[1] > 2.05) | (mock.random.random(count) < 0.1)]
+
+    mock.write("thin.h5", *mock.detected(thinned(SIMULATED)))
+    thin = described(mock, part('generator_level = "other.h5"', "thin.h5"), sample="")
+    for count, check in (120_000, "generator-size"), (1_500_000, "simulation-size"):
+        mock.write("other.h5", thinned(count))
+        message = refusal("measure", thin, *QUICK)
+        assert f"`{check}` failed" in message and "–2.050 GeV" in message
 
 
 @pytest.mark.parametrize("decay", [(), ("channel=D0pi+", "lepton=mu"), ("lepton=tau",)])

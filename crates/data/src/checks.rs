@@ -140,10 +140,15 @@ checks! {
         "The data have events where the simulation has next to none, or the reverse",
         "Apply the same cuts to the data and the simulation, and give every background",
     }
+    SimulationSize {
+        "simulation-size",
+        "In some mass bin the signal's simulation is noisier than the data",
+        "Simulate more signal at those masses, as a further component if you like, or leave that bin out",
+    }
     NoConvergence {
         "no-convergence",
         "The fit of the waves has not found its minimum",
-        "Constrain the free yields, give larger samples of the backgrounds, or use fewer mass bins",
+        "Constrain the free yields, give larger samples of the signal and the backgrounds, or use fewer mass bins",
     }
     BadFit {
         "bad-fit",
@@ -230,7 +235,7 @@ impl Alarm {
     }
 
     /// With the check's name, the cause and the cure.
-    pub(crate) fn as_failed(&self) -> String {
+    pub fn as_failed(&self) -> String {
         format!("the check `{}` failed: {self}", self.check.name())
     }
 

@@ -10,7 +10,7 @@ use semilep_core::events::Event;
 use semilep_core::observer::Observer;
 use std::collections::BTreeMap;
 
-/// The noise of a smaller sample would add over a third to the variance of the phases.
+/// In each mass bin. The noise of a smaller sample would add over a third to the variance of its phase.
 const EVENTS_PER_DATA_EVENT: f64 = 3.0;
 pub(crate) const FEWEST_GENERATOR_EVENTS: f64 = 10_000.0;
 /// The largest share of a bin's rate that may lie where no events are generated.
@@ -166,6 +166,46 @@ impl<'a> GeneratorChecks<'a> {
         }
     }
 
+    fn events(&self, masses: (f64, f64)) -> f64 {
+        let estimates = self.densities.estimates();
+        estimates.map(|(_, estimate)| estimate.events(masses)).sum()
+    }
+
+    /// The bin that is furthest from the events that its data need. A cocktail has few near threshold.
+    fn thinnest_bin(&self) -> Option<Alarm> {
+        let Sample {
+            counts,
+            backgrounds,
+            bins,
+            ..
+        } = self.sample;
+        let data = Vec::from_iter(
+            counts
+                .cells
+                .as_ref()?
+                .iter()
+                .map(|cells| cells.iter().sum::<f64>()),
+        );
+        let stated: f64 = backgrounds
+            .iter()
+            .filter_map(|background| background.events)
+            .sum();
+        let signal_share = (counts.events? - stated) / data.iter().sum::<f64>();
+        let ((low, high), events, needed) = (bins.ranges().zip(data))
+            .map(|(bin, data)| {
+                (
+                    self.covered(bin),
+                    EVENTS_PER_DATA_EVENT * signal_share * data,
+                )
+            })
+            .map(|(bin, needed)| (bin, self.events(bin), needed))
+            .filter(|((low, high), events, needed)| low < high && events < needed)
+            .min_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))?;
+        Some(Check::GeneratorSize.alarm(format!(
+            "the generator-level sample has {events:.0} events in the mass bin {low:.3}–{high:.3} GeV, and its data need {needed:.0}"
+        )))
+    }
+
     pub fn finish(self) -> GeneratorFindings {
         let (mut found, masses) = (GeneratorFindings::default(), self.masses());
         for (part, estimate) in self.densities.estimates() {
@@ -182,23 +222,14 @@ impl<'a> GeneratorChecks<'a> {
                 }));
             found.samples.push((estimate.read.clone(), comparison));
         }
-        let events: f64 = self
-            .densities
-            .estimates()
-            .map(|(_, estimate)| estimate.events(masses))
-            .sum();
-        let stated = self
-            .sample
-            .backgrounds
-            .iter()
-            .filter_map(|background| background.events);
-        let data = self.sample.counts.events.unwrap_or(0.0) - stated.sum::<f64>();
-        let needed = FEWEST_GENERATOR_EVENTS.max(EVENTS_PER_DATA_EVENT * data);
-        if events < needed {
-            found.alarms.push(Check::GeneratorSize.alarm(format!(
-                "the generator-level sample has {events:.0} events within the mass bins, and these data need {needed:.0}"
-            )));
-        }
+        let events = self.events(masses);
+        let is_large = events >= FEWEST_GENERATOR_EVENTS;
+        found.alarms.extend(match is_large {
+            true => self.thinnest_bin(),
+            false => Some(Check::GeneratorSize.alarm(format!(
+                "the generator-level sample has {events:.0} events within the mass bins, and needs {FEWEST_GENERATOR_EVENTS}"
+            ))),
+        });
         let (gaps, variances): (Vec<f64>, _) = self
             .sample
             .bins
@@ -209,9 +240,7 @@ impl<'a> GeneratorChecks<'a> {
             .into_iter()
             .zip(self.sample.bins.ranges())
             .max_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((gap, (low, high))) =
-            widest.filter(|(gap, _)| *gap > LARGEST_GAP && events >= needed)
-        {
+        if let Some((gap, (low, high))) = widest.filter(|(gap, _)| *gap > LARGEST_GAP && is_large) {
             found.alarms.push(Check::GeneratorGap.alarm(format!(
                 "the simulation cannot support the mass bin {low:.3}–{high:.3} GeV: {:.0}% of the model's rate there lies where the generator makes next to no events",
                 100.0 * gap

@@ -22,6 +22,8 @@ const DOUBTFUL_FIT: f64 = 1e-3;
 /// By so many of its errors must g/f lie below zero. Beside a poorly known background it has long tails:
 /// one of 500 clean mock samples reached 3.2.
 const REVERSED_RATIO: f64 = 6.0;
+/// The largest variance from the signal's simulation in a mass bin, over that of the data.
+const SIMULATION_NOISE: f64 = 1.0;
 
 /// Reversing cosθℓ exchanges the helicity amplitudes H₊ and H₋, and so turns g into −g.
 fn reversed_lepton_angle(Fitted { value, error }: Fitted) -> Option<Alarm> {
@@ -30,6 +32,19 @@ fn reversed_lepton_angle(Fitted { value, error }: Fitted) -> Option<Alarm> {
         Check::ReversedAngle
             .alarm("the fitted form-factor ratio g/f has the wrong sign, as when cosθℓ is reversed")
     })
+}
+
+/// Only the simulation fixes a bin's signal templates, and a fit that is led by their noise finds false minima.
+fn small_simulation(found: &FitDiagnostics) -> Option<Alarm> {
+    let noisy = found
+        .simulation_noise
+        .iter()
+        .filter(|(_, ratio)| *ratio > SIMULATION_NOISE);
+    let ((low, high), ratio) = noisy.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(Check::SimulationSize.alarm(format!(
+        "the mass bin {low:.3}–{high:.3} GeV needs {:.1} times as many simulated signal events, or the errors are too small",
+        (10.0 * ratio / SIMULATION_NOISE).ceil() / 10.0
+    )))
 }
 
 /// Continues the log of the checks before the fit. `findings` and `overlays` are each sample's.
@@ -93,6 +108,10 @@ pub(super) fn after_fit(
             log.warnings.push(alarm.to_string());
         }
     }
+    // It comes last, since a bad fit can put its signal where the simulation is thin.
+    let mut noisy = findings.iter().enumerate();
+    let noisy = noisy.find_map(|(index, found)| Some(placed(index, small_simulation(found)?)));
+    log.admit_symptoms(Vec::from_iter(noisy), allowed)?;
     Ok(log)
 }
 

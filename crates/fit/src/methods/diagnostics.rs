@@ -16,6 +16,9 @@ pub struct FitDiagnostics {
     /// What the simulation holds besides the signal.
     pub simulated_backgrounds: Vec<Yield>,
     pub templates: Option<TemplateSize>,
+    /// For each of this sample's mass bins, the variance that the signal's simulation gives over that of the data.
+    /// Both are summed over the samples that share its waves.
+    pub simulation_noise: Vec<((f64, f64), f64)>,
     pub correlations: Option<Correlations>,
     pub constraints: Vec<Constraint>,
     /// Of this sample's cells, in a fit that may hold other samples too.

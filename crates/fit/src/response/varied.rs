@@ -211,7 +211,10 @@ impl SampleVariations {
                 };
                 let total = total.ok_or_else(|| {
                     let empty = || "it leaves no events within the mass bins".to_owned();
-                    let cause = tally.check.alarm().map_or_else(empty, |alarm| alarm.cause);
+                    let cause = tally
+                        .check
+                        .alarm()
+                        .map_or_else(empty, |alarm| alarm.as_failed());
                     Error::input(format!(
                         "{place}: in sample `{}` {cause}",
                         summing.sample.name

@@ -165,9 +165,8 @@ impl Examined<'_> {
         let total = |values: &[f64]| model.in_sample(sample, values);
         let [means, variances] = model.means_and_variances(x);
         let factors = model.factors(x);
-        let [signal, signal_variance] = model
-            .signal_and_variances(x, &factors, true)
-            .map(|values| total(&values));
+        let [signal, of_simulation] = model.signal_and_variances(x, &factors, true);
+        let (signal, signal_variance) = (total(&signal), total(&of_simulation));
         let of_data = Vec::from_iter(
             means
                 .iter()
@@ -180,6 +179,11 @@ impl Examined<'_> {
             effective_events: signal * signal / signal_variance,
             variance_share: noise / (noise + total(&of_data)),
         };
+        let [of_simulation, of_data] =
+            [of_simulation, of_data].map(|values| model.by_bin(0..values.len(), &values));
+        let ratios =
+            (model.samples[sample].bins.clone()).map(|bin| of_simulation[bin] / of_data[bin]);
+        let simulation_noise = dataset.sample.bins.ranges().zip(ratios).collect();
         let mut warnings = Vec::new();
         let end = dataset.sample.bins.edges()[dataset.sample.bins.len()];
         if dataset.response.folding.as_ref().is_some_and(|folding| {
@@ -219,6 +223,7 @@ impl Examined<'_> {
             backgrounds: Some(yields(true)),
             simulated_backgrounds: yields(false),
             templates: Some(size),
+            simulation_noise,
             warnings,
             ..FitDiagnostics::default()
         }

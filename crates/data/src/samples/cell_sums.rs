@@ -1,4 +1,6 @@
 //! Sums over the sign cells, and the asymmetries that follow from them.
+//!
+//! A mass bin has eight, by the signs of cosθℓ, cosχ and sinχ. The method `folded` fits other cells.
 
 use super::observables::{BinMeans, Observables, Projectors};
 use super::weight_sums::WeightSums;

@@ -128,6 +128,7 @@ impl Reader<'_> {
         })
     }
 
+    /// Checks the events and sums them in the sign cells. A method that needs more streams them again.
     fn with_events(&self, mut sample: Sample, source: &EventSource) -> Result<Sample> {
         let (observer, bins) = (self.engine.observer(), &sample.bins);
         let (mut sums, mut mismatch, mut total) =

@@ -1,5 +1,8 @@
 //! An objective and a form give a result: the pole, the scattering length, and their calibration.
 //!
+//! The reference is the hypothesis whose exclusion is tested. Expected data are Asimov data, and nominal
+//! critical values are Wilks'.
+//!
 //! "Du et al." is arXiv:2509.12133.
 
 mod analyse;

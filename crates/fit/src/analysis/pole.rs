@@ -11,7 +11,8 @@ use crate::stats::profile::Interval;
 use semilep_physics::kinematics::Pole;
 use semilep_physics::poles::PoleKind;
 
-/// A hypothesis for the pole, in the two parameters that suit the fit.
+/// A hypothesis for the pole, in the two parameters that suit the fit: α and β of a form that has no
+/// others, and else the pole's mass and width.
 pub type Point = [f64; 2];
 /// The Δχ² at which a region ends, for each hypothesis.
 pub type Critical<'a> = &'a dyn Fn(Point) -> f64;

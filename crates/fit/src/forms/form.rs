@@ -1,4 +1,5 @@
-//! What a form must supply, so that the fits, toys and calibration work for it.
+//! A form is a parametrisation of δ₀(M). This is what it must supply, so that the fits, toys and calibration
+//! work for it.
 
 use num_complex::Complex64;
 use semilep_core::math::lanes::Number;
@@ -35,8 +36,10 @@ pub(crate) trait Form<const N: usize>: Send + Sync {
 pub(crate) trait PoleForm<const N: usize>: Form<N> {
     const RULE: PoleRule;
 
+    /// L(s) in the amplitude T = N/(D − L N), whose imaginary part makes T unitary.
     fn loop_function(&self) -> Loop;
 
+    /// The polynomials N and D. The poles are the zeros of D − L N.
     fn fraction(&self, x: &[f64; N]) -> Fraction;
 
     /// All poles, some of them more than once.

@@ -2,6 +2,8 @@
 //!
 //! With t = s − s₀, T⁻¹ ∝ α − βt + x₂t² + … − L(s), where the unit of L makes α about cotδ₀(s₀).
 //! Two terms are the K matrix of Du et al. (Eq. 30) with g₁ = g₂ = 0, and β = 0 is M_R = ∞.
+//! L is proportional to E_π Σ₀ in the K matrix, where the pion's energy gives the Adler zero, and to iρ in
+//! the Breit–Wigner.
 
 use super::form::{Form, LARGEST_COTANGENT, Node, PoleForm};
 use nalgebra::{Matrix3, Vector3};
@@ -45,7 +47,7 @@ impl<const N: usize> Polynomial<N> {
         }
     }
 
-    /// 1/K = (c₀ + c₁x + …)/E_π, from Taylor's series of the polynomial at the expansion point.
+    /// The cₙ of 1/K = Σ cₙ (s − `EXPANSION_POINT`)ⁿ/E_π, from Taylor's series of the polynomial.
     fn coefficients(&self, x: &[f64; N]) -> [f64; N] {
         let mut all: [f64; N] = from_fn(|power| sign(power) * x[power] / self.function.unit);
         for lowest in 0..N {

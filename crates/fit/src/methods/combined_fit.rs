@@ -25,11 +25,13 @@ use semilep_data::samples::Data;
 use semilep_data::settings::Method;
 use std::sync::Arc;
 
+/// One term of the joint objective. It is one sample, but `folded` has a single part for all.
 #[derive(Clone)]
 struct Part {
     estimator: Arc<dyn Estimator>,
     /// The samples that it fits together.
     samples: Vec<usize>,
+    /// How each of its phases follows from those of the whole fit.
     links: Arc<[Link]>,
 }
 

@@ -13,7 +13,7 @@ use semilep_core::error::Result;
 use semilep_core::math::lanes::Lanes;
 use std::sync::Arc;
 
-/// A phase in radians, known modulo π, with its parabolic error.
+/// A bin's Δ = δ₀ − δ₁ in radians, known modulo π, with its parabolic error.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PhaseEstimate {
     pub value: f64,

@@ -186,7 +186,7 @@ impl Amplitudes {
         }
     }
 
-    /// The amplitudes a and b. The rate is the sum of their squares.
+    /// The amplitudes a and b, without and with a flip of the lepton's helicity. The rate is |a|² + |b|².
     #[inline(always)]
     pub(crate) fn waves(&self, bin: usize, event: &Event) -> [Waves; 2] {
         self.hadronic(bin, event.q2, event.m_dpi)

@@ -1,4 +1,6 @@
 //! The phase that a mass bin shows: Δ = arg ∫ dM w(M) e^{iδ₀(M)}, on a few nodes.
+//!
+//! w is the S–P interference without the S wave's phase. It carries e^{−iδ₁}, so Δ is a mean of δ₀ − δ₁.
 
 use nalgebra::Matrix4;
 use num_complex::Complex64;

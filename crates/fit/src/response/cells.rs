@@ -3,6 +3,8 @@
 //! An event tells about the phase only through u = a_S/a_P, the ratio of the two waves' parts of its
 //! amplitude. So each mass bin is cut on the sphere of u. No choice of cells biases the fit; this one
 //! gives small errors from few cells, which spares simulation.
+//!
+//! A sector is a range of arg u, a ring one of |u|²/(1 + |u|²), and a slice one of the user's discriminant.
 
 use super::amplitudes::Amplitudes;
 use num_complex::Complex64;
@@ -18,7 +20,8 @@ pub(crate) const FEWEST_SIMULATED: u64 = 20;
 pub(crate) const SECTORS: usize = 8;
 /// The share of the range of q² below which about half of the events lie.
 const MIDDLE_Q2: f64 = 0.45;
-/// Eight sectors, four rings and two ranges of q². The last gains 1% in the phases and 7% in the backgrounds.
+/// Eight sectors, four rings and two ranges of q². Halving q² lowers the errors of the phases by 1%, and those
+/// of the backgrounds by 7%.
 const HALVINGS: usize = 6;
 /// The bits of a finest cell's index that hold its sector, its ring and its range of q². The higher ones
 /// count the slices of the discriminant, and then the mass bins.
@@ -38,7 +41,7 @@ pub(crate) struct FineBinning {
     discriminant: Option<Discriminant>,
 }
 
-/// The P and the S wave's parts of the amplitude a, without the bin's phase.
+/// The P and the S wave's parts of the helicity-non-flip amplitude a, without the bin's phase.
 fn parts(amplitudes: &Amplitudes, bin: usize, event: &Event) -> (Complex64, Complex64) {
     let a = amplitudes.waves(bin, event)[0];
     (a.f + a.g + a.l, a.s)
@@ -196,6 +199,7 @@ impl Cells {
         Discriminant::slices_of(self.fine_binning.discriminant.as_ref(), events)
     }
 
+    /// The cell of a reconstructed event, or `None` outside the mass bins.
     pub(crate) fn index(&self, event: &Event, slice: usize) -> Option<usize> {
         self.finest_index(event, slice)
             .map(|finest| self.of_finest[finest])

@@ -40,6 +40,7 @@ pub(crate) struct Template {
 }
 
 impl Template {
+    /// `volume` is w/g(x), the phase space that the event stands for.
     fn of_event(volume: f64, waves: &[Waves]) -> Self {
         let (mut norm, terms) = (NormalisationIntegrals::default(), terms_of(waves) * volume);
         norm.add(volume, waves);

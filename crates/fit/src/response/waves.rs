@@ -9,16 +9,16 @@ use std::array::from_fn;
 pub type Parameters = SVector<f64, { parameter::COUNT }>;
 
 pub mod parameter {
-    /// ρ, r and d.
+    /// ρ, r and d: real factors on the P, S and D wave's amplitudes. This ρ is not the phase space.
     pub const P_SIZE: usize = 0;
     pub const S_SIZE: usize = 1;
     pub(crate) const D_SIZE: usize = 2;
-    /// Δ.
+    /// Δ = δ₀ − δ₁. r can have either sign, so Δ is known modulo π.
     pub(crate) const PHASE: usize = 3;
     /// γ and η, factors on the model's g/f and F₁/f.
     pub(crate) const G_RATIO: usize = 4;
     pub(crate) const LONGITUDINAL_RATIO: usize = 5;
-    /// p, the S wave's slope in z on top of the model's.
+    /// p, the S wave's slope in the form factors' conformal variable z, on top of the model's.
     pub(crate) const S_SLOPE: usize = 6;
 
     /// The numbers of sizes, of parameters that a bin has to itself, of those that all bins share, and of all.

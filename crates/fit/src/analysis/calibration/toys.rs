@@ -58,6 +58,7 @@ pub struct Calibration<'a> {
     /// Stands in for the experiment in the toys of a quick calibration, if its phases are Gaussian.
     gaussian: Option<CombinedFit>,
     pub(super) fitter: &'a Fitter,
+    /// Whether the setting `calibrate` is on. Without it the calibration is the quick one.
     pub(in crate::analysis) is_precise: bool,
     /// For each hypothesis.
     pub toys: u64,

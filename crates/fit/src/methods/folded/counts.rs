@@ -14,9 +14,9 @@ const BORROWED_EVENTS: f64 = 20.0;
 
 #[derive(Clone)]
 pub(super) struct Counts {
-    /// `None` for expected data.
+    /// Σw of each cell, or `None` for expected (Asimov) data.
     pub(super) data: Option<Vec<f64>>,
-    /// Σw²/Σw of each cell.
+    /// Σw²/Σw of each cell: its variance over its mean, which is one for unweighted data.
     pub(super) weights: Vec<f64>,
     pub(super) backgrounds: Vec<BackgroundSums>,
 }

@@ -1,4 +1,8 @@
 //! −2 ln L of the cells and constraints, with its derivatives.
+//!
+//! It is 2 Σ s (μ − n + n ln(n/μ)) over the cells, plus the constraints' squared pulls, less 2 Σ tilt · x.
+//! n is a cell's count and μ its mean. The scale s, which is μ over the cell's whole variance, is held
+//! while the parameters move.
 
 #![allow(
     clippy::needless_range_loop,
@@ -27,7 +31,8 @@ pub(super) struct Observation {
     pub(super) counts: Vec<f64>,
     /// For each parameter, the centre of its constraint if it has one.
     pub(super) centres: Vec<f64>,
-    /// For each parameter, a constant that is added to the derivative of ln L. Only yields have one.
+    /// For each parameter, a constant that is added to the derivative of ln L. Only yields have one,
+    /// which cancels their bias: see `yield_bias`.
     pub(super) tilts: Vec<f64>,
 }
 

@@ -36,7 +36,7 @@ use std::sync::Arc;
 struct Input {
     samples: Samples,
     morphing: Arc<Morphing>,
-    /// Only real data have one, and only if some template is a random sample.
+    /// Only real data have one, and only if some template is a random sample. It gives the sandwich covariance.
     jackknife: Option<Jackknife>,
 }
 
@@ -121,6 +121,8 @@ impl Folded {
         Self::fitted(Arc::new(input), shape)
     }
 
+    /// Fits the smooth templates, corrects for their noise, and rescales the profile to the sandwich
+    /// covariance. A toy needs only the first step, since the smooth templates are its truth.
     fn fitted(input: Arc<Input>, shape: Shape) -> Result<Self> {
         let Input {
             samples,

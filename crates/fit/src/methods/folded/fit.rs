@@ -25,6 +25,7 @@ const TOLERANCE_OF_TOYS: f64 = 0.2;
 pub struct Fit {
     pub(super) observed: Observation,
     pub(super) x: Vec<f64>,
+    /// The factor on each cell's Poisson term, from `TemplateModel::scales`.
     pub(super) scales: Vec<f64>,
     /// −2 ln L.
     pub(super) value: f64,
@@ -80,7 +81,7 @@ fn scaled_model(model: &TemplateModel, counts: &[f64]) -> Vec<f64> {
 }
 
 impl Fit {
-    /// The fit of data about which nothing is known.
+    /// The fit without a known start. It begins at the model's waves, with the best of a few phases in each bin.
     pub(super) fn new(model: &TemplateModel, observed: Observation) -> Self {
         let start = scaled_model(model, &observed.counts);
         let mut fit = Self::starting(model, observed, &start);

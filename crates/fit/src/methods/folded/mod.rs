@@ -2,6 +2,13 @@
 //!
 //! All samples are fitted together. Those of a channel have the same waves up to one factor each, and every
 //! channel has phases of its own, which the sum of the objectives ties together.
+//!
+//! In the order of a fit: `counts` histograms the data, `assembly` builds the `template_model` that predicts
+//! them, and `fit` minimises their `deviance`. `noise` corrects that fit for the finite templates, and
+//! `profile` leaves a function of the phases alone. `estimator` leads these steps.
+//!
+//! `x` is the vector of all parameters, and a row is an index into it. An α is a systematic's nuisance
+//! parameter, which acts through the `morphing`. A packet is eight cells side by side, for SIMD.
 
 mod alpha_products;
 mod assembly;

@@ -3,7 +3,7 @@
 //! Each bin's likelihood is scanned with the other bins held, which keeps its whole shape. Migration,
 //! the backgrounds and the shared parameters couple the bins. That enters through each bin's signed root
 //! of its own −2 ln L, in which the likelihood is nearly Gaussian, with the exact correlations at the
-//! minimum. Far from the minimum a hypothesis is fitted anew.
+//! minimum. Far from the minimum the reference is fitted anew; intervals and regions use the interpolation.
 
 use super::bin_fit::BinFit;
 use super::coupling::Coupling;

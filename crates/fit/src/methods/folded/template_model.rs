@@ -1,4 +1,10 @@
 //! The templates of all samples, and the expected counts that they give for any parameters.
+//!
+//! A cell's mean is Σ cᵀ T c over the bins of true mass, times its sample's factor, plus the backgrounds.
+//! c holds the coefficients of a bin's amplitude, and T is that bin's template in the cell.
+//!
+//! Raw templates are the sums of the events. The smooth ones are never negative: a background's is
+//! smoothed across cells, and the signal's differs from its raw one only where weights are negative.
 
 use super::envelope::Envelope;
 use super::morphing::{Factors, Morphing, Position};

@@ -309,6 +309,18 @@ def test_each_file_is_read_once_for_any_number_of_weights(path):
             "the `edges` of the sample's",
         ),
         ("reference", 'compare = ["lepton"]\nreference', "compare", "the same lepton"),
+        (
+            "reference",
+            'compare = ["charge"]\nreference',
+            "compare",
+            "`compare`: unknown",
+        ),
+        (
+            "luminosity_fb",
+            "parents = 1e6\nparents_error = 0.03\nluminosity_fb",
+            "parents_error",
+            "not a share",
+        ),
         ("reference", 'plots = ["p_pi"]\nreference', "plots", "p_pi"),
         (
             'sample = "{sample}"',
@@ -329,6 +341,17 @@ def test_bad_input_is_refused_with_its_line(path, old, new, key, cause):
     number = int(re.search(r"bad.toml, line (\d+)", message)[1])
     assert cause in message
     assert (key or "parameter") in lines[number - 1]
+
+
+def test_samples_with_different_line_shapes_are_refused(path):
+    model = 'model.s_wave.shape = "breit-wigner"\nluminosity_fb'
+    other = variant(path, old="luminosity_fb", new=model)
+    assert "different line shapes" in refusal("measure", other, *QUICK)
+
+
+def test_a_discriminant_in_other_units_is_named(path):
+    other = variant(path, old='column = "m2miss"', new='column = "1e6*m2miss"')
+    assert "discriminant `1e6*m2miss` within" in refusal("measure", other, *QUICK)
 
 
 def test_a_placeholder_in_a_varied_weight_is_refused(path):

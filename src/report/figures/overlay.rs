@@ -242,7 +242,7 @@ pub(super) fn add_projections(report: &mut Report, analysis: &Analysis) {
                         .filter(|own| own.variable != PHASE_VIEW),
                     &names,
                 ),
-                &literal(&format!("{}.", sample.name)),
+                &literal(&format!("The same for the sample {} alone.", sample.name)),
             );
         }
         for own in &sample.projections {
@@ -304,7 +304,7 @@ pub(super) fn add_pulls(report: &mut Report, result: &Blinded) {
         report.figure(
             &format!("pulls_{number}"),
             &Figure::grid(3, panels),
-            &literal(&format!("{}.", sample.name)),
+            &literal(&format!("The pulls of the sample {}. The last panels show the angle between the P and the S wave's parts of each event's amplitude.", sample.name)),
         );
     }
 }

@@ -462,7 +462,7 @@ fn p_value_text(p_value: f64, is_bound: bool) -> String {
 pub(crate) fn further_term_text(test: FurtherTerm) -> String {
     let p_value = p_value_text(test.p_value, test.is_bound);
     format!(
-        "One more term lowers χ² by {:.1} ({p_value}).",
+        "One more term in the form lowers its χ² by {:.1} ({p_value}).",
         test.delta_chi2
     )
 }

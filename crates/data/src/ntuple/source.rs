@@ -322,7 +322,7 @@ impl EventSource {
             tally.add_counts(&name, counts);
         }
         observer.progress(task, done, done);
-        let mut summary = tally.finish()?;
+        let mut summary = tally.finish(self.options.discriminant.as_ref())?;
         let first_pass = || {
             let audited = self.completed(audit.unwrap_or_default(), &summary);
             audited

@@ -3,6 +3,7 @@
 use super::audit::Audited;
 use super::charges::{ChargeTally, ChargeTerms};
 use super::counts::RowCounts;
+use super::discriminant::Discriminant;
 use semilep_core::error::{Error, Result};
 use semilep_core::events::Events;
 use serde::Serialize;
@@ -123,7 +124,7 @@ impl Tally {
         }
     }
 
-    fn check_not_empty(&self) -> Result<()> {
+    fn check_not_empty(&self, discriminant: Option<&Discriminant>) -> Result<()> {
         let InputSummary {
             files,
             rows,
@@ -141,16 +142,21 @@ impl Tally {
                 .unreadable_in_cut
                 .as_ref()
                 .map(|cell| format!(". In {cell}"));
+            let edges = discriminant.map(|Discriminant { column, .. }| {
+                format!(" and has the discriminant `{column}` within its edges, which are in the file's own units")
+            });
             return Err(Error::input(format!(
-                "none of the {rows} rows passes the cut{}",
+                "{}: none of the {rows} rows passes the cut{}{}",
+                files.join(", "),
+                edges.unwrap_or_default(),
                 hint.unwrap_or_default()
             )));
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<InputSummary> {
-        self.check_not_empty()?;
+    pub(super) fn finish(self, discriminant: Option<&Discriminant>) -> Result<InputSummary> {
+        self.check_not_empty(discriminant)?;
         let mut summary = self.summary;
         let chi2 = self.charges.chi2();
         summary.charges = self.charges.terms();

@@ -106,7 +106,7 @@ pub fn check_sample(settings: &Settings, sample: &SampleInput) -> Result<()> {
 }
 
 /// For `samples` that are to be fitted together.
-pub(super) fn check_together(samples: &[SampleInput]) -> Result<()> {
+pub(super) fn check_together(settings: &Settings, samples: &[SampleInput]) -> Result<()> {
     if samples.len() > 1 && samples.iter().any(SampleInput::is_published) {
         return refuse(
             "published likelihoods are combined by listing them as the data of a single sample",
@@ -118,5 +118,15 @@ pub(super) fn check_together(samples: &[SampleInput]) -> Result<()> {
             "some samples have data and some have none; a projection or a toy study takes no data, and an analysis needs all",
         );
     }
-    Ok(())
+    // Templates take the fitted line shape as one factor on that of every sample's model.
+    let differs = |pair: &&[SampleInput]| {
+        pair[0].data.is_some() && !pair[0].model.has_s_line_shape_of(&pair[1].model)
+    };
+    match samples.windows(2).find(differs) {
+        Some([one, other]) if settings.method().capabilities().has_templates() => refuse(&format!(
+            "the models of the samples `{}` and `{}` have different line shapes of the S wave, which all samples share; state one `model` above them",
+            one.name, other.name
+        )),
+        _ => Ok(()),
+    }
 }

@@ -29,7 +29,7 @@ pub struct Measurement {
 
 impl Measurement {
     pub fn read(inputs: &[SampleInput], settings: &Settings, engine: &Engine) -> Result<Self> {
-        combinations::check_together(inputs)?;
+        combinations::check_together(settings, inputs)?;
         let mut samples: Vec<Sample> = Vec::new();
         for input in inputs {
             let (name, model) = (&input.name, input.model.coherent());

@@ -188,6 +188,14 @@ impl Resolver<'_> {
                 .key("parents_error")
                 .error("`parents_error` needs `parents`"));
         }
+        if sample
+            .parents_error
+            .is_some_and(|error| error > 0.0 && error < 1.0)
+        {
+            return Err(place.key("parents_error").error(
+                "`parents_error` is a number of mesons, like `parents`, and not a share of them",
+            ));
+        }
         if sample.parents.is_some() && sample.simulation.is_none() {
             return Err(place
                 .key("parents")

@@ -99,7 +99,10 @@ pub(super) fn read_at<T: DeserializeOwned>(
             None if message == "invalid type: map, expected a sequence" => format!(
                 "`{key}` is a list of tables, so its header has two brackets on either side"
             ),
-            None => format!("`{key}`: {}", in_plain_words(&message)),
+            None => {
+                let name = Some(&key).filter(is_key).map(String::as_str).or(parent);
+                format!("`{}`: {}", name.unwrap_or(&key), in_plain_words(&message))
+            }
         };
         let within = parents.iter().fold(place.clone(), |at, step| at.key(step));
         within.key(&key).error(cause)

@@ -36,9 +36,9 @@ pub struct Tail {
 }
 
 impl Tail {
-    /// The mean of the [`GROUPS`] runs.
+    /// The mean of independent runs of one size.
     pub(crate) fn of_runs(runs: &[Self]) -> Self {
-        let groups = f64::from(GROUPS);
+        let groups = runs.len() as f64;
         let mean = runs.iter().map(|run| run.p_value).sum::<f64>() / groups;
         let squares: f64 = runs.iter().map(|run| (run.p_value - mean).powi(2)).sum();
         let error = (squares / (groups * (groups - 1.0))).sqrt();

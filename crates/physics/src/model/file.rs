@@ -119,6 +119,33 @@ impl Model {
         decay(self) == decay(other)
     }
 
+    /// Whether the S waves depend on the Dπ mass in the same way, whatever their sizes and form factors.
+    #[doc(hidden)]
+    pub fn has_s_line_shape_of(&self, other: &Self) -> bool {
+        const OTHERS: [&str; 7] = [
+            "branching_fraction",
+            "sign",
+            "form_factor",
+            "p1",
+            "p2",
+            "a",
+            "b",
+        ];
+        let is_of_shape = |name: &str| {
+            name.strip_prefix("s_wave.")
+                .is_some_and(|key| !OTHERS.contains(&key))
+        };
+        let keys = |model: &Self| {
+            Vec::from_iter(
+                model
+                    .entries()
+                    .into_iter()
+                    .filter(|entry| is_of_shape(entry.0)),
+            )
+        };
+        keys(self) == keys(other)
+    }
+
     /// For each key in which the models differ, a phrase such as "`q0` (0.25 and 0.3)".
     #[doc(hidden)]
     pub fn differences(&self, other: &Self) -> Vec<String> {

@@ -14,6 +14,7 @@ use std::ops::Range;
 
 /// Smaller runs of splitting get stuck.
 const FEWEST_PER_STAGE: u64 = 800;
+const ROUNDS: u64 = 4;
 /// The error of a significance from splitting that is good enough, times the root of the toys: 0.1σ at 2000.
 const SPLIT_ERROR: f64 = 4.5;
 
@@ -184,40 +185,36 @@ impl Calibration<'_> {
             .remove(0))
     }
 
-    /// A quarter of the toys is often enough, above all for a bound.
+    /// Rounds with a quarter of the toys are pooled until they are precise. Such small runs can get stuck.
     pub(in crate::analysis) fn split_tail(&self, threshold: f64) -> Result<Tail> {
-        let per_stage = 2 * self.toys;
-        if threshold.is_finite() && per_stage / 4 >= FEWEST_PER_STAGE {
-            let tail = self.split(threshold, per_stage / 4)?;
-            let is_precise = |error| error < SPLIT_ERROR / (self.toys as f64).sqrt();
-            let is_beyond_reach = tail.significance() >= 6.0;
-            if tail
-                .significance_error()
-                .map_or(is_beyond_reach, is_precise)
-            {
-                return Ok(tail);
+        let (per_stage, mut runs) = (2 * self.toys, Vec::new());
+        let can_divide = threshold.is_finite() && per_stage / ROUNDS >= FEWEST_PER_STAGE;
+        for round in (0..ROUNDS).filter(|_| can_divide) {
+            runs.extend(self.split(threshold, per_stage / ROUNDS, round)?);
+            let tail = Tail::of_runs(&runs);
+            match tail.significance_error() {
+                Some(error)
+                    if error > SPLIT_ERROR / (self.toys as f64).sqrt() && round + 1 < ROUNDS => {}
+                None if tail.significance() < 6.0 => break,
+                _ => return Ok(tail),
             }
         }
-        self.split(threshold, per_stage)
+        Ok(Tail::of_runs(&self.split(threshold, per_stage, 0)?))
     }
 
-    fn split(&self, threshold: f64, per_stage: u64) -> Result<Tail> {
+    fn split(&self, threshold: f64, per_stage: u64, round: u64) -> Result<Vec<Tail>> {
         let (toys, planned) = (
             ReferenceToys(self, self.reference_toys()?),
             splitting::expected_toys(threshold, per_stage),
         );
         self.plan(planned);
         let run = |group: usize| {
-            let stream = |index| self.stream(Job::Splitting(group), index);
-            splitting::run(&toys, threshold, per_stage, stream)
+            let job = Job::Splitting(round as usize * GROUPS as usize + group);
+            splitting::run(&toys, threshold, per_stage, |index| self.stream(job, index))
         };
         let spare = || self.spare(planned / u64::from(GROUPS));
-        Ok(Tail::of_runs(&self.checkpoints.parts(
-            &format!("tail {threshold:.6e} {per_stage}"),
-            GROUPS as usize,
-            run,
-            spare,
-        )?))
+        let name = format!("tail {threshold:.6e} {per_stage} {round}");
+        self.checkpoints.parts(&name, GROUPS as usize, run, spare)
     }
 }
 

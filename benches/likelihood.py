@@ -157,7 +157,13 @@ def sample(semilep: str, path: Path, seed: int) -> tuple[Vector, Vector]:
     rows = [line for line in path.read_text().splitlines() if not line.startswith("#")]
     events = np.loadtxt(rows[1:], delimiter=",", usecols=range(5), unpack=True)
     result = run(
-        semilep, "analyze", f"{path}", "--method=likelihood", "--nominal", "--json"
+        semilep,
+        "analyze",
+        f"{path}",
+        "--method=likelihood",
+        "--nominal",
+        "--d-wave=no",
+        "--json",
     )
     phases = [
         (own["delta0_deg"] - own["model_delta0_deg"], own["delta0_error_deg"])

@@ -4,6 +4,7 @@
 
 use super::binned_form::{BinnedForm, FormCost, minimiser_within};
 use super::quantity::Quantity;
+use super::restarts::cotangent_step;
 use super::scan::{HeldFits, Profile, Scan};
 use crate::forms::form::PoleForm;
 use crate::response::binning::Phasor;
@@ -107,6 +108,36 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         roots
             .filter(|root| F::RULE.prefers(root) && root.pole.mass < mass - ROUNDING)
             .min_by(|a, b| a.pole.mass.total_cmp(&b.pole.mass))
+    }
+
+    /// The best of the third terms that, beside this `pole`, turn the phase at one of the `masses` in even steps.
+    /// A phase that falls steeply in an outer bin has a narrow valley, which no fixed start would find.
+    pub(super) fn scanned(&self, pole: [f64; 2], masses: [f64; 2]) -> Option<[f64; N]> {
+        const STEPS: usize = 12;
+        let form = &self.binned.form;
+        let [s, function, _] = form.loop_function().at_pole(pole_of(&pole));
+        let with_term =
+            |term: f64| form.with_zero([s, function], &from_fn(|j| term * f64::from(j == 2)));
+        let of_mass = |mass: f64| {
+            let node = form.node(mass);
+            let [none, one] = [0.0, 1.0].map(|term| F::cotangent(node, &with_term(term)).0);
+            (0..STEPS).map(move |step| (cotangent_step(step, STEPS) - none) / (one - none))
+        };
+        let [_, (least_slope, _), (low, high), ..] = form.limits()[..] else {
+            return None;
+        };
+        let terms = masses
+            .into_iter()
+            .flat_map(of_mass)
+            .filter(|term| (low..high).contains(term));
+        let points = Vec::from_iter(terms.map(with_term).filter(|x| x[1] >= least_slope));
+        let mut values = vec![0.0; points.len()];
+        self.cost.values::<true>(&points, &mut values);
+        let best = points
+            .into_iter()
+            .zip(values)
+            .min_by(|a, b| a.1.total_cmp(&b.1));
+        best.map(|(x, _)| x)
     }
 
     /// The best fits from the lowest two valleys along these `poles`, with the further terms at their starts.

@@ -32,6 +32,8 @@ pub(super) struct ProfiledPole<F: PoleForm<N>, const N: usize> {
     starts: Vec<[f64; N]>,
     /// Small samples have minima far from that one, which a grid of the phase at three masses finds.
     grid: Option<Restarts<N>>,
+    /// Those of the first and the last bin.
+    outer_masses: [f64; 2],
 }
 
 impl<F: PoleForm<N>, const N: usize> ProfiledPole<F, N> {
@@ -48,6 +50,7 @@ impl<F: PoleForm<N>, const N: usize> ProfiledPole<F, N> {
             grid: point([0; N])
                 .map(|first| Restarts::new(&binned, sides, |steps| point(steps).unwrap_or(first))),
             binned,
+            outer_masses: [0, binning.bins() - 1].map(|bin| binning.mean_mass(bin)),
             simpler: TwoParameters::new(two_terms, binning),
         }
     }
@@ -188,7 +191,8 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
         let held = self.holding(point).with_steps(4 * MOST_STEPS);
         let from = |start| self.by_pole.minimise(&held, &joined(point, start));
         let (starts, of_best) = (self.fitter.starts.iter(), self.best.x.into());
-        let found = starts.map(from).fold(from(&of_best), Minimum::or_lower);
+        let scanned = self.by_pole.scanned(point, self.fitter.outer_masses);
+        let found = (starts.chain(&scanned).map(from)).fold(from(&of_best), Minimum::or_lower);
         let phases = self.by_pole.phases(found.x.as_slice());
         (phases, (found.value - self.best.value).max(0.0))
     }

@@ -3,6 +3,7 @@
 use super::calibration::Calibration;
 use crate::testing::*;
 use semilep_core::observer::Silent;
+use semilep_core::rng::{Purpose, Stream};
 use semilep_data::settings::Method;
 
 /// Whether the three ways agree for expected data of so many `events`. The first threshold is low enough to count.
@@ -83,4 +84,23 @@ fn weighted_toys_give_the_tail_for_each_method_and_size() {
             .count(),
         0
     );
+}
+
+/// The toys' own truth has the tested pole, so its χ² bounds the fit's from above. In the listed toys the first
+/// bin's phase lies in a narrow valley, and missing it would exclude the truth with a Δχ² of 26 to 44.
+#[test]
+fn a_fit_with_the_pole_held_is_no_worse_than_the_truth() {
+    let setup = Setup::default().with(&[("reference", "2.343,0.229")]);
+    let projection = projection(&setup.unwrap());
+    let (experiment, fitter) = (projection.at(2332.0, &Silent).unwrap(), &projection.fitter);
+    let data = &*experiment.observed;
+    let (truth, _) = fitter.under_reference(&*fitter.pole.fit(data), data);
+    let generators = experiment.toys(&truth).unwrap();
+    for index in (0..2000).chain([32_215, 93_778, 96_688, 136_249, 884_397, 1_415_972]) {
+        let toy = generators.draw(&mut Stream::new(1, Purpose::Calibration, index));
+        let objective = experiment.of_toy(&toy).unwrap();
+        let (held, _) = fitter.under_reference(&*fitter.pole.fit(&*objective), &*objective);
+        let excess = objective.value(&held) - objective.value(&truth);
+        assert!(excess < 0.1, "toy {index}: {excess}");
+    }
 }

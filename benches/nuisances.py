@@ -32,7 +32,7 @@ BACKGROUNDS = {"feed-down": (0.26, 0.05, 0.25), "wrong sign": (0.32, 0.5, 0.15)}
 # The mean and the width of the missing mass squared.
 M2MISS = {"signal": (0.0, 0.1), "feed-down": (0.4, 0.25), "wrong sign": (0.8, 0.9)}
 # In GeV. With as much as the resolution, the interpolation between the two sides shows.
-MASS_SCALE = float(os.environ.get("MASS_SCALE", "0.001"))
+MASS_SCALE = 0.001
 SIMULATED_PER_SIGNAL = 10
 # Each sample's simulation is a random part of a pool that is this many times as large.
 POOL = 15

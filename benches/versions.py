@@ -77,7 +77,8 @@ def write_inputs(binary: str, lines: list[str], folder: Path) -> None:
     words = {word for line in lines for word in line.split()}
     for name in (word for word in words if word.endswith(".h5")):
         if not (folder / name).exists():
-            run(binary, f"generate -n {name.removesuffix('.h5')} -o {name}", folder)
+            size = int(float(name.removesuffix(".h5")))
+            run(binary, f"generate -n {size} --seed {size} -o {name}", folder)
     if "sweights.csv" in words:
         write_s_weighted(binary, folder)
 

@@ -185,7 +185,7 @@ fn failed_toys_stay_in_the_tally() {
 }
 
 #[test]
-fn the_weighted_p_value_is_that_of_plain_toys() {
+fn the_split_p_value_is_that_of_plain_toys() {
     let scan = run(
         "significance --luminosity 700 --plain-toys 100000 --no-search",
         &[],
@@ -193,7 +193,7 @@ fn the_weighted_p_value_is_that_of_plain_toys() {
     let beyond = number(&scan, "/scenarios/0/plain/beyond_median");
     let predicted = 100_000.0 * number(&scan, "/scenarios/0/p_value");
 
-    // The weighted toys have an error of about 8% here.
+    // The splitting has an error of about 8% here.
     assert!(
         beyond > 20.0
             && (beyond - predicted).abs() < 3.5 * (predicted + (0.08 * predicted).powi(2)).sqrt(),

@@ -1,4 +1,4 @@
-//! Small p-values by importance sampling, against counting and against splitting.
+//! Small p-values by splitting, against counting, and the statistic in their tail.
 
 use super::calibration::Calibration;
 use crate::testing::*;
@@ -6,83 +6,55 @@ use semilep_core::observer::Silent;
 use semilep_core::rng::{Purpose, Stream};
 use semilep_data::settings::Method;
 
-/// Whether the three ways agree for expected data of so many `events`. The first threshold is low enough to count.
-fn tails_agree(setup: Setup, events: f64, thresholds: &[f64], toys: u64) -> bool {
-    let setup = setup
-        .with(&[
-            ("calibrate", "true"),
-            ("calibration_toys", &toys.to_string()),
-        ])
-        .unwrap();
-    let projection = projection(&setup);
+/// For expected data of so many `events`, and so many `plain` toys.
+fn assert_tails_agree(setup: Setup, events: f64, threshold: f64, plain: u64) {
+    let projection = projection(&setup.with(&[("calibrate", "true")]).unwrap());
     let experiment = projection.at(events, &Silent).unwrap();
     let calibration = Calibration::new(
         &experiment,
         &projection.fitter,
         &projection.settings,
         &Silent,
-    )
-    .unwrap()
-    .unwrap();
-    let agrees = |(index, &threshold): (usize, &f64)| {
-        let (p_value, error) = if index == 0 {
-            let (count, beyond) = (
-                20.0 * toys as f64,
-                calibration.count_beyond(threshold, 20 * toys).unwrap() as f64,
-            );
-            (beyond / count, beyond.sqrt() / count)
-        } else {
-            let split = calibration.split_tail(threshold).unwrap();
-            (split.p_value, split.error)
-        };
-        let weighted = calibration
-            .weighted_tail(threshold)
-            .unwrap()
-            .map(|tail| (tail.p_value, tail.error));
-        println!(
-            "{}, {events} events, Δχ² = {threshold}: {p_value:.2e} ± {error:.1e} against {weighted:.2?}",
-            experiment.method,
-            weighted = weighted.map(|(found, error)| (found / p_value, error / p_value))
-        );
-        // With fewer events splitting may have to take over.
-        weighted.map_or(events < 500.0, |(found, own_error)| {
-            (found - p_value).abs() < 3.5 * error.hypot(own_error)
-        })
-    };
-    thresholds
-        .iter()
-        .enumerate()
-        .filter(|entry| agrees(*entry))
-        .count()
-        == thresholds.len()
+    );
+    let calibration = calibration.unwrap().unwrap();
+    let beyond = calibration.count_beyond(threshold, plain).unwrap() as f64;
+    let tail = calibration.reference_tail(threshold).unwrap();
+    let [expected, error] = [tail.p_value, tail.error].map(|share| share * plain as f64);
+    assert!(
+        beyond > 30.0 && (expected - beyond).abs() < 3.0 * error.hypot(beyond.sqrt()),
+        "{}, {events} events: {beyond} toys against {expected} ± {error}",
+        experiment.method
+    );
 }
 
 #[test]
-fn weighted_toys_give_the_tail_of_a_small_sample() {
-    assert!(tails_agree(Setup::default(), 589.0, &[11.0, 28.0], 600));
+fn splitting_gives_the_tail_of_a_small_sample() {
+    assert_tails_agree(Setup::default(), 589.0, 16.0, 50_000);
+}
+
+/// Most of this tail comes from rare toys whose errors are far too small, which no tilt of the means finds.
+#[test]
+fn splitting_gives_the_heavy_tail_of_ratios() {
+    assert_tails_agree(
+        Setup::default().as_in_the_paper().method(Method::Ratio),
+        2591.0,
+        105.5,
+        200_000,
+    );
 }
 
 #[test]
 #[ignore = "minutes"]
-fn weighted_toys_give_the_tail_for_each_method_and_size() {
+fn splitting_gives_the_tail_behind_a_detector() {
     let detector = model(&[
         ("detector.sigma_chi", "0.2"),
         ("detector.feed_down_fraction", "0.2"),
     ]);
-    let folded = Setup::default().method(Method::Folded).model(detector);
-    let setups = [
-        Setup::default(),
-        Setup::default().as_in_the_paper().method(Method::Asymmetry),
-        folded,
-    ];
-    let cases = setups
-        .iter()
-        .flat_map(|setup| [200.0, 589.0, 3000.0].map(|events| (setup.clone(), events)));
-    assert_eq!(
-        cases
-            .filter(|(setup, events)| !tails_agree(setup.clone(), *events, &[11.0, 30.0], 1000))
-            .count(),
-        0
+    assert_tails_agree(
+        Setup::default().method(Method::Folded).model(detector),
+        200.0,
+        15.0,
+        50_000,
     );
 }
 

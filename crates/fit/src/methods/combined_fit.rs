@@ -15,7 +15,6 @@ use crate::response::binning::{Binning, Phasor};
 use crate::response::joined_bins::JoinedBins;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
-use crate::response::tilt::{Gradient, Tilt};
 use crate::response::toy::{Toy, ToyGenerator};
 use semilep_core::error::{Error, Result};
 use semilep_core::observer::Observer;
@@ -341,21 +340,6 @@ impl CombinedFit {
             .map(ToyGenerators)
     }
 
-    /// Each part's [`Estimator::gradient`].
-    pub(crate) fn gradients(
-        &self,
-        toy: &[Toy],
-        phases: &[Vec<Phasor>; 2],
-    ) -> Result<Option<Vec<Gradient>>> {
-        let of_part = |(part, toy): (&Part, _)| {
-            part.estimator.gradient(
-                toy,
-                &phases.each_ref().map(|phases| linked(&part.links, phases)),
-            )
-        };
-        self.parts.iter().zip(toy).map(of_part).collect()
-    }
-
     pub fn of_toy(&self, toy: &[Toy]) -> Result<Arc<dyn Objective>> {
         let term = |(part, toy): (&Part, _)| Ok(part.term(part.estimator.of_toy(toy)?));
         let terms = self
@@ -374,48 +358,6 @@ pub struct ToyGenerators(Vec<ToyGenerator>);
 impl ToyGenerators {
     pub fn draw(&self, stream: &mut Stream) -> Vec<Toy> {
         self.0.iter().map(|part| part.draw(stream)).collect()
-    }
-
-    pub(crate) fn scores(&self, toy: &[Toy]) -> Vec<f64> {
-        self.0
-            .iter()
-            .zip(toy)
-            .flat_map(|(part, toy)| part.scores(toy))
-            .collect()
-    }
-
-    pub(crate) fn by_scores(&self, gradients: &[Gradient]) -> Vec<f64> {
-        self.0
-            .iter()
-            .zip(gradients)
-            .flat_map(|(part, gradient)| part.by_scores(gradient))
-            .collect()
-    }
-
-    pub(crate) fn tilt(&self, mut moves: &[f64]) -> Vec<Tilt> {
-        let of_part = |part: &ToyGenerator| {
-            part.tilt(moves.split_off(..part.score_count()).unwrap_or_default())
-        };
-        self.0.iter().map(of_part).collect()
-    }
-
-    pub(crate) fn draw_tilted(&self, tilt: &[Tilt], stream: &mut Stream) -> Vec<Toy> {
-        self.0
-            .iter()
-            .zip(tilt)
-            .map(|(part, tilt)| part.draw_tilted(tilt, stream))
-            .collect()
-    }
-
-    pub(crate) fn log_ratios(&self, toy: &[Toy], tilts: &[Vec<Tilt>]) -> Vec<f64> {
-        let mut sums = vec![0.0; tilts.len()];
-        for (index, (part, toy)) in self.0.iter().zip(toy).enumerate() {
-            let ratios = part.log_ratios(toy, tilts.iter().map(|tilt| &tilt[index]));
-            sums.iter_mut()
-                .zip(ratios)
-                .for_each(|(sum, ratio)| *sum += ratio);
-        }
-        sums
     }
 
     pub(crate) fn vary(&self, toy: &[Toy], share: f64, stream: &mut Stream) -> Vec<Toy> {

@@ -6,7 +6,6 @@ use super::nuisances::Nuisances;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
-use crate::response::tilt::Gradient;
 use crate::response::toy::{Toy, ToyGenerator};
 use crate::stats::cost::Cost;
 use semilep_core::error::Result;
@@ -156,43 +155,6 @@ pub(crate) trait Estimator: Send + Sync {
     fn toy_generator(&self, phases: &[Phasor]) -> Result<ToyGenerator>;
 
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>>;
-
-    /// At a `toy`, that of half the objective's fall from the first set of `phases` to the second. It is `None`
-    /// if the toy has events, or so many counts that differences would take longer than they save.
-    fn gradient(&self, toy: &Toy, phases: &[Vec<Phasor>; 2]) -> Result<Option<Gradient>> {
-        const MOST_COUNTS: usize = 1024;
-        if !toy.events.is_empty() || toy.counts.len() > MOST_COUNTS {
-            return Ok(None);
-        }
-        let mut moved = toy.clone();
-        let fall = |toy: &Toy| {
-            self.of_toy(toy)
-                .map(|objective| 0.5 * (objective.value(&phases[0]) - objective.value(&phases[1])))
-        };
-        let mut gradient = Gradient {
-            counts: Vec::new(),
-            gaussians: Vec::new(),
-        };
-        for (at, &count) in toy.counts.iter().enumerate() {
-            let [above, below] = [count + 1, count.saturating_sub(1)].map(|count| {
-                moved.counts[at] = count;
-                fall(&moved)
-            });
-            gradient
-                .counts
-                .push((above? - below?) / (1 + count.min(1)) as f64);
-            moved.counts[at] = count;
-        }
-        for (at, &value) in toy.gaussians.iter().enumerate() {
-            let [above, below] = [value + 0.05, value - 0.05].map(|value| {
-                moved.gaussians[at] = value;
-                fall(&moved)
-            });
-            gradient.gaussians.push((above? - below?) / 0.1);
-            moved.gaussians[at] = value;
-        }
-        Ok(Some(gradient))
-    }
 
     /// What the fit finds besides the phases, for each of its samples or for none.
     fn diagnostics(&self) -> Vec<FitDiagnostics> {

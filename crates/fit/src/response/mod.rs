@@ -20,7 +20,6 @@ pub(crate) mod pool;
 pub mod shape;
 pub(crate) mod simulated;
 pub(crate) mod tally;
-pub(crate) mod tilt;
 pub mod toy;
 mod toy_weights;
 pub mod varied;

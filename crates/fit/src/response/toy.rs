@@ -56,7 +56,7 @@ impl ToyGenerator {
         self.part(1.0, &Toy::default(), stream)
     }
 
-    pub(super) fn mean(&self, index: usize, shifts: &[f64]) -> f64 {
+    fn mean(&self, index: usize, shifts: &[f64]) -> f64 {
         let factor = |(spread, shift): (&f64, &f64)| (spread * (shift - 0.5 * spread)).exp();
         self.counts[index]
             * self

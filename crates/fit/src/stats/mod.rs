@@ -7,7 +7,6 @@ pub mod distribution;
 pub(crate) mod grid;
 #[cfg(test)]
 mod iminuit_cases;
-pub(crate) mod importance;
 pub mod minimiser;
 pub mod profile;
 pub mod splitting;

@@ -4,9 +4,7 @@ use super::toys::{Calibration, Job, sorted};
 use crate::methods::ToyGenerators;
 use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
-use crate::response::tilt::Tilt;
 use crate::response::toy::Toy;
-use crate::stats::importance::{self, TiltedToys};
 use crate::stats::splitting::{self, GROUPS, Tail};
 use semilep_core::error::Result;
 use semilep_core::rng::Stream;
@@ -14,7 +12,8 @@ use std::ops::Range;
 
 /// Smaller runs of splitting get stuck.
 const FEWEST_PER_STAGE: u64 = 800;
-const ROUNDS: u64 = 4;
+/// With four, the stated error of a heavy tail would be half of its scatter.
+const ROUNDS: u64 = 2;
 /// The error of a significance from splitting that is good enough, times the root of the toys: 0.1σ at 2000.
 const SPLIT_ERROR: f64 = 4.5;
 
@@ -139,58 +138,27 @@ impl Calibration<'_> {
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
-    /// Toys of events cannot be tilted, and a threshold of infinity asks for the whole tail.
-    fn can_weight(&self, threshold: f64) -> bool {
-        threshold.is_finite() && !self.experiment.method.capabilities().draws_events()
+    /// The toys in each stage of the first run of splitting. A threshold of infinity asks for the whole tail.
+    fn first_stage_size(&self, threshold: f64) -> u64 {
+        let (whole, round) = (2 * self.toys, 2 * self.toys / ROUNDS);
+        match threshold.is_finite() && round >= FEWEST_PER_STAGE {
+            true => round,
+            false => whole,
+        }
     }
 
     /// About how many toys [`Self::reference_tail`] fits.
     pub(super) fn toys_of_tail(&self, threshold: f64) -> u64 {
-        match self.can_weight(threshold) {
-            true => importance::expected_toys(threshold, self.toys),
-            false => splitting::expected_toys(threshold, 2 * self.toys),
-        }
+        splitting::expected_toys(threshold, self.first_stage_size(threshold))
     }
 
-    /// The probability that the reference gives a Δχ² of `threshold` or more. It is from importance sampling
-    /// if that works, and otherwise from splitting, which takes far more toys.
+    /// The probability that the reference gives a Δχ² of `threshold` or more. Rounds with a share of the toys
+    /// are pooled until they are precise, unless such small runs get stuck.
     pub fn reference_tail(&self, threshold: f64) -> Result<Tail> {
-        match self
-            .can_weight(threshold)
-            .then(|| self.weighted_tail(threshold))
-            .transpose()?
-            .flatten()
-        {
-            Some(tail) => Ok(tail),
-            None => self.split_tail(threshold),
-        }
-    }
-
-    pub(in crate::analysis) fn weighted_tail(&self, threshold: f64) -> Result<Option<Tail>> {
-        let (toys, planned) = (
-            ReferenceToys(self, self.reference_toys()?),
-            self.toys_of_tail(threshold),
-        );
-        self.plan(planned);
-        let run = |_| {
-            importance::tail(&toys, threshold, self.toys, |index| {
-                self.stream(Job::Importance, index)
-            })
-        };
-        Ok(self
-            .checkpoints
-            .parts(&format!("weighted {threshold:.6e}"), 1, run, || {
-                self.spare(planned)
-            })?
-            .remove(0))
-    }
-
-    /// Rounds with a quarter of the toys are pooled until they are precise. Such small runs can get stuck.
-    pub(in crate::analysis) fn split_tail(&self, threshold: f64) -> Result<Tail> {
         let (per_stage, mut runs) = (2 * self.toys, Vec::new());
-        let can_divide = threshold.is_finite() && per_stage / ROUNDS >= FEWEST_PER_STAGE;
-        for round in (0..ROUNDS).filter(|_| can_divide) {
-            runs.extend(self.split(threshold, per_stage / ROUNDS, round)?);
+        let size = self.first_stage_size(threshold);
+        for round in (0..ROUNDS).filter(|_| size < per_stage) {
+            runs.extend(self.split(threshold, size, round)?);
             let tail = Tail::of_runs(&runs);
             match tail.significance_error() {
                 Some(error)
@@ -233,39 +201,5 @@ impl splitting::Toys for ReferenceToys<'_> {
 
     fn statistic(&self, toy: &Vec<Toy>) -> Result<f64> {
         Ok(self.0.fitter.reference_delta_chi2(&*self.0.of_toy(toy)?))
-    }
-}
-
-impl TiltedToys for ReferenceToys<'_> {
-    type Tilt = Vec<Tilt>;
-
-    fn scores(&self, toy: &Vec<Toy>) -> Vec<f64> {
-        self.1.scores(toy)
-    }
-
-    /// At a minimum the phases' own change does not matter, so the gradient is that with both sets held.
-    fn half_gradient(&self, toy: &Vec<Toy>) -> Result<Option<Vec<f64>>> {
-        let (experiment, fitter) = (self.0.source(), self.0.fitter);
-        let objective = experiment.of_toy(toy)?;
-        let fit = fitter.pole.fit(&*objective);
-        let phases = [
-            fitter.under_reference(&*fit, &*objective).0,
-            fitter.phases_of(&*fit),
-        ];
-        Ok(experiment
-            .gradients(toy, &phases)?
-            .map(|gradients| self.1.by_scores(&gradients)))
-    }
-
-    fn tilt(&self, moves: &[f64]) -> Vec<Tilt> {
-        self.1.tilt(moves)
-    }
-
-    fn draw_tilted(&self, tilt: &Vec<Tilt>, stream: &mut Stream) -> Vec<Toy> {
-        self.1.draw_tilted(tilt, stream)
-    }
-
-    fn log_ratios(&self, toy: &Vec<Toy>, tilts: &[Vec<Tilt>]) -> Vec<f64> {
-        self.1.log_ratios(toy, tilts)
     }
 }

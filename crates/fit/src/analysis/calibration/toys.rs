@@ -33,7 +33,6 @@ pub(super) enum Job {
     UnderModel,
     UnderReference,
     FurtherTerm,
-    Importance,
     /// With the index of the independent run.
     Splitting(usize),
 }
@@ -46,7 +45,6 @@ impl Job {
             Self::UnderModel => 2000,
             Self::UnderReference => 2001,
             Self::FurtherTerm => 2002,
-            Self::Importance => 2003,
             Self::Splitting(run) => 3000 + run,
         }) as u32
     }

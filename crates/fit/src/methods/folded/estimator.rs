@@ -12,7 +12,7 @@ use super::noise::with_raw_residuals;
 use super::profile::Profile;
 use super::publication::{Publication, covariance_correction};
 use super::template_model::{Origin, SampleRows, TemplateModel};
-use super::toys::{fit_toy, gradient, toy_generator};
+use super::toys::{fit_toy, toy_generator};
 use super::{nuisances, yield_bias};
 use crate::methods::diagnostics::FitDiagnostics;
 use crate::methods::fractions::Fractions;
@@ -22,7 +22,6 @@ use crate::response::Dataset;
 use crate::response::binning::Phasor;
 use crate::response::overlay::Prediction;
 use crate::response::shape::Shape;
-use crate::response::tilt::Gradient;
 use crate::response::toy::{Toy, ToyGenerator};
 use nalgebra::DMatrix;
 use semilep_core::error::Result;
@@ -187,14 +186,6 @@ impl Estimator for Folded {
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
         let fit = fit_toy(&self.model, toy, &self.toy_tilts);
         Ok(Arc::new(Profile::new(self.model.clone(), fit)?))
-    }
-
-    fn gradient(&self, toy: &Toy, phases: &[Vec<Phasor>; 2]) -> Result<Option<Gradient>> {
-        gradient(
-            &self.model,
-            fit_toy(&self.model, toy, &self.toy_tilts),
-            phases,
-        )
     }
 
     fn diagnostics(&self) -> Vec<FitDiagnostics> {

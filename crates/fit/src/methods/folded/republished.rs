@@ -7,7 +7,7 @@ use super::nuisances;
 use super::packets::Packet;
 use super::profile::Profile;
 use super::template_model::{Block, NuisanceRow, Origin, SampleRows, TemplateModel};
-use super::toys::{fit_toy, gradient, toy_generator};
+use super::toys::{fit_toy, toy_generator};
 use crate::methods::nuisances::Nuisances;
 use crate::methods::objective::{Estimator, Objective};
 use crate::methods::parameters::Parameter;
@@ -16,7 +16,6 @@ use crate::response::binning::Phasor;
 use crate::response::cells::Histogram;
 use crate::response::folding::Template;
 use crate::response::overlay::Prediction;
-use crate::response::tilt::Gradient;
 use crate::response::toy::{Toy, ToyGenerator};
 use nalgebra::DMatrix;
 use semilep_core::error::{Error, Result};
@@ -361,14 +360,6 @@ impl Estimator for Republished {
     fn of_toy(&self, toy: &Toy) -> Result<Arc<dyn Objective>> {
         let fit = fit_toy(&self.model, toy, &self.observed.fit.observed.tilts);
         Ok(Arc::new(Profile::new(self.model.clone(), fit)?))
-    }
-
-    fn gradient(&self, toy: &Toy, phases: &[Vec<Phasor>; 2]) -> Result<Option<Gradient>> {
-        gradient(
-            &self.model,
-            fit_toy(&self.model, toy, &self.observed.fit.observed.tilts),
-            phases,
-        )
     }
 
     fn predictions(&self, _phases: &[Phasor]) -> Vec<Prediction> {

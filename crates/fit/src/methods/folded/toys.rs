@@ -2,12 +2,8 @@
 
 use super::deviance::Observation;
 use super::fit::Fit;
-use super::profile::Profile;
 use super::template_model::TemplateModel;
-use crate::response::binning::Phasor;
-use crate::response::tilt::Gradient;
 use crate::response::toy::{Toy, ToyGenerator, Truth};
-use semilep_core::error::Result;
 use std::sync::Arc;
 
 /// Toys of the parameters `x`. The templates' own error moves each cell's mean before its count is
@@ -49,27 +45,4 @@ pub(super) fn fit_toy(model: &TemplateModel, toy: &Toy, tilts: &[f64]) -> Fit {
     }
     observed.tilts.copy_from_slice(tilts);
     Fit::of_toy(model, observed, &toy.truth)
-}
-
-/// [`Estimator::gradient`](crate::methods::objective::Estimator::gradient), from the toy's fits at both sets of `phases`.
-pub(super) fn gradient(
-    model: &Arc<TemplateModel>,
-    fit: Fit,
-    phases: &[Vec<Phasor>; 2],
-) -> Result<Option<Gradient>> {
-    let profile = Profile::new(model.clone(), fit)?;
-    let [from, to] = phases.each_ref().map(|phases| profile.refit(phases).x);
-    let means = model.means(&from).into_iter().zip(model.means(&to));
-    let cells = means.zip(&profile.fit.scales).zip(&model.weights);
-    let constraints = model.parameters.constraints();
-    Ok(Some(Gradient {
-        counts: cells
-            .map(|(((from, to), scale), weight)| weight * scale * (to / from).ln())
-            .collect(),
-        gaussians: constraints
-            .map(|(row, constraint)| {
-                f64::from(constraint.is_measured) * (to[row] - from[row]) / constraint.width
-            })
-            .collect(),
-    }))
 }

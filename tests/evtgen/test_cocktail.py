@@ -10,6 +10,7 @@ from program import result, run
 from scipy import stats
 from test_evtgen import DECAYS, simulate
 
+DATA = 1500
 CHARGED = (DECAYS / "cocktail.dec").read_text()
 # The same for neutral mesons and muons, with PHOTOS and with the D* peak.
 NEUTRAL = CHARGED
@@ -44,7 +45,7 @@ def detected(mock, truth):
 
 @pytest.mark.parametrize(
     ("decays", "channel", "lepton", "events"),
-    [(CHARGED, "D+pi-", "e", 40_000), (NEUTRAL, "D0pi+", "mu", 60_000)],
+    [(CHARGED, "D+pi-", "e", 80_000), (NEUTRAL, "D0pi+", "mu", 120_000)],
     ids=["charged", "neutral"],
 )
 def test_a_fit_finds_the_chiral_phases_and_its_branching_fraction(
@@ -68,7 +69,7 @@ def test_a_fit_finds_the_chiral_phases_and_its_branching_fraction(
         true = np.array([file["events"][name][:] for name in VARIABLES], float)
     mock.write("simulation.h5", *detected(mock, true[:, true[1] < HEAVIEST]))
     keys = f"channel={channel}", f"lepton={lepton}", "mass_min=2.015"
-    mock.write("data.h5", detected(mock, mock.generated(4000, keys))[0])
+    mock.write("data.h5", detected(mock, mock.generated(DATA, keys))[0])
     whole, within = (
         result("model", *(f"--set={key}" for key in (*keys, end)))[
             "branching_fractions"
@@ -82,7 +83,7 @@ channel = "{channel}"
 lepton = "{lepton}"
 data = "data.h5"
 chi_convention = "semilep"
-parents = {4000 / whole["total"]}
+parents = {DATA / whole["total"]}
 [sample.simulation]
 files = "simulation.h5"
 generator_level = "cocktail.hepmc3"

@@ -5,7 +5,7 @@ import numpy as np
 import semilep
 
 # Add `client=distributed.Client(...)` to spread the same toys over a cluster.
-result = semilep.toys(500, luminosity=5000, seed=7)
+result = semilep.toys(500, luminosity=5000, method="folded", seed=7)
 print(result)
 
 masses = result.columns["pole_mass"]

@@ -24,7 +24,7 @@ def test_figures_are_the_reports_and_hold_its_numbers(events, tmp_path):
     assert "<table>" in page and all(svg in page for svg in stored.values())
 
     (panel,) = result.figures["phase"].panels
-    band, _, model, data = panel.series
+    band, _, model, _, data = panel.series
     assert (panel.x_axis.label, model.label) == ("M_Dπ (GeV)", "Model")
     assert (band.kind, model.kind, data.kind) == ("band", "curve", "points")
     bins = pd.read_csv(tmp_path / "bins.csv")

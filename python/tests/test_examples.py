@@ -52,9 +52,10 @@ def test_measurement(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = runpy.run_path("small.py")
-    pattern = r"pole mass (\S+) GeV, from (\S+) to (\S+) "
+    pattern = r"pole mass (\S+) GeV, from (\S+) to (\S+), "
     mass, low, high = map(float, re.search(pattern, capsys.readouterr().out).groups())
-    assert low < mass < high and abs(mass - MASS) < high - low < 0.15
+    # With 600 events and three terms the interval has a long lower arm.
+    assert low < mass < high and abs(mass - MASS) < 0.05 and high - low < 0.3
     assert (
         names["blinded"].blinded and names["result"].calibration.toys_per_point == 100
     )

@@ -11,7 +11,7 @@ import semilep
 
 @pytest.mark.parametrize("method", ["ratio", "asymmetry", "moments", "likelihood"])
 def test_iminuit_finds_the_pole_and_its_intervals(events, method):
-    result = semilep.analyze(events, method=method)
+    result = semilep.analyze(events, method=method, nominal=True)
     likelihood = semilep.Likelihood(events, method=method)
     fit = Minuit(likelihood, mass=2.15, width=0.25)
     fit.tol = 1e-3
@@ -50,7 +50,9 @@ def test_a_likelihood_pickles_and_refuses_nonsense(events):
 
 def test_the_reference_has_the_value_that_analyze_gives_it(events):
     few = {name: values[:600] for name, values in events.items()}
-    result = semilep.analyze(few, method="likelihood")
+    result = semilep.analyze(
+        few, method="likelihood", reference=(2.343, 0.229), nominal=True
+    )
     value = semilep.Likelihood(few, method="likelihood")(2.343, 0.229)
     assert value - result.pole.chi2 == pytest.approx(result.reference.delta_chi2)
 

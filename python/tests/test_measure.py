@@ -86,7 +86,8 @@ def views(result):
     }
 
 
-def test_a_blinded_result_is_blind_in_every_view(result, keys):
+def test_a_blinded_result_is_blind_in_every_view(keys):
+    result = semilep.measure(keys, **QUICK)
     secret = keys | {"blind": "a secret phrase"}
     blinded = semilep.measure(secret, **QUICK)
     assert blinded.blinded and abs(blinded.pole.mass - result.pole.mass) > 1e-3

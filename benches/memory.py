@@ -40,7 +40,8 @@ def measure(command: list[str]) -> Usage:
 
 
 def events(semilep: str, path: Path, size: str) -> str:
-    measure([semilep, "generate", "-n", size, "-o", str(path), "--force", *CPU])
+    seed = f"--seed={int(float(size))}"
+    measure([semilep, "generate", "-n", size, seed, "-o", str(path), "--force", *CPU])
     return str(path)
 
 
@@ -89,7 +90,7 @@ def main() -> None:
         "background": (background, ["1e6", "1e7"]),
         "accepted": (accepted, ["1e6", "1e7"]),
         "generate": (generate, ["1e8", "1e9"]),
-        "toys": (toys, ["1e4", "1e6"]),
+        "toys": (toys, ["1e4", "1e5"]),
     }
     print(f"{'job':10}{'size':>8}{'peak MB':>10}{'CPU s':>10}{'wall s':>10}")
     for name in arguments.jobs or JOBS:

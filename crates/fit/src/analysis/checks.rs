@@ -42,7 +42,7 @@ fn small_simulation(found: &FitDiagnostics) -> Option<Alarm> {
         .filter(|(_, ratio)| *ratio > SIMULATION_NOISE);
     let ((low, high), ratio) = noisy.max_by(|a, b| a.1.total_cmp(&b.1))?;
     Some(Check::SimulationSize.alarm(format!(
-        "the mass bin {low:.3}–{high:.3} GeV needs {:.1} times as many simulated signal events, or the errors are too small",
+        "the mass bin {low:.3}–{high:.3} GeV needs at least {:.1} times as many simulated signal events, or the errors are too small",
         (10.0 * ratio / SIMULATION_NOISE).ceil() / 10.0
     )))
 }

@@ -16,8 +16,8 @@ pub struct FitDiagnostics {
     /// What the simulation holds besides the signal.
     pub simulated_backgrounds: Vec<Yield>,
     pub templates: Option<TemplateSize>,
-    /// For each of this sample's mass bins, the variance that the signal's simulation gives over that of the data.
-    /// Both are summed over the samples that share its waves.
+    /// For each of this sample's mass bins, the variance that the signal's simulation gives over that of the data,
+    /// in a typical cell of the samples that share its waves.
     pub simulation_noise: Vec<((f64, f64), f64)>,
     pub correlations: Option<Correlations>,
     pub constraints: Vec<Constraint>,

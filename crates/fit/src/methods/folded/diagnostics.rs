@@ -179,10 +179,12 @@ impl Examined<'_> {
             effective_events: signal * signal / signal_variance,
             variance_share: noise / (noise + total(&of_data)),
         };
-        let [of_simulation, of_data] =
-            [of_simulation, of_data].map(|values| model.by_bin(0..values.len(), &values));
-        let ratios =
-            (model.samples[sample].bins.clone()).map(|bin| of_simulation[bin] / of_data[bin]);
+        // One heavy weight costs only its own cell, so the cells' shares are averaged and not their variances.
+        let kept =
+            (of_data.iter().zip(of_simulation)).map(|(data, noise)| data * data / (data + noise));
+        let [kept, of_data] = [&kept.collect(), &of_data]
+            .map(|values: &Vec<f64>| model.by_bin(0..values.len(), values));
+        let ratios = (model.samples[sample].bins.clone()).map(|bin| of_data[bin] / kept[bin] - 1.0);
         let simulation_noise = dataset.sample.bins.ranges().zip(ratios).collect();
         let mut warnings = Vec::new();
         let end = dataset.sample.bins.edges()[dataset.sample.bins.len()];

@@ -185,7 +185,7 @@ def main() -> None:
     parser.add_argument("--semilep", default="target/release/semilep")
     parser.add_argument("--simulate", default="target/evtgen/simulate")
     parser.add_argument("--decays", type=int, default=4_000_000)
-    parser.add_argument("--samples", type=int, default=150)
+    parser.add_argument("--samples", type=int, default=100)
     parser.add_argument(
         "--events",
         type=int,

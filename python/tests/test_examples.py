@@ -48,14 +48,15 @@ def test_ntuple(numbers):
 def test_measurement(capsys, monkeypatch, tmp_path):
     text = (Path(__file__).parents[1] / "examples" / "measurement.py").read_text()
     assert "calibration_toys=2000" in text
-    (tmp_path / "small.py").write_text(text.replace("toys=2000", "toys=100"))
+    # With three terms, 600 events leave the mass's interval a long lower arm.
+    small = text.replace("toys=2000", 'toys=100, form="k-matrix:2"')
+    (tmp_path / "small.py").write_text(small)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = runpy.run_path("small.py")
     pattern = r"pole mass (\S+) GeV, from (\S+) to (\S+), "
     mass, low, high = map(float, re.search(pattern, capsys.readouterr().out).groups())
-    # With 600 events and three terms the interval has a long lower arm.
-    assert low < mass < high and abs(mass - MASS) < 0.05 and high - low < 0.3
+    assert low < mass < high and abs(mass - MASS) < high - low < 0.15
     assert (
         names["blinded"].blinded and names["result"].calibration.toys_per_point == 100
     )

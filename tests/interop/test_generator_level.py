@@ -205,7 +205,7 @@ def test_a_generator_level_sample_that_cannot_serve_is_refused(mock):
     level = mock.generated(300_000, GENERATOR)
     lepton = four_vectors(level)[2][0]
     for check, events in [
-        ("generator-size", level[:, :9000]),
+        ("generator-size", level[:, :15_000]),
         ("generator-fit", level[:, lepton > 1.0]),
         ("generator-mismatch", level[:, level[1] > 2.05]),
     ]:

@@ -31,7 +31,7 @@ SPELT_OUT = {"analyze": [*PAPERS, "--nominal"], "toys": PAPERS, "significance": 
 CHANGED = {
     "--free-g": r"_interval|contours|^(mass|width) ",
     "--calibrate ": r"(mass|width)_interval|pole_(mass|width)\.(cover|pull)|^pole |^2/ab 1036",
-    "significance": r"\.(p_value|significance(_error)?|listed_survival):|^365 189",
+    "significance": r"\.(p_value|significance(_error)?):|^365 189",
     "study --exact --luminosity 2000 --method moments --model": r"\.paper|^Scenario|^2/ab",
 }
 

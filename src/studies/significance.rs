@@ -230,7 +230,7 @@ impl SignificanceScan {
         let mut toys =
             toys.ok_or_else(|| Error::input("a scan of the significance always calibrates"))?;
         toys.keeps_plain_toys = self.in_rounds;
-        let under_model = toys.under_model(2 * toys.toys)?;
+        let under_model = toys.under_model()?;
         let median = quantile(&under_model, 0.5);
         let check = |toys_run| {
             Ok(PlainCheck {
@@ -244,7 +244,6 @@ impl SignificanceScan {
             other => Ok(other?),
         };
         let plain = unless_shard((plain_toys > 0).then(|| check(plain_toys)).transpose())?;
-        let under_reference = toys.under_reference(2 * toys.toys)?;
         let (tail, plain) = (tail?, plain.ok_or(Error::ShardFinished)?);
         // The median's own error is that of a binomial rank, and the significance goes as √Δχ².
         let shifted = quantile(&under_model, 0.5 + 0.5 / (under_model.len() as f64).sqrt());
@@ -270,7 +269,7 @@ impl SignificanceScan {
                 .map(|error| error.hypot(median_error)),
             is_bound: tail.is_bound,
             plain,
-            under_reference: histogram(under_reference),
+            under_reference: histogram(tail.plain),
             under_model: histogram(under_model),
             reference_survival: tail.survival,
         })

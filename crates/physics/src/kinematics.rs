@@ -75,8 +75,10 @@ impl Pole {
         }
     }
 
+    #[inline]
     pub fn s(self) -> Complex64 {
-        Complex64::new(self.mass, -0.5 * self.width).powi(2)
+        let root = Complex64::new(self.mass, -0.5 * self.width);
+        root * root
     }
 
     /// The zero of `denominator`(s) in the lower half plane that Newton's method reaches from `self`.

@@ -127,8 +127,11 @@ struct LoopConstants {
 impl LoopConstants {
     /// s and L, with derivatives by η. This is Eq. 14 of Du et al. continued through threshold.
     #[inline(always)]
-    fn at<S: Simd>(&self, rapidity: Complexes<S>) -> [Sloped<S>; 2] {
-        let (cosh, sinh) = cosh_sinh(rapidity);
+    fn at<S: Simd>(
+        &self,
+        rapidity: Complexes<S>,
+        (cosh, sinh): (Complexes<S>, Complexes<S>),
+    ) -> [Sloped<S>; 2] {
         let (even, odd) = (
             cosh.scale(2.0 * self.product),
             sinh.scale(2.0 * self.product),
@@ -182,7 +185,7 @@ impl LoopConstants {
         let (mut rapidity, mut roots) = (starts.load(simd), [None; WIDTH]);
         let mut searching: u64 = (1 << count) - 1;
         for _ in 0..MOST_STEPS {
-            let [[s, s_slope], [own, own_slope]] = self.at(rapidity);
+            let [[s, s_slope], [own, own_slope]] = self.at(rapidity, cosh_sinh(rapidity));
             let [above, above_slope] = horner(simd, &coefficients[0][..terms[0]], s.shift(-centre));
             let [below, below_slope] = horner(simd, &coefficients[1][..terms[1]], s.shift(-centre));
             let slope = s_slope * (below_slope - own * above_slope) - own_slope * above;
@@ -241,10 +244,15 @@ impl Loop {
 
     /// s, L and dL/ds at a resonance.
     pub fn at_pole(&self, pole: Pole) -> [Complex64; 3] {
-        let (constants, rapidity) = (self.constants(), self.cosh_of(pole.s()).acosh());
+        let (constants, cosh) = (self.constants(), self.cosh_of(pole.s()));
+        let sinh = square_root(cosh - 1.0) * square_root(cosh + 1.0);
+        let growing = cosh + sinh;
+        let rapidity = Complex64::new(0.5 * growing.norm_sqr().ln(), growing.arg());
         let mut found = [ComplexLanes::default(); 2];
         vectorised!(simd => {
-            let [[_, s_slope], [function, slope]] = constants.at(everywhere(rapidity).load(simd));
+            let [rapidity, cosh, sinh] = [everywhere(rapidity), everywhere(cosh), everywhere(sinh)];
+            let [[_, s_slope], [function, slope]] =
+                constants.at(rapidity.load(simd), (cosh.load(simd), sinh.load(simd)));
             found[0].store(function);
             found[1].store(slope * s_slope.inv());
         });
@@ -309,6 +317,16 @@ fn everywhere(z: Complex64) -> ComplexLanes {
     ComplexLanes {
         re: Lanes([z.re; WIDTH]),
         im: Lanes([z.im; WIDTH]),
+    }
+}
+
+/// The principal root, without the trigonometry that makes the library's slow.
+fn square_root(z: Complex64) -> Complex64 {
+    let larger = (0.5 * (z.norm_sqr().sqrt() + z.re.abs())).sqrt();
+    let smaller = 0.5 * z.im.abs() / larger;
+    match z.re >= 0.0 {
+        true => Complex64::new(larger, smaller.copysign(z.im)),
+        false => Complex64::new(smaller, larger.copysign(z.im)),
     }
 }
 

@@ -18,6 +18,7 @@ use crate::methods::CombinedFit;
 use crate::methods::diagnostics::Goodness;
 use crate::methods::directions::{Derivatives, Directions, blocks};
 use crate::methods::objective::{Objective, PhaseEstimate};
+use semilep_core::math::lanes::WIDTH;
 use semilep_core::observer::Observer;
 
 use crate::response::binning::{Binning, Phasor};
@@ -112,12 +113,7 @@ pub fn analyse_to(
     if let Some(calibration) =
         Calibration::new(experiment, &fitter, settings, observer)?.filter(|_| determined)
     {
-        let median = || {
-            Ok(quantile(
-                &calibration.under_model(2 * calibration.toys)?,
-                0.5,
-            ))
-        };
+        let median = || Ok(quantile(&calibration.under_model()?, 0.5));
         reference.median_delta_chi2 = (!first.has_data()).then(median).transpose()?;
         let tail;
         (critical, tail) = calibration.run(if extent == Extent::Blind {
@@ -288,12 +284,21 @@ impl Objective for Interruptible<'_> {
     }
 
     fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
-        // One at a time, since with many correlated bins a whole grid takes seconds.
-        for (point, value) in points.chunks(blocks(bins)).zip(values.chunks_mut(1)) {
+        if self.1.should_stop() {
+            values.fill(f64::INFINITY);
+        } else {
+            self.0.values_in_lanes(bins, points, values);
+        }
+    }
+
+    fn rough_values(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        // A few at a time, since with many correlated bins a whole grid takes seconds.
+        let batches = points.chunks(WIDTH * blocks(bins));
+        for (points, values) in batches.zip(values.chunks_mut(WIDTH)) {
             if self.1.should_stop() {
-                value.fill(f64::INFINITY);
+                values.fill(f64::INFINITY);
             } else {
-                self.0.values_in_lanes(bins, point, value);
+                self.0.rough_values(bins, points, values);
             }
         }
     }

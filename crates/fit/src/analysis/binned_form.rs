@@ -2,7 +2,7 @@
 
 use super::bin_integrals::{BinIntegrals, Slopes};
 use super::result::{CurvePoint, FitQuality};
-use crate::forms::form::Form;
+use crate::forms::form::{Form, Node};
 use crate::methods::directions::{Derivatives, Directions, blocks, phasors_of};
 use crate::methods::objective::Objective;
 use crate::response::binning::{Binning, Phasor};
@@ -30,16 +30,23 @@ pub(super) fn minimiser_within<const N: usize>(limits: [(f64, f64); N]) -> Minim
 pub(super) struct BinnedForm<F: Form<N>, const N: usize> {
     pub(super) form: F,
     pub(super) minimiser: Minimiser<Const<N>>,
-
+    /// In the middle of the first and the last bin, and of a few between.
+    pub(super) sample_nodes: Vec<Node>,
     integrals: BinIntegrals,
     bins: usize,
 }
 
 impl<F: Form<N>, const N: usize> BinnedForm<F, N> {
     pub(super) fn new(form: F, binning: &Binning) -> Self {
+        const MOST_SAMPLED: usize = 8;
+        let (last, gaps) = (binning.bins() - 1, binning.bins().min(MOST_SAMPLED) - 1);
+        let sampled = (0..=gaps).map(|index| index * last / gaps.max(1));
         Self {
             integrals: BinIntegrals::new(&form, binning),
             minimiser: minimiser_within(form.limits()),
+            sample_nodes: sampled
+                .map(|bin| form.node(binning.mean_mass(bin)))
+                .collect(),
             form,
             bins: binning.bins(),
         }
@@ -98,8 +105,11 @@ pub(super) struct FormCost<'a, F: Form<N>, const N: usize> {
 
 impl<F: Form<N>, const N: usize> Cost for FormCost<'_, F, N> {
     fn value(&self, x: &[f64]) -> f64 {
+        let (rows, bins) = (&mut self.scratch.borrow_mut().sums, self.binned.bins);
+        self.binned.directions::<false>(&[from_fn(|j| x[j])], rows);
         let mut value = [0.0];
-        self.values::<false>(&[from_fn(|j| x[j])], &mut value);
+        self.objective
+            .values_in_lanes(bins, &rows[..blocks(bins)], &mut value);
         value[0]
     }
 
@@ -125,11 +135,11 @@ impl<F: Form<N>, const N: usize> Cost for FirstFixed<'_, F, N> {
 }
 
 impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
-    /// If `ROUGH`, with phases in the precision of f32, which is enough to choose a start.
-    pub(super) fn values<const ROUGH: bool>(&self, points: &[[f64; N]], values: &mut [f64]) {
+    /// They are good enough to choose a start.
+    pub(super) fn rough_values(&self, points: &[[f64; N]], values: &mut [f64]) {
         let rows = &mut self.scratch.borrow_mut().sums;
-        self.binned.directions::<ROUGH>(points, rows);
-        self.values_of(rows, values);
+        self.binned.directions::<true>(points, rows);
+        self.rough_values_of(rows, values);
     }
 
     /// The value, with the phases that give it.
@@ -152,21 +162,43 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
         (0..self.binned.bins).any(|bin| size(bin) < SMALLEST_INTEGRAL.powi(2))
     }
 
-    /// The lowest of the minima of a restarted fit that are not singular.
+    /// The lowest of the minima downhill from the `starts` that are not singular.
+    ///
+    /// Most descents that take long creep towards a limit, far above the best fit. So each first gets a few steps,
+    /// and goes on only if that has brought it near the lowest.
     pub(super) fn lowest(
         &self,
-        minima: impl Iterator<Item = Minimum<Const<N>>>,
+        starts: impl Iterator<Item = [f64; N]>,
     ) -> Option<Minimum<Const<N>>> {
-        minima
-            .filter(|minimum| !self.is_singular(minimum))
-            .reduce(Minimum::or_lower)
+        const FIRST_STEPS: usize = 20;
+        const NEAR: f64 = 10.0;
+        let minimiser = &self.binned.minimiser;
+        let brief = minimiser.clone().with_steps(FIRST_STEPS);
+        let mut ends = Vec::from_iter(starts.map(|start| brief.minimise(self, &start)));
+        ends.sort_by(|a, b| a.value.total_cmp(&b.value));
+        let mut lowest: Option<Minimum<Const<N>>> = None;
+        for mut end in ends {
+            if lowest
+                .as_ref()
+                .is_some_and(|lowest| end.value > lowest.value + NEAR)
+            {
+                break;
+            }
+            if end.status == Status::OutOfSteps {
+                end = minimiser.minimise(self, end.x.as_slice());
+            }
+            if !self.is_singular(&end) {
+                lowest = lowest.into_iter().chain([end]).reduce(Minimum::or_lower);
+            }
+        }
+        lowest
     }
 
-    /// For `rows` from [`BinnedForm::directions`].
-    pub(super) fn values_of(&self, rows: &[Directions], values: &mut [f64]) {
+    /// [`Self::rough_values`] for `rows` from [`BinnedForm::directions`].
+    pub(super) fn rough_values_of(&self, rows: &[Directions], values: &mut [f64]) {
         let bins = self.binned.bins;
         self.objective
-            .values_in_lanes(bins, &rows[..values.len() * blocks(bins)], values);
+            .rough_values(bins, &rows[..values.len() * blocks(bins)], values);
     }
 
     #[inline(always)]

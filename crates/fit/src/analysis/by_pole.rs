@@ -11,12 +11,14 @@ use crate::response::binning::Phasor;
 use crate::stats::cost::{Cost, FIRST_STEP};
 use crate::stats::minimiser::{Minimiser, Minimum};
 use nalgebra::{Const, SMatrix, SVector};
+use num_complex::Complex64;
 use semilep_physics::kinematics::Pole;
 use semilep_physics::poles::Root;
 use std::array::from_fn;
+use std::sync::LazyLock;
 
 /// A profile point that creeps along a limit gains nothing visible after this many steps.
-pub(super) const MOST_STEPS: usize = 30;
+const MOST_STEPS: usize = 30;
 /// In the pole's parameters the limits are no simple bounds. Passing one by this much, in β or in
 /// GeV, costs one unit of χ².
 const SOFTNESS: f64 = 0.003;
@@ -28,6 +30,11 @@ const STARTS: [&[f64]; 2] = [
     &[0.025, 0.06, 0.12, 0.2, 0.33, 0.6, 1.1],
 ];
 
+const TURNS_PER_BIN: usize = 12;
+/// cotδ₀ in even steps of δ₀.
+static TURNS: LazyLock<[f64; TURNS_PER_BIN]> =
+    LazyLock::new(|| from_fn(|step| cotangent_step(step, TURNS_PER_BIN)));
+
 /// `further`, with `first` as its first two parameters.
 pub(super) fn joined<const N: usize>(first: [f64; 2], further: &[f64; N]) -> [f64; N] {
     from_fn(|j| first.get(j).copied().unwrap_or(further[j]))
@@ -38,6 +45,17 @@ fn pole_of(x: &[f64]) -> Pole {
         mass: x[0],
         width: x[1],
     }
+}
+
+/// The points of a `row` that no neighbour undercuts, in the order of their values.
+fn lowest_valleys<const N: usize>(row: &[(f64, [f64; N])]) -> impl Iterator<Item = [f64; N]> {
+    let is_valley = |&at: &usize| {
+        let neighbours = &row[at.saturating_sub(1)..row.len().min(at + 2)];
+        neighbours.iter().all(|other| row[at].0 <= other.0)
+    };
+    let mut valleys = Vec::from_iter((0..row.len()).filter(is_valley));
+    valleys.sort_by(|&a, &b| row[a].0.total_cmp(&row[b].0));
+    valleys.into_iter().map(|at| row[at].1)
 }
 
 /// A further term can make a second pole. Without the demand that none is lighter, any pole could be
@@ -64,26 +82,69 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         minimiser_within(limits).with_steps(MOST_STEPS)
     }
 
-    /// The minimum downhill from `start` at which no other pole is lighter.
+    /// The lowest of the minima downhill from the `starts` at which no other pole is lighter.
+    pub(super) fn lowest(
+        &self,
+        minimiser: &Minimiser<Const<N>>,
+        starts: impl IntoIterator<Item = [f64; N]>,
+    ) -> Option<Minimum<Const<N>>> {
+        let descent = |start: [f64; N]| (self.descend(minimiser, &start, false), start);
+        let mut descents = Vec::from_iter(starts.into_iter().map(descent));
+        descents.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
+        let mut descents = descents.into_iter();
+        let (unwatched, start) = descents.next()?;
+        let mut lowest = self.without_rival(minimiser, &start, unwatched);
+        for (unwatched, start) in descents {
+            // To avoid a rival can only raise a minimum.
+            if unwatched.value < lowest.value {
+                lowest = lowest.or_lower(self.without_rival(minimiser, &start, unwatched));
+            }
+        }
+        Some(lowest)
+    }
+
+    /// The same for one start.
     pub(super) fn minimise(
         &self,
         minimiser: &Minimiser<Const<N>>,
         start: &[f64],
     ) -> Minimum<Const<N>> {
-        let descend = |start: &[f64], watches_rivals| {
-            let cost = Penalised {
-                by_pole: self,
-                watches_rivals,
-            };
-            minimiser.minimise(&cost as &dyn Cost, start)
+        self.without_rival(minimiser, start, self.descend(minimiser, start, false))
+    }
+
+    fn descend(
+        &self,
+        minimiser: &Minimiser<Const<N>>,
+        start: &[f64],
+        watches_rivals: bool,
+    ) -> Minimum<Const<N>> {
+        let is_held = from_fn(|j| minimiser.is_fixed(j));
+        let at_pole = |pole| self.binned.form.loop_function().at_pole(pole);
+        let cost = Penalised {
+            by_pole: self,
+            watches_rivals,
+            is_held,
+            at_held_pole: minimiser
+                .fixed_values::<2>()
+                .map(|pole| at_pole(pole_of(&pole))),
         };
+        minimiser.minimise(&cost as &dyn Cost, start)
+    }
+
+    /// The search for other poles is most of a step's cost, and there seldom is one. So it joins the descent
+    /// from `start` only if that has ended `unwatched` beside a lighter pole.
+    fn without_rival(
+        &self,
+        minimiser: &Minimiser<Const<N>>,
+        start: &[f64],
+        unwatched: Minimum<Const<N>>,
+    ) -> Minimum<Const<N>> {
+        let descend = |start: &[f64]| self.descend(minimiser, start, true);
         let is_allowed = |x: &[f64]| self.rival(x[0], &self.parameters(x)).is_none();
-        // The search for other poles is most of a step's cost, and there seldom is one.
-        let unwatched = descend(start, false);
         if is_allowed(unwatched.x.as_slice()) {
             return unwatched;
         }
-        let watched = descend(start, true);
+        let watched = descend(start);
         let further = (2..N).find(|j| !minimiser.is_fixed(*j));
         let Some(further) = further.filter(|_| !is_allowed(watched.x.as_slice())) else {
             return watched;
@@ -97,7 +158,7 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         };
         let outside = [-1.0, 1.0].into_iter().filter_map(way_out);
         outside
-            .map(|x| descend(x.as_slice(), true))
+            .map(|x| descend(x.as_slice()))
             .fold(watched, Minimum::or_lower)
     }
 
@@ -110,63 +171,69 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
             .min_by(|a, b| a.pole.mass.total_cmp(&b.pole.mass))
     }
 
-    /// The best of the third terms that, beside this `pole`, turn the phase at one of the `masses` in even steps.
-    /// A phase that falls steeply in an outer bin has a narrow valley, which no fixed start would find.
-    pub(super) fn scanned(&self, pole: [f64; 2], masses: [f64; 2]) -> Option<[f64; N]> {
-        const STEPS: usize = 12;
+    /// Where a fit with this `pole` may start, each with its rough cost. Those that differ only in the third
+    /// term come first, in its order. It turns the phase of each of a few bins in even steps, since a phase
+    /// that falls steeply within a bin has a narrow valley.
+    fn starts_at(&self, pole: [f64; 2]) -> Vec<(f64, [f64; N])> {
         let form = &self.binned.form;
         let [s, function, _] = form.loop_function().at_pole(pole_of(&pole));
-        let with_term =
-            |term: f64| form.with_zero([s, function], &from_fn(|j| term * f64::from(j == 2)));
-        let of_mass = |mass: f64| {
-            let node = form.node(mass);
-            let [none, one] = [0.0, 1.0].map(|term| F::cotangent(node, &with_term(term)).0);
-            (0..STEPS).map(move |step| (cotangent_step(step, STEPS) - none) / (one - none))
-        };
-        let [_, (least_slope, _), (low, high), ..] = form.limits()[..] else {
-            return None;
-        };
-        let terms = masses
-            .into_iter()
-            .flat_map(of_mass)
-            .filter(|term| (low..high).contains(term));
-        let points = Vec::from_iter(terms.map(with_term).filter(|x| x[1] >= least_slope));
+        let with_pole = |x: &[f64; N]| form.with_zero([s, function], x);
+        let third = |term: f64| from_fn(|j| term * f64::from(j == 2));
+        let mut points = Vec::from_iter(form.starts().iter().map(with_pole));
+        if let [_, (least_slope, _), (low, high), ..] = form.limits()[..] {
+            let ends = [0.0, 1.0].map(|term| with_pole(&third(term)));
+            for &node in &self.binned.sample_nodes {
+                let [none, one] = ends.each_ref().map(|x| F::cotangent(node, x).0);
+                let terms = TURNS
+                    .iter()
+                    .map(|cotangent| (cotangent - none) / (one - none));
+                let within = terms.filter(|term| (low..high).contains(term));
+                let scanned = within.map(|term| with_pole(&third(term)));
+                points.extend(scanned.filter(|x| x[1] >= least_slope));
+            }
+            let has_fourth = |x: &[f64; N]| x[3..].iter().any(|term| *term != 0.0);
+            points.sort_by(|a, b| {
+                has_fourth(a)
+                    .cmp(&has_fourth(b))
+                    .then(a[2].total_cmp(&b[2]))
+            });
+        }
         let mut values = vec![0.0; points.len()];
-        self.cost.values::<true>(&points, &mut values);
-        let best = points
-            .into_iter()
-            .zip(values)
-            .min_by(|a, b| a.1.total_cmp(&b.1));
-        best.map(|(x, _)| x)
+        self.cost.rough_values(&points, &mut values);
+        let starts = points.iter().map(|x| joined(pole, x));
+        values.into_iter().zip(starts).collect()
     }
 
-    /// The best fits from the lowest two valleys along these `poles`, with the further terms at their starts.
+    /// The best fit with this `pole`. The form's fit without it has the parameters `best`.
+    pub(super) fn held_at(&self, pole: [f64; 2], best: &[f64; N]) -> Minimum<Const<N>> {
+        let held = self.holding(pole).with_steps(4 * MOST_STEPS);
+        let row = self.starts_at(pole);
+        // Three terms are all on the row, but more have other ways down.
+        let others = (N > 3).then(|| self.binned.form.starts());
+        let further = others.into_iter().flatten().chain([*best]);
+        let starts = lowest_valleys(&row)
+            .take(3)
+            .chain(further.map(|x| joined(pole, &x)));
+        let found = self.lowest(&held, starts);
+        found.unwrap_or_else(|| self.minimise(&held, &joined(pole, best)))
+    }
+
+    pub(super) fn holding(&self, [mass, width]: [f64; 2]) -> Minimiser<Const<N>> {
+        self.minimiser().fixed(0, mass).fixed(1, width)
+    }
+
+    /// The best fits from the lowest two valleys along these `poles`.
     fn restarted(
         &self,
         minimiser: &Minimiser<Const<N>>,
         poles: impl Iterator<Item = [f64; 2]>,
     ) -> Option<Minimum<Const<N>>> {
-        let form = &self.binned.form;
-        let further = form.starts();
-        let mut values = vec![0.0; further.len()];
-        let lowest_at = |pole: [f64; 2]| {
-            let [s, function, _] = form.loop_function().at_pole(pole_of(&pole));
-            let points = Vec::from_iter(further.iter().map(|x| form.with_zero([s, function], x)));
-            self.cost.values::<true>(&points, &mut values);
-            let best = (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b]))?;
-            Some((values[best], joined(pole, &further[best])))
+        let lowest_at = |pole| {
+            let starts = self.starts_at(pole).into_iter();
+            starts.min_by(|a, b| a.0.total_cmp(&b.0))
         };
-        let row: Vec<_> = poles.filter_map(lowest_at).collect();
-        let is_valley = |&at: &usize| {
-            let neighbours = &row[at.saturating_sub(1)..row.len().min(at + 2)];
-            neighbours.iter().all(|other| row[at].0 <= other.0)
-        };
-        let mut valleys: Vec<_> = (0..row.len()).filter(is_valley).collect();
-        valleys.sort_by(|&a, &b| row[a].0.total_cmp(&row[b].0));
-        let found = valleys.iter().take(2);
-        found
-            .map(|&at| self.minimise(minimiser, &row[at].1))
-            .reduce(Minimum::or_lower)
+        let row = Vec::from_iter(poles.filter_map(lowest_at));
+        self.lowest(minimiser, lowest_valleys(&row).take(2))
     }
 
     /// The resonance that fits best within the ranges. `best` are the form's fitted parameters, and
@@ -237,6 +304,10 @@ impl<F: PoleForm<N>, const N: usize> HeldFits<N> for HeldPole<'_, F, N> {
 struct Penalised<'a, F: PoleForm<N>, const N: usize> {
     by_pole: &'a ByPole<'a, F, N>,
     watches_rivals: bool,
+    /// The derivatives by these parameters are left at zero.
+    is_held: [bool; N],
+    /// s, L and dL/ds, if the mass and the width are both held.
+    at_held_pole: Option<[Complex64; 3]>,
 }
 
 impl<F: PoleForm<N>, const N: usize> Cost for Penalised<'_, F, N> {
@@ -247,7 +318,9 @@ impl<F: PoleForm<N>, const N: usize> Cost for Penalised<'_, F, N> {
     /// The chain rule, with Gauss–Newton curvature.
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
         let (form, x) = (&self.by_pole.binned.form, from_fn::<_, N, _>(|j| x[j]));
-        let [s, function, function_slope] = form.loop_function().at_pole(pole_of(&x));
+        let [s, function, function_slope] = self
+            .at_held_pole
+            .unwrap_or_else(|| form.loop_function().at_pole(pole_of(&x)));
         let parameters = form.with_zero([s, function], &x);
         let step = |j: usize| FIRST_STEP * x[j].abs().max(0.1);
         let moved = |j: usize, side: f64| {
@@ -256,9 +329,12 @@ impl<F: PoleForm<N>, const N: usize> Cost for Penalised<'_, F, N> {
             let near = pole_of(&x).s();
             form.with_zero([near, function + function_slope * (near - s)], &x)
         };
-        let [above, below] = [1.0, -1.0].map(|side| from_fn::<_, N, _>(|j| moved(j, side)));
-        let jacobian =
-            SMatrix::<f64, N, N>::from_fn(|i, j| (above[j][i] - below[j][i]) / (2.0 * step(j)));
+        let (mut above, mut jacobian) = ([parameters; N], SMatrix::<f64, N, N>::zeros());
+        for j in (0..N).filter(|j| !self.is_held[*j]) {
+            above[j] = moved(j, 1.0);
+            let change = SVector::from(above[j]) - SVector::from(moved(j, -1.0));
+            jacobian.set_column(j, &(change * (0.5 / step(j))));
+        }
 
         let (mut slope, mut bend) = (SVector::<f64, N>::zeros(), SMatrix::<f64, N, N>::zeros());
         let cost = &self.by_pole.cost;

@@ -90,7 +90,7 @@ impl<const N: usize> HeldFits<N> for &LengthFit<'_, N> {
         let found = self
             .fitter
             .phase_valleys
-            .lowest::<2>(|values| self.cost.values::<true>(&starts, values));
+            .lowest::<2>(|values| self.cost.rough_values(&starts, values));
         found
             .map(|flat| self.held_at(inverse_length, &starts[flat]))
             .reduce(Minimum::or_lower)

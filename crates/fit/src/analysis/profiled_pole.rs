@@ -2,7 +2,7 @@
 //! further parameters are fitted anew for each.
 
 use super::binned_form::BinnedForm;
-use super::by_pole::{ByPole, MOST_STEPS, joined};
+use super::by_pole::{ByPole, joined};
 use super::critical_values::CriticalValues;
 use super::pole::{Critical, Point, PoleFit, PoleFitter, best_fit, profile_intervals, resonance};
 use super::quantity::Quantity;
@@ -14,7 +14,7 @@ use crate::forms::form::PoleForm;
 use crate::forms::polynomial::Polynomial;
 use crate::methods::objective::Objective;
 use crate::response::binning::{Binning, Phasor};
-use crate::stats::minimiser::{Minimiser, Minimum};
+use crate::stats::minimiser::Minimum;
 use crate::stats::profile::{Interval, first_crossing};
 use nalgebra::{Const, SVector};
 use semilep_physics::kinematics::Pole;
@@ -32,8 +32,6 @@ pub(super) struct ProfiledPole<F: PoleForm<N>, const N: usize> {
     starts: Vec<[f64; N]>,
     /// Small samples have minima far from that one, which a grid of the phase at three masses finds.
     grid: Option<Restarts<N>>,
-    /// Those of the first and the last bin.
-    outer_masses: [f64; 2],
 }
 
 impl<F: PoleForm<N>, const N: usize> ProfiledPole<F, N> {
@@ -50,7 +48,6 @@ impl<F: PoleForm<N>, const N: usize> ProfiledPole<F, N> {
             grid: point([0; N])
                 .map(|first| Restarts::new(&binned, sides, |steps| point(steps).unwrap_or(first))),
             binned,
-            outer_masses: [0, binning.bins() - 1].map(|bin| binning.mean_mass(bin)),
             simpler: TwoParameters::new(two_terms, binning),
         }
     }
@@ -60,23 +57,17 @@ impl<F: PoleForm<N>, const N: usize> PoleFitter for ProfiledPole<F, N> {
     fn fit<'a>(&'a self, objective: &'a dyn Objective) -> Box<dyn PoleFit + 'a> {
         let (binned, cost) = (&self.binned, self.binned.cost(objective));
         let first = self.simpler.fit(objective).point();
-        let from = |start| binned.minimiser.minimise(&cost, &joined(first, start));
-        let of_grid = self
-            .grid
-            .iter()
-            .map(|grid| grid.minimise(&binned.minimiser, &cost));
-        let beyond_grid = self
-            .starts
-            .iter()
-            .filter(|start| self.grid.is_none() || start[2] == 0.0);
-        let best = cost
-            .lowest(beyond_grid.map(from).chain(of_grid))
-            .unwrap_or_else(|| {
-                // Every descent has ended in a singular minimum, so the simpler form's fit stands.
-                let minimiser = binned.minimiser.clone();
-                let simpler = (2..N).fold(minimiser, |all, further| all.fixed(further, 0.0));
-                simpler.minimise(&cost, &joined(first, &[0.0; N]))
-            });
+        let starts = self.starts.iter().map(|start| joined(first, start));
+        let best = match &self.grid {
+            Some(grid) => grid.lowest(&cost, starts.filter(|start| start[2] == 0.0)),
+            None => cost.lowest(starts),
+        };
+        let best = best.unwrap_or_else(|| {
+            // Every descent has ended in a singular minimum, so the simpler form's fit stands.
+            let minimiser = binned.minimiser.clone();
+            let simpler = (2..N).fold(minimiser, |all, further| all.fixed(further, 0.0));
+            simpler.minimise(&cost, &joined(first, &[0.0; N]))
+        });
         Box::new(Fit {
             fitter: self,
             by_pole: ByPole { binned, cost },
@@ -105,10 +96,6 @@ impl<F: PoleForm<N>, const N: usize> Fit<'_, F, N> {
             .best_resonance(self.resonance(), &self.best.x.into())
     }
 
-    fn holding(&self, [mass, width]: Point) -> Minimiser<Const<N>> {
-        self.by_pole.minimiser().fixed(0, mass).fixed(1, width)
-    }
-
     /// The widths at which a slice of the region ends, below and above its best fit `centre`.
     fn slice(&self, centre: &[f64], critical: Critical<'_>) -> [Point; 2] {
         const PRECISION: f64 = 1e-2;
@@ -119,7 +106,7 @@ impl<F: PoleForm<N>, const N: usize> Fit<'_, F, N> {
             // Each point starts from the one before and from the simpler form, so that the region holds that form's.
             let mut last = SVector::<f64, N>::from_column_slice(centre);
             let mut share = |distance: f64| {
-                let held = self.holding(point(distance)).with_tolerance(1e-3);
+                let held = self.by_pole.holding(point(distance)).with_tolerance(1e-3);
                 let [followed, fresh] = [last, SVector::zeros()]
                     .map(|start| self.by_pole.minimise(&held, start.as_slice()));
                 let found = followed.or_lower(fresh);
@@ -188,11 +175,7 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
     }
 
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64) {
-        let held = self.holding(point).with_steps(4 * MOST_STEPS);
-        let from = |start| self.by_pole.minimise(&held, &joined(point, start));
-        let (starts, of_best) = (self.fitter.starts.iter(), self.best.x.into());
-        let scanned = self.by_pole.scanned(point, self.fitter.outer_masses);
-        let found = (starts.chain(&scanned).map(from)).fold(from(&of_best), Minimum::or_lower);
+        let found = self.by_pole.held_at(point, &self.best.x.into());
         let phases = self.by_pole.phases(found.x.as_slice());
         (phases, (found.value - self.best.value).max(0.0))
     }

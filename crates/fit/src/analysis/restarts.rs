@@ -40,20 +40,32 @@ impl<const N: usize> Restarts<N> {
         }
     }
 
-    /// The lowest of the minima downhill from the grid's lowest few valleys, or from all its points if those
-    /// are singular.
+    /// The lowest of the minima downhill from the grid's lowest few valleys and from the `others`, or from all
+    /// its points if those are singular.
+    pub(super) fn lowest<F: Form<N>>(
+        &self,
+        cost: &FormCost<'_, F, N>,
+        others: impl IntoIterator<Item = [f64; N]>,
+    ) -> Option<Minimum<Const<N>>> {
+        let found = self
+            .valleys
+            .lowest::<RESTARTS>(|values| cost.rough_values_of(&self.directions, values));
+        cost.lowest(
+            others
+                .into_iter()
+                .chain(found.map(|flat| self.points[flat])),
+        )
+        .or_else(|| cost.lowest(self.points.iter().copied()))
+    }
+
+    /// The same without others. If all minima are singular, it is one of them.
     pub(super) fn minimise<F: Form<N>>(
         &self,
         minimiser: &Minimiser<Const<N>>,
         cost: &FormCost<'_, F, N>,
     ) -> Minimum<Const<N>> {
-        let found = self
-            .valleys
-            .lowest::<RESTARTS>(|values| cost.values_of(&self.directions, values));
-        let from = |start: &[f64; N]| minimiser.minimise(cost, start);
-        cost.lowest(found.map(|flat| from(&self.points[flat])))
-            .or_else(|| cost.lowest(self.points.iter().map(from)))
-            .unwrap_or_else(|| from(&self.points[0]))
+        self.lowest(cost, [])
+            .unwrap_or_else(|| minimiser.minimise(cost, &self.points[0]))
     }
 }
 

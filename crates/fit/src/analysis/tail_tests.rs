@@ -32,7 +32,7 @@ fn splitting_gives_the_tail_of_a_small_sample() {
     assert_tails_agree(Setup::default(), 589.0, 16.0, 50_000);
 }
 
-/// Most of this tail comes from rare toys whose errors are far too small, which no tilt of the means finds.
+/// Most of this tail comes from rare toys whose errors are far too small.
 #[test]
 fn splitting_gives_the_heavy_tail_of_ratios() {
     assert_tails_agree(

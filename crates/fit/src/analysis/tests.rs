@@ -369,7 +369,8 @@ fn calibration_toys_have_the_tail_of_background_subtracted_samples() {
     let calibration = Calibration::new(&experiment, &fitter, &setup.spec.settings, &Silent)
         .unwrap()
         .unwrap();
-    let toys = calibration.under_reference(SAMPLES as u64).unwrap();
+    let mut toys = calibration.reference_tail(0.0).unwrap().plain;
+    toys.sort_by(f64::total_cmp);
     let statistic = |events| {
         fitter.reference_delta_chi2(
             &*experiment

@@ -34,6 +34,11 @@ pub trait Objective: Send + Sync {
         values_by_phasors(self, bins, points, values);
     }
 
+    /// The same, good only to choose where a fit starts.
+    fn rough_values(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        self.values_in_lanes(bins, points, values);
+    }
+
     /// [`Self::expand`] at one point. The derivatives beyond the last bin are zero on entry.
     fn expand_in_lanes(
         &self,

@@ -74,6 +74,32 @@ impl Sum {
             _ => Arc::new(Self { bins, terms }),
         }
     }
+
+    fn add_up(
+        &self,
+        of_term: fn(&(dyn Objective + 'static), usize, &[Directions], &mut [f64]),
+        bins: usize,
+        points: &[Directions],
+        values: &mut [f64],
+    ) {
+        let mut scratch = SCRATCH.take();
+        scratch.values.resize(values.len(), 0.0);
+        values.fill(0.0);
+        for term in &self.terms {
+            let points = term.points(bins, points, &mut scratch.points);
+            of_term(
+                &*term.objective,
+                term.links.len(),
+                points,
+                &mut scratch.values,
+            );
+            values
+                .iter_mut()
+                .zip(&scratch.values)
+                .for_each(|(sum, value)| *sum += value);
+        }
+        SCRATCH.set(scratch);
+    }
 }
 
 /// Room for one term's points and results.
@@ -99,19 +125,11 @@ impl Objective for Sum {
     }
 
     fn values_in_lanes(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
-        let mut scratch = SCRATCH.take();
-        scratch.values.resize(values.len(), 0.0);
-        values.fill(0.0);
-        for term in &self.terms {
-            let points = term.points(bins, points, &mut scratch.points);
-            term.objective
-                .values_in_lanes(term.links.len(), points, &mut scratch.values);
-            values
-                .iter_mut()
-                .zip(&scratch.values)
-                .for_each(|(sum, value)| *sum += value);
-        }
-        SCRATCH.set(scratch);
+        self.add_up(Objective::values_in_lanes, bins, points, values);
+    }
+
+    fn rough_values(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        self.add_up(Objective::rough_values, bins, points, values);
     }
 
     fn expand_in_lanes(&self, bins: usize, point: &[Directions], sums: Derivatives<'_>) -> f64 {

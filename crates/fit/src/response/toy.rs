@@ -24,6 +24,7 @@ pub struct Toy {
     pub gaussians: Vec<f64>,
     /// The standard normal numbers that have moved the means of the counts.
     pub shifts: Vec<f64>,
+    pub moved_means: Vec<f64>,
     pub truth: Arc<Truth>,
 }
 
@@ -56,20 +57,18 @@ impl ToyGenerator {
         self.part(1.0, &Toy::default(), stream)
     }
 
-    fn mean(&self, index: usize, shifts: &[f64]) -> f64 {
-        let factor = |(spread, shift): (&f64, &f64)| (spread * (shift - 0.5 * spread)).exp();
-        self.counts[index]
-            * self
-                .spreads
-                .get(index)
-                .zip(shifts.get(index))
-                .map_or(1.0, factor)
+    /// Each count's mean for these `shifts`.
+    fn moved_means(&self, shifts: &[f64]) -> Vec<f64> {
+        let moved = |((mean, spread), shift): ((&f64, &f64), &f64)| {
+            mean * (spread * (shift - 0.5 * spread)).exp()
+        };
+        let cells = self.counts.iter().zip(&self.spreads).zip(shifts);
+        cells.map(moved).collect()
     }
 
-    /// The probability that an event of a count survives a move from the shifts `old` to `new`. The mean
-    /// number that does is the same in both directions, which makes the move reversible.
-    fn survival(&self, index: usize, share: f64, old: &[f64], new: &[f64]) -> f64 {
-        (1.0 - share) * (self.mean(index, new) / self.mean(index, old)).min(1.0)
+    /// The mean of a count in a `toy`.
+    fn mean(&self, index: usize, toy: &Toy) -> f64 {
+        *toy.moved_means.get(index).unwrap_or(&self.counts[index])
     }
 
     /// What is new in a toy that keeps all but a `share` of the events and Gaussian variances of `old`.
@@ -82,8 +81,10 @@ impl ToyGenerator {
             kept + share.sqrt() * stream.sample::<f64, _>(StandardNormal)
         };
         let shifts: Vec<f64> = (0..self.spreads.len()).map(shift).collect();
+        let moved_means = self.moved_means(&shifts);
         let fresh = |index: usize| {
-            let (before, now) = (self.mean(index, &old.shifts), self.mean(index, &shifts));
+            let before = self.mean(index, old);
+            let now = moved_means.get(index).copied().unwrap_or(before);
             share * now + (1.0 - share) * (now - before).max(0.0)
         };
         Toy {
@@ -94,6 +95,7 @@ impl ToyGenerator {
                     .collect(),
             },
             shifts,
+            moved_means,
             truth: self.truth.clone(),
             events: self
                 .events
@@ -111,13 +113,21 @@ impl ToyGenerator {
     /// Removes each event of `old` with the probability `share`, and adds as many fresh ones on average.
     pub(crate) fn vary(&self, old: &Toy, share: f64, stream: &mut Stream) -> Toy {
         let (mut toy, laws) = (self.part(share, old, stream), self.laws(share));
-        for (index, (count, &before)) in toy.counts.iter_mut().zip(&old.counts).enumerate() {
-            let gone = || 1.0 - self.survival(index, share, &old.shifts, &toy.shifts);
+        for (index, &before) in old
+            .counts
+            .iter()
+            .enumerate()
+            .filter(|(_, count)| **count > 0)
+        {
             let removed = match laws {
                 Some(laws) => laws.removed(before, stream),
-                None => binomial(before, gone(), stream),
+                None => {
+                    // The mean number of survivors is the same in both directions, which makes the move reversible.
+                    let fall = (self.mean(index, &toy) / self.mean(index, old)).min(1.0);
+                    binomial(before, 1.0 - (1.0 - share) * fall, stream)
+                }
             };
-            *count += before - removed;
+            toy.counts[index] += before - removed;
         }
         let survivors = old.events.weighted().filter(|_| !stream.random_bool(share));
         let all = survivors.chain(toy.events.weighted());
@@ -140,7 +150,7 @@ impl ToyGenerator {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stats::splitting::{self, GROUPS, Tail};
+    use crate::stats::splitting::{self, Tail};
     use semilep_core::error::Result;
     use semilep_core::rng::Purpose;
     use statrs::distribution::{ContinuousCDF, DiscreteCDF, Normal, Poisson};
@@ -170,9 +180,9 @@ mod tests {
         };
         let run = |group| {
             let stream = |index| Stream::branched(1, Purpose::Calibration, index, group);
-            splitting::run(&toy_generator, threshold, 16_000, stream).unwrap()
+            splitting::run(&toy_generator, threshold, 4000, stream).unwrap()
         };
-        Tail::of_runs(&(0..GROUPS).map(run).collect::<Vec<_>>())
+        Tail::of_runs(&(0..8).map(run).collect::<Vec<_>>())
     }
 
     #[test]

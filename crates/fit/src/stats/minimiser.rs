@@ -129,6 +129,12 @@ where
         self.lower[parameter] == self.upper[parameter]
     }
 
+    /// Those of the first `COUNT` parameters, if all of them are fixed.
+    pub(crate) fn fixed_values<const COUNT: usize>(&self) -> Option<[f64; COUNT]> {
+        let are_fixed = (0..COUNT).all(|parameter| self.is_fixed(parameter));
+        are_fixed.then(|| std::array::from_fn(|parameter| self.lower[parameter]))
+    }
+
     pub fn is_at_bound(&self, x: &[f64], parameter: usize) -> bool {
         x[parameter] <= self.lower[parameter] || x[parameter] >= self.upper[parameter]
     }

@@ -5,17 +5,21 @@ use crate::methods::ToyGenerators;
 use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
 use crate::response::toy::Toy;
-use crate::stats::splitting::{self, GROUPS, Tail};
+use crate::stats::confidence::significance_of;
+use crate::stats::splitting::{self, Tail};
 use semilep_core::error::Result;
 use semilep_core::rng::Stream;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-/// Smaller runs of splitting get stuck.
-const FEWEST_PER_STAGE: u64 = 800;
-/// With four, the stated error of a heavy tail would be half of its scatter.
-const ROUNDS: u64 = 2;
-/// The error of a significance from splitting that is good enough, times the root of the toys: 0.1σ at 2000.
-const SPLIT_ERROR: f64 = 4.5;
+/// The toys in each stage of a run of splitting. Smaller runs get stuck, and larger ones of events fill the memory.
+const RUN_SIZES: RangeInclusive<u64> = 500..=20_000;
+/// Twice this is divided into runs that shards can share, up to so many.
+const SHARED_SIZE: u64 = 1000;
+const MOST_SHARED: u64 = 8;
+/// How often each round of splitting repeats the work of the first.
+const ROUNDS: [u64; 4] = [1, 1, 2, 4];
+/// The error of a significance from splitting that is good enough, times the root of the toys: 0.09σ at 2000.
+const SPLIT_ERROR: f64 = 4.2;
 
 impl Calibration<'_> {
     fn reference_toys(&self) -> Result<ToyGenerators> {
@@ -61,19 +65,12 @@ impl Calibration<'_> {
         )
     }
 
-    /// The Δχ² of the reference in `count` toys of the model, in rising order.
-    pub fn under_model(&self, count: u64) -> Result<Vec<f64>> {
+    /// The Δχ² of the reference in toys of the model, in rising order.
+    pub fn under_model(&self) -> Result<Vec<f64>> {
         let generators = self.generators(self.fitter.binning.model_phases())?;
         let of_piece = |toys| self.statistics(&generators, Job::UnderModel, toys);
-        Ok(sorted(self.in_pieces("model", count, of_piece)?.concat()))
-    }
-
-    /// The same in toys of the reference itself.
-    pub fn under_reference(&self, count: u64) -> Result<Vec<f64>> {
-        let generators = self.reference_toys()?;
-        let of_piece = |toys| self.statistics(&generators, Job::UnderReference, toys);
         Ok(sorted(
-            self.in_pieces("reference", count, of_piece)?.concat(),
+            self.in_pieces("model", self.toys, of_piece)?.concat(),
         ))
     }
 
@@ -138,51 +135,67 @@ impl Calibration<'_> {
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
-    /// The toys in each stage of the first run of splitting. A threshold of infinity asks for the whole tail.
-    fn first_stage_size(&self, threshold: f64) -> u64 {
-        let (whole, round) = (2 * self.toys, 2 * self.toys / ROUNDS);
-        match threshold.is_finite() && round >= FEWEST_PER_STAGE {
-            true => round,
-            false => whole,
-        }
+    /// The size of a run of splitting, and the number of runs in each round. A threshold of infinity asks for
+    /// the whole tail, which has no one error, and so gets all runs at once.
+    fn rounds(&self, threshold: f64) -> (u64, Vec<u64>) {
+        let per_stage = self.toys / 2;
+        let runs = (per_stage / SHARED_SIZE).clamp(1, MOST_SHARED);
+        let rounds = ROUNDS.map(|repeats| repeats * runs);
+        (
+            (per_stage / runs).clamp(*RUN_SIZES.start(), *RUN_SIZES.end()),
+            match threshold.is_finite() {
+                true => rounds.to_vec(),
+                false => vec![rounds.iter().sum()],
+            },
+        )
     }
 
     /// About how many toys [`Self::reference_tail`] fits.
     pub(super) fn toys_of_tail(&self, threshold: f64) -> u64 {
-        splitting::expected_toys(threshold, self.first_stage_size(threshold))
+        let (size, rounds) = self.rounds(threshold);
+        rounds[0] * splitting::expected_toys(threshold, size)
     }
 
-    /// The probability that the reference gives a Δχ² of `threshold` or more. Rounds with a share of the toys
-    /// are pooled until they are precise, unless such small runs get stuck.
+    /// Whether a tail is about that of χ². Wrong errors make it far longer, and the rare toys in which they are
+    /// very wrong then form a branch of their own. A single run can miss that, and its error does not tell.
+    fn is_regular(&self, tail: &Tail) -> bool {
+        const LEAST_SHARE_OF_NOMINAL: f64 = 0.8;
+        tail.survival.last().is_none_or(|&[cut, p_value]| {
+            significance_of(p_value)
+                > LEAST_SHARE_OF_NOMINAL * self.fitter.nominal_significance(cut)
+        })
+    }
+
+    /// The probability that the reference gives a Δχ² of `threshold` or more. Rounds of splitting are pooled
+    /// until it is precise, and all of them unless the tail is regular.
     pub fn reference_tail(&self, threshold: f64) -> Result<Tail> {
-        let (per_stage, mut runs) = (2 * self.toys, Vec::new());
-        let size = self.first_stage_size(threshold);
-        for round in (0..ROUNDS).filter(|_| size < per_stage) {
-            runs.extend(self.split(threshold, size, round)?);
+        let (toys, (size, rounds)) = (
+            ReferenceToys(self, self.reference_toys()?),
+            self.rounds(threshold),
+        );
+        let (planned, mut runs) = (splitting::expected_toys(threshold, size), Vec::new());
+        for count in rounds {
+            self.plan(count * planned);
+            let (name, done) = (
+                format!("tail {threshold:.6e} {size} {}", runs.len()),
+                runs.len(),
+            );
+            let run = |index: usize| {
+                let stream = |toy| self.stream(Job::Splitting(done + index), toy);
+                splitting::run(&toys, threshold, size, stream)
+            };
+            let spare = || self.spare(planned);
+            runs.extend(self.checkpoints.parts(&name, count as usize, run, spare)?);
             let tail = Tail::of_runs(&runs);
-            match tail.significance_error() {
-                Some(error)
-                    if error > SPLIT_ERROR / (self.toys as f64).sqrt() && round + 1 < ROUNDS => {}
-                None if tail.significance() < 6.0 => break,
-                _ => return Ok(tail),
+            let is_precise = match tail.significance_error() {
+                Some(error) => error <= SPLIT_ERROR / (self.toys as f64).sqrt(),
+                None => tail.significance() >= 6.0,
+            };
+            if is_precise && self.is_regular(&tail) {
+                break;
             }
         }
-        Ok(Tail::of_runs(&self.split(threshold, per_stage, 0)?))
-    }
-
-    fn split(&self, threshold: f64, per_stage: u64, round: u64) -> Result<Vec<Tail>> {
-        let (toys, planned) = (
-            ReferenceToys(self, self.reference_toys()?),
-            splitting::expected_toys(threshold, per_stage),
-        );
-        self.plan(planned);
-        let run = |group: usize| {
-            let job = Job::Splitting(round as usize * GROUPS as usize + group);
-            splitting::run(&toys, threshold, per_stage, |index| self.stream(job, index))
-        };
-        let spare = || self.spare(planned / u64::from(GROUPS));
-        let name = format!("tail {threshold:.6e} {per_stage} {round}");
-        self.checkpoints.parts(&name, GROUPS as usize, run, spare)
+        Ok(Tail::of_runs(&runs))
     }
 }
 

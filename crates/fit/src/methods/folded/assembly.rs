@@ -4,6 +4,7 @@ use super::counts::Counts;
 use super::envelope::Envelope;
 use super::morphing::Morphing;
 use super::packets::{Packet, Shares, packed};
+use super::products::BATCH;
 use super::template_model::{Block, Component, NuisanceRow, Origin, SampleRows, TemplateModel};
 use crate::methods::parameters::Parameter;
 use crate::response::Dataset;
@@ -478,6 +479,13 @@ impl TemplateModel {
                 .filter(|row| self.is_fitted[*row])
                 .collect();
         }
+        let of_batch = |packets: &[Packet]| {
+            let rows = packets
+                .iter()
+                .flat_map(|packet| packet.rows.iter().copied());
+            Vec::from_iter(BTreeSet::from_iter(rows))
+        };
+        self.batch_rows = self.packets.chunks(BATCH).map(of_batch).collect();
         let coupled = self.packets.iter().map(|packet| &packet.rows[..]);
         self.envelope = Envelope::new(self.parameters.len(), coupled);
     }

@@ -15,12 +15,13 @@ use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use nalgebra::Const;
+use nalgebra::{Const, Vector2};
 use semilep_core::math::elementary::Logarithm;
 use semilep_core::math::lanes::{Lanes, vectorised};
 use std::cell::Cell;
 
 const TERMS: usize = 7;
+const CHUNK: usize = 8;
 /// The fall of −2 ln L that is taken on trust.
 const TOLERANCE: f64 = 0.05;
 
@@ -112,17 +113,23 @@ impl BinFit {
     pub(super) fn node_from(&self, start: Parameters) -> Node {
         let cost = AtPhase::new(self, start[PHASE]);
         let (found, mut x) = (self.minimiser.minimise(&cost, start.as_slice()), start);
+        let (
+            Lowest {
+                gradient, by_phase, ..
+            },
+            mut value,
+        ) = (cost.lowest.get(), found.value);
         x.fixed_rows_mut::<2>(0).copy_from(&found.x);
-        let value = found.value
-            - if found.converged() {
-                found.distance
-            } else {
-                0.0
-            };
+        // The last step is taken on trust. The next node's start then needs no step of its own more often.
+        if let Some(inverse) = found.curvature.try_inverse().filter(|_| found.converged()) {
+            x.fixed_rows_mut::<2>(0)
+                .copy_from(&(found.x - inverse * Vector2::from(gradient)));
+            value -= found.distance;
+        }
         Node {
             x,
             change: Change::x() * (0.5 * value),
-            slope: Change::x() * cost.lowest.get().1,
+            slope: Change::x() * by_phase,
         }
     }
 
@@ -137,25 +144,36 @@ impl BinFit {
     ) -> (f64, [f64; TERMS], [f64; 3]) {
         let zero = f64x8::splat(simd, 0.0);
         let (mut value, mut linear, mut products) = (zero, [zero; TERMS], [zero; 3]);
-        for packet in &self.packets {
-            let mut t = [zero; TERMS];
-            for i in 0..TERMS {
-                t[i] = packet.terms[i].load(simd);
+        // The logarithms get a loop of their own, since a long chain of operations keeps the processor waiting.
+        for packets in self.packets.chunks(CHUNK) {
+            let mut means = [zero; CHUNK];
+            for (packet, mean) in packets.iter().zip(&mut means) {
+                let mut t = [zero; TERMS];
+                for i in 0..TERMS {
+                    t[i] = packet.terms[i].load(simd);
+                }
+                let with_p = t[2].mul_add(cos, t[3] * sin);
+                let with_d = t[5].mul_add(cos, t[6] * sin);
+                let by_p = with_p.mul_add(s, t[0].mul_add(p, t[4]));
+                let by_s = with_p.mul_add(p, t[1].mul_add(s, with_d));
+                *mean = (by_p + t[4])
+                    .mul_add(p, (by_s + with_d).mul_add(s, packet.rest.load(simd)))
+                    .max(SMALLEST_MEAN);
+                let (scale, inverse) = (packet.scale.load(simd), 1.0 / *mean);
+                let ratio = packet.scaled_count.load(simd) * inverse;
+                let (residual, weight) = (scale - ratio, ratio * inverse);
+                value = scale.mul_add(*mean, value);
+                for i in 0..TERMS {
+                    linear[i] = residual.mul_add(t[i], linear[i]);
+                }
+                products[0] = (weight * by_p).mul_add(by_p, products[0]);
+                products[1] = (weight * by_p).mul_add(by_s, products[1]);
+                products[2] = (weight * by_s).mul_add(by_s, products[2]);
             }
-            let (with_p, with_d) = (t[2] * cos + t[3] * sin, t[5] * cos + t[6] * sin);
-            let (by_p, by_s) = (t[0] * p + with_p * s + t[4], with_p * p + t[1] * s + with_d);
-            let mean = (packet.rest.load(simd) + (by_p + t[4]) * p + (by_s + with_d) * s)
-                .max(zero + SMALLEST_MEAN);
-            let (scale, count) = (packet.scale.load(simd), packet.scaled_count.load(simd));
-            value += scale * mean - count * (mean * packet.per_start.load(simd)).logarithm();
-            let inverse = (zero + 1.0) / mean;
-            let (residual, weight) = (scale - count * inverse, count * inverse * inverse);
-            for i in 0..TERMS {
-                linear[i] += residual * t[i];
+            for (packet, mean) in packets.iter().zip(means) {
+                let logarithm = (mean * packet.per_start.load(simd)).logarithm();
+                value -= packet.scaled_count.load(simd) * logarithm;
             }
-            products[0] += weight * by_p * by_p;
-            products[1] += weight * by_p * by_s;
-            products[2] += weight * by_s * by_s;
         }
         let value = value - self.offset.load(simd);
         let total = |vector: f64x8<S>| total(&Lanes(vector.to_array()));
@@ -167,8 +185,16 @@ impl BinFit {
 struct AtPhase<'a> {
     fit: &'a BinFit,
     sin_cos: (f64, f64),
-    /// The lowest value so far, and there the derivative of −ln L by the phase.
-    lowest: Cell<(f64, f64)>,
+    lowest: Cell<Lowest>,
+}
+
+/// The lowest point so far.
+#[derive(Clone, Copy)]
+struct Lowest {
+    value: f64,
+    gradient: [f64; 2],
+    /// The derivative of −ln L by the phase.
+    by_phase: f64,
 }
 
 impl<'a> AtPhase<'a> {
@@ -176,7 +202,11 @@ impl<'a> AtPhase<'a> {
         Self {
             fit,
             sin_cos: phase.sin_cos(),
-            lowest: Cell::new((f64::INFINITY, 0.0)),
+            lowest: Cell::new(Lowest {
+                value: f64::INFINITY,
+                gradient: [0.0; 2],
+                by_phase: 0.0,
+            }),
         }
     }
 }
@@ -204,11 +234,12 @@ impl Cost for AtPhase<'_> {
             ]
             .map(|entry| 4.0 * entry),
         );
-        if value < self.lowest.get().0 {
-            self.lowest.set((
+        if value < self.lowest.get().value {
+            self.lowest.set(Lowest {
                 value,
-                2.0 * s * (p * (t[3] * cos - t[2] * sin) + t[6] * cos - t[5] * sin),
-            ));
+                gradient: [gradient[0], gradient[1]],
+                by_phase: 2.0 * s * (p * (t[3] * cos - t[2] * sin) + t[6] * cos - t[5] * sin),
+            });
         }
         2.0 * value
     }

@@ -16,7 +16,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, mask64x8};
 use nalgebra::DMatrix;
 use semilep_core::math::elementary::argument_modulo_pi;
-use semilep_core::math::lanes::{Lanes, WIDTH, flat_mut, vectorised};
+use semilep_core::math::lanes::{Lanes, WIDTH, flat, flat_mut, vectorised};
 
 /// The four channels, each with two groups of samples that are compared.
 const MOST_BLOCKS: usize = 8 * MOST_BINS / WIDTH;
@@ -68,6 +68,13 @@ impl Coupling {
             }
         }
         coupling
+    }
+
+    pub(super) fn entry(&self, bin: usize, other: usize) -> f64 {
+        match bin == other {
+            true => flat(&self.diagonal)[bin],
+            false => flat(&self.off_diagonal[bin * self.diagonal.len()..])[other],
+        }
     }
 
     /// Σ Cᵢⱼ yⱼ over j ≠ i, for the bins i of one block.

@@ -13,6 +13,7 @@ use super::alpha_products::AlphaProducts;
 use super::envelope::EnvelopeMatrix;
 use super::morphing::Position;
 use super::packets::{BASIS, Symmetric, packed, total};
+use super::products::{BATCH, Products};
 use super::template_model::{Block, SMALLEST_MEAN, TemplateModel};
 use crate::response::waves::parameter::*;
 use crate::response::waves::{
@@ -99,11 +100,8 @@ pub(super) struct Sums {
     /// The second derivatives of the means by each α, times their cells' residuals. The mixed ones are left
     /// out, since they are small beside the information and zero on average.
     alpha_curvatures: Vec<Lanes>,
-    /// The derivatives of one packet's means by each parameter.
-    slopes: Vec<Lanes>,
     gradient: Vec<Lanes>,
-    /// The weighted products of the means' derivatives, within the model's envelope and before the α.
-    products: Vec<Lanes>,
+    products: Products,
     alpha_products: AlphaProducts,
     /// Each block's templates, times the derivative of −ln L by their cells' means.
     residuals: Vec<Symmetric>,
@@ -226,13 +224,8 @@ impl<'a> Deviance<'a> {
             x.len() - model.first_alpha,
             Lanes::ZERO,
         );
-        sums.slopes.resize(x.len(), Lanes::ZERO);
         reset(&mut sums.gradient, x.len(), Lanes::ZERO);
-        reset(
-            &mut sums.products,
-            model.envelope.entries(model.first_alpha),
-            Lanes::ZERO,
-        );
+        sums.products.reset(model);
         sums.alpha_products.reset(model.first_alpha, x.len());
         if !EXPECTED {
             reset(&mut sums.residuals, blocks.len(), Symmetric::ZERO);
@@ -257,18 +250,20 @@ impl<'a> Deviance<'a> {
             signal_factors,
             morphed,
             alpha_curvatures,
-            slopes,
             gradient,
             products,
             alpha_products,
             residuals,
         } = &mut self.sums;
-        let (slopes, products) = (&mut slopes[..], &mut products[..]);
         for (index, packet) in self.model.packets.iter().enumerate() {
-            let mut mean = f64x8::splat(simd, 0.0);
-            for &row in &packet.rows {
-                slopes[row] = Lanes::ZERO;
+            let batch_rows = &self.model.batch_rows[index / BATCH];
+            if index % BATCH == 0 {
+                products.start(batch_rows);
             }
+            let (mut mean, slopes) = (
+                f64x8::splat(simd, 0.0),
+                &mut products.slopes[index % BATCH][..],
+            );
             let morphs = self.model.morphing.of_packet(index);
             morphed.clear();
             for morph in morphs {
@@ -328,23 +323,16 @@ impl<'a> Deviance<'a> {
                     }
                 }
             }
-            if with_products {
-                alpha_products.add(simd, &packet.rows, slopes, &Lanes(weight.to_array()));
+            for &row in &packet.rows {
+                gradient[row].add(residual * slopes[row].load(simd));
             }
-            for (place, &row) in packet.rows.iter().enumerate() {
-                let slope = slopes[row].load(simd);
-                gradient[row].add(residual * slope);
-                if !with_products || row >= self.model.first_alpha {
-                    continue;
-                }
-                let weighted = weight * slope;
-                let (sums, slopes) = (
-                    &mut products[self.model.envelope.origin(row)..][..=row],
-                    &slopes[..=row],
-                );
-                for &other in &packet.rows[..=place] {
-                    let sum = weighted.mul_add(slopes[other].load(simd), sums[other].load(simd));
-                    sums[other].store(sum);
+            if with_products {
+                products.weights[index % BATCH].store(weight);
+                alpha_products.add(simd, &packet.rows, slopes, &products.weights[index % BATCH]);
+                if (index + 1) % BATCH == 0 || index + 1 == self.model.packets.len() {
+                    let before_alphas =
+                        batch_rows.partition_point(|row| *row < self.model.first_alpha);
+                    products.add(simd, &self.model.envelope, &batch_rows[..before_alphas]);
                 }
             }
         }
@@ -352,10 +340,7 @@ impl<'a> Deviance<'a> {
 
     /// The sums' products as a matrix, with the constraints' precisions.
     fn products(&self) -> EnvelopeMatrix<'a> {
-        let envelope = &self.model.envelope;
-        let mut entries = Vec::from_iter(self.sums.products.iter().map(total));
-        entries.resize(envelope.entries(envelope.size()), 0.0);
-        let mut matrix = EnvelopeMatrix { envelope, entries };
+        let mut matrix = self.sums.products.matrix(&self.model.envelope);
         self.sums.alpha_products.write_to(&mut matrix);
         for (row, constraint) in self.model.parameters.constraints() {
             matrix[(row, row)] += constraint.width.powi(-2);

@@ -9,6 +9,7 @@ use super::bin_fit::BinFit;
 use super::coupling::Coupling;
 use super::envelope::EnvelopeMatrix;
 use super::fit::Fit;
+use super::rough_profile::RoughProfile;
 use super::template_model::TemplateModel;
 use crate::methods::curves::{Curve, Node};
 use crate::methods::directions::{Derivatives, Directions, directions_of};
@@ -36,6 +37,7 @@ pub struct Profile {
     /// By how much the variance of each is larger with the other bins free.
     widenings: Vec<f64>,
     coupling: Coupling,
+    rough: RoughProfile,
     /// The coupling of the likelihood itself, where the covariance is not the inverse of its information.
     likelihood_coupling: Option<Coupling>,
 }
@@ -141,8 +143,10 @@ impl Profile {
         };
         curves.iter_mut().for_each(add_roots);
         let (coupling, widenings) = coupled(&model, &fit, &held_errors, &covariance);
+        let curves = Vec::from_iter(fit.bins.iter().copied().zip(curves));
         Ok(Self {
-            curves: fit.bins.iter().copied().zip(curves).collect(),
+            rough: RoughProfile::new(&curves, &coupling),
+            curves,
             model,
             fit,
             held_errors,
@@ -160,6 +164,7 @@ impl Profile {
         let of_phases = DMatrix::from_fn(count, count, |i, j| covariance[(row(i), row(j))]);
         let (coupling, widenings) = coupled(&self.model, &self.fit, &self.held_errors, &of_phases);
         Self {
+            rough: RoughProfile::new(&self.curves, &coupling),
             likelihood_coupling: Some(self.coupling),
             coupling,
             widenings,
@@ -191,6 +196,10 @@ impl Objective for Profile {
 
     fn values_in_lanes(&self, _: usize, points: &[Directions], values: &mut [f64]) {
         self.coupling.values(&self.curves, points, values);
+    }
+
+    fn rough_values(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
+        self.rough.values(bins, points, values);
     }
 
     fn expand_in_lanes(&self, _: usize, point: &[Directions], derivatives: Derivatives<'_>) -> f64 {

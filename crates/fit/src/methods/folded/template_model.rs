@@ -104,6 +104,8 @@ pub(super) struct TemplateModel {
     pub(super) blocks: Vec<Block>,
     pub(super) components: Vec<Component>,
     pub(super) packets: Vec<Packet>,
+    /// For each batch of packets, the rows that any of them has, in order.
+    pub(super) batch_rows: Vec<Vec<usize>>,
     /// Each cell's bin of reconstructed mass.
     pub(super) cell_bins: Vec<usize>,
     /// Each cell's Σw²/Σw in the data.

@@ -15,8 +15,10 @@ pub(super) fn toy_generator(model: &TemplateModel, x: &[f64]) -> ToyGenerator {
         means.iter().zip(&model.weights),
         model.parameters.constraints(),
     );
+    let is_exact = variances.iter().all(|variance| *variance == 0.0);
+    let uncertain = means.iter().zip(variances).filter(|_| !is_exact);
     ToyGenerator {
-        spreads: means.iter().zip(variances).map(spread).collect(),
+        spreads: uncertain.map(spread).collect(),
         counts: cells.map(|(mean, weight)| mean / weight).collect(),
         gaussians: constraints
             .map(|(row, constraint)| x[row] / constraint.width)

@@ -90,6 +90,18 @@ pub fn cosh_sinh<S: Simd>(z: Complexes<S>) -> (Complexes<S>, Complexes<S>) {
 /// The argument modulo π, within ±π/2.
 #[inline(always)]
 pub fn argument_modulo_pi<S: Simd>(z: Complexes<S>) -> f64x8<S> {
+    argument_from(&INVERSE_ODD_NUMBERS, z)
+}
+
+/// The same to 0.003.
+#[inline(always)]
+pub fn rough_argument_modulo_pi<S: Simd>(z: Complexes<S>) -> f64x8<S> {
+    argument_from(&INVERSE_ODD_NUMBERS[..2], z)
+}
+
+/// With these `terms` of the arctangent's series.
+#[inline(always)]
+fn argument_from<S: Simd>(terms: &[f64], z: Complexes<S>) -> f64x8<S> {
     const TAN_EIGHTH: f64 = SQRT_2 - 1.0;
     let (x, y) = (z.re.abs(), z.im.abs());
     // Measured from the nearest of 0, π/4 and π/2, the tangent is small enough for the series.
@@ -99,7 +111,7 @@ pub fn argument_modulo_pi<S: Simd>(z: Complexes<S>) -> f64x8<S> {
         x.like(0.0),
         high.select(x.like(FRAC_PI_2), x.like(FRAC_PI_4)),
     );
-    let angle = from + tangent * series(&INVERSE_ODD_NUMBERS, -tangent * tangent);
+    let angle = from + tangent * series(terms, -tangent * tangent);
     angle.copysign(z.re * z.im)
 }
 
@@ -172,6 +184,8 @@ mod tests {
 
         let found = argument_modulo_pi(complexes(Complex64::from_polar(3.0, angle)))[0];
         assert!(modulo_pi(found - angle).abs() < 1e-14 && found.abs() <= FRAC_PI_2);
+        let rough = rough_argument_modulo_pi(complexes(Complex64::from_polar(3.0, angle)))[0];
+        assert!(modulo_pi(rough - angle).abs() < 0.003);
 
         let z = Complex64::new(6.8 * share, 6.8 * (37.0 * share).sin());
         let (cosh, sinh) = cosh_sinh(complexes(z));

@@ -212,7 +212,7 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         let others = (N > 3).then(|| self.binned.form.starts());
         let further = others.into_iter().flatten().chain([*best]);
         let starts = lowest_valleys(&row)
-            .take(3)
+            .take(2)
             .chain(further.map(|x| joined(pole, &x)));
         let found = self.lowest(&held, starts);
         found.unwrap_or_else(|| self.minimise(&held, &joined(pole, best)))

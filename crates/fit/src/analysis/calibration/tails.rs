@@ -13,13 +13,14 @@ use std::ops::{Range, RangeInclusive};
 
 /// The toys in each stage of a run of splitting. Smaller runs get stuck, and larger ones of events fill the memory.
 const RUN_SIZES: RangeInclusive<u64> = 500..=20_000;
-/// Twice this is divided into runs that shards can share, up to so many.
+/// A stage of several times this size is divided into runs that shards can share, up to so many.
 const SHARED_SIZE: u64 = 1000;
 const MOST_SHARED: u64 = 8;
 /// How often each round of splitting repeats the work of the first.
 const ROUNDS: [u64; 4] = [1, 1, 2, 4];
-/// The error of a significance from splitting that is good enough, times the root of the toys: 0.09σ at 2000.
-const SPLIT_ERROR: f64 = 4.2;
+/// The error of a significance from splitting that is good enough, times the root of the toys: 0.096σ at 2000.
+/// With the error of a median that makes 0.1σ.
+const SPLIT_ERROR: f64 = 4.3;
 
 impl Calibration<'_> {
     fn reference_toys(&self) -> Result<ToyGenerators> {
@@ -138,7 +139,7 @@ impl Calibration<'_> {
     /// The size of a run of splitting, and the number of runs in each round. A threshold of infinity asks for
     /// the whole tail, which has no one error, and so gets all runs at once.
     fn rounds(&self, threshold: f64) -> (u64, Vec<u64>) {
-        let per_stage = self.toys / 2;
+        let per_stage = 3 * self.toys / 8;
         let runs = (per_stage / SHARED_SIZE).clamp(1, MOST_SHARED);
         let rounds = ROUNDS.map(|repeats| repeats * runs);
         (

@@ -6,7 +6,7 @@
 )]
 
 use super::deviance::Deviance;
-use super::packets::{BASIS, Part, dot, total};
+use super::packets::{BASIS, Part, dot};
 use super::template_model::SMALLEST_MEAN;
 use crate::methods::curves::{Change, Node};
 use crate::response::waves::parameter::*;
@@ -18,10 +18,9 @@ use fearless_simd::prelude::*;
 use nalgebra::{Const, Vector2};
 use semilep_core::math::elementary::Logarithm;
 use semilep_core::math::lanes::{Lanes, vectorised};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 const TERMS: usize = 7;
-const CHUNK: usize = 8;
 /// The fall of −2 ln L that is taken on trust.
 const TOLERANCE: f64 = 0.05;
 
@@ -42,6 +41,8 @@ pub(super) struct BinFit {
     /// Σ scale × mean at the start.
     offset: Lanes,
     minimiser: Minimiser<Const<2>>,
+    /// Room for each packet's means over those at the start.
+    ratios: RefCell<Vec<Lanes>>,
 }
 
 impl BinFit {
@@ -54,8 +55,10 @@ impl BinFit {
             .packets
             .iter()
             .filter(|packet| packet.parts.iter().any(is_of_bin));
+        let count = reached.count();
         let mut fit = Self {
-            packets: Vec::with_capacity(reached.count()),
+            packets: Vec::with_capacity(count),
+            ratios: RefCell::new(vec![Lanes::ZERO; count]),
             offset: Lanes::ZERO,
             minimiser: Minimiser::of_dimension(Const::<2>)
                 .with_tolerance(TOLERANCE)
@@ -112,89 +115,87 @@ impl BinFit {
     /// The minimum over the sizes at the phase of `start`.
     pub(super) fn node_from(&self, start: Parameters) -> Node {
         let cost = AtPhase::new(self, start[PHASE]);
-        let (found, mut x) = (self.minimiser.minimise(&cost, start.as_slice()), start);
-        let (
-            Lowest {
-                gradient, by_phase, ..
-            },
-            mut value,
-        ) = (cost.lowest.get(), found.value);
-        x.fixed_rows_mut::<2>(0).copy_from(&found.x);
-        // The last step is taken on trust. The next node's start then needs no step of its own more often.
+        let found = self.minimiser.minimise(&cost, start.as_slice());
+        let (lowest, mut sizes, mut value) = (cost.lowest.get(), found.x, found.value);
+        // The last step is taken on trust, which gives the next node a better start.
         if let Some(inverse) = found.curvature.try_inverse().filter(|_| found.converged()) {
-            x.fixed_rows_mut::<2>(0)
-                .copy_from(&(found.x - inverse * Vector2::from(gradient)));
+            sizes -= inverse * Vector2::from(lowest.gradient);
             value -= found.distance;
         }
+        let mut x = start;
+        x.fixed_rows_mut::<2>(0).copy_from(&sizes);
         Node {
             x,
             change: Change::x() * (0.5 * value),
-            slope: Change::x() * by_phase,
+            slope: Change::x() * (0.5 * lowest.by_phase),
         }
     }
 
-    /// −ln L; the sums of each term times its cell's residual; and the lower half of Σ n/μ² of the
-    /// products of the means' half derivatives.
     #[inline(always)]
-    fn sums<S: Simd>(
-        &self,
-        simd: S,
-        [p, s]: [f64; 2],
-        (sin, cos): (f64, f64),
-    ) -> (f64, [f64; TERMS], [f64; 3]) {
+    fn sums<S: Simd>(&self, simd: S, [p, s]: [f64; 2], (sin, cos): (f64, f64)) -> Sums {
         let zero = f64x8::splat(simd, 0.0);
-        let (mut value, mut linear, mut products) = (zero, [zero; TERMS], [zero; 3]);
+        let (mut value, mut slopes, mut bends) = (zero, [zero; 3], [zero; 3]);
         // The logarithms get a loop of their own, since a long chain of operations keeps the processor waiting.
-        for packets in self.packets.chunks(CHUNK) {
-            let mut means = [zero; CHUNK];
-            for (packet, mean) in packets.iter().zip(&mut means) {
-                let mut t = [zero; TERMS];
-                for i in 0..TERMS {
-                    t[i] = packet.terms[i].load(simd);
-                }
-                let with_p = t[2].mul_add(cos, t[3] * sin);
-                let with_d = t[5].mul_add(cos, t[6] * sin);
-                let by_p = with_p.mul_add(s, t[0].mul_add(p, t[4]));
-                let by_s = with_p.mul_add(p, t[1].mul_add(s, with_d));
-                *mean = (by_p + t[4])
-                    .mul_add(p, (by_s + with_d).mul_add(s, packet.rest.load(simd)))
-                    .max(SMALLEST_MEAN);
-                let (scale, inverse) = (packet.scale.load(simd), 1.0 / *mean);
-                let ratio = packet.scaled_count.load(simd) * inverse;
-                let (residual, weight) = (scale - ratio, ratio * inverse);
-                value = scale.mul_add(*mean, value);
-                for i in 0..TERMS {
-                    linear[i] = residual.mul_add(t[i], linear[i]);
-                }
-                products[0] = (weight * by_p).mul_add(by_p, products[0]);
-                products[1] = (weight * by_p).mul_add(by_s, products[1]);
-                products[2] = (weight * by_s).mul_add(by_s, products[2]);
+        let mut ratios = self.ratios.borrow_mut();
+        for (packet, to_start) in self.packets.iter().zip(ratios.iter_mut()) {
+            let mut t = [zero; TERMS];
+            for i in 0..TERMS {
+                t[i] = packet.terms[i].load(simd);
             }
-            for (packet, mean) in packets.iter().zip(means) {
-                let logarithm = (mean * packet.per_start.load(simd)).logarithm();
-                value -= packet.scaled_count.load(simd) * logarithm;
-            }
+            let with_p = t[2].mul_add(cos, t[3] * sin);
+            let with_d = t[5].mul_add(cos, t[6] * sin);
+            // Half the derivatives of the mean, the last divided by the S wave's size.
+            let by_p = with_p.mul_add(s, t[0].mul_add(p, t[4]));
+            let by_s = with_p.mul_add(p, t[1].mul_add(s, with_d));
+            let by_phase = t[3]
+                .mul_add(p, t[6])
+                .mul_sub(cos, t[2].mul_add(p, t[5]) * sin);
+            let without_p = (by_s + with_d).mul_add(s, packet.rest.load(simd));
+            let mean = (by_p + t[4]).mul_add(p, without_p).max(SMALLEST_MEAN);
+            to_start.store(mean * packet.per_start.load(simd));
+            let (scale, inverse) = (packet.scale.load(simd), 1.0 / mean);
+            let ratio = packet.scaled_count.load(simd) * inverse;
+            let (residual, weight) = (scale - ratio, (ratio + ratio) * inverse);
+            value = scale.mul_add(mean, value);
+            slopes[0] = residual.mul_add(by_p, slopes[0]);
+            slopes[1] = residual.mul_add(by_s, slopes[1]);
+            slopes[2] = residual.mul_add(by_phase, slopes[2]);
+            bends[0] = (weight * by_p).mul_add(by_p, residual.mul_add(t[0], bends[0]));
+            bends[1] = (weight * by_p).mul_add(by_s, residual.mul_add(with_p, bends[1]));
+            bends[2] = (weight * by_s).mul_add(by_s, residual.mul_add(t[1], bends[2]));
         }
-        let value = value - self.offset.load(simd);
-        let total = |vector: f64x8<S>| total(&Lanes(vector.to_array()));
-        (total(value), linear.map(total), products.map(total))
+        for (packet, to_start) in self.packets.iter().zip(ratios.iter()) {
+            value -= packet.scaled_count.load(simd) * to_start.load(simd).logarithm();
+        }
+        Sums {
+            value: 2.0 * (value - self.offset.load(simd)).reduce_sum(),
+            gradient: [4.0 * slopes[0].reduce_sum(), 4.0 * slopes[1].reduce_sum()],
+            by_phase: 4.0 * s * slopes[2].reduce_sum(),
+            curvature: [
+                4.0 * bends[0].reduce_sum(),
+                4.0 * bends[1].reduce_sum(),
+                4.0 * bends[2].reduce_sum(),
+            ],
+        }
     }
+}
+
+/// −2 ln L, with its derivatives by the two sizes and by the phase.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    value: f64,
+    gradient: [f64; 2],
+    by_phase: f64,
+    /// The lower half.
+    curvature: [f64; 3],
 }
 
 /// The likelihood at one phase, as a function of the sizes of the P and the S wave.
 struct AtPhase<'a> {
     fit: &'a BinFit,
     sin_cos: (f64, f64),
-    lowest: Cell<Lowest>,
-}
-
-/// The lowest point so far.
-#[derive(Clone, Copy)]
-struct Lowest {
-    value: f64,
-    gradient: [f64; 2],
-    /// The derivative of −ln L by the phase.
-    by_phase: f64,
+    /// At the lowest point so far.
+    lowest: Cell<Sums>,
 }
 
 impl<'a> AtPhase<'a> {
@@ -202,10 +203,9 @@ impl<'a> AtPhase<'a> {
         Self {
             fit,
             sin_cos: phase.sin_cos(),
-            lowest: Cell::new(Lowest {
+            lowest: Cell::new(Sums {
                 value: f64::INFINITY,
-                gradient: [0.0; 2],
-                by_phase: 0.0,
+                ..Sums::default()
             }),
         }
     }
@@ -217,30 +217,13 @@ impl Cost for AtPhase<'_> {
     }
 
     fn expand(&self, x: &[f64], gradient: &mut [f64], curvature: &mut [f64]) -> f64 {
-        let ((p, s), (sin, cos)) = ((x[P_SIZE], x[S_SIZE]), self.sin_cos);
-        let (value, t, products) = vectorised!(simd => self.fit.sums(simd, [p, s], self.sin_cos));
-        let (with_p, with_d) = (t[2] * cos + t[3] * sin, t[5] * cos + t[6] * sin);
-        let mixed = with_p + 2.0 * products[1];
-        gradient.copy_from_slice(
-            &[t[0] * p + with_p * s + t[4], with_p * p + t[1] * s + with_d]
-                .map(|slope| 4.0 * slope),
-        );
-        curvature.copy_from_slice(
-            &[
-                t[0] + 2.0 * products[0],
-                mixed,
-                mixed,
-                t[1] + 2.0 * products[2],
-            ]
-            .map(|entry| 4.0 * entry),
-        );
-        if value < self.lowest.get().value {
-            self.lowest.set(Lowest {
-                value,
-                gradient: [gradient[0], gradient[1]],
-                by_phase: 2.0 * s * (p * (t[3] * cos - t[2] * sin) + t[6] * cos - t[5] * sin),
-            });
+        let sums = vectorised!(simd => self.fit.sums(simd, [x[P_SIZE], x[S_SIZE]], self.sin_cos));
+        let [of_p, mixed, of_s] = sums.curvature;
+        gradient.copy_from_slice(&sums.gradient);
+        curvature.copy_from_slice(&[of_p, mixed, mixed, of_s]);
+        if sums.value < self.lowest.get().value {
+            self.lowest.set(sums);
         }
-        2.0 * value
+        sums.value
     }
 }

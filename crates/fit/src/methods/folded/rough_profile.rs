@@ -10,14 +10,14 @@ use crate::methods::curves::Curve;
 use crate::methods::directions::{Directions, blocks};
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use semilep_core::math::elementary::argument_modulo_pi;
+use semilep_core::math::elementary::rough_argument_modulo_pi;
 use semilep_core::math::lanes::{Lanes, WIDTH, vectorised};
 use std::f64::consts::{FRAC_PI_2, PI};
 
 const STEPS: usize = 32;
 
-/// One bin's x and y of the [`Coupling`] at phases from −π/2 on.
-type Table = [[f64; 2]; STEPS + 1];
+/// For each step of a bin's phase from −π/2 on: its x and y of the [`Coupling`], and their rises to the next.
+type Table = [[f64; 4]; STEPS];
 
 #[derive(Clone)]
 pub(super) struct RoughProfile {
@@ -30,10 +30,14 @@ impl RoughProfile {
     pub(super) fn new(curves: &[(usize, Curve)], coupling: &Coupling) -> Self {
         let (mut tables, mut factors) = (Vec::with_capacity(curves.len()), Vec::new());
         for (row, (bin, curve)) in curves.iter().enumerate() {
-            let mut table = [[0.0; 2]; STEPS + 1];
+            let mut ends = [[0.0; 2]; STEPS + 1];
             vectorised!(simd => for step in 0..=STEPS {
                 let ([found, ..], _) = curve.at_angle(simd, PI * step as f64 / STEPS as f64 - FRAC_PI_2);
-                table[step] = [found[0], found[1]];
+                ends[step] = [found[0], found[1]];
+            });
+            let table = std::array::from_fn(|step| {
+                let ([x, y], [next_x, next_y]) = (ends[step], ends[step + 1]);
+                [x, y, next_x - x, next_y - y]
             });
             tables.push((*bin, table));
             let columns = curves[..=row].iter();
@@ -43,32 +47,28 @@ impl RoughProfile {
     }
 
     pub(super) fn values(&self, bins: usize, points: &[Directions], values: &mut [f64]) {
-        let mut places = vec![Lanes::ZERO; WIDTH * blocks(bins)];
+        // For each bin its x and y, with a lane for each of eight points.
         let mut terms = vec![[Lanes::ZERO; 2]; self.tables.len()];
+        let (row, mut places) = (blocks(bins), vec![[Lanes::ZERO; 2]; WIDTH * blocks(bins)]);
         let batches = points.chunks(places.len()).zip(values.chunks_mut(WIDTH));
         vectorised!(simd => for (points, values) in batches {
-            for (point, place) in points.iter().zip(&mut places) {
-                place.store((argument_modulo_pi(point.load(simd)) + FRAC_PI_2) * (STEPS as f64 / PI));
+            for (point, [step, share]) in points.iter().zip(&mut places) {
+                let place = (rough_argument_modulo_pi(point.load(simd)) + FRAC_PI_2) * (STEPS as f64 / PI);
+                let whole = place.floor();
+                share.store(place - whole);
+                // This leaves the whole number in the last bits.
+                step.store(whole + f64::EPSILON.recip());
             }
-            self.look_up(&places, &mut terms);
+            for ((bin, table), [x, y]) in self.tables.iter().zip(&mut terms) {
+                for point in 0..WIDTH {
+                    let [step, share] = &places[point * row + bin / WIDTH];
+                    let entry = &table[step.0[bin % WIDTH].to_bits() as usize % STEPS];
+                    x.0[point] = entry[0] + share.0[bin % WIDTH] * entry[2];
+                    y.0[point] = entry[1] + share.0[bin % WIDTH] * entry[3];
+                }
+            }
             values.copy_from_slice(&self.coupled(simd, &terms).to_array()[..values.len()]);
         });
-    }
-
-    /// Fills each bin's x and y with one lane for each of eight points, whose `places` in the tables are given.
-    #[inline(always)]
-    fn look_up(&self, places: &[Lanes], terms: &mut [[Lanes; 2]]) {
-        let row = places.len() / WIDTH;
-        for ((bin, table), [x, y]) in self.tables.iter().zip(terms) {
-            for point in 0..WIDTH {
-                let place = places[point * row + bin / WIDTH].0[bin % WIDTH];
-                let step = (place as u32).min(STEPS as u32 - 1);
-                let (low, high) = (table[step as usize], table[step as usize + 1]);
-                let share = place - f64::from(step);
-                x.0[point] = low[0] + share * (high[0] - low[0]);
-                y.0[point] = low[1] + share * (high[1] - low[1]);
-            }
-        }
     }
 
     #[inline(always)]

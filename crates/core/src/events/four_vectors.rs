@@ -102,6 +102,7 @@ pub struct Masses {
 pub struct Decay(pub [FourVector; 4]);
 
 /// χ in [0, 2π).
+#[inline]
 pub fn wrap_chi(chi: f64) -> f64 {
     if (0.0..TAU).contains(&chi) {
         return chi;

@@ -92,6 +92,7 @@ pub fn lagrange(nodes: &[f64], index: usize, at: f64) -> f64 {
 }
 
 /// Σ cₙxⁿ.
+#[inline]
 pub fn polynomial(coefficients: &[f64], x: f64) -> f64 {
     coefficients
         .iter()

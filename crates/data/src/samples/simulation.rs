@@ -303,6 +303,7 @@ impl Simulation {
     ) -> Result<Vec<InputSummary>> {
         let (mut rows, mut unphysical, mut inputs) = (0, 0, Vec::new());
         let densities = self.densities(model, observer)?;
+        let (mut found, mut kept) = (Vec::new(), Vec::new());
         for (part, (source, generated)) in self.parts.iter().enumerate() {
             inputs.push(source.for_each_chunk(observer, |events| {
                 let column = match generated {
@@ -323,13 +324,13 @@ impl Simulation {
                         chi: all[4][row],
                     });
                     if given.q2.is_nan() {
-                        return Ok(Some(Simulated {
+                        return Ok(Simulated {
                             event: *event,
                             weight,
                             truth: None,
                             row,
                             part,
-                        }));
+                        });
                     }
                     // The data keep their events outside phase space too.
                     let (q2, m_dpi) = model.nearest_physical(given.q2, given.m_dpi);
@@ -340,33 +341,32 @@ impl Simulation {
                         .map(|local| local.density)
                         .sum();
                     match density > 0.0 && (weight / density).is_finite() {
-                        true => Ok(Some(Simulated {
+                        true => Ok(Simulated {
                             event: if truths.is_some() { *event } else { truth },
                             weight,
                             truth: Some((truth, density)),
                             row,
                             part,
-                        })),
-                        false if column.is_none() => Ok(None),
-                        false => Err(Error::input(format!(
-                            "accepted event {} has the density {density}",
-                            rows + row + 1
-                        ))),
+                        }),
+                        false => Err(density),
                     }
                 };
-                let found: Vec<_> = events
-                    .as_slice()
-                    .par_iter()
-                    .enumerate()
-                    .map(of_row)
-                    .collect();
-                each(
-                    &found
-                        .into_iter()
-                        .filter_map(Result::transpose)
-                        .collect::<Result<Vec<_>>>()?,
-                    events,
-                )?;
+                let of_rows = events.as_slice().par_iter().enumerate().map(of_row);
+                of_rows.collect_into_vec(&mut found);
+                kept.clear();
+                for (row, found) in found.iter().enumerate() {
+                    match found {
+                        Ok(simulated) => kept.push(*simulated),
+                        Err(_) if column.is_none() => {}
+                        Err(density) => {
+                            return Err(Error::input(format!(
+                                "accepted event {} has the density {density}",
+                                rows + row + 1
+                            )));
+                        }
+                    }
+                }
+                each(&kept, events)?;
                 let is_outside = |event: &Event| {
                     (model.nearest_physical(event.q2, event.m_dpi).0 - event.q2).abs() > Q2_ROUNDING
                 };

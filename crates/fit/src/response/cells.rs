@@ -47,8 +47,15 @@ fn parts(amplitudes: &Amplitudes, bin: usize, event: &Event) -> (Complex64, Comp
     (a.f + a.g + a.l, a.s)
 }
 
+/// Each step turns the number back by the angle that it has passed, which spares an arctangent.
 fn sector_of((p, s): (Complex64, Complex64)) -> usize {
-    (((p * s.conj()).arg().rem_euclid(TAU) / TAU * SECTORS as f64) as usize).min(SECTORS - 1)
+    const _: () = assert!(SECTORS == 8);
+    let z = p * s.conj();
+    let past_half = z.im < 0.0 || (z.im == 0.0 && z.re < 0.0);
+    let (x, y) = (if past_half { -z.re } else { z.re }, z.im.abs());
+    let past_quarter = x <= 0.0 && y > 0.0;
+    let (x, y) = if past_quarter { (y, -x) } else { (x, y) };
+    4 * usize::from(past_half) + 2 * usize::from(past_quarter) + usize::from(y >= x && y > 0.0)
 }
 
 /// The eighth of the circle that holds arg(a_P/a_S). The waves interfere constructively where it is Δ.

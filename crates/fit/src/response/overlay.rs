@@ -7,8 +7,9 @@ use super::dataset::Dataset;
 use super::overlay_axes::{Axes, Axis};
 use super::shape::Shape;
 use super::tally::Part;
-use super::waves::parameter::{D_SIZE, P_SIZE, PHASE, S_SIZE, SIZES};
-use super::waves::{Parameters, alone, rates_at};
+use super::waves::parameter::{D_SIZE, P_SIZE, S_SIZE, SIZES};
+use super::waves::{Parameters, amplitudes_at};
+use num_complex::Complex64;
 use semilep_core::error::Result;
 use semilep_core::events::{Event, Events, MassBins};
 use semilep_core::observer::Observer;
@@ -16,8 +17,8 @@ use semilep_data::ntuple::EventSource;
 use semilep_data::samples::Data;
 use semilep_data::settings::Freedom;
 use serde::Serialize;
+use std::array::from_fn;
 use std::collections::BTreeMap;
-use std::f64::consts::{FRAC_PI_2, PI};
 use std::ops::Range;
 
 /// The name of a projection on arg(a_P/a_S) in degrees, of which each mass bin has one.
@@ -25,9 +26,11 @@ pub const PHASE_VIEW: &str = "interference_angle";
 const WAVES: [(usize, &str); SIZES] = [(S_SIZE, "S wave"), (P_SIZE, "P wave"), (D_SIZE, "D wave")];
 /// A column is safe to show while blind if these changes of all phases, and a mass spectrum that is tilted
 /// by this much at either end, each change its distribution by less than this χ².
-const OTHER_PHASES: [f64; 2] = [FRAC_PI_2, PI];
+const OTHER_PHASES: [Complex64; 2] = [Complex64::I, Complex64::new(-1.0, 0.0)];
 const TILT: f64 = 0.5;
 const VISIBLE_CHI2: f64 = 4.0;
+/// The histograms of a mass bin's signal.
+const SHOWN: usize = 1 + WAVES.len() + OTHER_PHASES.len();
 
 /// What a fit says a sample holds.
 #[derive(Clone, Debug, Default)]
@@ -181,6 +184,33 @@ struct Signal {
     others: Vec<Histogram>,
 }
 
+/// The weights of a simulated event with this `volume` in the fit, in the [`WAVES`] and with the
+/// [`OTHER_PHASES`], and last the square of the first. It has `amplitudes` for each helicity of the lepton.
+fn shown_weights(volume: f64, amplitudes: [[Complex64; SIZES]; 2]) -> [f64; SHOWN + 1] {
+    let mut weights = [0.0; SHOWN + 1];
+    for waves @ [p, s, d] in amplitudes {
+        let alone = WAVES.map(|(wave, _)| waves[wave]);
+        let turned = OTHER_PHASES.map(|turn| p + turn * s + d);
+        let shown = [p + s + d].into_iter().chain(alone).chain(turned);
+        for (weight, amplitude) in weights.iter_mut().zip(shown) {
+            *weight += volume * amplitude.norm_sqr();
+        }
+    }
+    weights[SHOWN] = weights[0] * weights[0];
+    weights
+}
+
+/// From the `sums` of [`shown_weights`] in each place. Only the fit's own histogram has errors.
+fn histograms(sums: &[[f64; SHOWN + 1]]) -> [Histogram; SHOWN] {
+    from_fn(|shown| Histogram {
+        weights: sums.iter().map(|sums| sums[shown]).collect(),
+        squares: sums
+            .iter()
+            .map(|sums| sums[SHOWN] * f64::from(shown == 0))
+            .collect(),
+    })
+}
+
 /// Fills the histograms of one sample.
 struct Filling<'a> {
     axes: Axes<'a>,
@@ -201,14 +231,14 @@ impl Filling<'_> {
 
     /// The data are no `part`.
     fn of_source(&self, source: &EventSource, part: Option<Part>) -> Result<Histogram> {
-        let mut histogram = self.axes.empty();
+        let (mut histogram, mut places) = (self.axes.empty(), Vec::new());
         source.for_each_chunk(self.observer, |chunk| {
             for (row, (event, weight)) in chunk.weighted().enumerate() {
                 let weight = weight * self.cell_factor(part, &event, chunk, row);
-                self.axes
-                    .places(&event, chunk, row)
-                    .into_iter()
-                    .for_each(|place| histogram.add(place, weight));
+                self.axes.locate(&event, chunk, row, &mut places);
+                places
+                    .iter()
+                    .for_each(|place| histogram.add(*place, weight));
             }
             Ok(())
         })?;
@@ -221,7 +251,7 @@ impl Filling<'_> {
 
     /// `bins` has for each mass bin the histograms of the fit, of the [`WAVES`] and of the [`OTHER_PHASES`].
     /// The signal is a `share` of the fit's.
-    fn signal(&self, bins: &[Vec<Histogram>], share: f64) -> Signal {
+    fn signal(&self, bins: &[[Histogram; SHOWN]], share: f64) -> Signal {
         let sum = |shown: usize, scaled_as: usize, tilt: f64| {
             let mut sum = self.axes.empty();
             for (bin, (all, events)) in bins.iter().zip(&self.fit.signal).enumerate() {
@@ -255,13 +285,9 @@ impl Filling<'_> {
             observer,
         } = self;
         let amplitudes = axes.amplitudes;
-        let rates_of = |x: &Parameters| {
-            let waves = WAVES.map(|(wave, _)| alone(x, wave));
-            let turned = OTHER_PHASES.map(|turn| x + Parameters::ith(PHASE, turn));
-            Vec::from_iter([*x].iter().chain(&waves).chain(&turned).map(rates_at))
-        };
-        let rates = Vec::from_iter(fit.waves.iter().map(rates_of));
-        let mut bins = Vec::from_iter(rates.iter().map(|all| vec![axes.empty(); all.len()]));
+        let of_bins = Vec::from_iter(fit.waves.iter().map(amplitudes_at));
+        let mut sums = vec![vec![[0.0; SHOWN + 1]; axes.empty().weights.len()]; of_bins.len()];
+        let mut places = Vec::new();
         let (mut backgrounds, mut simulated) = (BTreeMap::new(), 0.0);
         dataset
             .response
@@ -270,28 +296,25 @@ impl Filling<'_> {
                 if fit.simulated_backgrounds.is_none() && !amplitudes.covers(event.m_dpi) {
                     return;
                 }
-                let places = axes.places(event, chunk, row);
-                let fill = |histogram: &mut Histogram, weight| {
-                    places
-                        .iter()
-                        .for_each(|place| histogram.add(*place, weight))
-                };
+                axes.locate(event, chunk, row, &mut places);
                 match candidate.cause {
-                    Cause::SimulatedBackground(kind) => fill(
-                        backgrounds.entry(kind).or_insert_with(|| axes.empty()),
-                        candidate.weight
-                            * self.cell_factor(Some(Part::Simulated(kind)), event, chunk, row),
-                    ),
+                    Cause::SimulatedBackground(kind) => {
+                        let weight = candidate.weight
+                            * self.cell_factor(Some(Part::Simulated(kind)), event, chunk, row);
+                        let histogram = backgrounds.entry(kind).or_insert_with(|| axes.empty());
+                        places
+                            .iter()
+                            .for_each(|place| histogram.add(*place, weight));
+                    }
                     Cause::Signal(truth, volume) => {
                         let bin = amplitudes.nearest_bin(truth.m_dpi);
                         let waves = amplitudes.shaped_waves(bin, &truth, &fit.shape);
                         let volume =
                             volume * self.cell_factor(Some(Part::Signal), event, chunk, row);
-                        for (histogram, rate) in bins[amplitudes.nearest_bin(event.m_dpi)]
-                            .iter_mut()
-                            .zip(&rates[bin])
-                        {
-                            fill(histogram, volume * rate(&waves)[0]);
+                        let weights = shown_weights(volume, waves.each_ref().map(&of_bins[bin]));
+                        let sums = &mut sums[amplitudes.nearest_bin(event.m_dpi)];
+                        for &place in &places {
+                            sums[place] = from_fn(|shown| sums[place][shown] + weights[shown]);
                         }
                         simulated += candidate.weight;
                     }
@@ -319,7 +342,10 @@ impl Filling<'_> {
         };
         Ok((
             backgrounds.iter().map(component).collect(),
-            self.signal(&bins, share),
+            self.signal(
+                &Vec::from_iter(sums.iter().map(|sums| histograms(sums))),
+                share,
+            ),
         ))
     }
 }

@@ -144,10 +144,17 @@ impl<'a> Axes<'a> {
         Histogram::new(self.start_of_coverage() + coverage::LENGTH)
     }
 
-    /// Where an `event` counts, whose further columns are in this `row` of the `chunk`.
-    pub(super) fn places(&self, event: &Event, chunk: &Events, row: usize) -> Vec<usize> {
+    /// Lists the `places` where an `event` counts, whose further columns are in this `row` of the `chunk`.
+    pub(super) fn locate(
+        &self,
+        event: &Event,
+        chunk: &Events,
+        row: usize,
+        places: &mut Vec<usize>,
+    ) {
+        places.clear();
         let Some(bin) = self.amplitudes.bins.index(event.m_dpi) else {
-            return Vec::new();
+            return;
         };
         let variables = [
             event.q2,
@@ -156,24 +163,27 @@ impl<'a> Axes<'a> {
             event.cos_theta_l,
             event.chi,
         ];
-        let on_axis = |(at, Axis { column, edges, .. }): (usize, &Axis)| {
+        for (at, Axis { column, edges, .. }) in self.axes.iter().enumerate() {
             let value = match column {
-                Some(name) => Some(chunk.column(name)?[row]).filter(|value| !value.is_nan())?,
+                Some(name) => chunk.column(name).map_or(f64::NAN, |values| values[row]),
                 None => variables[at],
             };
-            Some(self.starts[at] + edges[1..edges.len() - 1].partition_point(|edge| *edge <= value))
-        };
+            if !value.is_nan() {
+                let passed = edges[1..edges.len() - 1]
+                    .iter()
+                    .filter(|edge| **edge <= value);
+                places.push(self.starts[at] + passed.count());
+            }
+        }
         let signs = CELLS_PER_BIN * usize::from(event.cos_theta >= 0.0)
             + sign_cell(event.cos_theta_l, event.chi);
         let sectors = self.sectors(bin);
         let of_coverage = coverage::places(&self.amplitudes.model, &self.amplitudes.bins, event);
-        (self.axes.iter().enumerate().filter_map(on_axis))
-            .chain([
-                sectors.start + sector(self.amplitudes, bin, event),
-                sectors.end + signs,
-            ])
-            .chain(of_coverage.map(|place| self.start_of_coverage() + place))
-            .collect()
+        places.extend([
+            sectors.start + sector(self.amplitudes, bin, event),
+            sectors.end + signs,
+        ]);
+        places.extend(of_coverage.map(|place| self.start_of_coverage() + place));
     }
 
     pub(super) fn events_in(&self, histogram: &Histogram) -> f64 {

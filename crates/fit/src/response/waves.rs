@@ -48,16 +48,24 @@ pub(crate) fn alone(x: &Parameters, wave: usize) -> Parameters {
     x.map_with_location(|i, _, value| if i < SIZES && i != wave { 0.0 } else { value })
 }
 
+/// The P, S and D wave's amplitudes, in the order of their sizes among the parameters.
+pub(crate) fn amplitudes_at(x: &Parameters) -> impl Fn(&Waves) -> [Complex64; SIZES] + use<> {
+    let (x, turned) = (*x, Complex64::from_polar(x[S_SIZE], x[PHASE]));
+    move |part| {
+        [
+            (part.f + part.g * x[G_RATIO] + part.l * x[LONGITUDINAL_RATIO]) * x[P_SIZE],
+            turned * part.s * (1.0 + x[S_SLOPE] * part.z),
+            part.d * x[D_SIZE],
+        ]
+    }
+}
+
 /// At single events: the rate, and the rate without interference.
 pub(crate) fn rates_at(x: &Parameters) -> impl Fn(&[Waves; 2]) -> [f64; 2] + use<> {
-    let (x, turned) = (*x, Complex64::from_polar(x[S_SIZE], x[PHASE]));
+    let amplitudes = amplitudes_at(x);
     move |waves| {
         waves.iter().fold([0.0; 2], |[whole, apart], part| {
-            let p = (part.f + part.g * x[G_RATIO] + part.l * x[LONGITUDINAL_RATIO]) * x[P_SIZE];
-            let (s, d) = (
-                turned * part.s * (1.0 + x[S_SLOPE] * part.z),
-                part.d * x[D_SIZE],
-            );
+            let [p, s, d] = amplitudes(part);
             [
                 whole + (p + s + d).norm_sqr(),
                 apart + p.norm_sqr() + s.norm_sqr() + d.norm_sqr(),

@@ -48,9 +48,10 @@ impl Model {
     pub fn squared_momenta(&self, event: &Event) -> [f64; 2] {
         let (pair, b_mass, mass) = (self.channel().pair(), self.channel().b_mass(), event.m_dpi);
         let recoil = root_kallen(b_mass, mass, event.q2) / (2.0 * b_mass);
-        let pair_energy = recoil.hypot(mass);
+        let pair_energy = (recoil * recoil + mass * mass).sqrt();
         let k = pair.momentum(mass);
-        let pion = (pair_energy * k.hypot(pair.light) - recoil * k * event.cos_theta) / mass;
+        let pion_energy = (k * k + pair.light * pair.light).sqrt();
+        let pion = (pair_energy * pion_energy - recoil * k * event.cos_theta) / mass;
         let lepton_mass = self.lepton().mass();
         let r = if lepton_mass > 0.0 {
             lepton_mass * lepton_mass / event.q2

@@ -9,10 +9,12 @@ const MOST_HASHES: usize = 1 << 16;
 /// A smaller share of copies changes no error by more than a quarter of a per cent. Values that were
 /// rounded to a few digits agree by chance far more rarely.
 const HARMFUL_SHARE: f64 = 0.005;
+/// Its fraction, in 64 bits.
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Mixes a value into a hash, with the finaliser of SplitMix64.
 pub(super) fn mixed(hash: u64, value: u64) -> u64 {
-    let x = (hash ^ value).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let x = (hash ^ value).wrapping_add(GOLDEN_RATIO);
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     x ^ (x >> 31)
@@ -26,7 +28,7 @@ fn single(value: f64) -> u64 {
 pub(super) fn fingerprint(event: &Event) -> u64 {
     let pair = |a: f64, b: f64| single(a) << 32 | single(b);
     mixed(
-        mixed(0, pair(event.q2, event.m_dpi)),
+        pair(event.q2, event.m_dpi).wrapping_mul(GOLDEN_RATIO),
         pair(event.cos_theta, event.cos_theta_l),
     )
 }
@@ -101,15 +103,17 @@ pub(super) struct Copies {
 
 impl Copies {
     pub(super) fn add(&mut self, events: &Events) {
+        self.first = self.first.or(events.as_slice().first().map(fingerprint));
+        let mut sum = self.sum;
         for (event, weight) in events.weighted() {
             let fingerprint = fingerprint(&event);
-            self.first.get_or_insert(fingerprint);
-            self.sum = self.sum.wrapping_add(fingerprint);
+            sum = sum.wrapping_add(fingerprint);
             // A weight of zero takes an event out as a cut does.
             if weight != 0.0 {
-                self.events.add(mixed(fingerprint, single(event.chi)));
+                self.events.add(fingerprint ^ single(event.chi));
             }
         }
+        self.sum = sum;
     }
 
     pub(super) fn end_table(&mut self, name: &str) {

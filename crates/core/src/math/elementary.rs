@@ -2,7 +2,7 @@
 
 use super::lanes::{Complexes, Number};
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, f64x8};
+use fearless_simd::{f32x8, f32x16, f64x8};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, LN_2, SQRT_2, TAU};
 
 /// Σ cₖ xᵏ as two chains, of the even and of the odd powers, which the processor overlaps.
@@ -156,16 +156,23 @@ impl<S: Simd> Logarithm for f64x8<S> {
     }
 }
 
-impl<S: Simd> Logarithm for f32x16<S> {
-    #[inline(always)]
-    fn logarithm(self) -> Self {
-        const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
-        let bits = self.to_bits().cast_signed();
-        let exponent = (bits - (FRAC_1_SQRT_2 as f32).to_bits() as i32) >> FRACTION_BITS;
-        let mantissa = Self::from_bits((bits - (exponent << FRACTION_BITS)).cast_unsigned());
-        logarithm_of(mantissa, exponent.to_float(), 4)
-    }
+macro_rules! single_logarithm {
+    ($vector:ident) => {
+        impl<S: Simd> Logarithm for $vector<S> {
+            #[inline(always)]
+            fn logarithm(self) -> Self {
+                const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+                let bits = self.to_bits().cast_signed();
+                let exponent = (bits - (FRAC_1_SQRT_2 as f32).to_bits() as i32) >> FRACTION_BITS;
+                let mantissa =
+                    Self::from_bits((bits - (exponent << FRACTION_BITS)).cast_unsigned());
+                logarithm_of(mantissa, exponent.to_float(), 4)
+            }
+        }
+    };
 }
+single_logarithm!(f32x8);
+single_logarithm!(f32x16);
 
 /// The expected values are those of the standard library and of num-complex.
 #[cfg(test)]

@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, f64x8};
+use fearless_simd::{f32x8, f32x16, f64x8};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// Runs an expression with the best instruction set enabled for all that is inlined into it.
@@ -103,29 +103,24 @@ impl Number for f64 {
     }
 }
 
-impl<S: Simd> Number for f64x8<S> {
-    #[inline(always)]
-    fn like(self, value: f64) -> Self {
-        Self::splat(self.simd, value)
-    }
+macro_rules! vector_is_number {
+    ($vector:ident, $scalar:ty) => {
+        impl<S: Simd> Number for $vector<S> {
+            #[inline(always)]
+            fn like(self, value: f64) -> Self {
+                Self::splat(self.simd, value as $scalar)
+            }
 
-    #[inline(always)]
-    fn times_plus(self, factor: Self, term: Self) -> Self {
-        self.mul_add(factor, term)
-    }
+            #[inline(always)]
+            fn times_plus(self, factor: Self, term: Self) -> Self {
+                self.mul_add(factor, term)
+            }
+        }
+    };
 }
-
-impl<S: Simd> Number for f32x16<S> {
-    #[inline(always)]
-    fn like(self, value: f64) -> Self {
-        Self::splat(self.simd, value as f32)
-    }
-
-    #[inline(always)]
-    fn times_plus(self, factor: Self, term: Self) -> Self {
-        self.mul_add(factor, term)
-    }
-}
+vector_is_number!(f64x8, f64);
+vector_is_number!(f32x8, f32);
+vector_is_number!(f32x16, f32);
 
 /// Eight complex numbers in memory.
 #[repr(C)]

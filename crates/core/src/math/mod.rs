@@ -5,4 +5,5 @@ pub mod elementary;
 pub mod interpolation;
 pub mod lanes;
 pub mod poisson;
+pub mod precision;
 pub mod quadrature;

@@ -10,36 +10,31 @@
 
 use super::envelope::EnvelopeMatrix;
 use fearless_simd::prelude::*;
-use semilep_core::math::lanes::{Lanes, WIDTH, flat};
+use semilep_core::math::lanes::WIDTH;
+use semilep_core::math::precision::Precision;
 
 #[derive(Default)]
-pub(super) struct AlphaProducts {
+pub(super) struct AlphaProducts<P> {
     first_alpha: usize,
     /// For each eight α, their slopes in each cell of one packet.
-    slopes: Vec<[Lanes; WIDTH]>,
+    slopes: Vec<[P; WIDTH]>,
     /// For each parameter, its products with each eight α.
-    sums: Vec<Lanes>,
+    sums: Vec<P>,
 }
 
-impl AlphaProducts {
+impl<P: Precision> AlphaProducts<P> {
     /// For so many `parameters`, of which the α are the last.
     pub(super) fn reset(&mut self, first_alpha: usize, parameters: usize) {
         let blocks = (parameters - first_alpha).div_ceil(WIDTH);
         self.first_alpha = first_alpha;
-        self.slopes.resize(blocks, [Lanes::ZERO; WIDTH]);
+        self.slopes.resize(blocks, [P::default(); WIDTH]);
         self.sums.clear();
-        self.sums.resize(parameters * blocks, Lanes::ZERO);
+        self.sums.resize(parameters * blocks, P::default());
     }
 
     /// Adds a packet's cells, with these `weights`. The parameters in its `rows` have `slopes`.
     #[inline(always)]
-    pub(super) fn add<S: Simd>(
-        &mut self,
-        simd: S,
-        rows: &[usize],
-        slopes: &[Lanes],
-        weights: &Lanes,
-    ) {
+    pub(super) fn add<S: Simd>(&mut self, simd: S, rows: &[usize], slopes: &[P], weights: &P) {
         let alphas = &rows[rows.partition_point(|row| *row < self.first_alpha)..];
         let (Some(first), Some(last)) = (alphas.first(), alphas.last()) else {
             return;
@@ -48,15 +43,16 @@ impl AlphaProducts {
             (first - self.first_alpha) / WIDTH,
             (last - self.first_alpha) / WIDTH + 1,
         );
-        self.slopes[start..end].fill([Lanes::ZERO; WIDTH]);
+        self.slopes[start..end].fill([P::default(); WIDTH]);
         for &row in alphas {
             let alpha = row - self.first_alpha;
             for cell in 0..WIDTH {
-                self.slopes[alpha / WIDTH][cell].0[alpha % WIDTH] = slopes[row].0[cell];
+                self.slopes[alpha / WIDTH][cell].lanes_mut()[alpha % WIDTH] =
+                    slopes[row].lanes()[cell];
             }
         }
         for &row in rows {
-            let weighted = (slopes[row].load(simd) * weights.load(simd)).to_array();
+            let weighted = *P::of(slopes[row].load(simd) * weights.load(simd)).lanes();
             let end = if row < self.first_alpha {
                 end
             } else {
@@ -84,12 +80,14 @@ impl AlphaProducts {
 
     /// Fills the rows of the α.
     pub(super) fn write_to(&self, matrix: &mut EnvelopeMatrix<'_>) {
-        let of_row = |row: usize| flat(&self.sums[row * self.slopes.len()..]);
+        let entry = |row: usize, alpha: usize| {
+            self.sums[row * self.slopes.len() + alpha / WIDTH].lanes()[alpha % WIDTH].into()
+        };
         for row in self.first_alpha..matrix.envelope.size() {
             for column in matrix.envelope.first_column(row)..=row {
                 matrix[(row, column)] = match column.checked_sub(self.first_alpha) {
-                    Some(alpha) => of_row(row)[alpha],
-                    None => of_row(column)[row - self.first_alpha],
+                    Some(alpha) => entry(row, alpha),
+                    None => entry(column, row - self.first_alpha),
                 };
             }
         }

@@ -479,6 +479,12 @@ impl TemplateModel {
                 .filter(|row| self.is_fitted[*row])
                 .collect();
         }
+        self.parts_of_bins = vec![Vec::new(); self.bins()];
+        for (index, packet) in self.packets.iter().enumerate() {
+            for (place, part) in packet.parts.iter().enumerate() {
+                self.parts_of_bins[self.blocks[part.block].bin].push((index, place));
+            }
+        }
         let of_batch = |packets: &[Packet]| {
             let rows = packets
                 .iter()

@@ -6,105 +6,92 @@
 )]
 
 use super::deviance::Deviance;
-use super::packets::{BASIS, Part, dot};
-use super::template_model::SMALLEST_MEAN;
+use super::packets::{BASIS, Kept, dot};
 use crate::methods::curves::{Change, Node};
 use crate::response::waves::parameter::*;
 use crate::response::waves::{Parameters, coefficients};
 use crate::stats::cost::Cost;
 use crate::stats::minimiser::Minimiser;
-use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nalgebra::{Const, Vector2};
 use semilep_core::math::elementary::Logarithm;
-use semilep_core::math::lanes::{Lanes, vectorised};
+use semilep_core::math::lanes::vectorised;
 use std::cell::{Cell, RefCell};
 
 const TERMS: usize = 7;
 /// The fall of −2 ln L that is taken on trust.
 const TOLERANCE: f64 = 0.05;
+/// No mean falls below this share of that at the start.
+const SMALLEST_RATIO: f64 = 1e-9;
 
-/// Eight cells. An empty lane has no scale.
-struct Packet {
+/// Eight cells, with each mean in units of that at the start. An empty lane has no scale.
+struct Packet<P> {
     /// What multiplies ρ², r², 2ρr cosΔ, 2ρr sinΔ, 2ρ, 2r cosΔ and 2r sinΔ.
-    terms: [Lanes; TERMS],
+    terms: [P; TERMS],
     /// What the D wave alone, other bins and the components give.
-    rest: Lanes,
-    scale: Lanes,
-    scaled_count: Lanes,
-    /// One over the mean at the start.
-    per_start: Lanes,
+    rest: P,
+    scaled_start: P,
+    scaled_count: P,
 }
 
-pub(super) struct BinFit {
-    packets: Vec<Packet>,
-    /// Σ scale × mean at the start.
-    offset: Lanes,
+pub(super) struct BinFit<P> {
+    packets: Vec<Packet<P>>,
     minimiser: Minimiser<Const<2>>,
-    /// Room for each packet's means over those at the start.
-    ratios: RefCell<Vec<Lanes>>,
+    /// Room for each packet's means.
+    means: RefCell<Vec<P>>,
 }
 
-impl BinFit {
+impl<P: Kept> BinFit<P> {
     /// The `whole` likelihood was last evaluated at `x`.
-    pub(super) fn new(whole: &Deviance<'_>, x: &[f64], bin: usize) -> Self {
-        let (model, is_of_bin) = (whole.model, |part: &Part| {
-            whole.model.blocks[part.block].bin == bin
-        });
-        let reached = model
-            .packets
-            .iter()
-            .filter(|packet| packet.parts.iter().any(is_of_bin));
-        let count = reached.count();
-        let mut fit = Self {
-            packets: Vec::with_capacity(count),
-            ratios: RefCell::new(vec![Lanes::ZERO; count]),
-            offset: Lanes::ZERO,
+    pub(super) fn new(whole: &Deviance<'_, P>, x: &[f64], bin: usize) -> Self {
+        let packets = vectorised!(simd => Self::gather(simd, whole, x, bin));
+        Self {
+            means: RefCell::new(vec![P::default(); packets.len()]),
+            packets,
             minimiser: Minimiser::of_dimension(Const::<2>)
                 .with_tolerance(TOLERANCE)
                 .with_steps(30),
-        };
-        vectorised!(simd => fit.gather(simd, whole, x, bin));
-        fit
+        }
     }
 
     #[inline(always)]
-    fn gather<S: Simd>(&mut self, simd: S, whole: &Deviance<'_>, x: &[f64], bin: usize) {
+    fn gather<S: Simd>(simd: S, whole: &Deviance<'_, P>, x: &[f64], bin: usize) -> Vec<Packet<P>> {
         let (model, waves) = (whole.model, whole.model.waves(x, bin));
-        let (of_terms, d) = (coefficients(&waves).into(), waves[D_SIZE]);
-        for (index, packet) in model.packets.iter().enumerate() {
-            let (mut t, mut is_reached) = ([f64x8::splat(simd, 0.0); BASIS], false);
-            for part in packet
-                .parts
-                .iter()
-                .filter(|part| model.blocks[part.block].bin == bin)
-            {
-                let (terms, factor) = (
-                    part.products.terms(simd, &waves),
-                    whole.sums.signal_factors[index].load(simd)
-                        * x[model.factor_row(&model.blocks[part.block])],
-                );
+        let of_terms = <[f64; BASIS]>::from(coefficients(&waves)).map(P::rounded);
+        let (d, places) = (P::rounded(waves[D_SIZE]), &model.parts_of_bins[bin]);
+        let mut packets = Vec::with_capacity(places.len());
+        for places in places.chunk_by(|one, next| one.0 == next.0) {
+            let (index, mut t) = (places[0].0, [P::splat(simd, 0.0); BASIS]);
+            let (start, scale) = (
+                whole.sums.means[index].load(simd),
+                whole.scales[index].load(simd),
+            );
+            let per_start = whole.sums.signal_factors[index].load(simd) / start;
+            for &(_, place) in places {
+                let part = &model.packets[index].parts[place];
+                let factor =
+                    P::narrowed(per_start * x[model.factor_row(&model.blocks[part.block])]);
+                let terms = P::templates(part).terms(simd, &waves);
                 for i in 0..BASIS {
-                    t[i] += terms[i] * factor;
+                    t[i] = terms[i].mul_add(factor, t[i]);
                 }
-                is_reached = true;
             }
-            if is_reached {
-                let (mean, scale) = (
-                    whole.sums.means[index].load(simd),
-                    whole.scales[index].load(simd),
-                );
-                let stored = |vector: f64x8<S>| Lanes(vector.to_array());
-                self.offset.add(scale * mean);
-                self.packets.push(Packet {
-                    terms: [t[0], t[1], t[3], t[4], t[5] * d, t[6] * d, t[7] * d].map(stored),
-                    rest: stored(mean - dot(&t, &of_terms) + t[2] * (d * d)),
-                    scale: stored(scale),
-                    scaled_count: stored(scale * whole.counts[index].load(simd)),
-                    per_start: stored(1.0 / mean),
-                });
-            }
+            packets.push(Packet {
+                terms: [
+                    P::of(t[0]),
+                    P::of(t[1]),
+                    P::of(t[3]),
+                    P::of(t[4]),
+                    P::of(t[5] * d),
+                    P::of(t[6] * d),
+                    P::of(t[7] * d),
+                ],
+                rest: P::of(P::splat(simd, 1.0) - dot(&t, &of_terms) + t[2] * (d * d)),
+                scaled_start: P::of(P::narrowed(scale * start)),
+                scaled_count: P::of(P::narrowed(scale * whole.counts[index].load(simd))),
+            });
         }
+        packets
     }
 
     /// The change of −2 ln L from the start.
@@ -132,12 +119,13 @@ impl BinFit {
     }
 
     #[inline(always)]
-    fn sums<S: Simd>(&self, simd: S, [p, s]: [f64; 2], (sin, cos): (f64, f64)) -> Sums {
-        let zero = f64x8::splat(simd, 0.0);
+    fn sums<S: Simd>(&self, simd: S, sizes: [f64; 2], (sin, cos): (f64, f64)) -> Sums {
+        let [p, s, sin, cos] = [sizes[0], sizes[1], sin, cos].map(P::rounded);
+        let (zero, one) = (P::splat(simd, 0.0), P::splat(simd, 1.0));
         let (mut value, mut slopes, mut bends) = (zero, [zero; 3], [zero; 3]);
         // The logarithms get a loop of their own, since a long chain of operations keeps the processor waiting.
-        let mut ratios = self.ratios.borrow_mut();
-        for (packet, to_start) in self.packets.iter().zip(ratios.iter_mut()) {
+        let mut means = self.means.borrow_mut();
+        for (packet, kept) in self.packets.iter().zip(means.iter_mut()) {
             let mut t = [zero; TERMS];
             for i in 0..TERMS {
                 t[i] = packet.terms[i].load(simd);
@@ -151,12 +139,14 @@ impl BinFit {
                 .mul_add(p, t[6])
                 .mul_sub(cos, t[2].mul_add(p, t[5]) * sin);
             let without_p = (by_s + with_d).mul_add(s, packet.rest.load(simd));
-            let mean = (by_p + t[4]).mul_add(p, without_p).max(SMALLEST_MEAN);
-            to_start.store(mean * packet.per_start.load(simd));
-            let (scale, inverse) = (packet.scale.load(simd), 1.0 / mean);
+            let mean = (by_p + t[4])
+                .mul_add(p, without_p)
+                .max(P::splat(simd, SMALLEST_RATIO));
+            kept.store(mean);
+            let (start, inverse) = (packet.scaled_start.load(simd), one / mean);
             let ratio = packet.scaled_count.load(simd) * inverse;
-            let (residual, weight) = (scale - ratio, (ratio + ratio) * inverse);
-            value = scale.mul_add(mean, value);
+            let (residual, weight) = (start - ratio, (ratio + ratio) * inverse);
+            value = start.mul_add(mean - one, value);
             slopes[0] = residual.mul_add(by_p, slopes[0]);
             slopes[1] = residual.mul_add(by_s, slopes[1]);
             slopes[2] = residual.mul_add(by_phase, slopes[2]);
@@ -164,18 +154,20 @@ impl BinFit {
             bends[1] = (weight * by_p).mul_add(by_s, residual.mul_add(with_p, bends[1]));
             bends[2] = (weight * by_s).mul_add(by_s, residual.mul_add(t[1], bends[2]));
         }
-        for (packet, to_start) in self.packets.iter().zip(ratios.iter()) {
-            value -= packet.scaled_count.load(simd) * to_start.load(simd).logarithm();
+        for (packet, mean) in self.packets.iter().zip(means.iter()) {
+            value -= packet.scaled_count.load(simd) * mean.load(simd).logarithm();
         }
+        let mut totals = [[0.0; 3]; 2];
+        for i in 0..3 {
+            totals[0][i] = 4.0 * slopes[i].reduce_sum().into();
+            totals[1][i] = 4.0 * bends[i].reduce_sum().into();
+        }
+        let [[by_p, by_s, by_phase], curvature] = totals;
         Sums {
-            value: 2.0 * (value - self.offset.load(simd)).reduce_sum(),
-            gradient: [4.0 * slopes[0].reduce_sum(), 4.0 * slopes[1].reduce_sum()],
-            by_phase: 4.0 * s * slopes[2].reduce_sum(),
-            curvature: [
-                4.0 * bends[0].reduce_sum(),
-                4.0 * bends[1].reduce_sum(),
-                4.0 * bends[2].reduce_sum(),
-            ],
+            value: 2.0 * value.reduce_sum().into(),
+            gradient: [by_p, by_s],
+            by_phase: sizes[1] * by_phase,
+            curvature,
         }
     }
 }
@@ -191,15 +183,15 @@ struct Sums {
 }
 
 /// The likelihood at one phase, as a function of the sizes of the P and the S wave.
-struct AtPhase<'a> {
-    fit: &'a BinFit,
+struct AtPhase<'a, P> {
+    fit: &'a BinFit<P>,
     sin_cos: (f64, f64),
     /// At the lowest point so far.
     lowest: Cell<Sums>,
 }
 
-impl<'a> AtPhase<'a> {
-    fn new(fit: &'a BinFit, phase: f64) -> Self {
+impl<'a, P> AtPhase<'a, P> {
+    fn new(fit: &'a BinFit<P>, phase: f64) -> Self {
         Self {
             fit,
             sin_cos: phase.sin_cos(),
@@ -211,7 +203,7 @@ impl<'a> AtPhase<'a> {
     }
 }
 
-impl Cost for AtPhase<'_> {
+impl<P: Kept> Cost for AtPhase<'_, P> {
     fn value(&self, x: &[f64]) -> f64 {
         self.expand(x, &mut [0.0; 2], &mut [0.0; 4])
     }

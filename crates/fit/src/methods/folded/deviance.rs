@@ -3,6 +3,9 @@
 //! It is 2 Σ s (μ − n + n ln(n/μ)) over the cells, plus the constraints' squared pulls, less 2 Σ tilt · x.
 //! n is a cell's count and μ its mean. The scale s, which is μ over the cell's whole variance, is held
 //! while the parameters move.
+//!
+//! The signal and the derivatives have the precision P. The value is summed in f64 in any case, so an error ε of
+//! a mean changes it only by 2ε (μ − n).
 
 #![allow(
     clippy::needless_range_loop,
@@ -10,21 +13,17 @@
 )]
 
 use super::alpha_products::AlphaProducts;
+use super::block_at::BlockAt;
 use super::envelope::EnvelopeMatrix;
 use super::morphing::Position;
-use super::packets::{BASIS, Symmetric, packed, total};
+use super::packets::{BASIS, Kept, Symmetric, packed};
 use super::products::{BATCH, Products};
-use super::template_model::{Block, SMALLEST_MEAN, TemplateModel};
-use crate::response::waves::parameter::*;
-use crate::response::waves::{
-    DIRECTIONS, NormalisationIntegrals, Orientation, Parameters, amplitude, by_parameters, lengths,
-    second_derivatives,
-};
+use super::template_model::{SMALLEST_MEAN, TemplateModel};
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use nalgebra::SMatrix;
 use semilep_core::math::elementary::Logarithm;
 use semilep_core::math::lanes::{Lanes, vectorised};
+use semilep_core::math::precision::Precision;
 
 /// The data, or a toy.
 #[derive(Clone)]
@@ -69,27 +68,18 @@ pub(super) struct Expansion<'a> {
     pub(super) stiffness: Vec<f64>,
 }
 
-pub(super) struct Deviance<'a> {
+pub(super) struct Deviance<'a, P = Lanes> {
     pub(super) model: &'a TemplateModel,
     observed: &'a Observation,
     pub(super) counts: Vec<Lanes>,
     pub(super) scales: Vec<Lanes>,
     /// It is kept between evaluations to spare its allocation.
-    pub(super) sums: Sums,
-}
-
-/// A block at given parameters.
-pub(super) struct BlockAt {
-    waves: Parameters,
-    orientation: Orientation,
-    pub(super) amplitude: [f64; BASIS],
-    factor: f64,
-    rows: [usize; COUNT + 1],
+    pub(super) sums: Sums<P>,
 }
 
 /// What the cells give to −ln L, lane by lane.
 #[derive(Default)]
-pub(super) struct Sums {
+pub(super) struct Sums<P> {
     value: Lanes,
     /// The means of each packet's cells.
     pub(super) means: Vec<Lanes>,
@@ -100,102 +90,19 @@ pub(super) struct Sums {
     /// The second derivatives of the means by each α, times their cells' residuals. The mixed ones are left
     /// out, since they are small beside the information and zero on average.
     alpha_curvatures: Vec<Lanes>,
-    gradient: Vec<Lanes>,
-    products: Products,
-    alpha_products: AlphaProducts,
+    gradient: Vec<P>,
+    products: Products<P>,
+    alpha_products: AlphaProducts<P>,
     /// Each block's templates, times the derivative of −ln L by their cells' means.
-    residuals: Vec<Symmetric>,
+    residuals: Vec<Symmetric<P>>,
 }
 
-fn reset<T: Clone>(values: &mut Vec<T>, length: usize, zero: T) {
+fn reset<T: Default>(values: &mut Vec<T>, length: usize) {
     values.clear();
-    values.resize(length, zero);
+    values.resize_with(length, T::default);
 }
 
-impl BlockAt {
-    pub(super) fn new(model: &TemplateModel, x: &[f64], block: &Block) -> Self {
-        let waves = model.waves(x, block.bin);
-        Self {
-            orientation: Orientation::of(&waves),
-            amplitude: amplitude(&waves),
-            factor: x[model.factor_row(block)],
-            rows: model.rows(block),
-            waves,
-        }
-    }
-
-    /// Returns the block's part of the means, and adds its derivatives to the `slopes`. The `overlaps` are
-    /// the templates times the amplitude.
-    #[inline(always)]
-    pub(super) fn add_slopes<S: Simd>(
-        &self,
-        overlaps: [f64x8<S>; BASIS],
-        slopes: &mut [Lanes],
-    ) -> f64x8<S> {
-        let [f, g, l, s, is, zs, izs, d] = overlaps;
-        let Orientation {
-            cos,
-            sin,
-            gamma,
-            eta,
-            p,
-        } = self.orientation;
-        let (p_size, s_size, twice) = (self.waves[P_SIZE], self.waves[S_SIZE], 2.0 * self.factor);
-        let (real, imaginary) = (zs.mul_add(p, s), izs.mul_add(p, is));
-        let (p_wave, s_wave) = (
-            l.mul_add(eta, g.mul_add(gamma, f)),
-            real.mul_add(cos, imaginary * sin),
-        );
-        let rate = p_wave.mul_add(p_size, s_wave.mul_add(s_size, d * self.waves[D_SIZE]));
-        let rows = &self.rows;
-        slopes[rows[P_SIZE]].add(p_wave * twice);
-        slopes[rows[S_SIZE]].add(s_wave * twice);
-        slopes[rows[D_SIZE]].add(d * twice);
-        slopes[rows[PHASE]].add((imaginary * cos - real * sin) * (twice * s_size));
-        slopes[rows[G_RATIO]].add(g * (twice * p_size));
-        slopes[rows[LONGITUDINAL_RATIO]].add(l * (twice * p_size));
-        slopes[rows[S_SLOPE]].add(zs.mul_add(cos, izs * sin) * (twice * s_size));
-        slopes[rows[COUNT]].add(rate);
-        rate * self.factor
-    }
-
-    /// Adds the second derivatives of the block's means, each times its cell's residual.
-    fn add_second_derivatives(
-        &self,
-        residuals: &Symmetric,
-        is_fitted: &[bool],
-        curvature: &mut EnvelopeMatrix<'_>,
-    ) {
-        let Self {
-            waves,
-            rows,
-            factor,
-            ..
-        } = self;
-        let sum = NormalisationIntegrals {
-            products: residuals.total(),
-            volume: 0.0,
-        };
-        let along =
-            SMatrix::<f64, DIRECTIONS, DIRECTIONS>::from(sum.along(&self.orientation, DIRECTIONS));
-        let lengths = lengths(waves);
-        let slopes = 2.0 * along.fixed_columns::<SIZES>(0) * waves.fixed_rows::<SIZES>(0);
-        let mut add = |i: usize, j: usize, entry: f64| {
-            if is_fitted[rows[i]] && is_fitted[rows[j]] {
-                curvature[(rows[i], rows[j])] += entry;
-            }
-        };
-        for (i, slope) in by_parameters(waves, &slopes).iter().enumerate() {
-            add(COUNT, i, *slope);
-            (0..=i).for_each(|j| add(i, j, 2.0 * factor * lengths[i] * lengths[j] * along[(i, j)]));
-        }
-        for (i, j, entry) in second_derivatives(waves, &slopes) {
-            add(i, j, factor * entry);
-        }
-    }
-}
-
-impl<'a> Deviance<'a> {
+impl<'a, P: Kept> Deviance<'a, P> {
     pub(super) fn new(model: &'a TemplateModel, observed: &'a Observation, scales: &[f64]) -> Self {
         Self {
             model,
@@ -208,27 +115,18 @@ impl<'a> Deviance<'a> {
 
     /// Fills the sums. If `EXPECTED`, the products are weighted by the means in place of the counts, and
     /// there is neither a value nor residuals.
-    fn sum<const EXPECTED: bool>(&mut self, x: &[f64], with_products: bool) -> Vec<BlockAt> {
+    fn sum<const EXPECTED: bool>(&mut self, x: &[f64], with_products: bool) -> Vec<BlockAt<P>> {
         let (model, sums) = (self.model, &mut self.sums);
-        let blocks = Vec::from_iter(
-            model
-                .blocks
-                .iter()
-                .map(|block| BlockAt::new(model, x, block)),
-        );
+        let blocks = BlockAt::all(model, x);
         sums.value = Lanes::ZERO;
         sums.means.resize(model.packets.len(), Lanes::ZERO);
         sums.signal_factors.resize(model.packets.len(), Lanes::ZERO);
-        reset(
-            &mut sums.alpha_curvatures,
-            x.len() - model.first_alpha,
-            Lanes::ZERO,
-        );
-        reset(&mut sums.gradient, x.len(), Lanes::ZERO);
+        reset(&mut sums.alpha_curvatures, x.len() - model.first_alpha);
+        reset(&mut sums.gradient, x.len());
         sums.products.reset(model);
         sums.alpha_products.reset(model.first_alpha, x.len());
         if !EXPECTED {
-            reset(&mut sums.residuals, blocks.len(), Symmetric::ZERO);
+            reset(&mut sums.residuals, blocks.len());
         }
         let positions = model.positions(x);
         vectorised!(simd => self.add_cells::<_, EXPECTED>(simd, x, &blocks, &positions, with_products));
@@ -240,7 +138,7 @@ impl<'a> Deviance<'a> {
         &mut self,
         simd: S,
         x: &[f64],
-        blocks: &[BlockAt],
+        blocks: &[BlockAt<P>],
         positions: &[Position],
         with_products: bool,
     ) {
@@ -260,10 +158,7 @@ impl<'a> Deviance<'a> {
             if index % BATCH == 0 {
                 products.start(batch_rows);
             }
-            let (mut mean, slopes) = (
-                f64x8::splat(simd, 0.0),
-                &mut products.slopes[index % BATCH][..],
-            );
+            let slopes = &mut products.slopes[index % BATCH][..];
             let morphs = self.model.morphing.of_packet(index);
             morphed.clear();
             for morph in morphs {
@@ -274,16 +169,18 @@ impl<'a> Deviance<'a> {
                 None => f64x8::splat(simd, 1.0),
             };
             signal_factors[index].store(signal_factor);
+            let (mut signal, rounded_factor) = (P::splat(simd, 0.0), P::narrowed(signal_factor));
             for part in &packet.parts {
                 let block = &blocks[part.block];
-                let mut overlaps = part.products.times(simd, &block.amplitude);
+                let mut overlaps = P::templates(part).times(simd, &block.amplitude);
                 if packet.signal_morph.is_some() {
                     for i in 0..BASIS {
-                        overlaps[i] *= signal_factor;
+                        overlaps[i] *= rounded_factor;
                     }
                 }
-                mean += block.add_slopes(overlaps, slopes);
+                signal += block.add_slopes(overlaps, slopes);
             }
+            let mut mean = P::widened(signal);
             if let Some(at) = packet.signal_morph {
                 morphed[at][1].store(mean);
             }
@@ -294,7 +191,7 @@ impl<'a> Deviance<'a> {
                     morphed[at][1].store(shares * x[shape.row]);
                 }
                 mean += shares * x[shape.row];
-                slopes[shape.row].add(shares);
+                slopes[shape.row].add(P::narrowed(shares));
             }
             let mean = mean.max(SMALLEST_MEAN);
             means[index].store(mean);
@@ -307,8 +204,9 @@ impl<'a> Deviance<'a> {
                 weight *= ratio;
                 value
                     .add(scale * (mean - count + count * ratio.max(f64::MIN_POSITIVE).logarithm()));
+                let factor = P::narrowed(residual * signal_factor);
                 for part in &packet.parts {
-                    residuals[part.block].add(&part.products, residual * signal_factor);
+                    residuals[part.block].add(simd, P::templates(part), factor);
                 }
             }
             for (morph, [_, part]) in morphs.iter().zip(morphed.iter()) {
@@ -316,18 +214,20 @@ impl<'a> Deviance<'a> {
                 for term in &morph.terms {
                     let (at, even) = (&positions[term.parameter], term.even.load(simd));
                     let relative = even.mul_add(at.slope, term.odd.load(simd));
-                    slopes[self.model.first_alpha + term.parameter].add(part * relative);
+                    slopes[self.model.first_alpha + term.parameter]
+                        .add(P::narrowed(part * relative));
                     if !EXPECTED {
                         alpha_curvatures[term.parameter]
                             .add(residual * part * relative.mul_add(relative, even * at.curvature));
                     }
                 }
             }
+            let residual = P::narrowed(residual);
             for &row in &packet.rows {
                 gradient[row].add(residual * slopes[row].load(simd));
             }
             if with_products {
-                products.weights[index % BATCH].store(weight);
+                products.weights[index % BATCH].store(P::narrowed(weight));
                 alpha_products.add(simd, &packet.rows, slopes, &products.weights[index % BATCH]);
                 if (index + 1) % BATCH == 0 || index + 1 == self.model.packets.len() {
                     let before_alphas =
@@ -351,13 +251,17 @@ impl<'a> Deviance<'a> {
     /// The gradient of the cells' −ln L, without the constraints.
     pub(super) fn gradient_of_cells(&mut self, x: &[f64]) -> Vec<f64> {
         self.sum::<true>(x, false);
-        self.sums.gradient.iter().map(total).collect()
+        self.sums.gradient.iter().map(Precision::total).collect()
     }
 
     /// What the second derivatives of the means by each α add to the curvature of −ln L.
     pub(super) fn alpha_curvatures(&mut self, x: &[f64]) -> Vec<f64> {
         self.sum::<false>(x, false);
-        self.sums.alpha_curvatures.iter().map(total).collect()
+        self.sums
+            .alpha_curvatures
+            .iter()
+            .map(Precision::total)
+            .collect()
     }
 
     /// Brings the sums' means and factors to `x`.
@@ -374,8 +278,8 @@ impl<'a> Deviance<'a> {
     pub(super) fn expand(&mut self, x: &[f64]) -> Expansion<'a> {
         let blocks = self.sum::<false>(x, true);
         let (model, observed) = (self.model, self.observed);
-        let mut value = 2.0 * total(&self.sums.value) + observed.of_constraints(model, x);
-        let mut gradient = Vec::from_iter(self.sums.gradient.iter().map(total));
+        let mut value = 2.0 * self.sums.value.total() + observed.of_constraints(model, x);
+        let mut gradient = Vec::from_iter(self.sums.gradient.iter().map(Precision::total));
         for (row, constraint) in model.parameters.constraints() {
             gradient[row] += (x[row] - observed.centres[row]) / constraint.width.powi(2);
         }
@@ -389,7 +293,7 @@ impl<'a> Deviance<'a> {
             block.add_second_derivatives(residuals, &model.is_fitted, &mut curvature);
         }
         for (row, sum) in (model.first_alpha..).zip(&self.sums.alpha_curvatures) {
-            curvature[(row, row)] += total(sum);
+            curvature[(row, row)] += sum.total();
         }
         for (row, stiffness) in stiffness.iter_mut().enumerate() {
             *stiffness = stiffness.max(curvature[(row, row)].abs()).max(1e-12);

@@ -4,10 +4,13 @@ use super::bin_fit::BinFit;
 use super::deviance::{Deviance, Observation};
 use super::envelope::EnvelopeMatrix;
 use super::newton;
+use super::packets::Kept;
 use super::template_model::{Origin, TemplateModel};
 use crate::response::toy::Truth;
 use crate::response::waves::parameter::*;
 use nalgebra::{DMatrix, DVector};
+use semilep_core::math::lanes::Lanes;
+use semilep_core::math::precision::SingleLanes;
 use std::f64::consts::{PI, TAU};
 
 /// With fewer effective events a bin's phase is held, and it has no estimate.
@@ -20,6 +23,8 @@ const TOLERANCES: [f64; 5] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-8];
 /// Half of a systematic's constraint. It keeps the curvature positive.
 const LOWEST_BEND: f64 = -0.5;
 const TOLERANCE_OF_TOYS: f64 = 0.2;
+/// With so many effective events, single precision moves −2 ln L by about 10⁻³.
+const MOST_EVENTS_IN_SINGLE: f64 = 1e6;
 
 #[derive(Clone)]
 pub struct Fit {
@@ -35,6 +40,8 @@ pub struct Fit {
     /// Whether each parameter stays at its value in `x`.
     pub(super) held: Vec<bool>,
     tolerance: f64,
+    /// Whether single precision is enough for that tolerance.
+    pub(super) is_single: bool,
 }
 
 /// The model's waves, scaled to the events in each mass bin.
@@ -107,6 +114,9 @@ impl Fit {
     pub(super) fn of_toy(model: &TemplateModel, observed: Observation, truth: &Truth) -> Self {
         let mut fit = Self::starting(model, observed, &truth.parameters);
         (fit.scales, fit.tolerance) = (truth.scales.clone(), TOLERANCE_OF_TOYS);
+        let cells = fit.observed.counts.iter().zip(&fit.scales);
+        fit.is_single =
+            cells.map(|(count, scale)| count * scale).sum::<f64>() < MOST_EVENTS_IN_SINGLE;
         fit.update_followers(model);
         fit.minimise(model);
         fit
@@ -137,6 +147,7 @@ impl Fit {
                 .collect(),
             held,
             tolerance: 0.0,
+            is_single: false,
         }
     }
 
@@ -145,7 +156,7 @@ impl Fit {
     }
 
     fn turn_to_best_phases(&mut self, model: &TemplateModel) {
-        let mut deviance = Deviance::new(model, &self.observed, &model.scales(&self.x));
+        let mut deviance = Deviance::<Lanes>::new(model, &self.observed, &model.scales(&self.x));
         deviance.evaluate_means(&self.x);
         let mut turned = self.x.clone();
         for &bin in &self.bins {
@@ -179,7 +190,14 @@ impl Fit {
     }
 
     pub(super) fn minimise(&mut self, model: &TemplateModel) {
-        let mut deviance = Deviance::new(model, &self.observed, &self.scales);
+        match self.is_single {
+            true => self.minimise_in::<SingleLanes>(model),
+            false => self.minimise_in::<Lanes>(model),
+        }
+    }
+
+    fn minimise_in<P: Kept>(&mut self, model: &TemplateModel) {
+        let mut deviance = Deviance::<P>::new(model, &self.observed, &self.scales);
         let found = newton::minimise(&mut deviance, &mut self.x, &self.held, self.tolerance);
         (self.value, self.converged) = (found.value, found.converged);
     }
@@ -187,7 +205,7 @@ impl Fit {
     /// Fisher's information at `x`, made invertible: no phase is less certain than π.
     pub(super) fn information<'a>(
         &self,
-        deviance: &mut Deviance<'a>,
+        deviance: &mut Deviance<'a, impl Kept>,
         x: &[f64],
     ) -> EnvelopeMatrix<'a> {
         let mut information = deviance.information(x);
@@ -233,7 +251,7 @@ impl Fit {
     ) -> DVector<f64> {
         let cells = model.means(x).into_iter().zip(values);
         let lowered = Observation::new(model, cells.map(|(mean, value)| mean - value).collect());
-        let sums = Deviance::new(model, &lowered, &model.scales(x)).gradient_of_cells(x);
+        let sums = Deviance::<Lanes>::new(model, &lowered, &model.scales(x)).gradient_of_cells(x);
         DVector::from_fn(
             x.len(),
             |row, _| if self.held[row] { 0.0 } else { sums[row] },

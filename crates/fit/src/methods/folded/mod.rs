@@ -13,6 +13,7 @@
 mod alpha_products;
 mod assembly;
 mod bin_fit;
+mod block_at;
 mod counts;
 mod coupling;
 mod deviance;

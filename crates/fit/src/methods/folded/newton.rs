@@ -5,6 +5,7 @@
 //! damp the others. A step that would pass a bound stops there, and the other parameters follow that.
 
 use super::deviance::{Deviance, Expansion};
+use super::packets::Kept;
 use super::template_model::TemplateModel;
 
 const MOST_STEPS: usize = 100;
@@ -103,7 +104,7 @@ impl Step {
 ///
 /// A direction that the data leave flat, such as the phase of a wave that vanishes, is no failure.
 pub(super) fn minimise(
-    deviance: &mut Deviance<'_>,
+    deviance: &mut Deviance<'_, impl Kept>,
     x: &mut Vec<f64>,
     held: &[bool],
     tolerance: f64,

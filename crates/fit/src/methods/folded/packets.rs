@@ -12,6 +12,7 @@ use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nalgebra::SMatrix;
 use semilep_core::math::lanes::{Lanes, WIDTH, flat_mut};
+use semilep_core::math::precision::{Precision, SingleLanes};
 
 /// The size of the waves' basis, and the number of [`Terms`].
 pub(super) const BASIS: usize = 8;
@@ -35,12 +36,10 @@ pub(super) fn packed(values: &[f64]) -> Vec<Lanes> {
 }
 
 #[inline(always)]
-pub(super) fn total(Lanes([a, b, c, d, e, f, g, h]): &Lanes) -> f64 {
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
-}
-
-#[inline(always)]
-pub(super) fn dot<S: Simd>(vectors: &[f64x8<S>; BASIS], factors: &[f64; BASIS]) -> f64x8<S> {
+pub(super) fn dot<S: Simd, V: SimdFloat<S>>(
+    vectors: &[V; BASIS],
+    factors: &[V::Element; BASIS],
+) -> V {
     let mut sum = vectors[0] * factors[0];
     for i in 1..BASIS {
         sum = vectors[i].mul_add(factors[i], sum);
@@ -50,26 +49,33 @@ pub(super) fn dot<S: Simd>(vectors: &[f64x8<S>; BASIS], factors: &[f64; BASIS]) 
 
 /// A symmetric matrix for each cell.
 #[derive(Clone)]
-pub(super) struct Symmetric([Lanes; ENTRIES]);
+pub(super) struct Symmetric<P = Lanes>([P; ENTRIES]);
 
-impl Symmetric {
-    pub(super) const ZERO: Self = Self([Lanes::ZERO; ENTRIES]);
+impl<P: Precision> Default for Symmetric<P> {
+    fn default() -> Self {
+        Self([P::default(); ENTRIES])
+    }
+}
 
+impl<P: Precision> Symmetric<P> {
     fn set(&mut self, lane: usize, matrix: &SMatrix<f64, BASIS, BASIS>) {
-        (0..BASIS).for_each(|i| (0..=i).for_each(|j| self.0[lower(i, j)].0[lane] = matrix[(i, j)]));
+        for i in 0..BASIS {
+            (0..=i)
+                .for_each(|j| self.0[lower(i, j)].lanes_mut()[lane] = P::rounded(matrix[(i, j)]));
+        }
     }
 
-    pub(super) fn entry(&self, lane: usize, (i, j): (usize, usize)) -> f64 {
-        self.0[lower(i, j)].0[lane]
+    pub(super) fn entry(&self, lane: usize, (i, j): (usize, usize)) -> P::Scalar {
+        self.0[lower(i, j)].lanes()[lane]
     }
 
     #[inline(always)]
-    fn at<S: Simd>(&self, simd: S, i: usize, j: usize) -> f64x8<S> {
+    fn at<S: Simd>(&self, simd: S, i: usize, j: usize) -> P::Vector<S> {
         self.0[lower(i, j)].load(simd)
     }
 
     #[inline(always)]
-    fn row<S: Simd>(&self, simd: S, i: usize, vector: &[f64; BASIS]) -> f64x8<S> {
+    fn row<S: Simd>(&self, simd: S, i: usize, vector: &[P::Scalar; BASIS]) -> P::Vector<S> {
         let mut sum = self.at(simd, i, 0) * vector[0];
         for j in 1..BASIS {
             sum = self.at(simd, i, j).mul_add(vector[j], sum);
@@ -78,7 +84,7 @@ impl Symmetric {
     }
 
     #[inline(always)]
-    pub(super) fn times<S: Simd>(&self, simd: S, v: &[f64; BASIS]) -> [f64x8<S>; BASIS] {
+    pub(super) fn times<S: Simd>(&self, simd: S, v: &[P::Scalar; BASIS]) -> [P::Vector<S>; BASIS] {
         // Spelt out, so that the places of the entries are constants.
         [
             self.row(simd, 0, v),
@@ -93,32 +99,32 @@ impl Symmetric {
     }
 
     #[inline(always)]
-    pub(super) fn add<S: Simd>(&mut self, other: &Self, factor: f64x8<S>) {
+    pub(super) fn add<S: Simd>(&mut self, simd: S, other: &Self, factor: P::Vector<S>) {
         for i in 0..ENTRIES {
-            let sum = other.0[i]
-                .load(factor.simd)
-                .mul_add(factor, self.0[i].load(factor.simd));
+            let sum = other.0[i].load(simd).mul_add(factor, self.0[i].load(simd));
             self.0[i].store(sum);
         }
     }
 
     /// The sum over the cells.
     pub(super) fn total(&self) -> SMatrix<f64, BASIS, BASIS> {
-        let totals = self.0.each_ref().map(total);
+        let mut totals = [0.0; ENTRIES];
+        (0..ENTRIES).for_each(|i| totals[i] = self.0[i].total());
         SMatrix::from_fn(|i, j| totals[lower(i, j)])
     }
 
     /// [`NormalisationIntegrals::terms`](crate::response::waves::NormalisationIntegrals::terms) of each cell.
     #[inline(always)]
-    pub(super) fn terms<S: Simd>(&self, simd: S, x: &Parameters) -> [f64x8<S>; BASIS] {
-        let (gamma, eta, slope) = (x[G_RATIO], x[LONGITUDINAL_RATIO], x[S_SLOPE]);
-        let mut p = [f64x8::splat(simd, 0.0); BASIS];
+    pub(super) fn terms<S: Simd>(&self, simd: S, x: &Parameters) -> [P::Vector<S>; BASIS] {
+        let [gamma, eta, slope] = [x[G_RATIO], x[LONGITUDINAL_RATIO], x[S_SLOPE]].map(P::rounded);
+        let mut p = [P::splat(simd, 0.0); BASIS];
         for i in 0..BASIS {
             p[i] = self.at(simd, i, 0) + self.at(simd, i, 1) * gamma + self.at(simd, i, 2) * eta;
         }
+        let mixed = self.at(simd, 3, 5);
         [
             p[0] + p[1] * gamma + p[2] * eta,
-            self.at(simd, 3, 3) + (self.at(simd, 3, 5) * 2.0 + self.at(simd, 5, 5) * slope) * slope,
+            self.at(simd, 3, 3) + (mixed + mixed + self.at(simd, 5, 5) * slope) * slope,
             self.at(simd, 7, 7),
             p[3] + p[5] * slope,
             p[4] + p[6] * slope,
@@ -126,6 +132,25 @@ impl Symmetric {
             self.at(simd, 3, 7) + self.at(simd, 5, 7) * slope,
             self.at(simd, 4, 7) + self.at(simd, 6, 7) * slope,
         ]
+    }
+}
+
+/// A precision in which the templates are kept.
+pub(super) trait Kept: Precision {
+    fn templates(part: &Part) -> &Symmetric<Self>;
+}
+
+impl Kept for Lanes {
+    #[inline(always)]
+    fn templates(part: &Part) -> &Symmetric {
+        &part.products
+    }
+}
+
+impl Kept for SingleLanes {
+    #[inline(always)]
+    fn templates(part: &Part) -> &Symmetric<Self> {
+        &part.rounded
     }
 }
 
@@ -155,6 +180,8 @@ pub(super) struct Part {
     pub(super) block: usize,
     /// The templates, as the products of [`NormalisationIntegrals`](crate::response::waves::NormalisationIntegrals).
     pub(super) products: Symmetric,
+    /// The same, for the fits of toys.
+    rounded: Symmetric<SingleLanes>,
     /// An exact response has none.
     pub(super) spread: Option<Box<Spread>>,
     /// What the raw products have more, where events of negative weight make them differ.
@@ -192,21 +219,21 @@ impl Packet {
         let earlier = self.parts.pop_if(|part| part.block == block);
         let mut part = earlier.unwrap_or(Part {
             block,
-            products: Symmetric::ZERO,
+            products: Symmetric::default(),
+            rounded: Symmetric::default(),
             spread: None,
             raw_excess: None,
         });
         part.products.set(lane, &template.norm.products);
+        part.rounded.set(lane, &template.norm.products);
         if let Some(excess) = raw_excess {
-            part.raw_excess
-                .get_or_insert_with(|| Box::new(Symmetric::ZERO))
-                .set(lane, &excess);
+            part.raw_excess.get_or_insert_default().set(lane, &excess);
         }
         if let Some(terms) = terms {
             let spread = part.spread.get_or_insert_with(|| {
                 Box::new(Spread {
                     terms: [Lanes::ZERO; BASIS],
-                    squares: Symmetric::ZERO,
+                    squares: Symmetric::default(),
                 })
             });
             spread.squares.set(lane, &template.squares);

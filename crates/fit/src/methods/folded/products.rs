@@ -8,41 +8,39 @@
 )]
 
 use super::envelope::{Envelope, EnvelopeMatrix};
-use super::packets::total;
 use super::template_model::TemplateModel;
-use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use semilep_core::math::lanes::Lanes;
+use semilep_core::math::precision::Precision;
 
 /// The packets in a batch.
 pub(super) const BATCH: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Products {
+pub(super) struct Products<P> {
     /// For each packet of the batch, the derivatives of its means by each parameter.
-    pub(super) slopes: [Vec<Lanes>; BATCH],
-    pub(super) weights: [Lanes; BATCH],
+    pub(super) slopes: [Vec<P>; BATCH],
+    pub(super) weights: [P; BATCH],
     /// Within the model's envelope.
-    sums: Vec<Lanes>,
+    sums: Vec<P>,
 }
 
-impl Products {
+impl<P: Precision> Products<P> {
     pub(super) fn reset(&mut self, model: &TemplateModel) {
         for slopes in &mut self.slopes {
-            slopes.resize(model.parameters.len(), Lanes::ZERO);
+            slopes.resize(model.parameters.len(), P::default());
         }
         self.sums.clear();
         self.sums
-            .resize(model.envelope.entries(model.first_alpha), Lanes::ZERO);
+            .resize(model.envelope.entries(model.first_alpha), P::default());
     }
 
     /// Starts a batch on whose cells the parameters in these `rows` act.
     #[inline(always)]
     pub(super) fn start(&mut self, rows: &[usize]) {
-        self.weights = [Lanes::ZERO; BATCH];
+        self.weights = [P::default(); BATCH];
         for slopes in &mut self.slopes {
             for &row in rows {
-                slopes[row] = Lanes::ZERO;
+                slopes[row] = P::default();
             }
         }
     }
@@ -53,7 +51,7 @@ impl Products {
         for (place, &row) in rows.iter().enumerate() {
             let [a, b, c, d] = &self.slopes;
             let slopes = [&a[..=row], &b[..=row], &c[..=row], &d[..=row]];
-            let mut weighted = [f64x8::splat(simd, 0.0); BATCH];
+            let mut weighted = [P::splat(simd, 0.0); BATCH];
             for at in 0..BATCH {
                 weighted[at] = self.weights[at].load(simd) * slopes[at][row].load(simd);
             }
@@ -75,7 +73,7 @@ impl Products {
 
     /// Its rows of the α are zero.
     pub(super) fn matrix<'a>(&self, envelope: &'a Envelope) -> EnvelopeMatrix<'a> {
-        let mut entries = Vec::from_iter(self.sums.iter().map(total));
+        let mut entries = Vec::from_iter(self.sums.iter().map(P::total));
         entries.resize(envelope.entries(envelope.size()), 0.0);
         EnvelopeMatrix { envelope, entries }
     }

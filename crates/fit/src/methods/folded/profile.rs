@@ -7,8 +7,10 @@
 
 use super::bin_fit::BinFit;
 use super::coupling::Coupling;
+use super::deviance::Deviance;
 use super::envelope::EnvelopeMatrix;
 use super::fit::Fit;
+use super::packets::Kept;
 use super::rough_profile::RoughProfile;
 use super::template_model::TemplateModel;
 use crate::methods::curves::{Curve, Node};
@@ -18,6 +20,8 @@ use crate::response::binning::Phasor;
 use crate::response::waves::parameter::*;
 use nalgebra::{DMatrix, Matrix3, Vector3};
 use semilep_core::error::Result;
+use semilep_core::math::lanes::Lanes;
+use semilep_core::math::precision::SingleLanes;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
@@ -109,10 +113,17 @@ fn add_roots(curve: &mut Curve) {
 
 impl Profile {
     /// Scans around `fit`, and fits again wherever a scan leads to a lower minimum.
-    pub(super) fn new(model: Arc<TemplateModel>, mut fit: Fit) -> Result<Self> {
+    pub(super) fn new(model: Arc<TemplateModel>, fit: Fit) -> Result<Self> {
+        match fit.is_single {
+            true => Self::scanned_in::<SingleLanes>(model, fit),
+            false => Self::scanned_in::<Lanes>(model, fit),
+        }
+    }
+
+    fn scanned_in<P: Kept>(model: Arc<TemplateModel>, mut fit: Fit) -> Result<Self> {
         let mut restarts = 0;
         let (mut curves, held_errors, covariance) = loop {
-            let mut deviance = fit.deviance(&model);
+            let mut deviance = Deviance::<P>::new(&model, &fit.observed, &fit.scales);
             let information = fit.information(&mut deviance, &fit.x);
             let errors = Vec::from_iter(
                 fit.bins

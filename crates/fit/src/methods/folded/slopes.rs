@@ -1,6 +1,6 @@
 //! The derivatives of every cell's mean by every parameter, as whole matrices.
 
-use super::deviance::BlockAt;
+use super::block_at::BlockAt;
 use super::morphing::Factors;
 use super::template_model::TemplateModel;
 use nalgebra::{DMatrix, DVector};
@@ -14,12 +14,7 @@ fn of_signal(
     factors: &Factors,
     matrices: &mut [DMatrix<f64>; 2],
 ) -> [Vec<f64>; 2] {
-    let blocks = Vec::from_iter(
-        model
-            .blocks
-            .iter()
-            .map(|block| BlockAt::new(model, x, block)),
-    );
+    let blocks = BlockAt::<Lanes>::all(model, x);
     let mut signals = [(); 2].map(|()| vec![0.0; model.cell_bins.len()]);
     for (index, packet) in model.packets.iter().enumerate() {
         // The raw templates add their excess to the smooth ones.

@@ -104,6 +104,8 @@ pub(super) struct TemplateModel {
     pub(super) blocks: Vec<Block>,
     pub(super) components: Vec<Component>,
     pub(super) packets: Vec<Packet>,
+    /// For each bin of true mass, its parts in order: the index of each one's packet, and its place in that.
+    pub(super) parts_of_bins: Vec<Vec<(usize, usize)>>,
     /// For each batch of packets, the rows that any of them has, in order.
     pub(super) batch_rows: Vec<Vec<usize>>,
     /// Each cell's bin of reconstructed mass.

@@ -125,11 +125,7 @@ impl MeasurementFile {
                 "this sample needs `luminosity_fb`, from which toys and projections are scaled",
             ));
         }
-        let mut spec = engine.install(|| expectation::without_data(&resolved, blind, engine))?;
-        // The file may size the default calibration of its data, which studies do not run.
-        if !spec.settings.calibrate {
-            spec.settings.calibration_toys = None;
-        }
+        let spec = engine.install(|| expectation::without_data(&resolved, blind, engine))?;
         Ok(Analyzer::of(spec))
     }
 

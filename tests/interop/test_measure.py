@@ -222,6 +222,12 @@ def test_toys_follow_the_fit_or_if_blinded_the_model(small, plain, blind):
     )
 
 
+def test_toys_ignore_a_files_calibration_toys_but_not_the_flag(small):
+    command = ["toys", "--measurement", small, "-n", 4, "--luminosity", 2000]
+    assert not result(*command)["calibrated"]
+    assert "needs --calibrate" in refusal(*command, "--calibration-toys", 200)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

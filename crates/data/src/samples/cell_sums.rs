@@ -94,14 +94,23 @@ impl CellSums {
 
     pub fn add(&mut self, events: &Events, bins: &MassBins) {
         let (mut count, (mut lightest, mut heaviest)) = (self.events, self.masses);
+        // Without weights one count for each cell and sign of cosθ gives all sums, in half the time.
+        let (is_weighted, mut counts) = (
+            events.weights().is_some(),
+            vec![[[0_u64; 2]; CELLS_PER_BIN]; bins.len()],
+        );
         for (event, weight) in events.weighted() {
             let Some(bin) = bins.index(event.m_dpi) else {
                 continue;
             };
-            self.add_to_cell(bin, sign_cell(event.cos_theta_l, event.chi), weight, 1.0);
-            let forward = weight * f64::from(event.cos_theta >= 0.0);
-            self.forward[bin][0] += forward;
-            self.forward[bin][1] += forward * forward;
+            let (cell, is_forward) = (
+                sign_cell(event.cos_theta_l, event.chi),
+                event.cos_theta >= 0.0,
+            );
+            match is_weighted {
+                true => self.add_alike(bin, cell, is_forward, weight, 1.0),
+                false => counts[bin][cell][usize::from(is_forward)] += 1,
+            }
             count += 1;
             // Unlike `min` and `max`, these take one instruction each.
             lightest = if event.m_dpi < lightest {
@@ -115,7 +124,22 @@ impl CellSums {
                 heaviest
             };
         }
+        for (bin, cells) in counts.iter().enumerate() {
+            for (cell, [backward, forward]) in cells.iter().enumerate() {
+                self.add_alike(bin, cell, false, 1.0, *backward as f64);
+                self.add_alike(bin, cell, true, 1.0, *forward as f64);
+            }
+        }
         (self.events, self.masses) = (count, (lightest, heaviest));
+    }
+
+    /// Adds `count` events of one weight.
+    #[inline]
+    fn add_alike(&mut self, bin: usize, cell: usize, is_forward: bool, weight: f64, count: f64) {
+        self.add_to_cell(bin, cell, weight, count);
+        let forward = weight * f64::from(is_forward);
+        self.forward[bin][0] += count * forward;
+        self.forward[bin][1] += count * forward * forward;
     }
 
     /// For unweighted events, with `forward` of each bin's at cosθ ≥ 0.

@@ -34,6 +34,61 @@ impl Checkpoints {
         })
     }
 
+    /// `None` for a part that another shard has yet to store.
+    fn part<T: Serialize + DeserializeOwned>(
+        &self,
+        job: &str,
+        index: usize,
+        compute: impl Fn(usize) -> Result<T>,
+        reused: impl Fn(),
+    ) -> Result<Option<T>> {
+        let Some((folder, identity)) = &self.place else {
+            return compute(index).map(Some);
+        };
+        let key = format!("{}\n{identity}\n{job}", env!("CARGO_PKG_VERSION"));
+        let path = folder.join(format!(
+            "calibration-{:016x}-{index}.part",
+            xxh3_64(key.as_bytes())
+        ));
+        let key = xxh3_64(format!("{key}\n{index}").as_bytes());
+        // A file that cannot be read costs only the time to make it again.
+        let stored = std::fs::read(&path)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&scrambled(bytes, key)).ok());
+        if stored.is_some()
+            || self
+                .shard
+                .is_some_and(|shard| index % shard.count != shard.index)
+        {
+            reused();
+            return Ok(stored);
+        }
+        let result = compute(index)?;
+        let bytes = serde_json::to_vec(&result).unwrap_or_default();
+        write_file(&path, &scrambled(bytes, key), true)?;
+        Ok(Some(result))
+    }
+
+    /// The first parts of a `job` that are enough, and no more than the `most`. No shard knows how many
+    /// that will be, so together they prepare all.
+    pub(super) fn until<T: Serialize + DeserializeOwned + Send>(
+        &self,
+        job: &str,
+        most: usize,
+        compute: impl Fn(usize) -> Result<T> + Sync,
+        are_enough: impl Fn(&[T]) -> bool,
+    ) -> Result<Vec<T>> {
+        if self.shard.is_some() {
+            self.parts(job, most, &compute, || ())?;
+        }
+        let mut found = Vec::new();
+        while found.is_empty() || (found.len() < most && !are_enough(&found)) {
+            let part = self.part(job, found.len(), &compute, || ())?;
+            found.push(part.ok_or(Error::ShardFinished)?);
+        }
+        Ok(found)
+    }
+
     /// The results of `count` parts of a `job`. `reused` is told of each that need not be computed.
     pub(super) fn parts<T: Serialize + DeserializeOwned + Send>(
         &self,
@@ -42,33 +97,7 @@ impl Checkpoints {
         compute: impl Fn(usize) -> Result<T> + Sync,
         reused: impl Fn() + Sync,
     ) -> Result<Vec<T>> {
-        let of_part = |index: usize| {
-            let Some((folder, identity)) = &self.place else {
-                return compute(index).map(Some);
-            };
-            let key = format!("{}\n{identity}\n{job}", env!("CARGO_PKG_VERSION"));
-            let path = folder.join(format!(
-                "calibration-{:016x}-{index}.part",
-                xxh3_64(key.as_bytes())
-            ));
-            let key = xxh3_64(format!("{key}\n{index}").as_bytes());
-            // A file that cannot be read costs only the time to make it again.
-            let stored = std::fs::read(&path)
-                .ok()
-                .and_then(|bytes| serde_json::from_slice(&scrambled(bytes, key)).ok());
-            if stored.is_some()
-                || self
-                    .shard
-                    .is_some_and(|shard| index % shard.count != shard.index)
-            {
-                reused();
-                return Ok(stored);
-            }
-            let result = compute(index)?;
-            let bytes = serde_json::to_vec(&result).unwrap_or_default();
-            write_file(&path, &scrambled(bytes, key), true)?;
-            Ok(Some(result))
-        };
+        let of_part = |index| self.part(job, index, &compute, &reused);
         let found = (0..count)
             .into_par_iter()
             .map(of_part)

@@ -320,3 +320,34 @@ impl Histogram {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The reference is the angle itself.
+    #[test]
+    fn a_sector_is_an_eighth_of_the_circle() {
+        for step in 0..80_u32 {
+            let (s, angle) = (
+                Complex64::new(0.3, -2.0),
+                TAU * (f64::from(step) + 0.5) / 80.0,
+            );
+            assert_eq!(
+                sector_of((s * Complex64::cis(angle), s)),
+                step as usize / 10
+            );
+        }
+        let on_axes = [
+            Complex64::ZERO,
+            Complex64::ONE,
+            Complex64::I,
+            -Complex64::ONE,
+            -Complex64::I,
+        ];
+        assert_eq!(
+            on_axes.map(|p| sector_of((p, Complex64::ONE))),
+            [0, 0, 2, 4, 6]
+        );
+    }
+}

@@ -150,6 +150,7 @@ impl ToyGenerator {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::stats::confidence::significance_of;
     use crate::stats::splitting::{self, Tail};
     use semilep_core::error::Result;
     use semilep_core::rng::Purpose;
@@ -208,6 +209,29 @@ mod tests {
                 "{tail:?} {exact}"
             );
         }
+    }
+
+    /// Of 200 pulls the width has an error of 5%. The truth is the Poisson distribution's.
+    #[test]
+    fn the_families_of_one_run_give_its_error() {
+        let toy_generator = ToyGenerator {
+            counts: vec![12.5; 8],
+            ..ToyGenerator::default()
+        };
+        let exact = significance_of(Poisson::new(100.0).unwrap().sf(152));
+        let pull = |seed| {
+            let stream = |index| Stream::new(seed, Purpose::Calibration, index);
+            let tail =
+                Tail::of_runs(&[splitting::run(&toy_generator, 153.0, 750, stream).unwrap()]);
+            (tail.significance() - exact) / tail.significance_error().unwrap()
+        };
+        let pulls = Vec::from_iter((0..200).map(pull));
+        let mean = pulls.iter().sum::<f64>() / 200.0;
+        let width = (pulls.iter().map(|pull| (pull - mean).powi(2)).sum::<f64>() / 200.0).sqrt();
+        assert!(
+            mean.abs() < 0.4 && (width - 1.0).abs() < 0.15,
+            "{mean}, {width}"
+        );
     }
 
     #[test]

@@ -42,6 +42,11 @@ impl Origin {
         keys.filter_map(|place| place.strip_suffix('.').filter(|key| !key.contains('.')))
     }
 
+    /// Whether this setting, if it has a value, has that from a measurement's own keys.
+    pub(super) fn states(&self, key: &str) -> bool {
+        matches!(self, Self::Keys) || self.top_keys().any(|own| own == key)
+    }
+
     /// The value of this setting no longer comes from the file.
     pub(super) fn forget(&mut self, key: &str) {
         if let Self::File(_, lines) = self {

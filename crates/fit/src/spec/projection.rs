@@ -65,6 +65,10 @@ impl Projection {
         let mut resolved = resolved.clone();
         // A study needs critical values for all that its toys may find, which only the precise calibration has.
         resolved.settings.nominal = !resolved.settings.calibrate;
+        // A measurement may size the default calibration of its data, which a study does not run.
+        if resolved.settings.nominal && resolved.spec.origin.states("calibration_toys") {
+            resolved.settings.calibration_toys = None;
+        }
         resolved.settings.check()?;
         let (datasets, settings) = (
             resolved.datasets(&resolved.variations()?, engine)?,

@@ -17,6 +17,7 @@ struct Piece([[f64; NODES]; 5]);
 
 impl Piece {
     /// From 0 at its start to 1 at its end.
+    #[inline]
     fn at(&self, position: f64) -> LineShapes {
         let [s_re, s_im, p, d_re, d_im] = from_fn(|part| polynomial(&self.0[part], position));
         LineShapes {

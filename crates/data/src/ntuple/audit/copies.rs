@@ -46,7 +46,8 @@ pub(crate) struct Sketch {
 impl Sketch {
     #[inline]
     pub(super) fn add(&mut self, hash: u64) {
-        if hash.leading_zeros() < self.zeros {
+        // To count the zeros is slow on some processors.
+        if hash > u64::MAX.unbounded_shr(self.zeros) {
             return;
         }
         self.hashes.push(hash);

@@ -6,18 +6,14 @@ use crate::methods::objective::Objective;
 use crate::response::binning::Phasor;
 use crate::response::toy::Toy;
 use crate::stats::confidence::significance_of;
-use crate::stats::splitting::{self, Tail};
+use crate::stats::splitting::{self, Run, Tail};
 use semilep_core::error::Result;
 use semilep_core::rng::Stream;
 use std::ops::{Range, RangeInclusive};
 
 /// The toys in each stage of a run of splitting. Smaller runs get stuck, and larger ones of events fill the memory.
 const RUN_SIZES: RangeInclusive<u64> = 500..=20_000;
-/// A stage of several times this size is divided into runs that shards can share, up to so many.
-const SHARED_SIZE: u64 = 1000;
-const MOST_SHARED: u64 = 8;
-/// How often each round of splitting repeats the work of the first.
-const ROUNDS: [u64; 4] = [1, 1, 2, 4];
+const MOST_RUNS: usize = 8;
 /// The error of a significance from splitting that is good enough, times the root of the toys: 0.096σ at 2000.
 /// With the error of a median that makes 0.1σ.
 const SPLIT_ERROR: f64 = 4.3;
@@ -136,25 +132,15 @@ impl Calibration<'_> {
         self.counted_tail(toys, statistic, threshold, 10)
     }
 
-    /// The size of a run of splitting, and the number of runs in each round. A threshold of infinity asks for
-    /// the whole tail, which has no one error, and so gets all runs at once.
-    fn rounds(&self, threshold: f64) -> (u64, Vec<u64>) {
-        let per_stage = 3 * self.toys / 8;
-        let runs = (per_stage / SHARED_SIZE).clamp(1, MOST_SHARED);
-        let rounds = ROUNDS.map(|repeats| repeats * runs);
-        (
-            (per_stage / runs).clamp(*RUN_SIZES.start(), *RUN_SIZES.end()),
-            match threshold.is_finite() {
-                true => rounds.to_vec(),
-                false => vec![rounds.iter().sum()],
-            },
-        )
+    /// With this share of the toys, one run gives a regular tail to about 0.08σ.
+    fn run_size(&self) -> u64 {
+        (3 * self.toys / 8).clamp(*RUN_SIZES.start(), *RUN_SIZES.end())
     }
 
-    /// About how many toys [`Self::reference_tail`] fits.
+    /// About how many toys [`Self::reference_tail`] fits, if one run is enough for a finite `threshold`.
     pub(super) fn toys_of_tail(&self, threshold: f64) -> u64 {
-        let (size, rounds) = self.rounds(threshold);
-        rounds[0] * splitting::expected_toys(threshold, size)
+        let runs = if threshold.is_finite() { 1 } else { MOST_RUNS };
+        runs as u64 * splitting::expected_toys(threshold, self.run_size())
     }
 
     /// Whether a tail is about that of χ². Wrong errors make it far longer, and the rare toys in which they are
@@ -167,35 +153,25 @@ impl Calibration<'_> {
         })
     }
 
-    /// The probability that the reference gives a Δχ² of `threshold` or more. Rounds of splitting are pooled
-    /// until it is precise, and all of them unless the tail is regular.
+    /// The probability that the reference gives a Δχ² of `threshold` or more. Runs of splitting are pooled until
+    /// it is precise, and all of them unless the tail is regular. A threshold of infinity asks for the whole tail.
     pub fn reference_tail(&self, threshold: f64) -> Result<Tail> {
-        let (toys, (size, rounds)) = (
-            ReferenceToys(self, self.reference_toys()?),
-            self.rounds(threshold),
-        );
-        let (planned, mut runs) = (splitting::expected_toys(threshold, size), Vec::new());
-        for count in rounds {
-            self.plan(count * planned);
-            let (name, done) = (
-                format!("tail {threshold:.6e} {size} {}", runs.len()),
-                runs.len(),
-            );
-            let run = |index: usize| {
-                let stream = |toy| self.stream(Job::Splitting(done + index), toy);
-                splitting::run(&toys, threshold, size, stream)
-            };
-            let spare = || self.spare(planned);
-            runs.extend(self.checkpoints.parts(&name, count as usize, run, spare)?);
-            let tail = Tail::of_runs(&runs);
+        let (toys, size) = (ReferenceToys(self, self.reference_toys()?), self.run_size());
+        let run = |index: usize| {
+            self.plan(splitting::expected_toys(threshold, size));
+            let stream = |toy| self.stream(Job::Splitting(index), toy);
+            splitting::run(&toys, threshold, size, stream)
+        };
+        let are_enough = |runs: &[Run]| {
+            let tail = Tail::of_runs(runs);
             let is_precise = match tail.significance_error() {
                 Some(error) => error <= SPLIT_ERROR / (self.toys as f64).sqrt(),
-                None => tail.significance() >= 6.0,
+                None => threshold.is_finite() && tail.significance() >= 6.0,
             };
-            if is_precise && self.is_regular(&tail) {
-                break;
-            }
-        }
+            is_precise && self.is_regular(&tail)
+        };
+        let name = format!("tail {threshold:.6e} {size}");
+        let runs = self.checkpoints.until(&name, MOST_RUNS, run, are_enough)?;
         Ok(Tail::of_runs(&runs))
     }
 }

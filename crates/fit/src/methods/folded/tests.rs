@@ -1,11 +1,13 @@
 //! The fast forms of the folded likelihood against plain ones. Whole fits are tested on a mock in NumPy.
 
 use super::bin_fit::BinFit;
+use super::deviance::Deviance;
 use super::estimator::Folded;
 use super::fit::Fit;
 use super::profile::Profile;
 use super::slopes::smooth_and_raw_slopes;
 use super::toys::{fit_toy, toy_generator};
+use crate::methods::directions::directions_of;
 use crate::methods::objective::{ByAngles, Objective};
 use crate::response::Dataset;
 use crate::response::binning::Phasor;
@@ -18,6 +20,7 @@ use crate::testing::Setup;
 use crate::testing::{expecting, model};
 use nalgebra::DVector;
 use rand::RngExt;
+use semilep_core::math::precision::SingleLanes;
 use semilep_core::observer::Silent;
 use semilep_core::rng::{Purpose, Stream};
 use semilep_data::settings::Method;
@@ -213,6 +216,56 @@ fn one_bins_likelihood_changes_as_the_whole_one_does() {
             change(node.x) <= change(start) && (2.0 * node.change.x - change(node.x)).abs() < 0.05,
             "bin {bin}"
         );
+    }
+}
+
+/// The reference is the same code in f64, which the tests above compare with plain sums.
+#[test]
+fn single_precision_moves_a_toys_likelihood_by_far_less_than_its_tolerance() {
+    for events in [400.0, 900_000.0] {
+        let folded = folded(events);
+        for index in 0..10 {
+            let (model, fit) = (&folded.model, short_fit(&folded, index));
+            assert!(fit.is_single);
+            let mut single = Deviance::<SingleLanes>::new(model, &fit.observed, &fit.scales);
+            let mut double = fit.deviance(model);
+            let (rough, exact) = (single.expand(&fit.x), double.expand(&fit.x));
+            assert!((rough.value - exact.value).abs() < 2e-3, "{events}");
+            for row in (0..fit.x.len()).filter(|row| !fit.held[*row]) {
+                let in_errors =
+                    (rough.gradient[row] - exact.gradient[row]) / exact.stiffness[row].sqrt();
+                assert!(in_errors.abs() < 2e-3, "{events}, row {row}");
+            }
+            for &bin in &fit.bins {
+                let mut turned = model.waves(&fit.x, bin);
+                turned[PHASE] += 10.0 / events.sqrt();
+                let rough = BinFit::new(&single, &fit.x, bin).value(&turned);
+                let exact = BinFit::new(&double, &fit.x, bin).value(&turned);
+                assert!(
+                    (rough - exact).abs() < 0.02,
+                    "{events}: {rough} for {exact}"
+                );
+            }
+        }
+    }
+    assert!(!short_fit(&folded(2e6), 0).is_single);
+}
+
+/// Ten bins need two blocks of lanes, and 21 points end within a batch.
+#[test]
+fn the_tables_follow_the_profile() {
+    let datasets = expecting(&setup().in_bins("2.0:2.3:10"), 2000.0).datasets;
+    let folded = of_one_channel(datasets);
+    let profile = Profile::new(folded.model.clone(), toy(&folded, 0)).unwrap();
+    let mut stream = Stream::new(3, Purpose::Goodness, 0);
+    let mut phase = |_| Phasor::cis(stream.random_range(-4.0..4.0));
+    let points = Vec::from_iter((0..21).map(|_| Vec::from_iter((0..10).map(&mut phase))));
+    let rows = Vec::from_iter(points.iter().flat_map(|point| directions_of(point)));
+    let mut values = vec![0.0; points.len()];
+    profile.rough_values(10, &rows, &mut values);
+    for (point, rough) in points.iter().zip(values) {
+        let exact = profile.value(point);
+        assert!((rough / exact - 1.0).abs() < 0.02, "{rough} for {exact}");
     }
 }
 

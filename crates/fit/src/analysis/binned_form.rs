@@ -165,7 +165,7 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
     /// The lowest of the minima downhill from the `starts` that are not singular.
     ///
     /// Most descents that take long creep towards a limit, far above the best fit. So each first gets a few steps,
-    /// and goes on only if that has brought it near the lowest.
+    /// and all that it needs only if those have brought it near the lowest.
     pub(super) fn lowest(
         &self,
         starts: impl Iterator<Item = [f64; N]>,
@@ -174,10 +174,10 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
         const NEAR: f64 = 10.0;
         let minimiser = &self.binned.minimiser;
         let brief = minimiser.clone().with_steps(FIRST_STEPS);
-        let mut ends = Vec::from_iter(starts.map(|start| brief.minimise(self, &start)));
-        ends.sort_by(|a, b| a.value.total_cmp(&b.value));
+        let mut ends = Vec::from_iter(starts.map(|start| (brief.minimise(self, &start), start)));
+        ends.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
         let mut lowest: Option<Minimum<Const<N>>> = None;
-        for mut end in ends {
+        for (mut end, start) in ends {
             if lowest
                 .as_ref()
                 .is_some_and(|lowest| end.value > lowest.value + NEAR)
@@ -185,7 +185,7 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
                 break;
             }
             if end.status == Status::OutOfSteps {
-                end = minimiser.minimise(self, end.x.as_slice());
+                end = minimiser.minimise(self, &start);
             }
             if !self.is_singular(&end) {
                 lowest = lowest.into_iter().chain([end]).reduce(Minimum::or_lower);

@@ -64,11 +64,12 @@ impl Calibration<'_> {
 
     /// The Δχ² of the reference in toys of the model, in rising order.
     pub fn under_model(&self) -> Result<Vec<f64>> {
+        // They give the median to 0.03σ.
+        const ENOUGH: u64 = 2000;
+        let count = ENOUGH.clamp(self.toys, 2 * self.toys);
         let generators = self.generators(self.fitter.binning.model_phases())?;
         let of_piece = |toys| self.statistics(&generators, Job::UnderModel, toys);
-        Ok(sorted(
-            self.in_pieces("model", self.toys, of_piece)?.concat(),
-        ))
+        Ok(sorted(self.in_pieces("model", count, of_piece)?.concat()))
     }
 
     /// How many of `count` plain toys of the reference give a Δχ² of `threshold` or more.

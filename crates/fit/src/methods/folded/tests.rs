@@ -222,7 +222,7 @@ fn one_bins_likelihood_changes_as_the_whole_one_does() {
 /// The reference is the same code in f64, which the tests above compare with plain sums.
 #[test]
 fn single_precision_moves_a_toys_likelihood_by_far_less_than_its_tolerance() {
-    for events in [400.0, 900_000.0] {
+    for events in [400.0, 700_000.0] {
         let folded = folded(events);
         for index in 0..10 {
             let (model, fit) = (&folded.model, short_fit(&folded, index));

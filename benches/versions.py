@@ -30,6 +30,8 @@ COMMANDS = [
     "analyze 600.h5 --calibrate --method likelihood --calibration-toys 100",
     "analyze sweights.csv --calibrate --method likelihood --calibration-toys 100",
     "significance --luminosity 2000 --no-search",
+    "significance --luminosity 5700 --no-search --form k-matrix:3",
+    "significance --luminosity 700 --no-search --form k-matrix:3 --method folded",
     "generate --count -n 5e7",
     "analyze 600.h5",
     "analyze 1e7.h5",

@@ -128,7 +128,7 @@ impl Nominal<'_> {
                 .map(phase_shift)
                 .chain(after.fractions.shifts_from(&before.fractions))
                 .collect(),
-            reference_delta_chi2: fitter.reference_delta_chi2(objective),
+            reference_delta_chi2: fitter.data_delta_chi2(objective),
             // Those of its input were allowed, or it would not have been fitted.
             alarms: experiment
                 .first()

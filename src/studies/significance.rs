@@ -249,7 +249,7 @@ impl SignificanceScan {
         let shifted = quantile(&under_model, 0.5 + 0.5 / (under_model.len() as f64).sqrt());
         let median_error =
             0.5 * tail.significance() * (shifted - median) / median.max(f64::MIN_POSITIVE);
-        let expected = fitter.reference_delta_chi2(&*experiment.observed);
+        let expected = fitter.data_delta_chi2(&*experiment.observed);
         let end = quantile(&under_model, 0.98).max(10.0).ceil();
         let histogram = |values: Vec<f64>| Distribution::from_iter(values).histogram(0.0, end, 60);
         let scenario = PAPER_LUMINOSITIES_FB

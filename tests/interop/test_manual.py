@@ -132,7 +132,9 @@ def test_root_files_lead_to_a_calibrated_blinded_result(tmp_path):
     pole = json.loads((tmp_path / "final/measurement.json").read_text("utf-8"))["pole"]
     for name, truth in [("mass", 2.1071), ("width", 0.2034)]:
         ends = pole[f"{name}_interval"]
-        assert ends["lower"] < truth < ends["upper"] and abs(pole[name] - truth) < 0.05
+        # A very wide pole of any lower mass fits with Δχ² = 1.9, so that end can be open.
+        assert (ends["lower"] or 0) < truth < ends["upper"]
+        assert abs(pole[name] - truth) < 0.05
 
 
 def test_the_batch_jobs_run_as_one_task_of_an_array(tmp_path, monkeypatch):

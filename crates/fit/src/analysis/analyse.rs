@@ -96,7 +96,7 @@ pub fn analyse_to(
     let goodness_of_fit = goodness(&findings).or(of_form).filter(|_| first.has_data());
     let least = vary(experiment, goodness_of_fit)?;
     let mut reference = fitter.exclusion(
-        fitter.under_reference(&*fit, objective).1,
+        fitter.data_under_reference(&*fit, objective).1,
         least,
         determined,
     );

@@ -218,6 +218,16 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         found.unwrap_or_else(|| self.minimise(&held, &joined(pole, best)))
     }
 
+    /// The fits with this `pole` from the third term's lowest few valleys.
+    pub(super) fn minima_at(&self, pole: [f64; 2]) -> Vec<Minimum<Const<N>>> {
+        let (held, row) = (
+            self.holding(pole).with_steps(4 * MOST_STEPS),
+            self.starts_at(pole),
+        );
+        let starts = lowest_valleys(&row).take(4);
+        starts.map(|start| self.minimise(&held, &start)).collect()
+    }
+
     pub(super) fn holding(&self, [mass, width]: [f64; 2]) -> Minimiser<Const<N>> {
         self.minimiser().fixed(0, mass).fixed(1, width)
     }

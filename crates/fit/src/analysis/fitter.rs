@@ -109,6 +109,15 @@ pub(super) fn pole_result(
     result
 }
 
+/// A fit's phases and Δχ², with the latter from an exact refit.
+fn refined(
+    objective: &dyn Objective,
+    (phases, delta_chi2): (Vec<Phasor>, f64),
+) -> (Vec<Phasor>, f64) {
+    let refined = (delta_chi2 + objective.refinement(&phases)).max(0.0);
+    (phases, refined)
+}
+
 /// The reference, as the fit sees it.
 enum Tested {
     Pole(Point),
@@ -181,18 +190,45 @@ impl Fitter {
         fit: &dyn PoleFit,
         objective: &dyn Objective,
     ) -> (Vec<Phasor>, f64) {
-        let (phases, delta_chi2) = match &self.tested {
+        let held = match &self.tested {
             Tested::Pole(point) => fit.held_at(*point),
             Tested::Phases(phases) => (phases.clone(), objective.value(phases) - fit.chi2()),
         };
-        let refined = (delta_chi2 + objective.refinement(&phases)).max(0.0);
-        (phases, refined)
+        refined(objective, held)
+    }
+
+    /// The same for data. The refit can change which of several minima is the lowest. Toys do without this
+    /// search, which can only raise their Δχ², and so lower a significance.
+    pub(super) fn data_under_reference(
+        &self,
+        fit: &dyn PoleFit,
+        data: &dyn Objective,
+    ) -> (Vec<Phasor>, f64) {
+        // A minimum that is so many times higher does not become the lowest.
+        const WITHIN_REACH: f64 = 2.0;
+        let first = self.under_reference(fit, data);
+        let Tested::Pole(point) = self.tested else {
+            return first;
+        };
+        let (lowest, others) = (fit.delta_chi2(point), fit.minima_at(point).into_iter());
+        others
+            .filter(|(_, own)| (lowest + 0.01..WITHIN_REACH * lowest).contains(own))
+            .map(|held| refined(data, held))
+            .fold(
+                first,
+                |lowest, other| if other.1 < lowest.1 { other } else { lowest },
+            )
     }
 
     /// The test statistic.
     pub fn reference_delta_chi2(&self, objective: &dyn Objective) -> f64 {
         self.under_reference(&*self.pole.fit(objective), objective)
             .1
+    }
+
+    /// The same for data.
+    pub fn data_delta_chi2(&self, data: &dyn Objective) -> f64 {
+        self.data_under_reference(&*self.pole.fit(data), data).1
     }
 
     /// Of the test statistic.

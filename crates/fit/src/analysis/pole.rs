@@ -44,6 +44,11 @@ pub trait PoleFit {
     /// What the bins show for the best fit that has this pole, and its Δχ².
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64);
 
+    /// The same for each of the lowest few minima.
+    fn minima_at(&self, point: Point) -> Vec<(Vec<Phasor>, f64)> {
+        vec![self.held_at(point)]
+    }
+
     fn delta_chi2(&self, point: Point) -> f64 {
         self.held_at(point).1
     }

@@ -96,6 +96,12 @@ impl<F: PoleForm<N>, const N: usize> Fit<'_, F, N> {
             .best_resonance(self.resonance(), &self.best.x.into())
     }
 
+    /// What the bins show for a fit with the pole held, and its Δχ².
+    fn shown(&self, found: Minimum<Const<N>>) -> (Vec<Phasor>, f64) {
+        let phases = self.by_pole.phases(found.x.as_slice());
+        (phases, (found.value - self.best.value).max(0.0))
+    }
+
     /// The widths at which a slice of the region ends, below and above its best fit `centre`.
     fn slice(&self, centre: &[f64], critical: Critical<'_>) -> [Point; 2] {
         const PRECISION: f64 = 1e-2;
@@ -175,9 +181,12 @@ impl<F: PoleForm<N>, const N: usize> PoleFit for Fit<'_, F, N> {
     }
 
     fn held_at(&self, point: Point) -> (Vec<Phasor>, f64) {
-        let found = self.by_pole.held_at(point, &self.best.x.into());
-        let phases = self.by_pole.phases(found.x.as_slice());
-        (phases, (found.value - self.best.value).max(0.0))
+        self.shown(self.by_pole.held_at(point, &self.best.x.into()))
+    }
+
+    fn minima_at(&self, point: Point) -> Vec<(Vec<Phasor>, f64)> {
+        let all = self.by_pole.minima_at(point).into_iter();
+        all.map(|found| self.shown(found)).collect()
     }
 
     fn edge(&self, critical: Critical<'_>) -> Vec<Point> {

@@ -23,7 +23,7 @@ impl Calibration<'_> {
         let data = &*self.experiment.observed;
         let phases: Vec<Phasor> = self
             .fitter
-            .under_reference(&*self.fitter.pole.fit(data), data)
+            .data_under_reference(&*self.fitter.pole.fit(data), data)
             .0;
         self.generators(&phases)
     }

@@ -9,6 +9,7 @@ use super::template_model::{Origin, TemplateModel};
 use crate::response::toy::Truth;
 use crate::response::waves::parameter::*;
 use nalgebra::{DMatrix, DVector};
+use semilep_core::math::angles::modulo_pi;
 use semilep_core::math::lanes::Lanes;
 use semilep_core::math::precision::SingleLanes;
 use std::f64::consts::{PI, TAU};
@@ -118,6 +119,23 @@ impl Fit {
         fit.is_single =
             cells.map(|(count, scale)| count * scale).sum::<f64>() < MOST_EVENTS_IN_SINGLE;
         fit.update_followers(model);
+        fit.minimise(model);
+        fit
+    }
+
+    pub(super) fn is_of_toy(&self) -> bool {
+        self.tolerance == TOLERANCE_OF_TOYS
+    }
+
+    /// The fit at the same phases, modulo π, that starts at the model's waves.
+    pub(super) fn anew(&self, model: &TemplateModel) -> Self {
+        let (mut fit, start) = (self.clone(), scaled_model(model, &self.observed.counts));
+        for row in (0..start.len()).filter(|row| !self.held[*row]) {
+            fit.x[row] = model.parameters[row].nearest(start[row]);
+        }
+        for row in self.bins.iter().map(|bin| model.phase_row(*bin)) {
+            fit.x[row] = start[row] + modulo_pi(self.x[row] - start[row]);
+        }
         fit.minimise(model);
         fit
     }

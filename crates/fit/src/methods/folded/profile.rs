@@ -192,6 +192,12 @@ impl Profile {
             fit.held[self.model.phase_row(*bin)] = true;
         }
         fit.minimise(&self.model);
+        // Far from the best fit the shared parameters can have another valley. A toy that misses it only makes
+        // a p-value larger, but data would make it smaller.
+        if !fit.is_of_toy() && fit.value - self.fit.value > REFIT_FROM {
+            let anew = fit.anew(&self.model);
+            return if anew.value < fit.value { anew } else { fit };
+        }
         fit
     }
 }

@@ -288,6 +288,28 @@ fn the_profile_follows_an_exact_fit_at_the_true_phases() {
     }
 }
 
+/// The reference is the fit that starts at the truth, which data do not know. From the scans alone, one
+/// refit in eight ends in a higher valley.
+#[test]
+fn refits_far_from_the_minimum_are_nearly_all_as_low_as_those_from_the_truth() {
+    let folded = folded(600.0);
+    let (model, truth) = (&folded.model, &folded.observed.fit.x);
+    let phase = |bin: usize| truth[model.phase_row(bin)] - 0.6;
+    let phases = Vec::from_iter((0..6).map(|bin| Phasor::cis(phase(bin))));
+    let is_missed = |index: &u64| {
+        let profile = Profile::new(model.clone(), toy(&folded, *index)).unwrap();
+        let found = profile.refit(&phases);
+        let mut known = found.clone();
+        for row in (0..truth.len()).filter(|row| !found.held[*row]) {
+            known.x[row] = truth[row];
+        }
+        (0..6).for_each(|bin| known.x[model.phase_row(bin)] = phase(bin));
+        known.minimise(model);
+        found.value - profile.fit.value > 10.0 && found.value > known.value + 1.0
+    };
+    assert!((0..300).filter(is_missed).count() <= 2);
+}
+
 /// Ten bins need two blocks of lanes.
 #[test]
 fn the_profiles_derivatives_are_those_of_finite_differences() {

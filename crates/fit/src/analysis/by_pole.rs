@@ -204,7 +204,7 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         values.into_iter().zip(starts).collect()
     }
 
-    /// The best fit with this `pole`. The form's fit without it has the parameters `best`.
+    /// The best fit with this `pole`. One of its starts has the further terms of `best`.
     pub(super) fn held_at(&self, pole: [f64; 2], best: &[f64; N]) -> Minimum<Const<N>> {
         let held = self.holding(pole).with_steps(4 * MOST_STEPS);
         let row = self.starts_at(pole);

@@ -109,13 +109,16 @@ impl<F: PoleForm<N>, const N: usize> Fit<'_, F, N> {
         let (width, middle) = (Quantity::Width, Quantity::Width.coordinate(centre[1]));
         [-1.0, 1.0].map(|side| {
             let point = |distance: f64| [centre[0], width.value_at(middle + side * distance)];
-            // Each point starts from the one before and from the simpler form, so that the region holds that form's.
+            // Each point starts from the one before and from the simpler form, so that the region holds that form's,
+            // and from wherever a toy's fit does, so that the toys' critical values apply.
             let mut last = SVector::<f64, N>::from_column_slice(centre);
             let mut share = |distance: f64| {
                 let held = self.by_pole.holding(point(distance)).with_tolerance(1e-3);
-                let [followed, fresh] = [last, SVector::zeros()]
-                    .map(|start| self.by_pole.minimise(&held, start.as_slice()));
-                let found = followed.or_lower(fresh);
+                let fresh = self.by_pole.minimise(&held, &[0.0; N]);
+                let found = self
+                    .by_pole
+                    .held_at(point(distance), &last.into())
+                    .or_lower(fresh);
                 last = found.x;
                 (found.value - self.best.value) / critical(point(distance))
             };

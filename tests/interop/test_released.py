@@ -30,8 +30,9 @@ SPELT_OUT = {"analyze": [*PAPERS, "--nominal"], "toys": PAPERS, "significance": 
 # What CHANGELOG.md lists as changed: a part of a case, and the keys and lines that it changes.
 CHANGED = {
     "--free-g": r"_interval|contours|^(mass|width) ",
-    "--calibrate ": r"(mass|width)_interval|pole_(mass|width)\.(cover|pull)|^pole |^2/ab 1036",
-    "significance": r"\.(p_value|significance(_error)?):|^365 189",
+    "--calibrate ": r"(mass|width)_interval|pole_(mass|width)\.(cover|pull)|^pole |^2/ab 1036"
+    r"|\.significance|above \d\.\dσ",
+    "significance": r"\.(p_value|significance(_error)?):|^365 189|under_listed|listed_survival",
     "study --exact --luminosity 2000 --method moments --model": r"\.paper|^Scenario|^2/ab",
 }
 

@@ -164,16 +164,14 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
 
     /// The lowest of the minima downhill from the `starts` that are not singular.
     ///
-    /// Most descents that take long creep towards a limit, far above the best fit. So each first gets a few steps,
-    /// and all that it needs only if those have brought it near the lowest.
+    /// Each descent first gets the steps of the `brief` minimiser, and all that it needs only if those have
+    /// brought it near the lowest.
     pub(super) fn lowest(
         &self,
+        brief: &Minimiser<Const<N>>,
         starts: impl Iterator<Item = [f64; N]>,
     ) -> Option<Minimum<Const<N>>> {
-        const FIRST_STEPS: usize = 20;
         const NEAR: f64 = 10.0;
-        let minimiser = &self.binned.minimiser;
-        let brief = minimiser.clone().with_steps(FIRST_STEPS);
         let mut ends = Vec::from_iter(starts.map(|start| (brief.minimise(self, &start), start)));
         ends.sort_by(|a, b| a.0.value.total_cmp(&b.0.value));
         let mut lowest: Option<Minimum<Const<N>>> = None;
@@ -185,7 +183,7 @@ impl<F: Form<N>, const N: usize> FormCost<'_, F, N> {
                 break;
             }
             if end.status == Status::OutOfSteps {
-                end = minimiser.minimise(self, &start);
+                end = self.binned.minimiser.minimise(self, &start);
             }
             if !self.is_singular(&end) {
                 lowest = lowest.into_iter().chain([end]).reduce(Minimum::or_lower);

@@ -171,10 +171,9 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
             .min_by(|a, b| a.pole.mass.total_cmp(&b.pole.mass))
     }
 
-    /// Where a fit with this `pole` may start, each with its rough cost. Those that differ only in the third
-    /// term come first, in its order. It turns the phase of each of a few bins in even steps, since a phase
-    /// that falls steeply within a bin has a narrow valley.
-    fn starts_at(&self, pole: [f64; 2]) -> Vec<(f64, [f64; N])> {
+    /// Where a fit with this `pole` may start, each with its rough cost. The third term turns the phase of each of
+    /// a few bins in even steps of `stride` [`TURNS`], since a phase that falls steeply within a bin has a narrow valley.
+    fn starts_at(&self, pole: [f64; 2], stride: usize) -> Vec<(f64, [f64; N])> {
         let form = &self.binned.form;
         let [s, function, _] = form.loop_function().at_pole(pole_of(&pole));
         let with_pole = |x: &[f64; N]| form.with_zero([s, function], x);
@@ -186,17 +185,13 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
                 let [none, one] = ends.each_ref().map(|x| F::cotangent(node, x).0);
                 let terms = TURNS
                     .iter()
+                    .skip(stride / 2)
+                    .step_by(stride)
                     .map(|cotangent| (cotangent - none) / (one - none));
                 let within = terms.filter(|term| (low..high).contains(term));
                 let scanned = within.map(|term| with_pole(&third(term)));
                 points.extend(scanned.filter(|x| x[1] >= least_slope));
             }
-            let has_fourth = |x: &[f64; N]| x[3..].iter().any(|term| *term != 0.0);
-            points.sort_by(|a, b| {
-                has_fourth(a)
-                    .cmp(&has_fourth(b))
-                    .then(a[2].total_cmp(&b[2]))
-            });
         }
         let mut values = vec![0.0; points.len()];
         self.cost.rough_values(&points, &mut values);
@@ -204,10 +199,23 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         values.into_iter().zip(starts).collect()
     }
 
+    /// The finest such starts. Those that differ only in the third term come first, in its order.
+    fn row_at(&self, pole: [f64; 2]) -> Vec<(f64, [f64; N])> {
+        let has_fourth = |x: &[f64; N]| x.iter().skip(3).any(|term| *term != 0.0);
+        let third = |x: &[f64; N]| x.get(2).copied().unwrap_or(0.0);
+        let mut row = self.starts_at(pole, 1);
+        row.sort_by(|(_, a), (_, b)| {
+            has_fourth(a)
+                .cmp(&has_fourth(b))
+                .then(third(a).total_cmp(&third(b)))
+        });
+        row
+    }
+
     /// The best fit with this `pole`. One of its starts has the further terms of `best`.
     pub(super) fn held_at(&self, pole: [f64; 2], best: &[f64; N]) -> Minimum<Const<N>> {
         let held = self.holding(pole).with_steps(4 * MOST_STEPS);
-        let row = self.starts_at(pole);
+        let row = self.row_at(pole);
         // Three terms are all on the row, but more have other ways down.
         let others = (N > 3).then(|| self.binned.form.starts());
         let further = others.into_iter().flatten().chain([*best]);
@@ -222,7 +230,7 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
     pub(super) fn minima_at(&self, pole: [f64; 2]) -> Vec<Minimum<Const<N>>> {
         let (held, row) = (
             self.holding(pole).with_steps(4 * MOST_STEPS),
-            self.starts_at(pole),
+            self.row_at(pole),
         );
         let starts = lowest_valleys(&row).take(4);
         starts.map(|start| self.minimise(&held, &start)).collect()
@@ -239,7 +247,7 @@ impl<F: PoleForm<N>, const N: usize> ByPole<'_, F, N> {
         poles: impl Iterator<Item = [f64; 2]>,
     ) -> Option<Minimum<Const<N>>> {
         let lowest_at = |pole| {
-            let starts = self.starts_at(pole).into_iter();
+            let starts = self.starts_at(pole, 3).into_iter();
             starts.min_by(|a, b| a.0.total_cmp(&b.0))
         };
         let row = Vec::from_iter(poles.filter_map(lowest_at));

@@ -23,6 +23,8 @@ use std::f64::consts::FRAC_PI_2;
 
 const SLICES: u32 = 32;
 const ROUGH_SLICES: u32 = 8;
+/// Most descents that take longer creep towards a limit, far above the best fit.
+const FIRST_STEPS: usize = 20;
 const PHASE_STARTS: usize = 9;
 
 pub(super) struct ProfiledPole<F: PoleForm<N>, const N: usize> {
@@ -58,9 +60,10 @@ impl<F: PoleForm<N>, const N: usize> PoleFitter for ProfiledPole<F, N> {
         let (binned, cost) = (&self.binned, self.binned.cost(objective));
         let first = self.simpler.fit(objective).point();
         let starts = self.starts.iter().map(|start| joined(first, start));
+        let brief = binned.minimiser.clone().with_steps(FIRST_STEPS);
         let best = match &self.grid {
-            Some(grid) => grid.lowest(&cost, starts.filter(|start| start[2] == 0.0)),
-            None => cost.lowest(starts),
+            Some(grid) => grid.lowest(&brief, &cost, starts.filter(|start| start[2] == 0.0)),
+            None => cost.lowest(&brief, starts),
         };
         let best = best.unwrap_or_else(|| {
             // Every descent has ended in a singular minimum, so the simpler form's fit stands.

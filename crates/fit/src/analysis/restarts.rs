@@ -44,6 +44,7 @@ impl<const N: usize> Restarts<N> {
     /// its points if those are singular.
     pub(super) fn lowest<F: Form<N>>(
         &self,
+        minimiser: &Minimiser<Const<N>>,
         cost: &FormCost<'_, F, N>,
         others: impl IntoIterator<Item = [f64; N]>,
     ) -> Option<Minimum<Const<N>>> {
@@ -51,11 +52,12 @@ impl<const N: usize> Restarts<N> {
             .valleys
             .lowest::<RESTARTS>(|values| cost.rough_values_of(&self.directions, values));
         cost.lowest(
+            minimiser,
             others
                 .into_iter()
                 .chain(found.map(|flat| self.points[flat])),
         )
-        .or_else(|| cost.lowest(self.points.iter().copied()))
+        .or_else(|| cost.lowest(minimiser, self.points.iter().copied()))
     }
 
     /// The same without others. If all minima are singular, it is one of them.
@@ -64,7 +66,7 @@ impl<const N: usize> Restarts<N> {
         minimiser: &Minimiser<Const<N>>,
         cost: &FormCost<'_, F, N>,
     ) -> Minimum<Const<N>> {
-        self.lowest(cost, [])
+        self.lowest(minimiser, cost, [])
             .unwrap_or_else(|| minimiser.minimise(cost, &self.points[0]))
     }
 }

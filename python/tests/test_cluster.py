@@ -146,7 +146,11 @@ def test_the_workers_leave_no_toy_of_a_measurement(client, rounds, tmp_path):
     assert (together.pole, together.reference) == (alone.pole, alone.reference)
     (parts,) = rounds
     assert len(parts) == 2 and all(parts)
-    assert sorted(parts[0] + parts[1]) == sorted(os.listdir(tmp_path))
+    # They also prepare runs 1 to 7 of the splitting, which this p-value does not need.
+    needed = os.listdir(tmp_path)
+    spare = sorted(set(parts[0] + parts[1]) - set(needed))
+    assert sorted(parts[0] + parts[1]) == sorted(needed + spare)
+    assert spare == [spare[0].replace("-1.part", f"-{run}.part") for run in range(1, 8)]
 
 
 def test_a_folder_of_checkpoints_is_shared(client, tmp_path):
